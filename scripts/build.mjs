@@ -1,0 +1,18 @@
+// Bundles src/ into dist/. The entries share chunks, so a plugin and the CLI see the same classes.
+import { readdirSync, rmSync } from "node:fs";
+import { build } from "esbuild";
+import { bundleOptions } from "./bundle-options.mjs";
+
+const { metafile } = await build({
+  ...bundleOptions,
+  entryPoints: {
+    index: "src/index.ts",
+    tessera: "src/cli/tessera.ts",
+    "tessera-opt": "src/cli/tessera-opt.ts",
+  },
+  outdir: "dist",
+  metafile: true,
+});
+
+for (const name of readdirSync("dist"))
+  if (/\.js(\.map)?$/.test(name) && !metafile.outputs[`dist/${name}`]) rmSync(`dist/${name}`);

@@ -1,0 +1,17 @@
+import { readFileSync } from "node:fs";
+
+const { version } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
+
+/** What the product's and the tests' bundles share. Dependencies stay outside, so that npm can update them. */
+export const bundleOptions = {
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "es2022",
+  packages: "external",
+  sourcemap: true,
+  sourcesContent: false,
+  define: { TESSERA_VERSION: JSON.stringify(version) },
+  logLevel: "warning",
+};

@@ -1,0 +1,41 @@
+import { allDialects } from "./dialects/all.ts";
+import { Context, type Dialect } from "./ir/context.ts";
+import type { Operation } from "./ir/operation.ts";
+import { Source } from "./ir/source.ts";
+import { allPasses } from "./passes/all.ts";
+import type { Pass } from "./rewrite/pass.ts";
+import { PassManager, type PassManagerOptions } from "./rewrite/pass-manager.ts";
+import { parsePipelineText, resolvePipeline } from "./rewrite/pipeline.ts";
+import { parseSource } from "./syntax/parse.ts";
+
+export interface ContextOptions {
+  /** Dialects besides the built-in ones. */
+  readonly dialects?: readonly Dialect[];
+  /** Keep ops, types and attributes of unknown dialects as they are. */
+  readonly allowUnregistered?: boolean;
+}
+
+export function createContext({ dialects = [], allowUnregistered }: ContextOptions = {}): Context {
+  return new Context([...allDialects, ...dialects], allowUnregistered);
+}
+
+/** Parses and verifies a module. Throws a `DiagnosticError`. `fileName` is for diagnostics. */
+export function parse(
+  input: string | Uint8Array,
+  options: ContextOptions & { readonly fileName?: string } = {},
+): Operation {
+  return parseSource(createContext(options), new Source(options.fileName ?? "<input>", input));
+}
+
+export interface RunPassesOptions extends ContextOptions, PassManagerOptions {
+  /** Passes besides the built-in ones. */
+  readonly passes?: readonly Pass[];
+}
+
+/** Runs a pipeline such as `canonicalize, func.func(cse)` on `module`, in place. */
+export function runPasses(module: Operation, pipeline: string, options: RunPassesOptions = {}): void {
+  const steps = parsePipelineText(pipeline);
+  const inner = steps.length === 1 && steps[0].name === module.name ? steps[0].steps : undefined;
+  const resolved = resolvePipeline(module.name, inner ?? steps, [...allPasses, ...(options.passes ?? [])]);
+  new PassManager(createContext(options), options).run(resolved, module);
+}

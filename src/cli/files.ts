@@ -1,0 +1,122 @@
+import {
+  closeSync,
+  fstatSync,
+  openSync,
+  readSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeSync,
+} from "node:fs";
+import { Source } from "../ir/source.ts";
+import { UsageError } from "../rewrite/pass.ts";
+
+/** The longest byte array that Node 20 can make. */
+const MAX_INPUT_BYTES = 2 ** 32 - 1;
+const MAX_TRANSFER = 1 << 30;
+const [STDIN, STDOUT] = [0, 1];
+
+/** Runs `action`, and turns a system error into a message about `path`. */
+export function accessing<T>(verb: string, path: string, action: () => T): T {
+  try {
+    return action();
+  } catch (error) {
+    if (!(error instanceof Error && "syscall" in error) || ("code" in error && error.code === "EPIPE")) throw error;
+    throw new UsageError(`cannot ${verb} '${path}': ${error.message.replace(/^\w+: |, \w+( '.*)?$/g, "")}`);
+  }
+}
+
+/** A pipe that another process made non-blocking reports EAGAIN until its other end catches up. */
+function patiently(transfer: () => number): number {
+  for (;;) {
+    try {
+      return transfer();
+    } catch (error) {
+      if (!(error instanceof Error && "code" in error && error.code === "EAGAIN")) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+    }
+  }
+}
+
+/** `readFileSync` stops at 2 GiB, which a model's text can pass. */
+function readAll(descriptor: number, name: string): Buffer {
+  const tooLarge = new UsageError(`'${name}' is larger than the limit of 4 GiB`);
+  const { size } = fstatSync(descriptor);
+  if (size >= MAX_INPUT_BYTES) throw tooLarge;
+  let buffer = Buffer.allocUnsafeSlow(Math.max(size + 1, 1 << 16));
+  for (let length = 0; ; ) {
+    if (length === MAX_INPUT_BYTES) throw tooLarge;
+    if (length === buffer.length) buffer = Buffer.concat([buffer], Math.min(2 * length, MAX_INPUT_BYTES));
+    const count = patiently(() =>
+      readSync(descriptor, buffer, length, Math.min(buffer.length - length, MAX_TRANSFER), null),
+    );
+    if (count === 0) return buffer.subarray(0, length);
+    length += count;
+  }
+}
+
+/** The bytes of a file, or of standard input for `-`. */
+export function readBytes(path: string): Uint8Array {
+  return accessing("read", path, () => {
+    const descriptor = path === "-" ? STDIN : openSync(path, "r");
+    try {
+      return readAll(descriptor, path);
+    } finally {
+      if (descriptor !== STDIN) closeSync(descriptor);
+    }
+  });
+}
+
+export function readSource(path: string): Source {
+  return new Source(path === "-" ? "<stdin>" : path, readBytes(path));
+}
+
+export type Output = Iterable<Uint8Array | string>;
+
+function writeAll(descriptor: number, chunks: Output): void {
+  for (const chunk of chunks) {
+    const bytes = typeof chunk === "string" ? Buffer.from(chunk) : chunk;
+    for (let at = 0; at < bytes.length; )
+      at += patiently(() => writeSync(descriptor, bytes, at, Math.min(bytes.length - at, MAX_TRANSFER)));
+  }
+}
+
+function writeFile(path: string, chunks: Output): void {
+  const descriptor = openSync(path, "w");
+  try {
+    writeAll(descriptor, chunks);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** Writes to standard output for `-`. Files appear whole and all together, or not at all. */
+export function writeOutputs(outputs: readonly (readonly [path: string, chunks: Output])[]): void {
+  const drafts: { draft: string; target: string }[] = [];
+  try {
+    for (const [path, chunks] of outputs)
+      accessing("write", path, () => {
+        const existing = path === "-" ? undefined : statSync(path, { throwIfNoEntry: false });
+        if (path === "-") writeAll(STDOUT, chunks);
+        else if (existing && !existing.isFile()) writeFile(path, chunks);
+        else {
+          const target = existing ? realpathSync(path) : path;
+          const draft = `${target}.${process.pid}-${drafts.length}.tmp`;
+          drafts.push({ draft, target });
+          writeFile(draft, chunks);
+        }
+      });
+    for (const { draft, target } of drafts) accessing("write", target, () => renameSync(draft, target));
+  } finally {
+    for (const { draft } of drafts) rmSync(draft, { force: true });
+  }
+}
+
+export function writeOutput(path: string, chunks: Output): void {
+  writeOutputs([[path, chunks]]);
+}
+
+export function writeError(text: string): void {
+  writeAll(2, [text]);
+}

@@ -1,0 +1,54 @@
+import { DiagnosticError } from "../ir/diagnostics.ts";
+import { UsageError } from "../rewrite/pass.ts";
+import { suggestion } from "../rewrite/suggestion.ts";
+import { formatDiagnostic } from "../syntax/format-diagnostic.ts";
+import type { Command } from "./command.ts";
+import { writeError, writeOutput } from "./files.ts";
+import { describeFlags, helpRows, parseCommandLine } from "./flags.ts";
+
+/** Set by the build, from package.json. */
+declare const TESSERA_VERSION: string;
+
+const COMMANDS: Record<string, { readonly summary: string; load(): Promise<{ command: Command }> }> = {
+  opt: {
+    summary: "Parse, verify, transform and print MLIR, as mlir-opt does",
+    load: () => import("./commands/opt.ts"),
+  },
+};
+
+function overview(): string {
+  const rows = Object.entries(COMMANDS).map(([name, { summary }]) => [name, summary] as const);
+  return `Usage: tessera COMMAND [FLAGS]\n\n${helpRows(rows)}\nRun 'tessera COMMAND --help' for a command's flags.\n`;
+}
+
+async function dispatch([name, ...args]: readonly string[]): Promise<number> {
+  const own = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
+  const asksFor = (pattern: RegExp): boolean => [name, ...own].some((arg) => pattern.test(arg ?? ""));
+  const show = (text: string): number => {
+    writeOutput("-", [text]);
+    return 0;
+  };
+  if (asksFor(/^--?version$/)) return show(`tessera ${TESSERA_VERSION}\n`);
+  if (name === undefined || /^(-h|-{0,2}help)$/.test(name)) return show(overview());
+  if (!Object.hasOwn(COMMANDS, name))
+    throw new UsageError(`unknown command '${name}'${suggestion(name, Object.keys(COMMANDS))}`);
+  const { command } = await COMMANDS[name].load();
+  if (asksFor(/^(-h|--?help)$/)) {
+    const more = (await command.moreHelp?.()) ?? "";
+    return show(
+      `Usage: tessera ${name} ${command.usage}\n\n${COMMANDS[name].summary}.\n\n${describeFlags(command.flags)}${more}`,
+    );
+  }
+  return command.run(parseCommandLine(args, command.flags, command.takesOtherFlags));
+}
+
+export async function main(args: readonly string[]): Promise<void> {
+  try {
+    process.exitCode = await dispatch(args);
+  } catch (error) {
+    process.exitCode = 1;
+    if (error instanceof DiagnosticError) writeError(formatDiagnostic(error.diagnostic));
+    else if (error instanceof UsageError) writeError(`tessera: error: ${error.message}\n`);
+    else if (!(error instanceof Error && "code" in error && error.code === "EPIPE")) throw error;
+  }
+}

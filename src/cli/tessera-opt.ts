@@ -1,0 +1,4 @@
+#!/usr/bin/env node
+import { main } from "./main.ts";
+
+await main(["opt", ...process.argv.slice(2)]);

@@ -1,0 +1,44 @@
+import type { Dialect } from "../ir/context.ts";
+
+const LOADERS: Record<string, () => Promise<{ dialect: Dialect }>> = {
+  affine: () => import("./affine/index.ts"),
+  arith: () => import("./arith/index.ts"),
+  bufferization: () => import("./bufferization/index.ts"),
+  builtin: () => import("./builtin/index.ts"),
+  cf: () => import("./cf/index.ts"),
+  func: () => import("./func/index.ts"),
+  index: () => import("./index/index.ts"),
+  linalg: () => import("./linalg/index.ts"),
+  math: () => import("./math/index.ts"),
+  memref: () => import("./memref/index.ts"),
+  scf: () => import("./scf/index.ts"),
+  shape: () => import("./shape/index.ts"),
+  tensor: () => import("./tensor/index.ts"),
+  ub: () => import("./ub/index.ts"),
+  vector: () => import("./vector/index.ts"),
+};
+
+export const DIALECT_NAMES: readonly string[] = Object.keys(LOADERS);
+
+/** Past this size, loading everything costs less than looking. */
+const MAX_SEARCHED_BYTES = 1 << 18;
+
+/** The built-in dialects that `input` may use. */
+export function dialectsMentioned(input: Uint8Array): readonly string[] {
+  if (input.length > MAX_SEARCHED_BYTES) return DIALECT_NAMES;
+  const text = new TextDecoder().decode(input);
+  return DIALECT_NAMES.filter(
+    (name) => text.includes(`${name}.`) || text.includes(`#${name}<`) || text.includes(`!${name}<`),
+  );
+}
+
+/** The named dialects, builtin, and all that they require, in one order whatever was asked for. */
+export async function loadDialects(names: readonly string[]): Promise<Dialect[]> {
+  const loaded = new Map<string, Dialect>();
+  for (let wanted = ["builtin", ...names]; wanted.length > 0; ) {
+    const modules = await Promise.all(wanted.map((name) => LOADERS[name]()));
+    for (const { dialect } of modules) loaded.set(dialect.name, dialect);
+    wanted = modules.flatMap(({ dialect }) => dialect.requires ?? []).filter((name) => !loaded.has(name));
+  }
+  return DIALECT_NAMES.flatMap((name) => loaded.get(name) ?? []);
+}

@@ -1,0 +1,156 @@
+import {
+  type ArgumentRef,
+  arrayOf,
+  DictionaryAttr,
+  dictionaryAttr,
+  FunctionType,
+  instanceOf,
+  type OpBehavior,
+  type OpParser,
+  type OpPrinter,
+  optionalAttr,
+  Region,
+  stringAttr,
+  type Type,
+  typeKind,
+  type UncheckedFields,
+  type Verdict,
+  type View,
+} from "../kit.ts";
+
+const attributeLists = optionalAttr(arrayOf(dictionaryAttr, "Array of dictionary attributes"));
+
+/** The attributes that describe the arguments and results of a function or a call. */
+export const signatureAttributes = { arg_attrs: attributeLists, res_attrs: attributeLists };
+
+export const functionAttributes = {
+  sym_name: stringAttr,
+  function_type: typeKind(instanceOf(FunctionType, "function type"), "type attribute of function type"),
+  sym_visibility: optionalAttr(stringAttr),
+  ...signatureAttributes,
+};
+
+type FunctionSlots = {
+  operands: Record<never, never>;
+  attributes: typeof functionAttributes;
+  results: Record<never, never>;
+  regions: { readonly body: "any" };
+  successors: Record<never, never>;
+};
+
+interface Parameter {
+  readonly type: Type;
+  readonly attributes?: DictionaryAttr;
+}
+
+function listsOf(parameters: readonly Parameter[]): DictionaryAttr[] | undefined {
+  const lists = parameters.map(({ attributes }) => attributes ?? DictionaryAttr.empty);
+  return lists.some((list) => list !== DictionaryAttr.empty) ? lists : undefined;
+}
+
+function parseFunction(p: OpParser): UncheckedFields<FunctionSlots> {
+  const sym_visibility = p.optionalKeyword(["public", "private", "nested"]);
+  const sym_name = p.symbolName();
+  const named: ArgumentRef[] = [];
+  let unnamedCount = 0;
+  const unnamed = (): Parameter => ({ type: p.type(), attributes: p.attrDict() });
+  const inputs = p.list("(", () => {
+    if (p.at("%") && unnamedCount > 0) p.failOp("expected type instead of SSA identifier");
+    if (p.at("%")) return named[named.push(p.argument()) - 1];
+    if (named.length > 0) p.failOp("expected SSA identifier");
+    unnamedCount++;
+    const parameter = unnamed();
+    p.trailingLocation();
+    return parameter;
+  });
+  const results = !p.eat("->") ? [] : p.at("(") ? p.list("(", unnamed) : [{ type: p.type() }];
+  const attributesStart = p.offset;
+  const discardable = p.attrDictWithKeyword();
+  for (const name of ["sym_visibility", "sym_name", "function_type"])
+    if (discardable.get(name))
+      p.failOp(
+        `'${name}' is an inferred attribute and should not be specified in the explicit attribute dictionary`,
+        attributesStart,
+      );
+  const bodyStart = p.offset;
+  const body = p.at("{") && !p.at("{-#") ? p.region(named) : undefined;
+  if (body?.isEmpty) p.failOp("expected non-empty function body", bodyStart);
+  const function_type = FunctionType.get(
+    inputs.map(({ type }) => type),
+    results.map(({ type }) => type),
+  );
+  return {
+    sym_name,
+    sym_visibility,
+    function_type,
+    arg_attrs: listsOf(inputs),
+    res_attrs: listsOf(results),
+    body: body ?? new Region(),
+    discardable,
+  };
+}
+
+function printFunction(
+  p: OpPrinter,
+  { op, sym_name, sym_visibility, function_type, arg_attrs, res_attrs, body }: View<FunctionSlots>,
+): void {
+  const unnamed =
+    (lists: readonly DictionaryAttr[] | undefined) =>
+    (type: Type, i: number): void => {
+      p.type(type);
+      p.optionalDictionary(lists?.[i].entries ?? []);
+    };
+  p.write(sym_visibility ? ` ${sym_visibility} ` : " ");
+  p.symbolName(sym_name);
+  p.write("(");
+  if (body.isEmpty) p.separated(function_type.inputs, unnamed(arg_attrs));
+  else p.separated(body.body.arguments, (argument, i) => p.argument(argument, arg_attrs?.[i].entries));
+  p.write(")");
+  if (res_attrs?.some((list) => list !== DictionaryAttr.empty)) {
+    p.write(" -> (");
+    p.separated(function_type.results, unnamed(res_attrs));
+    p.write(")");
+  } else p.optionalArrowTypes(function_type.results);
+  p.attrDict(op, Object.keys(functionAttributes), true);
+  if (body.isEmpty) return;
+  p.write(" ");
+  p.region(body, { entryArguments: false });
+}
+
+function verifyAttributeLists(role: string, lists: readonly DictionaryAttr[] | undefined, count: number): Verdict {
+  if (lists && lists.length !== count)
+    return `expects ${role} attribute array to have the same number of elements as the number of function ${role}s, got ${lists.length}, but expected ${count}`;
+  return (
+    lists?.some(({ entries }) => entries.some(([name]) => !name.includes("."))) &&
+    `${role}s may only have dialect attributes`
+  );
+}
+
+function verifyFunction({
+  function_type: { inputs, results },
+  arg_attrs,
+  res_attrs,
+  body,
+}: View<FunctionSlots>): Verdict {
+  const problem =
+    verifyAttributeLists("argument", arg_attrs, inputs.length) ||
+    verifyAttributeLists("result", res_attrs, results.length);
+  if (problem || body.isEmpty) return problem;
+  const args = body.body.arguments;
+  if (args.length !== inputs.length)
+    return `entry block must have ${inputs.length} arguments to match function signature`;
+  const wrong = args.find(({ type }, i) => type !== inputs[i]);
+  return (
+    wrong &&
+    `type of entry block argument #${wrong.index}('${wrong.type}') must match the type of the corresponding argument in function signature('${inputs[wrong.index]}')`
+  );
+}
+
+/** What every function-like op shares, given `functionAttributes` and a `body`. */
+export const functionBehavior: Omit<OpBehavior<FunctionSlots>, "summary"> = {
+  traits: ["affineScope", "allocationScope", "isolatedFromAbove", "symbol"],
+  parse: parseFunction,
+  print: printFunction,
+  verify: verifyFunction,
+  callableBody: ({ body }) => body,
+};

@@ -1,0 +1,13 @@
+export * from "./api.ts";
+export * as arith from "./dialects/arith/ops.ts";
+export * as builtin from "./dialects/builtin/ops.ts";
+export * as cf from "./dialects/cf/ops.ts";
+export * as func from "./dialects/func/ops.ts";
+export * from "./dialects/kit.ts";
+export * as ub from "./dialects/ub/ops.ts";
+export * from "./interpreter/interpreter.ts";
+export { verify } from "./ir/verifier.ts";
+export type { Instrumentation } from "./rewrite/pass-manager.ts";
+export { formatDiagnostic } from "./syntax/format-diagnostic.ts";
+export type { PrintOptions } from "./syntax/op-printer.ts";
+export { print, printChunks } from "./syntax/print.ts";

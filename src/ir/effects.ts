@@ -1,0 +1,48 @@
+import type { Effect } from "./op-spec.ts";
+import type { Operation } from "./operation.ts";
+import type { Value } from "./value.ts";
+
+export const reads = (on?: Value): Effect => ({ kind: "read", on });
+export const writes = (on?: Value): Effect => ({ kind: "write", on });
+export const allocates = (on?: Value): Effect => ({ kind: "allocate", on });
+export const frees = (on?: Value): Effect => ({ kind: "free", on });
+
+function everyNested(op: Operation, test: (nested: Operation) => boolean): boolean {
+  for (const region of op.regions)
+    for (let block = region.entry; block; block = block.next)
+      for (let nested = block.first; nested; nested = nested.next) if (!test(nested)) return false;
+  return true;
+}
+
+/** Whether the effects of `op`, nested ones included, are all known and all pass `test`. */
+export function everyEffect(op: Operation, test: (effect: Effect, owner: Operation) => boolean): boolean {
+  const recursive = op.def.traits.has("recursiveEffects");
+  if (!recursive && op.def.traits.has("noMemoryEffect")) return true;
+  const own = op.ask("effects");
+  if (own ? !own.every((effect) => test(effect, op)) : !recursive) return false;
+  return !recursive || everyNested(op, (nested) => everyEffect(nested, test));
+}
+
+export function isEffectFree(op: Operation): boolean {
+  return everyEffect(op, () => false);
+}
+
+/** Whether `op` can run where it would not have, without undefined behaviour. */
+export function isSpeculatable(op: Operation): boolean {
+  const recursive = op.has("recursiveEffects");
+  return (op.ask("speculatable") ?? op.has("pure")) && (!recursive || everyNested(op, isSpeculatable));
+}
+
+/** Whether nothing would be lost with `op`, once its results are unused. */
+export function isRemovable(op: Operation): boolean {
+  if (op.def.traits.has("terminator") || op.def.traits.has("symbol")) return false;
+  return everyEffect(op, ({ kind, on }, owner) => {
+    const isOwnAllocation =
+      on?.definingOp === owner && owner.ask("effects")?.some((e) => e.kind === "allocate" && e.on === on);
+    return kind === "read" || isOwnAllocation === true;
+  });
+}
+
+export function isDead(op: Operation): boolean {
+  return !op.isUsed && isRemovable(op);
+}

@@ -1,0 +1,90 @@
+import { anyType } from "./constraints.ts";
+import {
+  asScalar,
+  type Data,
+  Jump,
+  type Machine,
+  NoSemantics,
+  normalizer,
+  poison,
+  type Scalar,
+  ShapedData,
+  UndefinedBehavior,
+} from "./data.ts";
+import { sameItems } from "./lists.ts";
+import type { AnyOpDef } from "./op-definition.ts";
+import type { Operation } from "./operation.ts";
+import { elementOf } from "./types.ts";
+
+/** Runs one op on the values of its operands. */
+export type Evaluator = (operands: readonly Data[], machine: Machine) => readonly Data[] | Jump;
+export type ElementEvaluator = (operands: readonly Scalar[]) => Scalar[];
+
+export function hasSemantics({ spec, traits }: AnyOpDef): boolean {
+  return spec.evaluate !== undefined || spec.evaluateElement !== undefined || traits.has("returnLike");
+}
+
+/** The meaning of an elementwise op at one position. */
+export function elementEvaluator(op: Operation): ElementEvaluator | undefined {
+  const apply = op.def.spec.evaluateElement?.(op.def.view(op));
+  if (!apply) return undefined;
+  const fits = op.results.map(({ type }) => normalizer(elementOf(type)));
+  const isPure = op.has("pure");
+  return (operands) => {
+    const isPoisoned = operands.includes(poison);
+    // Only a divisor makes an elementwise op impure, and poison could be zero.
+    if (isPoisoned && !isPure && operands.at(-1) === poison) throw new UndefinedBehavior("the divisor is poison");
+    const result = isPoisoned ? poison : apply(...(operands as (number | bigint)[]));
+    return typeof result === "object" ? result.map((each, i) => fits[i](each)) : fits.map((fit) => fit(result));
+  };
+}
+
+/** Applies `element` across the shaped operands. Scalar operands, and those that are poison as a whole, are broadcast. */
+export function mapElements(operands: readonly Data[], resultCount: number, element: ElementEvaluator): Data[] {
+  const shaped = operands.filter((operand) => operand instanceof ShapedData);
+  if (shaped.length === 0) return element(operands.map(asScalar));
+  const { shape, elements } = shaped[0];
+  if (!shaped.every((other) => sameItems(other.shape, shape)))
+    throw new UndefinedBehavior("the operands' shapes differ");
+  const results = Array.from({ length: resultCount }, () => new Array<Scalar>(elements.length));
+  for (let i = 0; i < elements.length; i++) {
+    const values = element(
+      operands.map((operand) => (operand instanceof ShapedData ? operand.elements[i] : asScalar(operand))),
+    );
+    for (let result = 0; result < resultCount; result++) results[result][i] = values[result];
+  }
+  return results.map((values) => new ShapedData(shape, values));
+}
+
+function generalEvaluator(op: Operation): Evaluator {
+  const { def } = op;
+  const view = def.view(op);
+  const groups = def.operandGroups.list.map((group, i) => ({ ...group, ...def.operandRange(op, i) }));
+  const fits = op.results.map(({ type }) => normalizer(type));
+  return (operands, machine) => {
+    const args: Record<string, unknown> = {};
+    for (const { name, arity, constraint, start, count } of groups) {
+      const values = operands.slice(start, start + count);
+      if (constraint !== anyType && values.includes(poison)) {
+        if (op.has("pure") && !op.has("terminator")) return op.results.map(() => poison);
+        throw new UndefinedBehavior(`operand '${name}' is poison`);
+      }
+      args[name] = arity === "variadic" ? values : values[0];
+    }
+    const outcome = def.spec.evaluate?.(args, view, machine);
+    if (outcome instanceof Jump) return outcome;
+    const results: readonly Data[] = outcome === undefined ? [] : Array.isArray(outcome) ? outcome : [outcome];
+    return results.map((data, i) => (typeof data === "object" ? data : fits[i](data)));
+  };
+}
+
+/** How to run `op`. A return-like terminator gives its operands. */
+export function evaluatorOf(op: Operation): Evaluator {
+  if (op.def.spec.evaluate) return generalEvaluator(op);
+  const element = elementEvaluator(op);
+  if (element) return (operands) => mapElements(operands, op.results.length, element);
+  if (op.has("returnLike")) return (operands) => operands;
+  return () => {
+    throw new NoSemantics("has no semantics in the interpreter");
+  };
+}

@@ -1,0 +1,96 @@
+import { ArrayAttr, type Attribute, DictionaryAttr, StringAttr, SymbolRefAttr } from "./attributes.ts";
+import { plainError, toDiagnostic, type Verdict } from "./diagnostics.ts";
+import type { Operation } from "./operation.ts";
+
+const VISIBILITIES = ["public", "private", "nested"];
+
+function stringAttribute(op: Operation, name: string): string | undefined {
+  const attribute = op.attribute(name);
+  return attribute instanceof StringAttr ? attribute.value : undefined;
+}
+
+export function symbolName(op: Operation): string | undefined {
+  return stringAttribute(op, "sym_name");
+}
+
+export function symbolVisibility(op: Operation): string {
+  return stringAttribute(op, "sym_visibility") ?? "public";
+}
+
+/** The references to symbols in the attributes of `op` itself. */
+export function symbolReferences(op: Operation): SymbolRefAttr[] {
+  const within = (attribute: Attribute | undefined): SymbolRefAttr[] => {
+    if (attribute instanceof ArrayAttr) return attribute.items.flatMap(within);
+    if (attribute instanceof DictionaryAttr) return attribute.entries.flatMap(([, value]) => within(value));
+    return attribute instanceof SymbolRefAttr ? [attribute] : [];
+  };
+  return [...op.properties, op.attributes].flatMap(within);
+}
+
+const tables = new WeakMap<Operation, Map<string, Operation>>();
+
+function indexSymbols(table: Operation): Map<string, Operation> {
+  const symbols = new Map<string, Operation>();
+  for (let op = table.regions[0]?.entry?.last; op; op = op.previous) {
+    const name = symbolName(op);
+    if (name !== undefined) symbols.set(name, op);
+  }
+  tables.set(table, symbols);
+  return symbols;
+}
+
+/** The symbol directly inside `table`. The index is kept between calls, and rebuilt if its answer is stale or missing. */
+export function symbolIn(table: Operation, name: string): Operation | undefined {
+  const known = tables.get(table)?.get(name);
+  return known?.parentOp === table && symbolName(known) === name ? known : indexSymbols(table).get(name);
+}
+
+/** What `symbol` means at `user`. */
+export function lookupSymbol(user: Operation, symbol: string | SymbolRefAttr): Operation | undefined {
+  let found = user.findParent((parent) => parent.has("symbolTable"));
+  for (const name of typeof symbol === "string" ? [symbol] : symbol.path)
+    found = found?.has("symbolTable") ? symbolIn(found, name) : undefined;
+  return found;
+}
+
+/** Visits the ops whose symbol references are resolved in `table`. */
+export function walkSymbolScope(table: Operation, visit: (op: Operation) => void): void {
+  for (const region of table.regions)
+    for (let block = region.entry; block; block = block.next)
+      for (let op = block.first; op; op = op.next) {
+        visit(op);
+        if (op.regions.length > 0 && !op.has("symbolTable")) walkSymbolScope(op, visit);
+      }
+}
+
+export function verifySymbolOp(op: Operation): Verdict {
+  const visibility = symbolVisibility(op);
+  if (!VISIBILITIES.includes(visibility))
+    return `visibility expected to be one of ["public", "private", "nested"], but got "${visibility}"`;
+  if (visibility === "public" && op.ask("callableBody")?.isEmpty)
+    return "symbol declaration cannot have public visibility";
+  const parent = op.parentOp;
+  return parent?.def.isRegistered && !parent.has("symbolTable") && "symbol's parent must have the SymbolTable trait";
+}
+
+export function verifySymbolTable(table: Operation): Verdict {
+  const symbols = indexSymbols(table);
+  for (let op = table.regions[0].entry?.first; op; op = op.next) {
+    const name = symbolName(op);
+    const first = name === undefined ? op : (symbols.get(name) ?? op);
+    if (first !== op) {
+      const note = { message: "see existing symbol definition here", location: first.location };
+      return plainError(op, `redefinition of symbol named '${name}'`, note);
+    }
+  }
+  let problem: Verdict;
+  walkSymbolScope(table, (op) => {
+    const { spec } = op.def;
+    if (!problem && spec.verifySymbols)
+      problem = toDiagnostic(
+        op,
+        spec.verifySymbols(op.def.view(op), (symbol) => lookupSymbol(op, symbol)),
+      );
+  });
+  return problem;
+}

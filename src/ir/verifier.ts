@@ -1,0 +1,134 @@
+import type { Block, Region } from "./block.ts";
+import {
+  type Diagnostic,
+  DiagnosticError,
+  errorAt,
+  type Note,
+  opError,
+  plainError,
+  toDiagnostic,
+} from "./diagnostics.ts";
+import { dominates, isReachable } from "./dominance.ts";
+import { unknownLocation } from "./location.ts";
+import type { Operation } from "./operation.ts";
+import { SCOPE_CHECKS } from "./traits.ts";
+import type { Use } from "./value.ts";
+import { verifyAgainstRegions, verifyOwnParts } from "./verify-op.ts";
+
+type Problem = Diagnostic | undefined;
+
+function mayLackTerminator({ region, parentOp }: Block): boolean {
+  if (!region?.hasOneBlock) return !region;
+  return !parentOp?.def.isRegistered || parentOp.has("noTerminator");
+}
+
+/** Checks how `block` ends and where it branches to. */
+export function verifyBlockEnd(block: Block): Problem {
+  const { last, parentOp } = block;
+  if (!last) {
+    const location = parentOp?.location ?? unknownLocation;
+    return mayLackTerminator(block) ? undefined : errorAt(location, "empty block: expect at least a terminator");
+  }
+  if (last.successors.some((successor) => successor.region !== block.region))
+    return opError(last, "branching to block of a different region");
+  if (!last.def.isRegistered || last.has("terminator") || mayLackTerminator(block)) return undefined;
+  return plainError(last, `block with no terminator, has '${last.name}'`);
+}
+
+export function verifyRegionShape(region: Region, owner: Operation): Problem {
+  if (region.isEmpty) return undefined;
+  if (owner.has("graphRegions") && !region.hasOneBlock)
+    return opError(owner, `expects graph region #${owner.regions.indexOf(region)} to have 0 or 1 blocks`);
+  if (region.body.predecessors.length > 0)
+    return errorAt(owner.location, "entry block of region may not have predecessors");
+  return undefined;
+}
+
+/** The nearest op around `use` that is isolated from above and does not hold the definition. */
+export function crossedIsolation({ owner, value }: Use): Operation | undefined {
+  const home = value.block?.region;
+  for (let op: Operation | undefined = owner; op && op.block?.region !== home; ) {
+    op = op.parentOp;
+    if (op?.def.traits.has("isolatedFromAbove")) return op;
+  }
+  return undefined;
+}
+
+export function isolationError(use: Use, isolated: Operation): Diagnostic {
+  const note = { message: "required by region isolation constraints", location: isolated.location };
+  return opError(use.owner, "using value defined outside the region", note);
+}
+
+function describeDefinition({ owner, value }: Use): Note {
+  const [home, here] = [value.block?.region, owner.block?.region];
+  const relation =
+    home === here
+      ? "in the same region"
+      : home?.contains(owner.block)
+        ? "in a parent region"
+        : here?.contains(value.block)
+          ? "in a child region"
+          : "neither in a parent nor in a child region";
+  if (value.definingOp) {
+    const place = value.block === owner.block ? "in the same block" : relation;
+    return { message: `operand defined here (op ${place})`, location: value.location };
+  }
+  const number = value.block && home?.blocks.indexOf(value.block);
+  const location = value.block?.first?.location ?? unknownLocation;
+  return { message: `operand defined as a block argument (block #${number} ${relation})`, location };
+}
+
+export function dominanceError(use: Use): Diagnostic {
+  return plainError(use.owner, `operand #${use.index} does not dominate this use`, describeDefinition(use));
+}
+
+function verifyUses(op: Operation, isolatedOnly: boolean): Problem {
+  for (const region of op.regions)
+    for (let block = region.entry; block; block = block.next) {
+      const reachable = !isolatedOnly && isReachable(block);
+      for (let inner = block.first; inner; inner = inner.next) {
+        for (const use of inner.uses) {
+          const isolated = isolatedOnly && use.value.block !== block && crossedIsolation(use);
+          if (isolated) return isolationError(use, isolated);
+          if (reachable && !dominates(use.value, inner)) return dominanceError(use);
+        }
+        const problem = inner.regions.length > 0 && !inner.has("isolatedFromAbove") && verifyUses(inner, isolatedOnly);
+        if (problem) return problem;
+      }
+    }
+  return undefined;
+}
+
+function verifyStructure(op: Operation): Problem {
+  const { spec } = op.def;
+  let problem = verifyOwnParts(op) ?? (spec.verifyScope && toDiagnostic(op, spec.verifyScope(op.def.view(op))));
+  if (problem || op.regions.length === 0) return problem;
+  const isolated: Operation[] = [];
+  for (const region of op.regions) {
+    problem ??= verifyRegionShape(region, op);
+    for (let block = region.entry; block && !problem; block = block.next) {
+      for (let inner = block.first; inner && !problem; inner = inner.next) {
+        if (inner.next && inner.successors.length > 0)
+          return plainError(inner, "operation with block successors must terminate its parent block");
+        if (inner.regions.length > 0 && inner.has("isolatedFromAbove")) isolated.push(inner);
+        else problem = verifyStructure(inner);
+      }
+      problem ??= verifyBlockEnd(block);
+    }
+  }
+  for (const inner of isolated) problem ??= findProblem(inner);
+  if (op.has("isolatedFromAbove")) problem ??= verifyUses(op, true);
+  for (const trait of op.def.traits) problem ??= toDiagnostic(op, SCOPE_CHECKS[trait]?.(op));
+  return problem ?? verifyAgainstRegions(op);
+}
+
+/** The first fault in `op` and all that it holds. */
+export function findProblem(op: Operation): Problem {
+  return verifyStructure(op) ?? verifyUses(op, false);
+}
+
+/** Throws a `DiagnosticError` unless `op` and all that it holds are valid. */
+export function verify(op: Operation): void {
+  const problem = findProblem(op);
+  if (problem) throw new DiagnosticError(problem);
+}

@@ -1,0 +1,6 @@
+import type { Pass } from "../rewrite/pass.ts";
+import { canonicalize } from "./canonicalize.ts";
+import { cse } from "./cse.ts";
+
+/** Every built-in pass. To load only those that a pipeline names, see `lazy.ts`. */
+export const allPasses: readonly Pass[] = [canonicalize, cse];

@@ -1,0 +1,7 @@
+import type { Pass } from "../rewrite/pass.ts";
+
+/** Every built-in pass by name, loaded when it is asked for. */
+export const PASS_LOADERS: Readonly<Record<string, () => Promise<Pass>>> = {
+  canonicalize: async () => (await import("./canonicalize.ts")).canonicalize,
+  cse: async () => (await import("./cse.ts")).cse,
+};

@@ -1,0 +1,47 @@
+import type { Attribute } from "../ir/attributes.ts";
+import type { Region } from "../ir/block.ts";
+import type { Operation } from "../ir/operation.ts";
+import type { Rewriter } from "./rewriter.ts";
+
+declare module "../ir/op-spec.ts" {
+  interface Capabilities {
+    /** True to keep the constants of its regions inside them, although it is not isolated from above. */
+    keepsConstants: boolean;
+  }
+}
+
+/** The region at whose start the constant `op` belongs. */
+function homeOf(op: Operation): Region | undefined {
+  let region = op.block?.region;
+  for (let owner = region?.parentOp; owner; owner = region?.parentOp) {
+    if (!owner.block || !owner.def.isRegistered || owner.has("isolatedFromAbove") || owner.ask("keepsConstants")) break;
+    region = owner.block.region;
+  }
+  return region;
+}
+
+/** Merges equal constants and gathers them at the start of their function, in the order that MLIR leaves them in. */
+export class ConstantPool {
+  private readonly known = new Map<Region, Map<string, Operation>>();
+  private readonly members = new Set<Operation | undefined>();
+
+  constructor(private readonly rewriter: Rewriter) {}
+
+  /** Gives false if `op` was merged into an equal constant. */
+  add(op: Operation, value: Attribute): boolean {
+    const home = homeOf(op);
+    if (!home) return true;
+    const constants = this.known.get(home) ?? new Map<string, Operation>();
+    this.known.set(home, constants);
+    const key = `${op.def.dialect} ${value.id} ${op.result.type.id}`;
+    const equal = constants.get(key);
+    if (equal === op) return true;
+    if (equal) return !this.rewriter.apply("merge-constants", op, () => op.replaceWith(equal.results));
+    const { body } = home;
+    const isInPlace = op.block === body && (!op.previous || this.members.has(op.previous));
+    if (!isInPlace && !this.rewriter.apply("hoist-constant", op, () => body.insert(op, body.first))) return true;
+    constants.set(key, op);
+    this.members.add(op);
+    return true;
+  }
+}

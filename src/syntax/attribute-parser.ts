@@ -1,0 +1,155 @@
+import { type Attribute, DictionaryAttr, type NamedAttribute, UnitAttr } from "../ir/attributes.ts";
+import type { TypeConstraint } from "../ir/constraints.ts";
+import type { Context } from "../ir/context.ts";
+import { Resource } from "../ir/elements.ts";
+import type { Source } from "../ir/source.ts";
+import { FunctionType, type Type } from "../ir/types.ts";
+import { ByteTable, Slice } from "./byte-table.ts";
+import { parseOptionalAttribute } from "./parse-attribute.ts";
+import { parseOptionalType } from "./parse-type.ts";
+import { Scanner } from "./scanner.ts";
+
+declare module "../ir/context.ts" {
+  interface Dialect {
+    /** For each mnemonic, a parser of what follows `#dialect.mnemonic`. */
+    readonly attributes?: Readonly<Record<string, (p: AttributeParser) => Attribute>>;
+    /** For each mnemonic, a parser of what follows `!dialect.mnemonic`. */
+    readonly types?: Readonly<Record<string, (p: AttributeParser) => Type>>;
+  }
+}
+
+class Remembered<T> extends Slice {
+  constructor(
+    start: number,
+    end: number,
+    hash: number,
+    readonly value: T,
+  ) {
+    super(start, end, hash);
+  }
+}
+
+/** Parses types and attributes. Programs repeat the same few, so they are remembered by their bytes. */
+export class AttributeParser extends Scanner {
+  readonly typeAliases: Map<string, Type> = new Map();
+  readonly attributeAliases: Map<string, Attribute> = new Map();
+  private readonly resources = new Map<string, Resource>();
+  private readonly knownTypes: ByteTable<Remembered<Type>>;
+  private readonly knownAttributes: ByteTable<Remembered<Attribute>>;
+
+  constructor(
+    readonly context: Context,
+    source: Source,
+    start?: number,
+    end?: number,
+  ) {
+    super(source, start, end);
+    this.knownTypes = new ByteTable(this.bytes);
+    this.knownAttributes = new ByteTable(this.bytes);
+  }
+
+  private remembered<T>(table: ByteTable<Remembered<T>>, parse: (p: this) => T | undefined): T | undefined {
+    const start = this.offset;
+    const end = this.spanEnd();
+    const hash = this.spanHash;
+    const known = end < 0 ? undefined : table.find(start, end, hash);
+    if (known) {
+      this.advanceTo(end);
+      return known.value;
+    }
+    const value = this.nested(() => parse(this));
+    if (value && this.previousEnd === end) table.add(new Remembered(start, end, hash, value));
+    return value;
+  }
+
+  resource(name: string): Resource {
+    const resource = this.resources.get(name) ?? new Resource(name);
+    this.resources.set(name, resource);
+    return resource;
+  }
+
+  optionalType(): Type | undefined {
+    return this.remembered(this.knownTypes, parseOptionalType);
+  }
+
+  type(): Type {
+    return this.optionalType() ?? this.failExpected("non-function type");
+  }
+
+  /** A type of the class that `constraint` asks for. */
+  typeOfKind<T extends Type>(constraint: TypeConstraint<T>): T {
+    const start = this.offset;
+    const type = this.type();
+    return constraint.test(type) ? type : this.failOp("invalid kind of type specified", start);
+  }
+
+  /** One or more types, separated by commas. */
+  types(): Type[] {
+    return this.separated(() => this.type());
+  }
+
+  colonType(): Type {
+    this.expect(":");
+    return this.type();
+  }
+
+  colonTypes(): Type[] {
+    this.expect(":");
+    return this.types();
+  }
+
+  /** `: types`, if a colon comes next. */
+  optionalColonTypes(): Type[] {
+    return this.eat(":") ? this.types() : [];
+  }
+
+  /** What follows an arrow: one type, or a list in parentheses. */
+  resultTypes(): Type[] {
+    return this.at("(") ? this.list("(", () => this.type()) : [this.type()];
+  }
+
+  /** `-> types`, if an arrow comes next. */
+  optionalArrowTypes(): Type[] {
+    return this.eat("->") ? this.resultTypes() : [];
+  }
+
+  functionType(): FunctionType {
+    const start = this.offset;
+    const type = this.type();
+    if (type instanceof FunctionType) return type;
+    return this.failOp(`invalid kind of type specified: expected builtin.function, but found '${type}'`, start);
+  }
+
+  /** Given a `type`, the attribute is written without its own. */
+  optionalAttribute(type?: Type): Attribute | undefined {
+    if (this.at("[") || this.at("affine_map")) return this.remembered(this.knownAttributes, parseOptionalAttribute);
+    return this.nested(() => parseOptionalAttribute(this, type));
+  }
+
+  attribute(type?: Type): Attribute {
+    return this.optionalAttribute(type) ?? this.failExpected("attribute value");
+  }
+
+  dictionary(): DictionaryAttr {
+    const seen = new Set<string>();
+    const entry = (): NamedAttribute => {
+      const start = this.offset;
+      const name = this.optionalString() ?? this.optionalKeyword() ?? this.failExpected("attribute name");
+      if (name === "") this.fail("expected valid attribute name", start);
+      if (seen.has(name)) this.fail(`duplicate key '${name}' in dictionary attribute`, start);
+      seen.add(name);
+      return [name, this.eat("=") ? this.attribute() : UnitAttr.instance];
+    };
+    return DictionaryAttr.get(this.list("{", entry, " in attribute dictionary"));
+  }
+
+  /** `{...}`, or the empty dictionary if none comes next. */
+  attrDict(): DictionaryAttr {
+    return this.at("{") && !this.at("{-#") ? this.dictionary() : DictionaryAttr.empty;
+  }
+
+  /** `attributes {...}`, or the empty dictionary. */
+  attrDictWithKeyword(): DictionaryAttr {
+    return this.eat("attributes") ? this.dictionary() : DictionaryAttr.empty;
+  }
+}

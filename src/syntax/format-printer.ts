@@ -1,0 +1,105 @@
+import { unitAttr } from "../ir/attribute-kinds.ts";
+import type { Region } from "../ir/block.ts";
+import type { Operation } from "../ir/operation.ts";
+import type { Type } from "../ir/types.ts";
+import { typesOf, type Value } from "../ir/value.ts";
+import { type Element, formatOf, type Variable } from "./format.ts";
+import type { OpPrinter } from "./op-printer.ts";
+import type { DirectiveArgument } from "./op-syntax.ts";
+
+function valuesOf(op: Operation, { kind, index }: Variable): readonly Value[] {
+  if (kind === "operand") return index < 0 ? op.operands : op.def.operandsOf(op, index);
+  return index < 0 ? op.results : op.def.resultsOf(op, index);
+}
+
+const typesFor = (op: Operation, variable: Variable): readonly Type[] => typesOf(valuesOf(op, variable));
+
+function listed<T>(items: readonly T[], slots: readonly (readonly [string, string])[], index: number): readonly T[] {
+  return index < 0 ? items : items.slice(index, slots[index][1].endsWith("[]") ? undefined : index + 1);
+}
+
+function argumentFor(op: Operation, variable: Variable): DirectiveArgument<Value> {
+  const { kind, index, isType } = variable;
+  if (kind === "attribute") return op.properties[index];
+  if (kind !== "region") return isType ? typesFor(op, variable) : valuesOf(op, variable);
+  return index < 0 || op.def.regionSlots[index][1].endsWith("[]")
+    ? op.regions.slice(Math.max(index, 0))
+    : op.regions[index];
+}
+
+function isPresent(op: Operation, variable: Variable): boolean {
+  const { kind, index } = variable;
+  if (kind === "attribute")
+    return op.properties[index] !== undefined && op.properties[index] !== op.def.attributeKinds[index].defaultValue;
+  if (kind === "region") return listed(op.regions, op.def.regionSlots, index).some((region) => !region.isEmpty);
+  return (
+    (kind === "successor" ? listed(op.successors, op.def.successorSlots, index) : valuesOf(op, variable)).length > 0
+  );
+}
+
+function printRegion(p: OpPrinter, op: Operation, region: Region): void {
+  const last = region.entry?.last;
+  const isImplied = op.def.spec.implicitTerminator && last?.uses.length === 0 && last.allAttributes.length === 0;
+  p.region(region, { terminators: !isImplied });
+}
+
+function printVariable(p: OpPrinter, op: Operation, variable: Variable, space: boolean): void {
+  const { kind, index } = variable;
+  if (kind === "attribute") {
+    const [attribute, attributeKind] = [op.properties[index], op.def.attributeKinds[index]];
+    if (!attribute || attributeKind === unitAttr) return;
+    if (space) p.write(" ");
+    if (attributeKind.syntax && !variable.isQualified) p.write(attributeKind.syntax.spell(attribute));
+    else if (attributeKind.valueType) p.attributeWithoutType(attribute);
+    else p.attribute(attribute);
+    return;
+  }
+  if (space) p.write(" ");
+  if (variable.isType) p.types(typesFor(op, variable));
+  else if (kind === "operand") p.operands(valuesOf(op, variable));
+  else if (kind === "region")
+    p.separated(listed(op.regions, op.def.regionSlots, index), (region) => printRegion(p, op, region));
+  else p.separated(listed(op.successors, op.def.successorSlots, index), (block) => p.successor(block));
+}
+
+function printElements(p: OpPrinter, op: Operation, elements: readonly Element[]): void {
+  for (const element of elements) {
+    switch (element.tag) {
+      case "literal":
+        p.write(element.printed);
+        break;
+      case "whitespace":
+        if (element.text === "\n") p.newline();
+        else p.write(element.text);
+        break;
+      case "variable":
+        printVariable(p, op, element.variable, element.space);
+        break;
+      case "attributes":
+        p.attrDict(op, formatOf(op.def).spelledAttributes, element.withKeyword);
+        break;
+      case "function":
+        if (element.space) p.write(" ");
+        p.functionType(typesFor(op, element.inputs), typesFor(op, element.results));
+        break;
+      case "custom":
+        if (element.space) p.write(" ");
+        element.directive.print(p, ...element.args.map((arg) => argumentFor(op, arg)));
+        break;
+      case "group":
+        printElements(
+          p,
+          op,
+          element.anchors.some((anchor) => isPresent(op, anchor)) ? element.present : element.absent,
+        );
+        break;
+      case "clauses":
+        for (const clause of element.clauses)
+          if (clause.anchors.some((anchor) => isPresent(op, anchor))) printElements(p, op, clause.elements);
+    }
+  }
+}
+
+export function printWithFormat(p: OpPrinter, op: Operation): void {
+  printElements(p, op, formatOf(op.def).elements);
+}

@@ -1,0 +1,340 @@
+import { type Attribute, DictionaryAttr } from "../ir/attributes.ts";
+import { Block, Region } from "../ir/block.ts";
+import { type Location, LocationAttr } from "../ir/location.ts";
+import { InvalidChange } from "../ir/observer.ts";
+import { type AnyOpDef, unregisteredOp } from "../ir/op-definition.ts";
+import { Operation } from "../ir/operation.ts";
+import { FunctionType, type Type } from "../ir/types.ts";
+import type { BlockArgument, Value } from "../ir/value.ts";
+import { AttributeParser } from "./attribute-parser.ts";
+import { parseWithFormat } from "./format-parser.ts";
+import { NameScopes, type OperandRef } from "./name-scopes.ts";
+import { parseLocation } from "./parse-location.ts";
+import type { Delimiter } from "./scanner.ts";
+
+/** A `loc(...)`, or the alias in it if that is only defined further down. */
+type TrailingLocation = Location | { readonly alias: string; readonly offset: number };
+
+/** An argument of an entry block that the op's own syntax names. */
+export interface ArgumentRef {
+  readonly ref: OperandRef;
+  readonly type: Type;
+  readonly attributes?: DictionaryAttr;
+  readonly location?: TrailingLocation;
+}
+
+/** Parses ops, regions and blocks. An op's `parse` method gets one. */
+export class OpParser extends AttributeParser {
+  private readonly names = new NameScopes(this);
+  private readonly deferredLocations: (() => void)[] = [];
+  private defaultDialect = "builtin";
+  /** The op whose custom form is being read, and where its name is. */
+  private customOp: AnyOpDef | undefined;
+  opStart = 0;
+
+  override failOp(message: string, at: number = this.offset): never {
+    return this.fail(this.customOp ? `custom op '${this.customOp.name}' ${message}` : message, at);
+  }
+
+  /** Checks what can only be checked at the end of the input. */
+  finish(): void {
+    this.names.finish();
+    for (const resolve of this.deferredLocations) resolve();
+  }
+
+  private valueName(): OperandRef {
+    const { offset } = this;
+    if (!this.at("%")) this.failExpected("SSA operand");
+    return { word: this.prefixedName("SSA"), number: 0, offset };
+  }
+
+  operand(): OperandRef {
+    const ref = this.valueName();
+    if (this.byteAt(this.offset) !== 0x23 || this.offset !== this.previousEnd) return ref;
+    this.offset++;
+    return { ...ref, number: this.atDigit ? Number(this.digits()) : this.fail("invalid SSA value result number") };
+  }
+
+  optionalOperand(): OperandRef | undefined {
+    return this.at("%") ? this.operand() : undefined;
+  }
+
+  /** Any number of operands, separated by commas, inside `delimiter` if one is given. */
+  operands(delimiter?: Delimiter): OperandRef[] {
+    if (delimiter) return this.list(delimiter, () => this.operand(), " in operand list");
+    return this.at("%") ? this.separated(() => this.operand()) : [];
+  }
+
+  resolve(ref: OperandRef, type: Type): Value {
+    return this.names.resolve(ref, type);
+  }
+
+  /** `types` has one for each operand, or is the one type of all. */
+  resolveAll(
+    refs: readonly OperandRef[],
+    types: Type | readonly Type[],
+    at: number = refs[0]?.offset ?? this.opStart,
+  ): Value[] {
+    if (!Array.isArray(types)) return refs.map((ref) => this.names.resolve(ref, types as Type));
+    if (refs.length !== types.length)
+      this.failOp(
+        `number of operands and types do not match: got ${refs.length} operands and ${types.length} types`,
+        at,
+      );
+    return refs.map((ref, i) => this.names.resolve(ref, types[i]));
+  }
+
+  /** `%name`, whose type the op knows, or else `%name: type {attributes} loc(...)`. */
+  argument(knownType?: Type): ArgumentRef {
+    const ref = this.valueName();
+    if (knownType) return { ref, type: knownType, location: this.trailingLocation() };
+    return { ref, type: this.colonType(), attributes: this.attrDict(), location: this.trailingLocation() };
+  }
+
+  /** `(%a = %x, %b = %y)`. Once the types are known, `{ ref: name, type }` is an argument. */
+  assignments(): { name: OperandRef; value: OperandRef }[] {
+    return this.list("(", () => {
+      const name = this.valueName();
+      this.expect("=");
+      return { name, value: this.operand() };
+    });
+  }
+
+  successor(): Block {
+    const { offset } = this;
+    if (!this.at("^")) this.failExpected("block name");
+    return this.names.useBlock(this.prefixedName("block"), offset);
+  }
+
+  trailingLocation(): TrailingLocation | undefined {
+    if (!this.eat("loc")) return undefined;
+    const start = this.offset;
+    if (this.eat("(") && this.at("#")) {
+      const { offset } = this;
+      const alias = this.textOf(this.prefixedName("attribute")).slice(1);
+      if (!alias.includes(".") && this.eat(")")) return { alias, offset };
+    }
+    this.advanceTo(start);
+    return parseLocation(this);
+  }
+
+  private applyLocation(location: TrailingLocation | undefined, apply: (location: Location) => void): void {
+    if (!location) return;
+    if (!("alias" in location)) {
+      apply(location);
+      return;
+    }
+    this.deferredLocations.push(() => {
+      const attribute =
+        this.attributeAliases.get(location.alias) ??
+        this.fail("operation location alias was never defined", location.offset);
+      if (!(attribute instanceof LocationAttr))
+        this.fail(`expected location, but found '${attribute}'`, location.offset);
+      apply(attribute.location);
+    });
+  }
+
+  private addArgument(block: Block, { ref, type, location }: ArgumentRef): BlockArgument {
+    const argument = block.addArgument(type, this.locationAt(ref.offset));
+    this.names.define(ref, argument);
+    this.applyLocation(location, (found) => {
+      argument.ownLocation = found;
+    });
+    return argument;
+  }
+
+  private labelledBlock(): Block {
+    const { offset } = this;
+    const block = this.names.defineBlock(this.prefixedName("block"), offset);
+    this.optionalList("(", () => {
+      const ref = this.valueName();
+      this.expect(":", " and type for SSA operand");
+      this.addArgument(block, { ref, type: this.type(), location: this.trailingLocation() });
+    });
+    this.expect(":", " after block name");
+    return block;
+  }
+
+  /** `{ ... }`, where the op's syntax has already named the entry block's arguments if `args` has any. */
+  region(args: readonly ArgumentRef[] = []): Region {
+    this.expect("{", " to begin a region");
+    const { customOp, opStart, defaultDialect } = this;
+    const region = new Region();
+    if (customOp) this.defaultDialect = customOp.spec.defaultDialect ?? "";
+    this.names.open();
+    if (args.length > 0 && this.at("^")) this.fail("invalid block name in region with named arguments");
+    if (args.length > 0 || !(this.at("}") || this.at("^"))) region.insert(new Block());
+    for (const arg of args) {
+      if (arg.ref.word.value) {
+        const note = { message: "previously referenced here", location: arg.ref.word.value.location };
+        this.fail(`region entry argument '${this.textOf(arg.ref.word)}' is already in use`, arg.ref.offset, note);
+      }
+      this.addArgument(region.body, arg);
+    }
+    this.nested(() => {
+      while (!this.eat("}")) {
+        if (this.at("^")) region.insert(this.labelledBlock());
+        else region.last?.insert(this.operation());
+      }
+    });
+    this.names.close();
+    this.customOp = customOp;
+    this.opStart = opStart;
+    this.defaultDialect = defaultDialect;
+    return region;
+  }
+
+  /** Ends `region` with the op's implicit terminator, unless it has one. An empty region gets a block. */
+  ensureTerminator(region: Region): Region {
+    if (region.isEmpty) region.insert(new Block());
+    const def = this.context.op(this.customOp?.spec.implicitTerminator ?? "");
+    if (def && !region.last?.last?.has("terminator"))
+      region.last?.insert(def.instantiate({}, this.locationAt(this.opStart)));
+    return region;
+  }
+
+  operation(): Operation {
+    const start = this.offset;
+    const bindings = this.at("%") ? this.resultBindings() : undefined;
+    this.customOp = undefined;
+    const op = this.atKeyword
+      ? this.customOperation()
+      : this.at('"')
+        ? this.genericOperation()
+        : this.failExpected("operation name in quotes");
+    const location = this.trailingLocation();
+    if (location)
+      this.applyLocation(location, (found) => {
+        op.location = found;
+      });
+    if (bindings) this.bindResults(op, bindings, start);
+    return op;
+  }
+
+  /** Each binding's `number` is how many results it names. */
+  private resultBindings(): OperandRef[] {
+    const bindings: OperandRef[] = [];
+    do {
+      if (!this.at("%")) this.failExpected("valid ssa identifier");
+      const { offset } = this;
+      const word = this.prefixedName("SSA");
+      const number = this.eat(":") ? (this.optionalInteger() ?? this.failExpected("integer number of results")) : 1;
+      if (number < 1) this.fail("expected named operation to have at least 1 result", this.previousEnd);
+      bindings.push({ word, number, offset });
+    } while (this.eat(","));
+    this.expect("=", " after SSA name");
+    return bindings;
+  }
+
+  private bindResults(op: Operation, bindings: readonly OperandRef[], start: number): void {
+    let count = 0;
+    for (const binding of bindings) count += binding.number;
+    if (op.results.length === 0) this.fail("cannot name an operation with no results", start);
+    if (count !== op.results.length)
+      this.fail(`operation defines ${op.results.length} results but was provided ${count} to bind`, start);
+    let next = 0;
+    for (const binding of bindings) {
+      this.names.define(binding, op.results[next], binding.number);
+      next += binding.number;
+    }
+  }
+
+  private customDef(): AnyOpDef {
+    const start = this.offset;
+    const word = this.keywordWord();
+    word.op ??= this.context.op(this.textOf(word));
+    if (word.op) return word.op;
+    const name = this.textOf(word);
+    const qualified = name.includes(".") ? name : `${this.defaultDialect}.${name}`;
+    const def = this.context.op(qualified);
+    if (def) return def;
+    const dialect = qualified.split(".")[0];
+    if (this.context.dialect(dialect))
+      this.fail(`custom op '${name}' is unknown${qualified === name ? "" : ` (tried '${qualified}' as well)`}`, start);
+    return this.fail(`Dialect \`${dialect}' not found for custom op '${name}' `, start, {
+      message:
+        "only the generic form of such an op can be read: print the file with the tool that made it and --mlir-print-op-generic, then pass --allow-unregistered-dialect",
+    });
+  }
+
+  private customOperation(): Operation {
+    const start = this.offset;
+    const def = this.customDef();
+    this.customOp = def;
+    this.opStart = start;
+    const { spec } = def;
+    if (!spec.parse && spec.format === undefined) this.failOp("has no custom assembly form", start);
+    try {
+      const location = this.locationAt(start);
+      return spec.parse
+        ? def.instantiate(spec.parse(this), location)
+        : def.assemble(parseWithFormat(this, def), location);
+    } catch (error) {
+      if (error instanceof InvalidChange) this.fail(error.message, start);
+      throw error;
+    }
+  }
+
+  private genericDef(): AnyOpDef {
+    const start = this.offset;
+    const name = this.string();
+    if (name === "") this.fail("empty operation name is invalid", start);
+    const def = this.context.op(name);
+    if (def) return def;
+    const dialect = name.split(".")[0];
+    if (name.includes(".") && this.context.dialect(dialect))
+      this.fail(
+        `unregistered operation '${name}' found in dialect ('${dialect}') that does not allow unknown operations`,
+        start,
+      );
+    if (!this.context.allowUnregistered)
+      this.fail(
+        `operation '${name}' is of an unregistered dialect: pass --allow-unregistered-dialect to keep it as it is`,
+        start,
+      );
+    return unregisteredOp(name);
+  }
+
+  private genericProperties(def: AnyOpDef, start: number): (Attribute | undefined)[] {
+    if (!this.eat("<")) return [];
+    const given = this.attribute();
+    this.expect(">", " to close properties");
+    if (!def.isRegistered) return [given];
+    if (!(given instanceof DictionaryAttr))
+      this.fail(`invalid properties ${given} for op ${def.name}: expected DictionaryAttr to set properties`, start);
+    return def.attributeNames.map((name) => given.get(name));
+  }
+
+  private genericOperation(): Operation {
+    const start = this.offset;
+    const def = this.genericDef();
+    this.expect("(", " to start operand list");
+    const refs = this.operands();
+    this.expect(")", " to end operand list");
+    if (this.at("[") && def.isRegistered && !def.traits.has("terminator")) this.fail("successors in non-terminator");
+    const successors = this.optionalList("[", () => this.successor());
+    const properties = this.genericProperties(def, start);
+    const regions = this.optionalList("(", () => this.region(), " to end region list");
+    const attributes = def.absorbAttributes(properties, this.attrDict());
+    this.expect(":", " followed by operation type");
+    const typeStart = this.offset;
+    const type = this.type();
+    if (!(type instanceof FunctionType)) this.fail("expected function type", typeStart);
+    if (type.inputs.length !== refs.length)
+      this.fail(
+        `expected ${refs.length} operand type${refs.length === 1 ? "" : "s"} but had ${type.inputs.length}`,
+        typeStart,
+      );
+    const operands = this.resolveAll(refs, type.inputs);
+    return new Operation(
+      def,
+      this.locationAt(start),
+      operands,
+      type.results,
+      properties,
+      attributes,
+      regions,
+      successors,
+    );
+  }
+}

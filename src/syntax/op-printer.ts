@@ -1,0 +1,323 @@
+import { Attribute, type NamedAttribute, UnitAttr } from "../ir/attributes.ts";
+import { Block, type Region } from "../ir/block.ts";
+import { DenseElementsAttr, hexDigitsOf } from "../ir/elements.ts";
+import type { Location } from "../ir/location.ts";
+import { SEGMENT_SIZES } from "../ir/op-definition.ts";
+import type { Operation } from "../ir/operation.ts";
+import { keywordOrString, quote } from "../ir/spelling.ts";
+import { spellResultTypes, Type } from "../ir/types.ts";
+import { typesOf, Value } from "../ir/value.ts";
+import { Aliases } from "./aliases.ts";
+import { ByteWriter } from "./byte-writer.ts";
+import { printWithFormat } from "./format-printer.ts";
+import { CONTINUES_GROUP } from "./value-names.ts";
+
+export interface PrintOptions {
+  /** Print every op in the generic form. */
+  readonly generic?: boolean;
+  /** Print locations. */
+  readonly debugInfo?: boolean;
+  /** Use no aliases, and leave out resources. */
+  readonly localScope?: boolean;
+  /** Leave out the data of constants with more elements than this. */
+  readonly elideElementsAbove?: number;
+}
+
+export interface RegionStyle {
+  /** False if the op's own syntax has named the entry block's arguments. */
+  readonly entryArguments?: boolean;
+  /** False to leave out the entry block's terminator. */
+  readonly terminators?: boolean;
+  /** True to label an entry block that is empty. */
+  readonly emptyBlock?: boolean;
+}
+
+/** What a `print` template takes. A list is separated by commas. */
+export type Printable = string | number | bigint | Value | Type | Attribute | Block | readonly Printable[];
+
+const HEX_RUN = 1 << 22;
+
+/** Prints ops. An op's `print` method gets one, just after the op's name. */
+export class OpPrinter extends ByteWriter {
+  readonly aliases: Aliases;
+  private depth = 0;
+  private defaultDialect = "builtin";
+  /** Whether the aliases of the op being printed have been given out already. */
+  private aliasesNoted: boolean;
+
+  constructor(readonly options: PrintOptions) {
+    super();
+    this.aliases = new Aliases(!options.localScope, options.elideElementsAbove ?? Number.POSITIVE_INFINITY);
+    this.aliasesNoted = options.localScope === true;
+  }
+
+  /** As in p.print` ${lhs}, ${rhs} : ${type}`. */
+  print(texts: TemplateStringsArray, ...items: Printable[]): void {
+    for (let i = 0; i < items.length; i++) {
+      this.write(texts[i]);
+      this.item(items[i]);
+    }
+    this.write(texts[items.length]);
+  }
+
+  private item(item: Printable): void {
+    if (typeof item !== "object") this.write(String(item));
+    else if (item instanceof Value) this.operand(item);
+    else if (item instanceof Type) this.type(item);
+    else if (item instanceof Attribute) this.attribute(item);
+    else if (item instanceof Block) this.successor(item);
+    else this.separated(item, (each) => this.item(each));
+  }
+
+  separated<T>(items: readonly T[], printItem: (item: T, position: number) => void): void {
+    for (let i = 0; i < items.length; i++) {
+      if (i > 0) this.write(", ");
+      printItem(items[i], i);
+    }
+  }
+
+  newline(): void {
+    this.write("\n");
+    for (let level = 0; level < this.depth; level++) this.write("  ");
+  }
+
+  /** Runs `printInner` with one more level of indentation. */
+  indented(printInner: () => void): void {
+    this.depth++;
+    printInner();
+    this.depth--;
+  }
+
+  /** The text of a use of `value`. */
+  nameOf(value: Value): string {
+    const results = value.definingOp?.results;
+    if (!results || results.length === 1) return value.label === -1 ? "<<UNKNOWN SSA VALUE>>" : `%${value.label}`;
+    let first = value.index;
+    while (results[first].label === CONTINUES_GROUP) first--;
+    const isGrouped = results[first + 1]?.label === CONTINUES_GROUP;
+    return `%${results[first].label}${isGrouped ? `#${value.index - first}` : ""}`;
+  }
+
+  operand(value: Value): void {
+    this.write(this.nameOf(value));
+  }
+
+  operands(values: readonly Value[]): void {
+    for (let i = 0; i < values.length; i++) {
+      if (i > 0) this.write(", ");
+      this.operand(values[i]);
+    }
+  }
+
+  successor(block: Block): void {
+    this.write(`^bb${block.label}`);
+  }
+
+  symbolName(name: string): void {
+    this.write(`@${keywordOrString(name)}`);
+  }
+
+  type(type: Type): void {
+    this.write(this.aliases.spell(type));
+  }
+
+  types(types: readonly Type[]): void {
+    for (let i = 0; i < types.length; i++) {
+      if (i > 0) this.write(", ");
+      this.type(types[i]);
+    }
+  }
+
+  /** ` -> type` or ` -> (types)` */
+  arrowTypes(types: readonly Type[]): void {
+    this.write(" -> ");
+    this.write(spellResultTypes(types, this.aliases.spell));
+  }
+
+  optionalArrowTypes(types: readonly Type[]): void {
+    if (types.length > 0) this.arrowTypes(types);
+  }
+
+  functionType(inputs: readonly Type[], results: readonly Type[]): void {
+    this.write("(");
+    this.types(inputs);
+    this.write(")");
+    this.arrowTypes(results);
+  }
+
+  /** Hex digits are made while they are written out, a piece at a time. */
+  hex(bytes: Uint8Array): void {
+    this.writeChunk(function* (): Generator<Uint8Array> {
+      for (let at = 0; at < bytes.length; at += HEX_RUN) yield hexDigitsOf(bytes.subarray(at, at + HEX_RUN));
+    });
+  }
+
+  attribute(attribute: Attribute): void {
+    const hex = attribute instanceof DenseElementsAttr && !this.aliases.isElided(attribute) && attribute.hexBytes;
+    if (hex) {
+      this.write('dense<"0x');
+      this.hex(hex);
+      this.print`"> : ${attribute.type}`;
+    } else this.write(this.aliases.spell(attribute));
+  }
+
+  attributeWithoutType(attribute: Attribute): void {
+    const text = this.aliases.spell(attribute);
+    const suffix = attribute.type ? ` : ${this.aliases.spell(attribute.type)}` : "";
+    this.write(text.endsWith(suffix) ? text.slice(0, text.length - suffix.length) : text);
+  }
+
+  /** `{a = 1, b}` */
+  dictionary(entries: readonly NamedAttribute[]): void {
+    this.write("{");
+    this.separated(entries, ([name, value]) => {
+      this.write(keywordOrString(name));
+      if (value !== UnitAttr.instance) this.print` = ${value}`;
+    });
+    this.write("}");
+  }
+
+  /** ` {a = 1, b}`, or nothing if there are no entries. */
+  optionalDictionary(entries: readonly NamedAttribute[], withKeyword = false): void {
+    if (entries.length === 0) return;
+    this.write(withKeyword ? " attributes " : " ");
+    this.dictionary(entries);
+  }
+
+  /** The attributes of `op`, but for those named, those at their defaults and `operandSegmentSizes`. */
+  attrDict(op: Operation, elided: readonly string[] = [], withKeyword = false): void {
+    const { attributeNames, attributeKinds } = op.def;
+    let shown = op.attributes.entries.length;
+    for (let slot = 0; slot < attributeNames.length; slot++) {
+      const [name, value] = [attributeNames[slot], op.properties[slot]];
+      if (value && value !== attributeKinds[slot].defaultValue && name !== SEGMENT_SIZES && !elided.includes(name))
+        shown++;
+    }
+    if (shown === 0) return;
+    const hidden = [
+      ...elided,
+      SEGMENT_SIZES,
+      ...attributeNames.filter((_, slot) => op.properties[slot] === attributeKinds[slot].defaultValue),
+    ];
+    this.optionalDictionary(
+      op.allAttributes.filter(([name]) => !hidden.includes(name)),
+      withKeyword,
+    );
+  }
+
+  /** `%name: type {attributes} loc(...)` */
+  argument(value: Value, attributes: readonly NamedAttribute[] = []): void {
+    this.print`${value}: ${value.type}`;
+    this.optionalDictionary(attributes);
+    this.trailingLocation(value.location);
+  }
+
+  trailingLocation(location: Location): void {
+    if (this.options.debugInfo) this.write(` ${location}`);
+  }
+
+  private blockHeader(block: Block): void {
+    this.newline();
+    this.successor(block);
+    if (block.arguments.length > 0) {
+      this.write("(");
+      this.separated(block.arguments, (argument) => this.argument(argument));
+      this.write(")");
+    }
+    const labels = block.predecessors.map((branch) => branch.block?.label ?? -1).sort((a, b) => a - b);
+    const list = labels.map((label) => `^bb${label}`).join(", ");
+    if (labels.length === 0) this.write(block.isEntry ? ":" : ":  // no predecessors");
+    else this.write(labels.length === 1 ? `:  // pred: ${list}` : `:  // ${labels.length} preds: ${list}`);
+  }
+
+  region(region: Region, { entryArguments = true, terminators = true, emptyBlock = false }: RegionStyle = {}): void {
+    const outerDialect = this.defaultDialect;
+    this.defaultDialect = region.parentOp?.def.spec.defaultDialect ?? "";
+    this.write("{");
+    for (let block = region.entry; block; block = block.next) {
+      const isEntry = block === region.entry;
+      if (!isEntry || (entryArguments && block.arguments.length > 0) || (emptyBlock && !block.first))
+        this.blockHeader(block);
+      const omitted = isEntry && !terminators && block.last?.has("terminator") ? block.last : undefined;
+      this.depth++;
+      for (let op = block.first; op && op !== omitted; op = op.next) {
+        this.newline();
+        this.operation(op);
+      }
+      this.depth--;
+    }
+    this.newline();
+    this.write("}");
+    this.defaultDialect = outerDialect;
+  }
+
+  private resultNames({ results }: Operation): void {
+    for (let first = 0, end = 1; first < results.length; first = end++) {
+      while (end < results.length && results[end].label === CONTINUES_GROUP) end++;
+      this.write(`${first > 0 ? ", " : ""}%${results[first].label}${end - first > 1 ? `:${end - first}` : ""}`);
+    }
+    if (results.length > 0) this.write(" = ");
+  }
+
+  private isGeneric({ def: { spec } }: Operation): boolean {
+    return this.options.generic === true || (spec.format === undefined && !spec.print);
+  }
+
+  operation(op: Operation): void {
+    this.resultNames(op);
+    if (this.isGeneric(op)) this.genericOperation(op);
+    else {
+      const { name, dialect, spec } = op.def;
+      const short = dialect === this.defaultDialect ? name.slice(dialect.length + 1) : name;
+      this.write(short.includes(".") ? name : short);
+      if (spec.print) spec.print(this, op.def.view(op));
+      else printWithFormat(this, op);
+    }
+    this.trailingLocation(op.location);
+  }
+
+  /** MLIR numbers a generic op's aliases in another order than it prints them: regions, types, then attributes. */
+  private noteAliases(op: Operation): void {
+    if (!this.isGeneric(op)) {
+      this.operation(op);
+      return;
+    }
+    for (const region of op.regions)
+      for (let block = region.entry; block; block = block.next) {
+        for (const argument of block.arguments) this.type(argument.type);
+        for (let inner = block.first; inner; inner = inner.next) this.noteAliases(inner);
+      }
+    for (const use of op.uses) this.type(use.value.type);
+    for (const result of op.results) this.type(result.type);
+    for (const [, value] of op.allAttributes) this.attribute(value);
+  }
+
+  private genericOperation(op: Operation): void {
+    const { aliasesNoted, isMuted } = this;
+    this.aliasesNoted = this.isMuted = true;
+    if (!aliasesNoted || isMuted) this.noteAliases(op);
+    this.isMuted = isMuted;
+    if (!isMuted) this.genericParts(op);
+    this.aliasesNoted = aliasesNoted;
+  }
+
+  private genericParts(op: Operation): void {
+    const { operands } = op;
+    this.print`${quote(op.name)}(${operands})`;
+    if (op.successors.length > 0) this.print`[${op.successors}]`;
+    const properties = op.namedProperties;
+    if (properties.length > 0) {
+      this.write(" <");
+      this.dictionary(properties);
+      this.write(">");
+    } else if (!op.def.isRegistered && op.properties[0]) this.print` <${op.properties[0]}>`;
+    if (op.regions.length > 0) {
+      this.write(" (");
+      this.separated(op.regions, (region) => this.region(region, { emptyBlock: true }));
+      this.write(")");
+    }
+    this.optionalDictionary(op.attributes.entries);
+    this.write(" : ");
+    this.functionType(typesOf(operands), typesOf(op.results));
+  }
+}

@@ -1,0 +1,51 @@
+import type { Attribute } from "../ir/attributes.ts";
+import type { Region } from "../ir/block.ts";
+import type { Slots, UncheckedFields, View } from "../ir/op-spec.ts";
+import type { Type } from "../ir/types.ts";
+import type { Value } from "../ir/value.ts";
+import type { AttributeParser } from "./attribute-parser.ts";
+import type { OperandRef } from "./name-scopes.ts";
+import type { OpParser } from "./op-parser.ts";
+import type { OpPrinter } from "./op-printer.ts";
+
+/** An argument of a directive. Operands and `type(...)` are always lists, and so is a list of regions. */
+export type DirectiveArgument<Operand> =
+  readonly Operand[] | readonly Type[] | Attribute | Region | readonly Region[] | undefined;
+
+/** A hand-written part of a format: `custom<Name>($operand, type($result), ref($attribute))`. */
+export interface Directive {
+  /** Gets the `ref(...)` arguments, and returns the others in order. */
+  parse(p: OpParser, ...refs: DirectiveArgument<OperandRef>[]): DirectiveArgument<OperandRef>[];
+  /** Gets every argument. */
+  print(p: OpPrinter, ...args: DirectiveArgument<Value>[]): void;
+}
+
+/** How an attribute is written in a format, where that differs from how it is written alone. */
+export interface AttributeSyntax {
+  /** Gives nothing if no such attribute comes next. `name` is the attribute's, for messages. */
+  parse(p: AttributeParser, name: string, isRequired: boolean): Attribute | undefined;
+  spell(attribute: Attribute): string;
+}
+
+declare module "../ir/attribute-kinds.ts" {
+  interface AttributeKind<T, Presence> {
+    readonly syntax?: AttributeSyntax;
+  }
+}
+
+declare module "../ir/op-spec.ts" {
+  interface OpSpecExtensions<S extends Slots> {
+    /** The custom form, in the language of MLIR's `assemblyFormat`. */
+    readonly format?: string;
+    readonly directives?: Readonly<Record<string, Directive>>;
+    /** Reads a custom form that no format describes, from just after the op's name. */
+    parse?(p: OpParser): UncheckedFields<S>;
+    print?(p: OpPrinter, op: View<S>): void;
+    /** The dialect whose name the ops directly inside may leave out. */
+    readonly defaultDialect?: string;
+    /** A name for the results, or a list of names where each begins a group. */
+    resultNames?: string | { names(op: View<S>): string | readonly (string | undefined)[] | undefined }["names"];
+    /** Names for the arguments of a region's entry block. */
+    argumentNames?(op: View<S>, region: Region): readonly (string | undefined)[] | undefined;
+  }
+}

@@ -1,0 +1,370 @@
+import { DiagnosticError, errorAt, type Note } from "../ir/diagnostics.ts";
+import { SourceLocation } from "../ir/location.ts";
+import type { AnyOpDef } from "../ir/op-definition.ts";
+import type { Source } from "../ir/source.ts";
+import { bytesToString } from "../ir/spelling.ts";
+import type { Value } from "../ir/value.ts";
+import { ByteTable, hashStep, Slice } from "./byte-table.ts";
+
+/** Regions, types, attributes and expressions may nest this deep, so that recursion over the IR never overflows. */
+export const MAX_NESTING = 256;
+
+const [LETTER, DIGIT, IN_KEYWORD, IN_NAME, SPACE] = [1, 2, 4, 8, 16];
+const CLASSES = Uint8Array.from({ length: 256 }, (_, byte) => {
+  const char = String.fromCharCode(byte);
+  if (/[A-Za-z_]/.test(char)) return LETTER | IN_KEYWORD | IN_NAME;
+  if (/\d/.test(char)) return DIGIT | IN_KEYWORD | IN_NAME;
+  if (/[$.]/.test(char)) return IN_KEYWORD | IN_NAME;
+  return char === "-" ? IN_NAME : /[ \t\r\n]/.test(char) ? SPACE : 0;
+});
+const [NEWLINE, QUOTE, SLASH, BACKSLASH, DOT, ZERO] = [...'\n"/\\.0'].map((char) => char.charCodeAt(0));
+const ESCAPES: Record<string, number> = { '"': QUOTE, "\\": BACKSLASH, n: NEWLINE, t: 9 };
+const CLOSERS: Record<string, string> = { "(": ")", "[": "]", "{": "}", "<": ">" };
+
+export type Delimiter = "(" | "[" | "{" | "<";
+
+/** A distinct keyword or prefixed name of the input, with what the parser has learnt about it. */
+export class Word extends Slice {
+  text: string | undefined = undefined;
+  /** The op that it names without a default dialect. */
+  op: AnyOpDef | undefined = undefined;
+  /** The first value that a `%name` stands for, and how many there are. */
+  value: Value | undefined = undefined;
+  valueCount = 0;
+}
+
+/** Reads tokens straight from bytes. `offset` always rests on the next token. */
+export class Scanner {
+  readonly bytes: Uint8Array;
+  offset: number;
+  /** The end of the last token. */
+  previousEnd: number;
+  private readonly words: ByteTable<Word>;
+  private depth = 0;
+
+  constructor(
+    readonly source: Source,
+    start: number = source.start,
+    end: number = source.bytes.length,
+  ) {
+    this.bytes = source.bytes.subarray(0, end);
+    this.words = new ByteTable(this.bytes);
+    this.offset = this.previousEnd = start;
+    this.advanceTo(start);
+  }
+
+  /** Ends the current token at `end`, and skips spaces and comments. */
+  advanceTo(end: number): void {
+    const { bytes } = this;
+    const { length } = bytes;
+    let at = end;
+    while (at < length) {
+      if (CLASSES[bytes[at]] === SPACE) at++;
+      else if (bytes[at] !== SLASH || bytes[at + 1] !== SLASH) break;
+      else while (at < length && bytes[at] !== NEWLINE) at++;
+    }
+    this.previousEnd = end;
+    this.offset = at;
+  }
+
+  /** The byte at `at`, or 0 past the end. */
+  byteAt(at: number): number {
+    return at < this.bytes.length ? this.bytes[at] : 0;
+  }
+
+  get atEnd(): boolean {
+    return this.offset >= this.bytes.length;
+  }
+
+  get atKeyword(): boolean {
+    return (CLASSES[this.byteAt(this.offset)] & LETTER) !== 0;
+  }
+
+  get atDigit(): boolean {
+    return (CLASSES[this.byteAt(this.offset)] & DIGIT) !== 0;
+  }
+
+  locationAt(offset: number = this.offset): SourceLocation {
+    return new SourceLocation(this.source, offset);
+  }
+
+  /** Stops with an error at a token. */
+  fail(message: string, at: number = this.offset, ...notes: Note[]): never {
+    throw new DiagnosticError(errorAt(this.locationAt(at), message, ...notes));
+  }
+
+  /** Stops with an error just after the last token, where something else should have come. */
+  failExpected(what: string): never {
+    const byte = this.byteAt(this.offset);
+    if (!this.atEnd && (byte < 0x20 || byte > 0x7e)) this.fail(this.describeStrayByte());
+    return this.fail(`expected ${what}`, this.previousEnd);
+  }
+
+  private describeStrayByte(): string {
+    const isUtf16 = this.byteAt(this.offset) === 0 || (this.offset === 0 && this.bytes[0] >= 0xfe);
+    return isUtf16
+      ? "unexpected character: the input must be UTF-8 text, not UTF-16 or binary"
+      : "unexpected character";
+  }
+
+  /** An error about the op being parsed. The op parser puts the op's name in front. */
+  failOp(message: string, at: number = this.offset): never {
+    return this.fail(message, at);
+  }
+
+  /** Runs `parse` one level deeper. */
+  nested<T>(parse: () => T): T {
+    if (++this.depth > MAX_NESTING) this.fail(`nested more than ${MAX_NESTING} levels deep`);
+    const result = parse();
+    this.depth--;
+    return result;
+  }
+
+  /** Whether punctuation or a whole keyword comes next. */
+  at(token: string): boolean {
+    const { offset } = this;
+    for (let i = 0; i < token.length; i++) if (this.byteAt(offset + i) !== token.charCodeAt(i)) return false;
+    return !(CLASSES[token.charCodeAt(0)] & LETTER && CLASSES[this.byteAt(offset + token.length)] & IN_KEYWORD);
+  }
+
+  eat(token: string): boolean {
+    if (!this.at(token)) return false;
+    this.advanceTo(this.offset + token.length);
+    return true;
+  }
+
+  /** `context` continues the message, as in " in affine map". */
+  expect(token: string, context = ""): void {
+    if (this.eat(token)) return;
+    if (CLASSES[token.charCodeAt(0)] & LETTER) this.failOp(`expected '${token}'${context}`);
+    this.failExpected(`'${token}'${context}`);
+  }
+
+  /** The word from here through the bytes of class `continuing`, without consuming it. */
+  private wordHere(continuing: number): Word {
+    const { bytes, offset } = this;
+    let hash = bytes[offset];
+    let end = offset + 1;
+    while (end < bytes.length && CLASSES[bytes[end]] & continuing) hash = hashStep(hash, bytes[end++]);
+    this.wordEnd = end;
+    return this.words.find(offset, end, hash) ?? this.words.add(new Word(offset, end, hash));
+  }
+
+  private wordEnd = 0;
+
+  textOf(word: Word): string {
+    word.text ??= this.slice(word.start, word.end);
+    return word.text;
+  }
+
+  slice(start: number, end: number): string {
+    if (end - start > 24) return bytesToString(this.bytes.subarray(start, end));
+    let text = "";
+    for (let at = start; at < end; at++) {
+      if (this.bytes[at] > 0x7f) return bytesToString(this.bytes.subarray(start, end));
+      text += String.fromCharCode(this.bytes[at]);
+    }
+    return text;
+  }
+
+  /** The next keyword, without consuming it. */
+  peekKeyword(): string | undefined {
+    return this.atKeyword ? this.textOf(this.wordHere(IN_KEYWORD)) : undefined;
+  }
+
+  keywordWord(): Word {
+    const word = this.wordHere(IN_KEYWORD);
+    this.advanceTo(this.wordEnd);
+    return word;
+  }
+
+  /** Consumes the next keyword, or only one of `choices`. */
+  optionalKeyword(choices?: readonly string[]): string | undefined {
+    const text = this.peekKeyword();
+    if (text === undefined || (choices && !choices.includes(text))) return undefined;
+    this.advanceTo(this.wordEnd);
+    return text;
+  }
+
+  keyword(): string {
+    return this.optionalKeyword() ?? this.failOp("expected valid keyword");
+  }
+
+  /** A name that begins with `%`, `^`, `#` or `!`, prefix included. */
+  prefixedName(what: string): Word {
+    const first = CLASSES[this.byteAt(this.offset + 1)];
+    if (!(first & IN_NAME)) this.fail(`invalid ${what} name`);
+    const word = this.wordHere(first & DIGIT ? DIGIT : IN_NAME);
+    this.advanceTo(this.wordEnd);
+    return word;
+  }
+
+  /** `@name` or `@"name"`, without the `@`. */
+  optionalSymbolName(): string | undefined {
+    if (!this.at("@")) return undefined;
+    this.offset++;
+    return (
+      this.optionalString() ?? this.optionalKeyword() ?? this.fail("@ identifier expected to start with letter or '_'")
+    );
+  }
+
+  symbolName(): string {
+    return this.optionalSymbolName() ?? this.failOp("expected valid '@'-identifier for symbol name");
+  }
+
+  /** The offset just past the string literal that begins at `start`. */
+  stringEnd(start: number): number {
+    for (let at = start + 1; ; at++) {
+      const byte = this.byteAt(at);
+      if (byte === QUOTE) return at + 1;
+      if (byte === NEWLINE || at >= this.bytes.length)
+        this.fail("expected '\"' in string literal", Math.min(at, this.bytes.length));
+      if (byte === BACKSLASH) at++;
+    }
+  }
+
+  optionalString(): string | undefined {
+    if (this.byteAt(this.offset) !== QUOTE) return undefined;
+    const [start, end] = [this.offset + 1, this.stringEnd(this.offset) - 1];
+    const text = this.slice(start, end);
+    const value = text.includes("\\") ? this.unescape(start, end) : text;
+    this.advanceTo(end + 1);
+    return value;
+  }
+
+  private unescape(start: number, end: number): string {
+    const bytes: number[] = [];
+    for (let at = start; at < end; at++) {
+      if (this.bytes[at] !== BACKSLASH) {
+        bytes.push(this.bytes[at]);
+        continue;
+      }
+      const [simple, digits] = [ESCAPES[this.slice(at + 1, at + 2)], this.slice(at + 1, at + 3)];
+      if (simple === undefined && !/^[\da-f]{2}$/i.test(digits)) this.fail("unknown escape in string literal", at);
+      bytes.push(simple ?? Number.parseInt(digits, 16));
+      at += simple === undefined ? 2 : 1;
+    }
+    return bytesToString(Uint8Array.from(bytes));
+  }
+
+  string(): string {
+    return this.optionalString() ?? this.failOp("expected string");
+  }
+
+  private skipDigits(from: number): number {
+    let at = from;
+    while (CLASSES[this.byteAt(at)] & DIGIT) at++;
+    return at;
+  }
+
+  /** Decimal digits alone, as in a shape, where `0x4` is two sizes. */
+  digits(): string {
+    const text = this.slice(this.offset, this.skipDigits(this.offset));
+    this.advanceTo(this.offset + text.length);
+    return text;
+  }
+
+  /** The text of the unsigned number here: decimal, hexadecimal or floating-point. */
+  numberText(): string {
+    const start = this.offset;
+    const matches = (pattern: RegExp, at: number): boolean => pattern.test(String.fromCharCode(this.byteAt(at)));
+    let end = this.skipDigits(start);
+    if (end === start + 1 && this.bytes[start] === ZERO && matches(/x/, end) && matches(/[\da-f]/i, end + 1)) {
+      do end++;
+      while (matches(/[\da-f]/i, end));
+    } else if (this.byteAt(end) === DOT) {
+      end = this.skipDigits(end + 1);
+      const exponent = end + (matches(/[+-]/, end + 1) ? 2 : 1);
+      if (matches(/e/i, end) && this.skipDigits(exponent) > exponent) end = this.skipDigits(exponent);
+    }
+    this.advanceTo(end);
+    return this.slice(start, end);
+  }
+
+  /** An integer, with or without a minus sign. */
+  optionalBigInteger(): bigint | undefined {
+    const [start, before] = [this.offset, this.previousEnd];
+    const negative = this.eat("-");
+    const text = this.atDigit ? this.numberText() : ".";
+    if (!text.includes(".")) return negative ? -BigInt(text) : BigInt(text);
+    [this.offset, this.previousEnd] = [start, before];
+    return undefined;
+  }
+
+  /** An integer that fits in 64 bits. */
+  optionalInteger(): number | undefined {
+    const start = this.offset;
+    const value = this.optionalBigInteger();
+    if (value !== undefined && value !== BigInt.asIntN(64, value)) this.failOp("integer value too large", start);
+    return value === undefined ? undefined : Number(value);
+  }
+
+  integer(): number {
+    return this.optionalInteger() ?? this.failOp("expected integer value");
+  }
+
+  /** One or more items, separated by commas. */
+  separated<T>(item: () => T): T[] {
+    const items = [item()];
+    while (this.eat(",")) items.push(item());
+    return items;
+  }
+
+  /** Any number of items, separated by commas, between `open` and its partner. */
+  list<T>(open: Delimiter, item: () => T, context = ""): T[] {
+    this.expect(open, context);
+    if (this.eat(CLOSERS[open])) return [];
+    const items = this.separated(item);
+    this.expect(CLOSERS[open], context);
+    return items;
+  }
+
+  /** As `list`, but empty if `open` does not come next. */
+  optionalList<T>(open: Delimiter, item: () => T, context = ""): T[] {
+    return this.at(open) ? this.list(open, item, context) : [];
+  }
+
+  /** Skips the bracketed text that begins here, and gives it, brackets included. */
+  balancedText(): string {
+    const start = this.offset;
+    const open: string[] = [];
+    let at = start;
+    do {
+      const char = String.fromCharCode(this.byteAt(at));
+      const isArrow = char === "-" && this.slice(at, at + 2) === "->";
+      const innermost = open.at(-1) ?? "";
+      if (at >= this.bytes.length || (">])}".includes(char) && CLOSERS[innermost] !== char))
+        this.fail(`unbalanced '${innermost}' character in pretty dialect name`, start);
+      if (char in CLOSERS) open.push(char);
+      else if (char === CLOSERS[innermost]) open.pop();
+      at = char === '"' ? this.stringEnd(at) : at + (isArrow ? 2 : 1);
+    } while (open.length > 0);
+    this.advanceTo(at);
+    return this.slice(start, at);
+  }
+
+  /**
+   * Finds the end of a short keyword with its `<...>`, or of a short `[...]`, and leaves its hash in `spanHash`.
+   * Gives -1 for anything else.
+   */
+  spanEnd(): number {
+    const { bytes } = this;
+    const limit = Math.min(bytes.length, this.offset + 300);
+    let [at, hash, depth] = [this.offset, 0, 0];
+    while (at < limit && CLASSES[bytes[at]] & IN_KEYWORD) hash = hashStep(hash, bytes[at++]);
+    for (
+      let byte = this.byteAt(at);
+      at < limit && (depth > 0 || byte === 0x3c || (byte === 0x5b && at === this.offset));
+    ) {
+      if (byte === 0x3c || byte === 0x5b) depth++;
+      else if (byte === 0x5d || (byte === 0x3e && bytes[at - 1] !== 0x2d)) depth--;
+      hash = hashStep(hash, byte);
+      byte = this.byteAt(++at);
+      if (depth === 0) break;
+    }
+    this.spanHash = hash;
+    return at === this.offset || at === limit ? -1 : at;
+  }
+
+  spanHash = 0;
+}

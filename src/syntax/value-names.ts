@@ -1,0 +1,89 @@
+import type { Region } from "../ir/block.ts";
+import type { Operation } from "../ir/operation.ts";
+import type { Value } from "../ir/value.ts";
+
+/** A result that continues the group of the one before it. */
+export const CONTINUES_GROUP = -2;
+
+interface Counters {
+  value: number;
+  argument: number;
+  conflict: number;
+}
+
+function sanitize(name: string): string {
+  if (/^[A-Za-z_$.-][\w$.-]*$/.test(name) && !/^arg\d/.test(name)) return name;
+  const escaped = name.replace(/ /g, "_").replace(/[^\w$.-]/g, (char) => char.charCodeAt(0).toString(16).toUpperCase());
+  return /^(arg)?\d/.test(escaped) ? `_${escaped}` : escaped;
+}
+
+/**
+ * Sets the `label` of every value and block, in MLIR's order: a region is numbered whole before the regions inside it,
+ * which each go on from where it ended. The generic form uses no names, and never uses a number twice.
+ */
+class Namer {
+  private counters: Counters = { value: 0, argument: 0, conflict: 0 };
+  private readonly taken = new Set<string>();
+  private readonly takenOrder: string[] = [];
+
+  constructor(private readonly isGeneric: boolean) {}
+
+  private claim(value: Value, wanted: string): void {
+    const base = sanitize(wanted);
+    let name = base;
+    while (this.taken.has(name)) name = `${base}_${this.counters.conflict++}`;
+    this.taken.add(name);
+    this.takenOrder.push(name);
+    value.label = name;
+  }
+
+  nameResults(op: Operation): void {
+    const { results, def } = op;
+    if (results.length === 0) return;
+    const given = this.isGeneric ? undefined : def.spec.resultNames;
+    const names = typeof given === "function" ? given(def.view(op)) : given;
+    for (let i = results.length > 1 && typeof names === "object" && !names[0] ? 1 : 0; i < results.length; i++) {
+      const name = typeof names === "object" ? names[i] : i === 0 ? names : undefined;
+      if (name) this.claim(results[i], name);
+      else results[i].label = i === 0 ? this.counters.value++ : CONTINUES_GROUP;
+    }
+    if (results.length > 1 && typeof names === "object" && !names[0]) results[0].label = this.counters.value++;
+  }
+
+  nameRegions(regions: readonly Region[]): void {
+    const [outer, takenBefore] = [this.counters, this.takenOrder.length];
+    for (let i = regions.length - 1; i >= 0; i--) {
+      if (!this.isGeneric) this.counters = { ...outer };
+      this.nameRegions(this.nameRegion(regions[i]));
+      for (const name of this.takenOrder.splice(takenBefore)) this.taken.delete(name);
+    }
+    this.counters = outer;
+  }
+
+  /** Gives the regions directly inside. */
+  private nameRegion(region: Region): Region[] {
+    const owner = region.parentOp;
+    const names =
+      this.isGeneric || region.isEmpty ? undefined : owner?.def.spec.argumentNames?.(owner.def.view(owner), region);
+    const inner: Region[] = [];
+    for (let block = region.entry, number = 0; block; block = block.next) {
+      block.label = number++;
+      for (const argument of block.arguments) {
+        const name = number === 1 ? names?.[argument.index] : undefined;
+        if (name) this.claim(argument, name);
+        else argument.label = number === 1 ? `arg${this.counters.argument++}` : this.counters.value++;
+      }
+      for (let op = block.first; op; op = op.next) {
+        this.nameResults(op);
+        for (const nested of op.regions) inner.push(nested);
+      }
+    }
+    return inner;
+  }
+}
+
+export function nameValues(root: Operation, isGeneric: boolean): void {
+  const namer = new Namer(isGeneric);
+  namer.nameResults(root);
+  namer.nameRegions(root.regions);
+}
