@@ -14,7 +14,7 @@ import {
 import { sameItems } from "./lists.ts";
 import type { AnyOpDef } from "./op-definition.ts";
 import type { Operation } from "./operation.ts";
-import { elementOf } from "./types.ts";
+import { elementOf, type Type, VectorType } from "./types.ts";
 
 /** Runs one op on the values of its operands. */
 export type Evaluator = (operands: readonly Data[], machine: Machine) => readonly Data[] | Jump;
@@ -56,12 +56,19 @@ export function mapElements(operands: readonly Data[], resultCount: number, elem
   return results.map((values) => new ShapedData(shape, values));
 }
 
+/** A vector is poison lane by lane, so that an op can overwrite or drop those lanes. */
+function byLane(data: Data, type: Type): Data {
+  return data === poison && type instanceof VectorType ? ShapedData.filled(type.shape, poison) : data;
+}
+
 function generalEvaluator(op: Operation): Evaluator {
   const { def } = op;
   const view = def.view(op);
   const groups = def.operandGroups.list.map((group, i) => ({ ...group, ...def.operandRange(op, i) }));
   const fits = op.results.map(({ type }) => normalizer(type));
-  return (operands, machine) => {
+  const types = op.operands.map(({ type }) => type);
+  return (given, machine) => {
+    const operands = given.includes(poison) ? given.map((data, i) => byLane(data, types[i])) : given;
     const args: Record<string, unknown> = {};
     for (const { name, arity, constraint, start, count } of groups) {
       const values = operands.slice(start, start + count);

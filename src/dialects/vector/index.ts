@@ -1,3 +1,11 @@
-import type { Dialect } from "../kit.ts";
+import { materializeConstant } from "../arith/ops.ts";
+import { type Dialect, opsIn } from "../kit.ts";
+import * as ops from "./ops.ts";
 
-export const dialect: Dialect = { name: "vector", ops: [] };
+export const dialect: Dialect = {
+  name: "vector",
+  ops: opsIn(ops),
+  requires: ["arith", "ub"],
+  attributes: { kind: ops.combiningKind.parseBody },
+  materializeConstant,
+};

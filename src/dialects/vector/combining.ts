@@ -1,0 +1,72 @@
+import * as arith from "../arith/ops.ts";
+import {
+  type AnyOpDef,
+  type Builder,
+  elementEvaluator,
+  elementOf,
+  enumAttribute,
+  FloatType,
+  isIntegerOrIndex,
+  type Operation,
+  required,
+  type Scalar,
+  type Type,
+  unknownLocation,
+  Value,
+} from "../kit.ts";
+
+const ARITHMETIC = {
+  add: { integer: arith.AddI, float: arith.AddF },
+  mul: { integer: arith.MulI, float: arith.MulF },
+  minui: { integer: arith.MinUI },
+  minsi: { integer: arith.MinSI },
+  minnumf: { float: arith.MinNumF },
+  maxui: { integer: arith.MaxUI },
+  maxsi: { integer: arith.MaxSI },
+  maxnumf: { float: arith.MaxNumF },
+  and: { integer: arith.AndI },
+  or: { integer: arith.OrI },
+  xor: { integer: arith.XOrI },
+  minimumf: { float: arith.MinimumF },
+  maximumf: { float: arith.MaximumF },
+};
+
+export type CombiningKind = keyof typeof ARITHMETIC;
+
+export const combiningKind = enumAttribute(
+  "vector.kind",
+  Object.keys(ARITHMETIC) as CombiningKind[],
+  "Kind of combining function for contractions and reductions",
+);
+
+/** The arith op that combines two values of `type`, if `kind` applies to it. */
+export function combiningOp(kind: CombiningKind, type: Type): AnyOpDef | undefined {
+  const { integer, float }: { integer?: AnyOpDef; float?: AnyOpDef } = ARITHMETIC[kind];
+  const element = elementOf(type);
+  return element instanceof FloatType ? float : isIntegerOrIndex(element) ? integer : undefined;
+}
+
+type FastMath = ReturnType<typeof arith.fastmath.read>;
+
+function combination(
+  kind: CombiningKind,
+  lhs: Value,
+  rhs: Value,
+  fastmath?: FastMath,
+  at = unknownLocation,
+): Operation {
+  return required(combiningOp(kind, lhs.type), `'${kind}' of '${lhs.type}'`).instantiate({ lhs, rhs, fastmath }, at);
+}
+
+export function combine(b: Builder, kind: CombiningKind, lhs: Value, rhs: Value, fastmath?: FastMath): Value {
+  return b.insert(combination(kind, lhs, rhs, fastmath, b.location)).result;
+}
+
+export type Combiner = (a: Scalar, b: Scalar) => Scalar;
+
+/** The meaning of `kind` on elements of `type`, which is that of its arith op. */
+export function combiner(kind: CombiningKind, type: Type): Combiner {
+  const operand = new Value(elementOf(type), undefined, 0);
+  const evaluate = required(elementEvaluator(combination(kind, operand, operand)), `meaning of '${kind}'`);
+  return (a, b) => evaluate([a, b])[0];
+}
