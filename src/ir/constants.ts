@@ -27,6 +27,12 @@ export function constantNumber(value: Value | undefined): NumberAttr | undefined
   return attribute instanceof IntegerAttr || attribute instanceof FloatAttr ? attribute : undefined;
 }
 
+/** The numbers that a constant stores: just one for a scalar or a splat. */
+export function constantNumbers(value: Value | undefined): ArrayLike<number | bigint> | undefined {
+  const number = constantNumber(value);
+  return number ? [number.value] : constantElements(value)?.stored;
+}
+
 /** An integer constant or splat, sign-extended: `true` is -1n. */
 export function constantInt(value: Value | undefined): bigint | undefined {
   const attribute = constantNumber(value);

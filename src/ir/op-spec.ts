@@ -81,7 +81,7 @@ export type Folded<V = Value> = V | Attribute | bigint | number;
 
 /** The meaning of an elementwise op, on elements that are not poison. The caller wraps or rounds the result. */
 export type ElementFunction = {
-  apply(...operands: (bigint | number)[]): bigint | number | Poison | readonly bigint[];
+  apply(...operands: (bigint | number)[]): bigint | number | Poison | readonly (bigint | number)[];
 }["apply"];
 
 export interface Effect {

@@ -1,7 +1,7 @@
-import { Attribute, FloatAttr, IntegerAttr, poisonAttr } from "../ir/attributes.ts";
+import { Attribute, FloatAttr, IntegerAttr, type NumberAttr, poisonAttr } from "../ir/attributes.ts";
 import { Block } from "../ir/block.ts";
 import { Builder } from "../ir/builder.ts";
-import { constantAttribute, numberAttribute } from "../ir/constants.ts";
+import { constantAttribute, constantElements, constantNumber, numberAttribute } from "../ir/constants.ts";
 import type { Context } from "../ir/context.ts";
 import {
   attributeOfData,
@@ -16,11 +16,11 @@ import {
 } from "../ir/data.ts";
 import { DenseElementsAttr } from "../ir/elements.ts";
 import { elementEvaluator, evaluatorOf } from "../ir/evaluation.ts";
-import { allDefined } from "../ir/lists.ts";
+import { allDefined, range } from "../ir/lists.ts";
 import type { Folded } from "../ir/op-spec.ts";
 import type { Operation } from "../ir/operation.ts";
-import { elementOf, FloatType, isNumberType, type Type } from "../ir/types.ts";
-import { Value } from "../ir/value.ts";
+import { elementOf, FloatType, isNumberType, RankedType, ShapedType, type Type } from "../ir/types.ts";
+import { type Use, Value } from "../ir/value.ts";
 import type { Change } from "./rule.ts";
 
 export type FoldResult = Value | Attribute;
@@ -32,6 +32,8 @@ const refuse = (): never => {
   throw new NoSemantics("folding runs no regions");
 };
 const NO_MACHINE: Machine = { run: refuse, call: refuse, read: refuse, state: new Map(), iteration: [] };
+
+const isConstantUse = ({ value }: Use): boolean => value.definingOp?.has("constant") === true;
 
 /** Whether a JavaScript number or bigint holds every value of the type's elements. */
 function isExact(type: Type): boolean {
@@ -72,6 +74,25 @@ export function evaluateConstants(op: Operation, operands: readonly Attribute[])
   }
 }
 
+/** Computes a fold's one result from constant operands, element by element and bit for bit. */
+export function foldElements(
+  op: Operation,
+  compute: (...operands: NumberAttr[]) => NumberAttr | undefined,
+): Attribute | undefined {
+  if (!op.uses.every(isConstantUse)) return undefined;
+  const { operands, result } = op;
+  const { type } = result;
+  const at = (position: number): NumberAttr | undefined => {
+    const numbers = allDefined(operands.map((value) => constantElements(value)?.at(position) ?? constantNumber(value)));
+    return numbers && compute(...numbers);
+  };
+  if (!(type instanceof ShapedType)) return at(0);
+  if (!(type instanceof RankedType && type.isStatic)) return undefined;
+  const count = operands.every(constantNumber) ? 1 : type.elementCount;
+  const elements = count <= MAX_FOLDED_ELEMENTS ? allDefined(range(count).map(at)) : undefined;
+  return elements && DenseElementsAttr.fromAttributes(type, elements);
+}
+
 function foldsByEvaluation(op: Operation): boolean {
   const { foldsByEvaluation: wanted, evaluateElement } = op.def.spec;
   return typeof wanted === "function" ? wanted(op.def.view(op)) : (wanted ?? evaluateElement !== undefined);
@@ -90,7 +111,7 @@ export function foldOp(op: Operation): readonly FoldResult[] | undefined {
       : allDefined(results);
   }
   if (!spec.evaluate && !spec.evaluateElement) return undefined;
-  for (const use of op.uses) if (!use.value.definingOp?.has("constant")) return undefined;
+  if (!op.uses.every(isConstantUse)) return undefined;
   const operands = foldsByEvaluation(op) && allDefined(op.operands.map(constantAttribute));
   return operands ? evaluateConstants(op, operands) : undefined;
 }

@@ -17,6 +17,8 @@ export const fastMathAttr = flagsAttribute(
   },
 );
 export const fastmath = defaulted(fastMathAttr, []);
+/** The format of a `fastmath` attribute. */
+export const FASTMATH = "(`fastmath` `` $fastmath^)?";
 
 export const roundingMode = integerEnum(
   i32,
@@ -24,7 +26,7 @@ export const roundingMode = integerEnum(
   "Floating point rounding mode",
 );
 
-const INTEGER_PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"] as const;
+export const INTEGER_PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"] as const;
 // biome-ignore format: one line for the ordered predicates and one for the unordered
 const FLOAT_PREDICATES = [
   "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord",

@@ -24,7 +24,7 @@ import {
   type Value,
   type Verdict,
 } from "../kit.ts";
-import { fastMathAttr, overflowFlags, roundingMode } from "./attributes.ts";
+import { FASTMATH, fastMathAttr, overflowFlags, roundingMode } from "./attributes.ts";
 import { fitsSigned, fitsUnsigned, unsigned, widthOf } from "./widths.ts";
 
 /** Elementwise casts take scalars, vectors and tensors alike, so their static type says nothing. */
@@ -79,7 +79,6 @@ const zeroExtended =
   (op: { in: Value }) =>
   (value: bigint): bigint =>
     unsigned(widthOf(op.in), value);
-const FASTMATH = "(`fastmath` `` $fastmath^)?";
 
 export const ExtUI = cast("extui", {
   summary: "Widens an integer with zeros",

@@ -44,7 +44,7 @@ export function compareFloats(predicate: FloatPredicate, a: number, b: number): 
   return Number.isNaN(a) || Number.isNaN(b) ? predicate[0] === "u" : RELATIONS[predicate.slice(1)](a, b);
 }
 
-const comparison = {
+export const comparison = {
   results: { result: boolLike },
   traits: ["pure", "sameTypeOperands", "elementwise"],
   derivedTypes: {

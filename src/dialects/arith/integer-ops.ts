@@ -1,23 +1,22 @@
 import {
   type AttributeSlots,
   boolLike,
-  ceilDivide,
   constantInt,
   defineOp,
-  floorDivide,
   i1,
+  indexType,
   integerLike,
   type OpBehavior,
   OpDef,
-  type Poison,
   poison,
   producer,
-  UndefinedBehavior,
   unitAttr,
+  type Value,
   type View,
   withElementOf,
 } from "../kit.ts";
-import { overflowFlags } from "./attributes.ts";
+import { type OverflowFlags, overflowFlags } from "./attributes.ts";
+import { INTEGER_MEANINGS, type IntegerMeaning } from "./integer-meanings.ts";
 import { fitsSigned, fitsUnsigned, highestSigned, lowestSigned, unsigned, widthOf } from "./widths.ts";
 
 const operands = { lhs: integerLike, rhs: integerLike };
@@ -30,22 +29,23 @@ export type BinarySlots<A extends AttributeSlots = Record<never, never>> = {
   regions: Record<never, never>;
   successors: Record<never, never>;
 };
-type WrappingSlots = BinarySlots<{ overflowFlags: typeof overflowFlags }>;
+export type WrappingSlots = BinarySlots<{ overflowFlags: typeof overflowFlags }>;
 type ExactSlots = BinarySlots<{ isExact: typeof unitAttr }>;
 
-/** What differs between the members of a family. `compute` gets sign-extended operands. */
-interface Member<S extends BinarySlots> extends Pick<OpBehavior<S>, "summary" | "fold" | "speculatable"> {
+/** What differs between the members of a family. */
+interface Member<S extends BinarySlots>
+  extends Pick<OpBehavior<S>, "summary" | "fold" | "speculatable" | "resultNames"> {
   readonly commutative?: true;
-  compute(a: bigint, b: bigint, width: number, op: View<S>): bigint | Poison;
+  readonly meaning: IntegerMeaning;
 }
 
+/** `withFlags` gives the meaning under an op's own flags. */
 function binary<A extends AttributeSlots>(
   name: string,
-  attributes: A,
-  flags: string,
-  member: Member<BinarySlots<A>>,
+  { attributes, flags }: { attributes: A; flags: string },
+  { commutative, meaning, ...behavior }: Member<BinarySlots<A>>,
+  withFlags: (op: View<BinarySlots<A>>) => IntegerMeaning = () => meaning,
 ): OpDef<BinarySlots<A>> {
-  const { commutative, compute, ...behavior } = member;
   return new OpDef<BinarySlots<A>>(`arith.${name}`, {
     operands,
     attributes,
@@ -58,32 +58,50 @@ function binary<A extends AttributeSlots>(
     ],
     format: `$lhs \`,\` $rhs ${flags} attr-dict \`:\` type($result)`,
     evaluateElement(view) {
-      const width = widthOf(view.op.result);
-      return (a: bigint, b: bigint) => compute(a, b, width, view);
+      const [width, compute] = [widthOf(view.op.result), withFlags(view)];
+      return (a: bigint, b: bigint) => compute(a, b, width);
     },
     ...behavior,
   });
 }
 
-const plain = (name: string, member: Member<BinarySlots>): OpDef<BinarySlots> => binary(name, {}, "", member);
-const exact = (name: string, member: Member<ExactSlots>): OpDef<ExactSlots> =>
-  binary(name, { isExact: unitAttr }, "(`exact` $isExact^)?", member);
+const plain = (name: string, member: Member<BinarySlots>): OpDef<BinarySlots> =>
+  binary(name, { attributes: {}, flags: "" }, member);
 
-/** An op whose `nsw` and `nuw` flags make it poison where the unbounded result of `compute` does not fit. */
-function wrapping(name: string, member: Member<WrappingSlots>): OpDef<WrappingSlots> {
-  return binary(name, { overflowFlags }, "(`overflow` `` $overflowFlags^)?", {
-    ...member,
-    compute(a, b, width, op) {
-      const result = member.compute(a, b, width, op);
-      const flags = op.overflowFlags;
-      if (result === poison || flags.length === 0) return result;
-      const asUnsigned = member.compute(unsigned(width, a), unsigned(width, b), width, op);
-      const wrapsUnsigned = asUnsigned === poison || !fitsUnsigned(width, asUnsigned);
-      return (flags.includes("nsw") && !fitsSigned(width, result)) || (flags.includes("nuw") && wrapsUnsigned)
-        ? poison
-        : result;
-    },
+/** An op whose `exact` flag makes it poison where `undo` does not give the left operand back. */
+function exact(name: string, undo: IntegerMeaning, member: Member<ExactSlots>): OpDef<ExactSlots> {
+  const checked: IntegerMeaning = (a, b, width) => {
+    const result = member.meaning(a, b, width);
+    const restored = result === poison ? poison : undo(result, b, width);
+    return restored !== poison && BigInt.asIntN(width, restored) === a ? result : poison;
+  };
+  const syntax = { attributes: { isExact: unitAttr }, flags: "(`exact` $isExact^)?" };
+  return binary(name, syntax, member, ({ isExact }) => (isExact ? checked : member.meaning));
+}
+
+/** Which of `flags` hold for an op, because its unbounded result fits. */
+export function flagsThatHold(
+  flags: OverflowFlags,
+  meaning: IntegerMeaning,
+  a: bigint,
+  b: bigint,
+  width: number,
+): OverflowFlags {
+  return flags.filter((flag) => {
+    const result = flag === "nsw" ? meaning(a, b, width) : meaning(unsigned(width, a), unsigned(width, b), width);
+    return result !== poison && (flag === "nsw" ? fitsSigned : fitsUnsigned)(width, result);
   });
+}
+
+/** An op whose `nsw` and `nuw` flags make it poison where its unbounded result does not fit. */
+function wrapping(name: string, member: Member<WrappingSlots>): OpDef<WrappingSlots> {
+  const { meaning } = member;
+  const checked =
+    (flags: OverflowFlags): IntegerMeaning =>
+    (a, b, width): ReturnType<IntegerMeaning> =>
+      flagsThatHold(flags, meaning, a, b, width).length === flags.length ? meaning(a, b, width) : poison;
+  const syntax = { attributes: { overflowFlags }, flags: "(`overflow` `` $overflowFlags^)?" };
+  return binary(name, syntax, member, ({ overflowFlags: flags }) => (flags.length > 0 ? checked(flags) : meaning));
 }
 
 type Binary = View<BinarySlots>;
@@ -93,10 +111,15 @@ const lhsIfRhsIs =
     constantInt(rhs) === BigInt.asIntN(widthOf(rhs), identity) && lhs;
 const [lhsIfZero, lhsIfOne] = [lhsIfRhsIs(0n), lhsIfRhsIs(1n)];
 
+/** The operand of `op` beside `known`, if `known` is one of them. */
+function otherOperand(op: Pick<Binary, "lhs" | "rhs"> | undefined, known: Value): Binary["lhs"] | undefined {
+  return op?.rhs === known ? op.lhs : op?.lhs === known ? op.rhs : undefined;
+}
+
 export const AddI: OpDef<WrappingSlots> = wrapping("addi", {
   summary: "Integer addition",
   commutative: true,
-  compute: (a, b) => a + b,
+  meaning: INTEGER_MEANINGS.add,
   fold(op) {
     const [left, right] = [producer(op.lhs, SubI), producer(op.rhs, SubI)];
     return lhsIfZero(op) || (left?.rhs === op.rhs && left.lhs) || (right?.rhs === op.lhs && right.lhs);
@@ -105,83 +128,82 @@ export const AddI: OpDef<WrappingSlots> = wrapping("addi", {
 
 export const SubI: OpDef<WrappingSlots> = wrapping("subi", {
   summary: "Integer subtraction",
-  compute: (a, b) => a - b,
-  fold(op) {
-    if (op.lhs === op.rhs) return 0n;
-    const sum = producer(op.lhs, AddI);
-    return lhsIfZero(op) || (sum?.rhs === op.rhs && sum.lhs) || (sum?.lhs === op.rhs && sum.rhs);
-  },
+  meaning: INTEGER_MEANINGS.sub,
+  fold: (op) => (op.lhs === op.rhs ? 0n : lhsIfZero(op) || otherOperand(producer(op.lhs, AddI), op.rhs)),
 });
+
+/** Names a constant multiple of the vector scale, as in `%c4_vscale`. */
+function scaledName({ lhs, rhs, result }: Binary): string | undefined {
+  if (result.type !== indexType) return undefined;
+  const isScale = (value: Value): boolean => value.definingOp?.name === "vector.vscale";
+  const factor = isScale(rhs) ? constantInt(lhs) : isScale(lhs) ? constantInt(rhs) : undefined;
+  return factor === undefined ? undefined : `c${factor}_vscale`;
+}
 
 export const MulI = wrapping("muli", {
   summary: "Integer multiplication",
   commutative: true,
-  compute: (a, b) => a * b,
+  meaning: INTEGER_MEANINGS.mul,
+  resultNames: scaledName,
   fold: (op) => (constantInt(op.rhs) === 0n ? op.rhs : lhsIfOne(op)),
 });
-
-function checkedDivisor(divisor: bigint): bigint {
-  if (divisor === 0n) throw new UndefinedBehavior("division by zero");
-  return divisor;
-}
-
-function signedQuotient(width: number, quotient: bigint): bigint {
-  if (!fitsSigned(width, quotient)) throw new UndefinedBehavior("signed division overflows");
-  return quotient;
-}
 
 const hasSafeUnsignedDivisor = ({ rhs }: Binary): boolean => (constantInt(rhs) ?? 0n) !== 0n;
 const hasSafeSignedDivisor = (op: Binary): boolean => hasSafeUnsignedDivisor(op) && constantInt(op.rhs) !== -1n;
 
-export const DivUI = exact("divui", {
+/** x / 1 = x, and (x * y) / y = x if the product has `flag`. */
+const quotientFold =
+  (flag: "nsw" | "nuw") =>
+  (op: Binary): Binary["lhs"] | undefined | false => {
+    const product = producer(op.lhs, MulI);
+    return lhsIfOne(op) || (product?.overflowFlags.includes(flag) && otherOperand(product, op.rhs));
+  };
+
+export const DivUI = exact("divui", INTEGER_MEANINGS.mul, {
   summary: "Unsigned integer division, rounding towards zero",
-  compute(a, b, width, { isExact }) {
-    const [dividend, divisor] = [unsigned(width, a), checkedDivisor(unsigned(width, b))];
-    return isExact && dividend % divisor !== 0n ? poison : dividend / divisor;
-  },
+  meaning: INTEGER_MEANINGS.divu,
   speculatable: hasSafeUnsignedDivisor,
-  fold: lhsIfOne,
+  fold: quotientFold("nuw"),
 });
 
-export const DivSI = exact("divsi", {
+export const DivSI = exact("divsi", INTEGER_MEANINGS.mul, {
   summary: "Signed integer division, rounding towards zero",
-  compute: (a, b, width, { isExact }) =>
-    isExact && a % checkedDivisor(b) !== 0n ? poison : signedQuotient(width, a / checkedDivisor(b)),
+  meaning: INTEGER_MEANINGS.divs,
   speculatable: hasSafeSignedDivisor,
-  fold: lhsIfOne,
+  fold: quotientFold("nsw"),
 });
 
 export const CeilDivUI = plain("ceildivui", {
   summary: "Unsigned integer division, rounding up",
-  compute: (a, b, width) => ceilDivide(unsigned(width, a), checkedDivisor(unsigned(width, b))),
+  meaning: INTEGER_MEANINGS.ceildivu,
   speculatable: hasSafeUnsignedDivisor,
   fold: lhsIfOne,
 });
 
 export const CeilDivSI = plain("ceildivsi", {
   summary: "Signed integer division, rounding up",
-  compute: (a, b, width) => signedQuotient(width, ceilDivide(a, checkedDivisor(b))),
+  meaning: INTEGER_MEANINGS.ceildivs,
   speculatable: hasSafeSignedDivisor,
   fold: lhsIfOne,
 });
 
 export const FloorDivSI = plain("floordivsi", {
   summary: "Signed integer division, rounding down",
-  compute: (a, b, width) => signedQuotient(width, floorDivide(a, checkedDivisor(b))),
+  meaning: INTEGER_MEANINGS.floordivs,
   speculatable: hasSafeSignedDivisor,
   fold: lhsIfOne,
 });
 
 export const RemUI = plain("remui", {
   summary: "Unsigned integer remainder",
-  compute: (a, b, width) => unsigned(width, a) % checkedDivisor(unsigned(width, b)),
+  meaning: INTEGER_MEANINGS.remu,
   speculatable: hasSafeUnsignedDivisor,
   fold: (op) => lhsIfOne(op) && 0n,
 });
 
 export const RemSI = plain("remsi", {
   summary: "Signed integer remainder, with the sign of the dividend",
-  compute: (a, b) => a % checkedDivisor(b),
+  meaning: INTEGER_MEANINGS.rems,
   speculatable: hasSafeSignedDivisor,
   fold: (op) => lhsIfOne(op) && 0n,
 });
@@ -199,75 +221,86 @@ function latticeFold(
 
 const [noBits, allBits] = [(): bigint => 0n, (): bigint => -1n];
 
-export const AndI = plain("andi", {
+const [andFold, orFold] = [latticeFold(allBits, noBits), latticeFold(noBits, allBits)];
+
+/** The x of `xori x, -1`. */
+export function complemented(value: Value): Binary["lhs"] | undefined {
+  const xor = producer(value, XOrI);
+  return xor && constantInt(xor.rhs) === -1n ? xor.lhs : undefined;
+}
+
+const areComplements = ({ lhs, rhs }: Binary): boolean => complemented(lhs) === rhs || complemented(rhs) === lhs;
+/** x & (x & y) = x & y */
+const absorbs = (inner: Binary["lhs"], other: Value): Binary["lhs"] | undefined =>
+  otherOperand(producer(inner, AndI), other) && inner;
+
+export const AndI: OpDef<BinarySlots> = plain("andi", {
   summary: "Bitwise and",
+  meaning: INTEGER_MEANINGS.and,
   commutative: true,
-  compute: (a, b) => a & b,
-  fold: latticeFold(allBits, noBits),
-});
-export const OrI = plain("ori", {
-  summary: "Bitwise or",
-  commutative: true,
-  compute: (a, b) => a | b,
-  fold: latticeFold(noBits, allBits),
+  fold: (op) => (areComplements(op) ? 0n : andFold(op) || absorbs(op.lhs, op.rhs) || absorbs(op.rhs, op.lhs)),
 });
 
-export const XOrI = plain("xori", {
-  summary: "Bitwise exclusive or",
+export const OrI = plain("ori", {
+  summary: "Bitwise or",
+  meaning: INTEGER_MEANINGS.or,
   commutative: true,
-  compute: (a, b) => a ^ b,
-  fold: (op) => (op.lhs === op.rhs ? 0n : lhsIfZero(op)),
+  fold: (op) => (areComplements(op) ? -1n : orFold(op)),
+});
+
+export const XOrI: OpDef<BinarySlots> = plain("xori", {
+  summary: "Bitwise exclusive or",
+  meaning: INTEGER_MEANINGS.xor,
+  commutative: true,
+  fold: (op) =>
+    op.lhs === op.rhs
+      ? 0n
+      : lhsIfZero(op) || otherOperand(producer(op.lhs, XOrI), op.rhs) || otherOperand(producer(op.rhs, XOrI), op.lhs),
 });
 
 export const MaxSI = plain("maxsi", {
   summary: "Signed maximum",
+  meaning: INTEGER_MEANINGS.maxs,
   commutative: true,
-  compute: (a, b) => (a > b ? a : b),
   fold: latticeFold(lowestSigned, highestSigned),
 });
 
 export const MinSI = plain("minsi", {
   summary: "Signed minimum",
+  meaning: INTEGER_MEANINGS.mins,
   commutative: true,
-  compute: (a, b) => (a < b ? a : b),
   fold: latticeFold(highestSigned, lowestSigned),
 });
 
 export const MaxUI = plain("maxui", {
   summary: "Unsigned maximum",
+  meaning: INTEGER_MEANINGS.maxu,
   commutative: true,
-  compute: (a, b, width) => (unsigned(width, a) > unsigned(width, b) ? a : b),
-  fold: latticeFold(noBits, allBits),
+  fold: orFold,
 });
 
 export const MinUI = plain("minui", {
   summary: "Unsigned minimum",
+  meaning: INTEGER_MEANINGS.minu,
   commutative: true,
-  compute: (a, b, width) => (unsigned(width, a) < unsigned(width, b) ? a : b),
-  fold: latticeFold(allBits, noBits),
+  fold: andFold,
 });
-
-const shiftsTooFar = (amount: bigint, width: number): boolean => unsigned(width, amount) >= width;
-
-function shiftRight(value: bigint, amount: bigint, width: number, isExact: boolean): bigint | Poison {
-  return shiftsTooFar(amount, width) || (isExact && (value >> amount) << amount !== value) ? poison : value >> amount;
-}
 
 export const ShLI = wrapping("shli", {
   summary: "Shift left",
-  compute: (a, b, width) => (shiftsTooFar(b, width) ? poison : a << b),
+  meaning: INTEGER_MEANINGS.shl,
   fold: lhsIfZero,
 });
 
-export const ShRUI = exact("shrui", {
+export const ShRUI = exact("shrui", INTEGER_MEANINGS.shl, {
   summary: "Shift right, filling with zeros",
-  compute: (a, b, width, { isExact }) => shiftRight(unsigned(width, a), b, width, isExact),
+  meaning: INTEGER_MEANINGS.shru,
   fold: lhsIfZero,
 });
 
-export const ShRSI = exact("shrsi", {
+export const ShRSI = exact("shrsi", INTEGER_MEANINGS.shl, {
   summary: "Shift right, filling with the sign",
-  compute: (a, b, width, { isExact }) => shiftRight(a, b, width, isExact),
+  meaning: INTEGER_MEANINGS.shrs,
   fold: lhsIfZero,
 });
 

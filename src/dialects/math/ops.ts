@@ -1,0 +1,2 @@
+export * from "./float-ops.ts";
+export * from "./integer-ops.ts";
