@@ -1,6 +1,7 @@
 // Everything that defining ops, rules and passes takes. The library's entry exports it too.
 export * from "../ir/affine-expr.ts";
 export * from "../ir/affine-map.ts";
+export * from "../ir/affine-simplify.ts";
 export * from "../ir/attribute-kinds.ts";
 export * from "../ir/attributes.ts";
 export * from "../ir/block.ts";

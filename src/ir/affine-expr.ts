@@ -3,6 +3,9 @@ import { Pool } from "./interned.ts";
 export type AffineOperator = "+" | "*" | "mod" | "floordiv" | "ceildiv";
 export type AffineOperand = AffineExpr | number | bigint;
 
+/** Expressions are walked recursively, and a long sum is a deep tree. */
+export const MAX_AFFINE_DEPTH = 1000;
+
 let nextId = 0;
 
 /** An interned affine expression. The arithmetic methods simplify as MLIR's do, since that shows in printed maps. */
@@ -48,8 +51,8 @@ export abstract class AffineExpr {
     return lhs === this.lhs && rhs === this.rhs ? this : affineBinary(this.operator, lhs, rhs);
   }
 
-  /** Nothing if a divisor is zero or a modulus is not positive. */
-  evaluate(dims: readonly bigint[], symbols: readonly bigint[] = []): bigint | undefined {
+  /** Nothing if it needs an input that is not given, a divisor is zero or a modulus is not positive. */
+  evaluate(dims: readonly (bigint | undefined)[], symbols: readonly (bigint | undefined)[] = []): bigint | undefined {
     if (this instanceof AffineDim) return dims[this.position];
     if (this instanceof AffineSymbol) return symbols[this.position];
     if (!(this instanceof AffineBinary)) return constantOf(this);

@@ -1,9 +1,13 @@
-import { AffineConstant, AffineDim, type AffineExpr, AffineSymbol, affineBinary } from "../ir/affine-expr.ts";
+import {
+  AffineConstant,
+  AffineDim,
+  type AffineExpr,
+  AffineSymbol,
+  affineBinary,
+  MAX_AFFINE_DEPTH,
+} from "../ir/affine-expr.ts";
 import { type AffineConstraint, AffineMap, IntegerSet } from "../ir/affine-map.ts";
 import type { Scanner } from "./scanner.ts";
-
-/** Expressions are walked recursively, and a long sum is a deep tree. */
-const MAX_DEPTH = 1000;
 
 /** Parses a dimension or symbol, if one comes next. */
 export type LeafParser = () => AffineExpr | undefined;
@@ -27,7 +31,9 @@ function parseFactor(p: Scanner, leaf: LeafParser): AffineExpr {
 }
 
 function checkDepth(p: Scanner, expr: AffineExpr): AffineExpr {
-  return expr.depth > MAX_DEPTH ? p.fail(`an affine expression may be at most ${MAX_DEPTH} operations deep`) : expr;
+  return expr.depth > MAX_AFFINE_DEPTH
+    ? p.fail(`an affine expression may be at most ${MAX_AFFINE_DEPTH} operations deep`)
+    : expr;
 }
 
 function parseTerm(p: Scanner, leaf: LeafParser): AffineExpr {

@@ -1,3 +1,5 @@
-import type { Dialect } from "../kit.ts";
+import { materializeConstant } from "../arith/constant.ts";
+import { type Dialect, opsIn } from "../kit.ts";
+import * as ops from "./ops.ts";
 
-export const dialect: Dialect = { name: "affine", ops: [] };
+export const dialect: Dialect = { name: "affine", ops: opsIn(ops), requires: ["arith", "ub"], materializeConstant };
