@@ -1,3 +1,4 @@
-import type { Dialect } from "../kit.ts";
+import { type Dialect, opsIn } from "../kit.ts";
+import * as ops from "./ops.ts";
 
-export const dialect: Dialect = { name: "scf", ops: [] };
+export const dialect: Dialect = { name: "scf", ops: opsIn(ops), requires: ["arith"] };

@@ -1,0 +1,59 @@
+import {
+  anyType,
+  bool,
+  defineOp,
+  i32ArrayAttr,
+  Jump,
+  optionalAttr,
+  plainError,
+  stringAttr,
+  UndefinedBehavior,
+  variadic,
+  writes,
+} from "../kit.ts";
+
+export const Assert = defineOp("cf.assert", {
+  summary: "Stops the program with a message unless a condition holds",
+  operands: { arg: bool },
+  attributes: { msg: stringAttr },
+  format: "$arg `,` $msg attr-dict",
+  effects: () => [writes()],
+  evaluate({ arg }, { msg }) {
+    if (!arg) throw new UndefinedBehavior(`failed: ${msg}`);
+    return undefined;
+  },
+});
+
+export const Branch = defineOp("cf.br", {
+  summary: "Jumps to a block",
+  operands: { destOperands: variadic(anyType) },
+  successors: { dest: "block" },
+  traits: ["pure", "terminator"],
+  format: "$dest (`(` $destOperands^ `:` type($destOperands) `)`)? attr-dict",
+  successorOperands: ({ op }) => [{ start: 0, count: op.uses.length }],
+  evaluate: ({ destOperands }) => new Jump(0, destOperands),
+});
+
+export const CondBranch = defineOp("cf.cond_br", {
+  summary: "Jumps to one of two blocks",
+  operands: { condition: bool, trueDestOperands: variadic(anyType), falseDestOperands: variadic(anyType) },
+  attributes: { branch_weights: optionalAttr(i32ArrayAttr) },
+  successors: { trueDest: "block", falseDest: "block" },
+  traits: ["pure", "terminator"],
+  format:
+    "$condition (`weights` `(` $branch_weights^ `)`)? `,`" +
+    "$trueDest (`(` $trueDestOperands^ `:` type($trueDestOperands) `)`)? `,`" +
+    "$falseDest (`(` $falseDestOperands^ `:` type($falseDestOperands) `)`)? attr-dict",
+  verify({ op, branch_weights: weights }) {
+    if (!weights?.length) return undefined;
+    if (weights.length !== 2)
+      return plainError(op, `expects number of branch weights to match number of successors: ${weights.length} vs 2`);
+    return weights.every((weight) => weight === 0) && plainError(op, "branch weights cannot all be zero");
+  },
+  successorOperands: ({ op }) => [
+    op.def.operandRange(op, "trueDestOperands"),
+    op.def.operandRange(op, "falseDestOperands"),
+  ],
+  evaluate: ({ condition, trueDestOperands, falseDestOperands }) =>
+    condition ? new Jump(0, trueDestOperands) : new Jump(1, falseDestOperands),
+});

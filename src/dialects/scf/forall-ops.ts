@@ -1,0 +1,214 @@
+import {
+  ArrayAttr,
+  anyType,
+  Block,
+  DialectAttr,
+  DYNAMIC,
+  defineOp,
+  i64ArrayAttr,
+  index,
+  indexType,
+  type OperandRef,
+  type OpParser,
+  opError,
+  optionalAttr,
+  plainError,
+  rankedTensor,
+  rawKind,
+  required,
+  type ShapedData,
+  typesOf,
+  type Value,
+  type Verdict,
+  type View,
+  variadic,
+} from "../kit.ts";
+import { parseCarried, printAssignments } from "../shared/loops.ts";
+import { constantOfMixed, joinMixed, type Mixed, splitMixed } from "../shared/mixed.ts";
+import { forEachPoint } from "./parallel-ops.ts";
+
+export const InParallel = defineOp("scf.forall.in_parallel", {
+  summary: "Ends an iteration of `scf.forall` with its updates of the shared tensors",
+  regions: { region: "oneBlock" },
+  traits: ["pure", "returnLike", "terminator", "graphRegions", "noTerminator", "singleBlock"],
+  parents: ["scf.forall"],
+  parse(p) {
+    const region = p.region();
+    if (region.isEmpty) region.insert(new Block());
+    return { region, discardable: p.attrDict() };
+  },
+  print(p, { op, region }) {
+    p.write(" ");
+    p.region(region, { entryArguments: false });
+    p.attrDict(op);
+  },
+  verify: ({ region }) =>
+    region.body.ops.some((inner) => !inner.def.spec.parallelUpdate) && "expected only ParallelCombiningOpInterface ops",
+  verifyRegions({ op, region }) {
+    const shared = op.parentOp?.ask("loop")?.iterArgs ?? [];
+    const stray = region.body.ops.find((inner) => !shared.some((each) => each === inner.ask("parallelUpdate")?.dest));
+    return stray && opError(stray, "may only insert into an output block argument");
+  },
+});
+
+/** `(%a, 4)` */
+function parseMixedBounds(p: OpParser): { statics: number[]; dynamics: Value[] } {
+  const item = (): number | OperandRef =>
+    p.optionalOperand() ?? p.optionalInteger() ?? p.failOp("expected SSA value or integer");
+  const { statics, dynamics } = splitMixed(p.list("(", item));
+  return { statics, dynamics: p.resolveAll(dynamics, indexType) };
+}
+
+function verifyBounds(
+  { op, staticLowerBound }: ForallView,
+  name: string,
+  statics: readonly number[],
+  dynamics: readonly Value[],
+): Verdict {
+  const rank = staticLowerBound.length;
+  if (statics.length !== rank) return plainError(op, `expected ${rank} ${name} values, got ${statics.length}`);
+  const expected = statics.filter((each) => each === DYNAMIC).length;
+  return expected !== dynamics.length && plainError(op, `expected ${expected} dynamic ${name} values`);
+}
+
+function verifyForall(view: ForallView): Verdict {
+  const { op, results, outputs, mapping, region, staticLowerBound } = view;
+  const [rank, args] = [staticLowerBound.length, region.body.arguments];
+  if (results.length !== outputs.length)
+    return `produces ${results.length} results, but has only ${outputs.length} outputs`;
+  if (args.length !== rank + outputs.length) return `region expects ${rank} arguments`;
+  const notIndex = args.slice(0, rank).find(({ type }) => type !== indexType);
+  if (notIndex) return `expects ${notIndex.index}-th block argument to be an index`;
+  const i = outputs.findIndex(({ type }, at) => type !== args[rank + at].type);
+  if (i >= 0) return `type mismatch between ${i}-th output and corresponding block argument`;
+  if (mapping?.items.length && mapping.items.filter((item) => !String(item).includes(".mask<")).length !== rank)
+    return "mapping attribute size must match op rank";
+  const wrong = results.find(({ type }, at) => type !== outputs[at].type);
+  return (
+    verifyBounds(view, "lower bound", staticLowerBound, view.dynamicLowerBound) ||
+    verifyBounds(view, "upper bound", view.staticUpperBound, view.dynamicUpperBound) ||
+    verifyBounds(view, "step", view.staticStep, view.dynamicStep) ||
+    (wrong &&
+      `expected type of operand #${op.uses.length - outputs.length + wrong.index} ('${outputs[wrong.index].type}') to match type of corresponding result ('${wrong.type}')`)
+  );
+}
+
+const forallSlots = {
+  operands: {
+    dynamicLowerBound: variadic(index),
+    dynamicUpperBound: variadic(index),
+    dynamicStep: variadic(index),
+    outputs: variadic(rankedTensor),
+  },
+  attributes: {
+    staticLowerBound: i64ArrayAttr,
+    staticUpperBound: i64ArrayAttr,
+    staticStep: i64ArrayAttr,
+    mapping: optionalAttr(
+      rawKind(ArrayAttr, "Device Mapping array attribute", ({ items }) =>
+        items.every((item) => item instanceof DialectAttr),
+      ),
+    ),
+  },
+  results: { results: variadic(anyType) },
+  regions: { region: "oneBlock" },
+  successors: {},
+} as const;
+
+type ForallView = View<typeof forallSlots>;
+
+/** One loop of a box of loops. */
+export interface Dimension<Bound = Mixed> {
+  readonly lower: Bound;
+  readonly upper: Bound;
+  readonly step: Bound;
+}
+
+export function forallDimensions(view: ForallView): Dimension[] {
+  const upper = joinMixed(view.staticUpperBound, view.dynamicUpperBound);
+  const step = joinMixed(view.staticStep, view.dynamicStep);
+  return joinMixed(view.staticLowerBound, view.dynamicLowerBound).map((lower, i) => ({
+    lower,
+    upper: upper[i],
+    step: step[i],
+  }));
+}
+
+export const Forall = defineOp("scf.forall", {
+  summary: "A box of iterations that run at once, each writing its own part of shared tensors",
+  ...forallSlots,
+  traits: ["allocationScope", "recursiveEffects"],
+  implicitTerminator: "scf.forall.in_parallel",
+  inferResults: ({ outputs }) => typesOf(outputs),
+  parse(p) {
+    const inductionVars = p.list("(", () => p.argument(indexType));
+    const isNormalized = p.eat("in");
+    const bounds = (word: string, implied: number): ReturnType<typeof parseMixedBounds> => {
+      if (isNormalized) return { statics: inductionVars.map(() => implied), dynamics: [] };
+      p.expect(word);
+      return parseMixedBounds(p);
+    };
+    const lower = bounds("=", 0);
+    if (!isNormalized) p.expect("to");
+    const upper = parseMixedBounds(p);
+    const step = bounds("step", 1);
+    const { args, inits, types } = parseCarried(p, "shared_outs", "mismatch between out operands and types");
+    const outputs = p.resolveAll(inits, types);
+    const region = p.ensureTerminator(p.region([...inductionVars, ...args]));
+    const updates = InParallel.match(region.last?.last)?.region;
+    if (updates?.isEmpty) updates.insert(new Block());
+    return {
+      dynamicLowerBound: lower.dynamics,
+      dynamicUpperBound: upper.dynamics,
+      dynamicStep: step.dynamics,
+      staticLowerBound: lower.statics,
+      staticUpperBound: upper.statics,
+      staticStep: step.statics,
+      outputs,
+      results: types,
+      region,
+      discardable: p.attrDict(),
+    };
+  },
+  print(p, view) {
+    const { op, outputs, region } = view;
+    const dimensions = forallDimensions(view);
+    const args = region.body.arguments;
+    const all = (part: keyof Dimension): Mixed[] => dimensions.map((dimension) => dimension[part]);
+    p.print` (${args.slice(0, dimensions.length)})`;
+    if (dimensions.every(({ lower, step }) => constantOfMixed(lower) === 0 && constantOfMixed(step) === 1))
+      p.print` in (${all("upper")})`;
+    else p.print` = (${all("lower")}) to (${all("upper")}) step (${all("step")})`;
+    printAssignments(p, " shared_outs", args.slice(dimensions.length), outputs);
+    p.write(" ");
+    if (outputs.length > 0) p.print`-> (${typesOf(outputs)}) `;
+    p.region(region, { entryArguments: false, terminators: outputs.length > 0 });
+    p.attrDict(op, ["staticLowerBound", "staticUpperBound", "staticStep"]);
+  },
+  verify: verifyForall,
+  loop: ({ op, outputs, staticStep, region: { body } }) => ({
+    regions: op.regions,
+    inductionVars: body.arguments.slice(0, staticStep.length),
+    inits: op.uses.slice(op.uses.length - outputs.length),
+    iterArgs: body.arguments.slice(staticStep.length),
+  }),
+  evaluate(args, { region, staticLowerBound, staticUpperBound, staticStep }, machine) {
+    const updates = region.body.terminator.regions[0].body.ops.map((op) =>
+      required(op.ask("parallelUpdate"), "parallel update"),
+    );
+    const results: ShapedData[] = [...args.outputs];
+    forEachPoint(
+      joinMixed(staticLowerBound, args.dynamicLowerBound).map(BigInt),
+      joinMixed(staticUpperBound, args.dynamicUpperBound).map(BigInt),
+      joinMixed(staticStep, args.dynamicStep).map(BigInt),
+      (point) => {
+        machine.run(region, [...point, ...args.outputs]);
+        for (const update of updates) {
+          const at = update.dest.index - point.length;
+          results[at] = update.apply(results[at], machine);
+        }
+      },
+    );
+    return results;
+  },
+});
