@@ -4,4 +4,6 @@ import type { Pass } from "../rewrite/pass.ts";
 export const PASS_LOADERS: Readonly<Record<string, () => Promise<Pass>>> = {
   canonicalize: async () => (await import("./canonicalize.ts")).canonicalize,
   cse: async () => (await import("./cse.ts")).cse,
+  inline: async () => (await import("./inline.ts")).inline,
+  "symbol-dce": async () => (await import("./symbol-dce.ts")).symbolDce,
 };

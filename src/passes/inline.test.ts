@@ -1,0 +1,68 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { parse, runPasses } from "../api.ts";
+import { symbolIn } from "../ir/symbols.ts";
+import { assertRewrites, interpretMain, optimized } from "../testing/ir.ts";
+
+const callsIn = (text) => text.match(/call @\w+/g) ?? [];
+const double = (header) => `func.func ${header} { %y = arith.addi %x, %x : i8 \n return %y : i8 }`;
+const main = (attributes = "") =>
+  `func.func @main(%x: i8) -> i8 { %y = call @f(%x) ${attributes} : (i8) -> i8 \n return %y : i8 }`;
+
+test("a private callee goes with its last call, and a public one stays", () => {
+  const inlined = double("@main(%x: i8) -> i8");
+  assertRewrites(double("private @f(%x: i8) -> i8") + main(), inlined, "inline");
+  assertRewrites(double("@f(%x: i8) -> i8") + main(), double("@f(%x: i8) -> i8") + inlined, "inline");
+});
+
+test("no_inline holds on a callee and on a call", () => {
+  for (const text of [
+    double("private @f(%x: i8) -> i8 attributes {no_inline}") + main(),
+    double("private @f(%x: i8) -> i8") + main("{no_inline}"),
+  ])
+    assertRewrites(text, text, "inline");
+});
+
+test("inlined ops are located at their call site", () => {
+  const module = parse(double("private @f(%x: i8) -> i8") + main());
+  runPasses(module, "inline");
+  assert.match(String(symbolIn(module, "main").regions[0].body.first.location), /^loc\(callsite\(.* at .*\)\)$/);
+});
+
+test("each return of a callee with branches continues after the call", () => {
+  const text = `func.func private @f(%x: i8) -> i8 {
+    %zero = arith.constant 0 : i8
+    %negative = arith.cmpi slt, %x, %zero : i8
+    cf.cond_br %negative, ^flip, ^keep
+  ^flip:
+    %y = arith.subi %zero, %x : i8
+    return %y : i8
+  ^keep:
+    return %x : i8
+  } ${main()}`;
+  const inlined = optimized(text, "inline");
+  assert.deepEqual(callsIn(inlined), []);
+  for (const x of [-3n, 3n]) assert.deepEqual(interpretMain(inlined, x), [3n]);
+});
+
+test("recursion ends", () => {
+  const calling = (name, callee) =>
+    `func.func private @${name}(%x: i8) -> i8 { %y = call @${callee}(%x) : (i8) -> i8 \n return %y : i8 }`;
+  assertRewrites(calling("f", "f") + main(), calling("f", "f") + main(), "inline");
+  const ring = calling("f", "g") + calling("g", "h") + calling("h", "f") + main();
+  assert.notDeepEqual(callsIn(optimized(ring, "inline")), []);
+});
+
+test("a chain of calls of any length is inlined", () => {
+  const link = (_, i) => `func.func ${i ? "private" : ""} @f${i}() { call @f${i + 1}() : () -> () \n return }`;
+  const text = `${Array.from({ length: 5000 }, link).join("\n")} func.func private @f5000() { return }`;
+  assertRewrites(text, "func.func @f0() { return }", "inline");
+});
+
+test("symbol-dce erases a dead cycle and keeps what a nested reference names", () => {
+  const live = `module @inner { func.func nested @used() }
+    func.func @main() attributes {test.ref = @inner::@used} { return }`;
+  const dead = `func.func private @a() { call @b() : () -> () \n return }
+    func.func private @b() { call @a() : () -> () \n return }`;
+  assertRewrites(live.replace("@used() }", "@used() func.func nested @unused() }") + dead, live, "symbol-dce");
+});
