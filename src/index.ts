@@ -7,6 +7,7 @@ export * as func from "./dialects/func/ops.ts";
 export * as indexOps from "./dialects/index/ops.ts";
 export * from "./dialects/kit.ts";
 export * as math from "./dialects/math/ops.ts";
+export * as memref from "./dialects/memref/ops.ts";
 export * as scf from "./dialects/scf/ops.ts";
 export * as ub from "./dialects/ub/ops.ts";
 export * from "./interpreter/interpreter.ts";

@@ -115,10 +115,31 @@ export class ShapedData {
   }
 }
 
-/** An allocation. Elements that were never written are poison. */
+/** What a memref points at: a run of elements. Those that were never written are poison. */
 export interface Storage {
-  readonly elements: Data[];
+  readonly size: number;
   isFreed: boolean;
+  read(position: number): Data;
+  write(position: number, element: Data): void;
+}
+
+/** Storage that owns its elements. */
+export class Allocation implements Storage {
+  isFreed = false;
+
+  constructor(readonly elements: Data[]) {}
+
+  get size(): number {
+    return this.elements.length;
+  }
+
+  read(position: number): Data {
+    return this.elements[position];
+  }
+
+  write(position: number, element: Data): void {
+    this.elements[position] = element;
+  }
 }
 
 /** A strided view of an allocation. */
@@ -135,23 +156,22 @@ export class MemRefData {
   }
 
   static holding({ shape, elements }: ShapedData): MemRefData {
-    return new MemRefData({ elements: Array.from(elements), isFreed: false }, 0, shape, rowMajorStrides(shape));
+    return new MemRefData(new Allocation(Array.from(elements)), 0, shape, rowMajorStrides(shape));
   }
 
   private positionOf(indices: Indices): number {
     if (this.storage.isFreed) throw new UndefinedBehavior("access to freed memory");
     const position = this.offset + checkedOffset(this.shape, this.strides, indices);
-    if (position < 0 || position >= this.storage.elements.length)
-      throw new UndefinedBehavior("access outside the allocation");
+    if (position < 0 || position >= this.storage.size) throw new UndefinedBehavior("access outside the allocation");
     return position;
   }
 
   load(indices: Indices): Data {
-    return this.storage.elements[this.positionOf(indices)];
+    return this.storage.read(this.positionOf(indices));
   }
 
   store(indices: Indices, element: Data): void {
-    this.storage.elements[this.positionOf(indices)] = element;
+    this.storage.write(this.positionOf(indices), element);
   }
 
   snapshot(): ShapedData {

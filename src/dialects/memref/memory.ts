@@ -1,0 +1,171 @@
+import {
+  asScalar,
+  type Data,
+  DYNAMIC,
+  decodeNumbers,
+  encodeNumbers,
+  forEachIndex,
+  isNumberType,
+  type Machine,
+  MemRefData,
+  MemRefType,
+  NoSemantics,
+  type NumberType,
+  poison,
+  type RankedType,
+  range,
+  rowMajorStrides,
+  type Scalar,
+  ShapedData,
+  type Storage,
+  sameItems,
+  storageBytes,
+  type Type,
+  UndefinedBehavior,
+  VectorType,
+} from "../kit.ts";
+import { layoutMap, layoutNumbers, type StridedLayout, stridesAndOffset } from "./layout.ts";
+
+// How the interpreter holds buffers.
+
+/** The sizes of `type` at run time, given its dynamic ones. */
+export function runtimeShape({ shape }: RankedType, dynamicSizes: readonly bigint[]): number[] {
+  let next = 0;
+  return checkedShape(shape.map((size) => (size === DYNAMIC ? Number(dynamicSizes[next++]) : size)));
+}
+
+export function checkedShape(shape: number[]): number[] {
+  if (shape.some((size) => size < 0)) throw new UndefinedBehavior(`negative size in shape [${shape.join(", ")}]`);
+  return shape;
+}
+
+/** Picks the dynamic numbers of `layout` so that no two elements overlap. */
+function packedLayout(layout: StridedLayout, shape: readonly number[]): StridedLayout {
+  const strides = [...layout.strides];
+  let span = 1;
+  for (const [dim, stride] of strides.entries())
+    if (stride !== DYNAMIC) span += Math.abs(stride) * Math.max(shape[dim] - 1, 0);
+  for (let dim = shape.length - 1; dim >= 0; dim--)
+    if (strides[dim] === DYNAMIC) [strides[dim], span] = [span, span * shape[dim]];
+  return { strides, offset: layout.offset === DYNAMIC ? 0 : layout.offset };
+}
+
+function layoutAtSymbols(type: MemRefType, symbols: readonly bigint[]): StridedLayout {
+  const positionOfUnit = (unitDim: number): number =>
+    Number(layoutMap(type).evaluate([...type.shape.map((_, dim) => (dim === unitDim ? 1n : 0n)), ...symbols])?.[0]);
+  const offset = positionOfUnit(-1);
+  return { strides: range(type.rank).map((dim) => positionOfUnit(dim) - offset), offset };
+}
+
+/** A new buffer that has the layout of `type`. Where that is not strided, no op can tell it from the identity. */
+export function allocateBuffer(type: Type, shape: readonly number[], symbols: readonly bigint[] = []): MemRefData {
+  const layout = type instanceof MemRefType && type.layout && stridesAndOffset(type);
+  if (!layout || shape.some((size) => size <= 0)) return MemRefData.allocate(shape);
+  const { strides, offset } = symbols.length > 0 ? layoutAtSymbols(type, symbols) : packedLayout(layout, shape);
+  const size = strides.reduce((end, stride, dim) => end + Math.max(stride, 0) * (shape[dim] - 1), offset + 1);
+  return new MemRefData(MemRefData.allocate([size]).storage, offset, shape, strides);
+}
+
+/** Writes all of `source` to `target`. They may overlap. */
+export function copyInto(target: MemRefData, source: MemRefData | ShapedData): MemRefData {
+  if (!sameItems(source.shape, target.shape))
+    throw new UndefinedBehavior(`copies shape [${source.shape.join(", ")}] to [${target.shape.join(", ")}]`);
+  const elements: Data[] = [];
+  forEachIndex(source.shape, (at) => elements.push(source instanceof MemRefData ? source.load(at) : source.at(at)));
+  forEachIndex(target.shape, (at, position) => target.store(at, elements[position]));
+  return target;
+}
+
+export function freeBuffer({ storage }: MemRefData): undefined {
+  if (storage.isFreed) throw new UndefinedBehavior("frees memory twice");
+  storage.isFreed = true;
+}
+
+/** `buffer`, which must have the strides and offset that `type` states. The interpreter checks the shape. */
+export function conforming(buffer: MemRefData, type: Type): MemRefData {
+  const layout = type instanceof MemRefType && type.rank === buffer.shape.length && stridesAndOffset(type);
+  if (!layout || buffer.shape.includes(0)) return buffer;
+  const actual = layoutNumbers(buffer);
+  const isUnused = (i: number): boolean => buffer.shape[i - 1] === 1;
+  if (layoutNumbers(layout).every((stated, i) => stated === DYNAMIC || stated === actual[i] || isUnused(i)))
+    return buffer;
+  throw new UndefinedBehavior(
+    `gives strides [${buffer.strides.join(", ")}] and offset ${buffer.offset} for the type '${type}'`,
+  );
+}
+
+/** Elements of any type that are held, little-endian, in the storage of an `i8` buffer. */
+class ByteView implements Storage {
+  readonly size: number;
+  private readonly scalar: NumberType;
+  private readonly elementBytes: number;
+
+  constructor(
+    readonly bytes: Storage,
+    readonly start: number,
+    private readonly element: Type,
+  ) {
+    const scalar = element instanceof VectorType ? element.element : element;
+    if (!isNumberType(scalar)) throw new NoSemantics(`the interpreter cannot hold '${element}' as bytes`);
+    this.scalar = scalar;
+    this.elementBytes = storageBytes(scalar) * (element instanceof VectorType ? element.elementCount : 1);
+    this.size = start < 0 ? 0 : Math.floor((bytes.size - start) / this.elementBytes);
+  }
+
+  get isFreed(): boolean {
+    return this.bytes.isFreed;
+  }
+
+  set isFreed(isFreed: boolean) {
+    this.bytes.isFreed = isFreed;
+  }
+
+  private readScalar(first: number): Scalar {
+    const bytes = new Uint8Array(storageBytes(this.scalar));
+    for (let i = 0; i < bytes.length; i++) {
+      const byte = this.bytes.read(first + i);
+      if (byte === poison) return poison;
+      bytes[i] = Number(byte);
+    }
+    return decodeNumbers(this.scalar, bytes)[0];
+  }
+
+  private writeScalar(first: number, scalar: Scalar): void {
+    const bytes = scalar === poison ? undefined : encodeNumbers(this.scalar, [scalar]);
+    for (let i = 0; i < storageBytes(this.scalar); i++)
+      this.bytes.write(first + i, bytes ? SIGNED_BYTES[bytes[i]] : poison);
+  }
+
+  read(position: number): Data {
+    const first = this.start + position * this.elementBytes;
+    return this.element instanceof VectorType
+      ? ShapedData.generate(this.element.shape, (_, lane) => this.readScalar(first + lane * storageBytes(this.scalar)))
+      : this.readScalar(first);
+  }
+
+  write(position: number, element: Data): void {
+    const first = this.start + position * this.elementBytes;
+    const step = storageBytes(this.scalar);
+    for (let lane = 0; lane * step < this.elementBytes; lane++)
+      this.writeScalar(first + lane * step, element instanceof ShapedData ? element.elements[lane] : asScalar(element));
+  }
+}
+
+const SIGNED_BYTES = range(256).map((byte) => BigInt.asIntN(8, BigInt(byte)));
+
+/** The bytes of `buffer` from `byteShift` on, as a contiguous buffer of `element`. */
+export function viewBytes(buffer: MemRefData, byteShift: number, element: Type, shape: readonly number[]): MemRefData {
+  const storage = new ByteView(buffer.storage, buffer.offset + byteShift, element);
+  return new MemRefData(storage, 0, shape, rowMajorStrides(shape));
+}
+
+const addressesByMachine = new WeakMap<Machine, Map<Storage, bigint>>();
+
+/** Addresses are handed out when first asked for, so that each run sees the same ones. */
+export function addressOf(storage: Storage, machine: Machine): bigint {
+  if (storage instanceof ByteView) return addressOf(storage.bytes, machine) + BigInt(storage.start);
+  const addresses = addressesByMachine.get(machine) ?? new Map<Storage, bigint>();
+  const address = addresses.get(storage) ?? BigInt(addresses.size + 1) << 40n;
+  addressesByMachine.set(machine, addresses.set(storage, address));
+  return address;
+}
