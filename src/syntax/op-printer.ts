@@ -1,4 +1,4 @@
-import { Attribute, type NamedAttribute, UnitAttr } from "../ir/attributes.ts";
+import { Attribute, compareNames, DictionaryAttr, type NamedAttribute, UnitAttr } from "../ir/attributes.ts";
 import { Block, type Region } from "../ir/block.ts";
 import { DenseElementsAttr, hexDigitsOf } from "../ir/elements.ts";
 import type { Location } from "../ir/location.ts";
@@ -36,6 +36,12 @@ export interface RegionStyle {
 export type Printable = string | number | bigint | Value | Type | Attribute | Block | readonly Printable[];
 
 const HEX_RUN = 1 << 22;
+
+/** The discardable attributes that the generic form shows. */
+function genericAttributes(op: Operation): readonly NamedAttribute[] {
+  const derived = op.def.spec.derivedAttributes?.(op.def.view(op));
+  return derived ? DictionaryAttr.get([...derived, ...op.attributes.entries]).entries : op.attributes.entries;
+}
 
 /** Prints ops. An op's `print` method gets one, just after the op's name. */
 export class OpPrinter extends ByteWriter {
@@ -289,7 +295,7 @@ export class OpPrinter extends ByteWriter {
       }
     for (const use of op.uses) this.type(use.value.type);
     for (const result of op.results) this.type(result.type);
-    for (const [, value] of op.allAttributes) this.attribute(value);
+    for (const [, value] of [...op.namedProperties, ...genericAttributes(op)].sort(compareNames)) this.attribute(value);
   }
 
   private genericOperation(op: Operation): void {
@@ -316,7 +322,7 @@ export class OpPrinter extends ByteWriter {
       this.separated(op.regions, (region) => this.region(region, { emptyBlock: true }));
       this.write(")");
     }
-    this.optionalDictionary(op.attributes.entries);
+    this.optionalDictionary(genericAttributes(op));
     this.write(" : ");
     this.functionType(typesOf(operands), typesOf(op.results));
   }

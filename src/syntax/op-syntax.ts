@@ -1,4 +1,4 @@
-import type { Attribute } from "../ir/attributes.ts";
+import type { Attribute, NamedAttribute } from "../ir/attributes.ts";
 import type { Region } from "../ir/block.ts";
 import type { Slots, UncheckedFields, View } from "../ir/op-spec.ts";
 import type { Type } from "../ir/types.ts";
@@ -41,6 +41,8 @@ declare module "../ir/op-spec.ts" {
     /** Reads a custom form that no format describes, from just after the op's name. */
     parse?(p: OpParser): UncheckedFields<S>;
     print?(p: OpPrinter, op: View<S>): void;
+    /** Attributes that are not stored, but that the generic form shows. The op may be invalid. */
+    derivedAttributes?(op: View<S>): readonly NamedAttribute[] | undefined;
     /** The dialect whose name the ops directly inside may leave out. */
     readonly defaultDialect?: string;
     /** A name for the results, or a list of names where each begins a group. */

@@ -1,0 +1,96 @@
+import { foldedApply } from "../affine/ops.ts";
+import { indexValue } from "../arith/ops.ts";
+import {
+  AffineDim,
+  type AffineMap,
+  type Builder,
+  Cloner,
+  type Operation,
+  range,
+  type TensorType,
+  Value,
+} from "../kit.ts";
+import type { Mixed } from "../shared/mixed.ts";
+import type { IteratorType } from "./attributes.ts";
+import { Index, Yield } from "./body-ops.ts";
+import { Fill } from "./elementwise-ops.ts";
+import { Generic } from "./generic.ts";
+import { type LoopNest, parallelLoops, type Structured, scalarTypeOf } from "./structured.ts";
+
+/** Gets an element of each input and init, and gives the new element of each init. */
+export type BodyBuilder = (b: Builder, args: readonly Value[]) => Value | readonly Value[];
+
+/** Without `iteratorTypes`, all loops are parallel. */
+export type GenericParts = Omit<LoopNest, "iteratorTypes"> & { readonly iteratorTypes?: readonly IteratorType[] };
+
+export function genericOp(b: Builder, parts: GenericParts, body: BodyBuilder): Operation {
+  const { inputs, inits, indexingMaps, iteratorTypes = parallelLoops(indexingMaps[0].dimCount) } = parts;
+  const region = b.region([...inputs, ...inits].map(scalarTypeOf), (inner, args) => {
+    const yielded = body(inner, args);
+    inner.create(Yield, { values: yielded instanceof Value ? [yielded] : yielded });
+  });
+  const fields = { inputs, outputs: inits, indexing_maps: indexingMaps, iterator_types: iteratorTypes, region };
+  return b.insert(Generic.instantiate(fields, b.location));
+}
+
+/** Builds a `linalg.generic` and gives its results. */
+export function generic(b: Builder, parts: GenericParts, body: BodyBuilder): readonly Value<TensorType>[] {
+  return Generic.view(genericOp(b, parts, body)).result_tensors;
+}
+
+/** `init` with every element set to `value`. */
+export function fill(b: Builder, value: Value, init: Value<TensorType>): Value<TensorType> {
+  return b.create(Fill, { inputs: [value], outputs: [init] })[0];
+}
+
+/** Gives what the index of one of a structured op's loops has become. */
+export type LoopIndex = (b: Builder, loop: number) => Mixed;
+
+/** The old loop indices, where `oldLoops` maps the loops of the op being built to them. */
+export function indexThrough(oldLoops: AffineMap): LoopIndex {
+  return (b, loop) => {
+    const expr = oldLoops.results[loop];
+    const indices = range(oldLoops.dimCount).map((dim) =>
+      expr.mentions(AffineDim.get(dim)) ? b.create(Index, { dim }) : 0,
+    );
+    return foldedApply(b, oldLoops.withResults([expr]), indices);
+  };
+}
+
+/**
+ * Copies the body of `nest` to `b` with `args` for its arguments, and gives what it yields. This is the one way to move a
+ * body into other loops, and so it asks what each `linalg.index` becomes.
+ */
+export function inlineBody(b: Builder, { body }: Structured, args: readonly Value[], indexOf: LoopIndex): Value[] {
+  const cloner = new Cloner().map(body.arguments, args);
+  for (let op = body.first; op?.next; op = op.next) {
+    const index = Index.match(op);
+    if (index) cloner.map(op.results, [indexValue(b, indexOf(b.located(op.location), index.dim))]);
+    else b.clone(op, cloner);
+  }
+  return body.terminator.operands.map((value) => cloner.lookup(value));
+}
+
+export const sameLoops: LoopIndex = (b, dim) => b.create(Index, { dim });
+
+/** Builds the `linalg.generic` that does what `nest` does. */
+export function generalize(b: Builder, nest: Structured): Operation {
+  return genericOp(b, nest, (inner, args) => inlineBody(inner, nest, args, sameLoops));
+}
+
+/**
+ * Builds `nest` over other loops, where `oldLoops` maps the new indices to the old. The indexing maps are composed with
+ * it, unless `parts` brings its own for reshaped operands.
+ */
+export function remapLoops(
+  b: Builder,
+  nest: Structured,
+  oldLoops: AffineMap,
+  parts: Pick<LoopNest, "iteratorTypes"> & Partial<LoopNest>,
+): Operation {
+  const { inputs, inits } = nest;
+  const indexingMaps = nest.indexingMaps.map((map) => map.compose(oldLoops));
+  return genericOp(b, { inputs, inits, indexingMaps, ...parts }, (inner, args) =>
+    inlineBody(inner, nest, args, indexThrough(oldLoops)),
+  );
+}
