@@ -50,7 +50,7 @@ export class AffineMap extends Attribute {
   }
 
   override get isDefaultLayout(): boolean {
-    return this.isIdentity && this.symbolCount === 0;
+    return this.isIdentity;
   }
 
   /** The dimension that each result is, if the results are distinct dimensions. */

@@ -18,6 +18,8 @@ export interface AttributeKind<T = unknown, Presence = "required" | "optional" |
   readonly summary: string;
   readonly presence: Presence;
   test(attribute: Attribute): boolean;
+  /** Whether it is of the right class, whatever else is wrong with it. Any attribute is, if this is left out. */
+  isStorable?(attribute: Attribute): boolean;
   /** Gets `undefined` only if the attribute may be absent. */
   read(attribute: Attribute | undefined): T;
   write(value: T): Attribute | undefined;
@@ -40,6 +42,7 @@ export function attributeKind<A extends Attribute, T>(
     summary,
     presence: "required",
     test: (attribute) => of[Symbol.hasInstance](attribute) && (codec.test?.(attribute as A) ?? true),
+    isStorable: (attribute) => of[Symbol.hasInstance](attribute),
     read: codec.read,
     write: codec.write,
   };

@@ -1,5 +1,7 @@
 import {
+  ComplexType,
   FloatType,
+  FunctionType,
   IndexType,
   type IntegerOrIndexType,
   IntegerType,
@@ -14,12 +16,43 @@ import {
   VectorType,
 } from "./types.ts";
 
+/** The family that a format insists on while it parses a type, before any verifier sees it. */
+export interface TypeFamily {
+  /** As in "builtin.vector". A family of several classes has none. */
+  readonly name?: string;
+  readonly classes: readonly TypeClass[];
+}
+
+type TypeClass<T = Type> = { readonly prototype: T; [Symbol.hasInstance](value: unknown): boolean };
+
+/** From narrow to wide. */
+const FAMILIES: readonly TypeFamily[] = [
+  { name: "builtin.integer", classes: [IntegerType] },
+  { name: "builtin.index", classes: [IndexType] },
+  { name: "builtin.complex", classes: [ComplexType] },
+  { name: "builtin.function", classes: [FunctionType] },
+  { name: "builtin.vector", classes: [VectorType] },
+  { name: "builtin.tensor", classes: [TensorType] },
+  { name: "builtin.memref", classes: [MemRefType] },
+  { name: "builtin.unranked_tensor", classes: [UnrankedTensorType] },
+  { name: "builtin.unranked_memref", classes: [UnrankedMemRefType] },
+  { classes: [FloatType] },
+  { classes: [TensorType, UnrankedTensorType] },
+  { classes: [MemRefType, UnrankedMemRefType] },
+  { classes: [ShapedType] },
+];
+
+function familyOf(classes: readonly unknown[]): TypeFamily | undefined {
+  return FAMILIES.find((family) => classes.every((each) => family.classes.some((member) => member === each)));
+}
+
 /** One object is the run-time check, the static type and the wording of the diagnostic. */
 export interface TypeConstraint<T extends Type = Type> {
   readonly summary: string;
   test(type: Type): type is T;
   /** The only type that passes, if there is just one. Formats and builders then need not be told it. */
   readonly only?: T;
+  readonly family?: TypeFamily;
 }
 
 /** A constraint that narrows `base` by a condition, or just rewords it. */
@@ -28,19 +61,16 @@ export function refine<T extends Type>(
   summary: string,
   condition: (type: T) => boolean = () => true,
 ): TypeConstraint<T> {
-  return { summary, test: (type): type is T => base.test(type) && condition(type) };
+  return { summary, family: base.family, test: (type): type is T => base.test(type) && condition(type) };
 }
 
 export function exactly<T extends Type>(only: T, summary: string): TypeConstraint<T> {
-  return { summary, only, test: (type): type is T => type === only };
+  return { summary, only, family: familyOf([only.constructor]), test: (type): type is T => type === only };
 }
 
 /** Any instance of a type class. */
-export function instanceOf<T extends Type>(
-  kind: { readonly prototype: T; [Symbol.hasInstance](value: unknown): boolean },
-  summary: string,
-): TypeConstraint<T> {
-  return { summary, test: (type): type is T => kind[Symbol.hasInstance](type) };
+export function instanceOf<T extends Type>(kind: TypeClass<T>, summary: string): TypeConstraint<T> {
+  return { summary, family: familyOf([kind]), test: (type): type is T => kind[Symbol.hasInstance](type) };
 }
 
 export type TypeOf<C> = C extends TypeConstraint<infer T> ? T : never;
@@ -53,7 +83,7 @@ export function anyOf<const Choices extends readonly TypeConstraint[]>(
     for (const choice of choices) if (choice.test(type)) return true;
     return false;
   };
-  return { summary, test };
+  return { summary, family: familyOf(choices.flatMap<unknown>(({ family }) => family?.classes ?? [undefined])), test };
 }
 
 export const anyType: TypeConstraint = { summary: "any type", test: (_): _ is Type => true };

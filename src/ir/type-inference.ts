@@ -61,6 +61,22 @@ export function typeLinksOf(def: AnyOpDef): readonly TypeLink[] {
   return links;
 }
 
+const singletons = new WeakMap<Type, readonly Type[]>();
+
+function singleton(type: Type): readonly Type[] {
+  let list = singletons.get(type);
+  if (!list) {
+    list = [type];
+    singletons.set(type, list);
+  }
+  return list;
+}
+
+/** Whether inferred `types` hold the one type of a whole group, as opposed to a type for each member. */
+export function standsForAll(types: readonly Type[]): boolean {
+  return types.length === 1 && singletons.get(types[0]) === types;
+}
+
 /** Fills in what follows from the definition's constraints. One type stands for a whole operand group. */
 export function inferTypes(def: AnyOpDef, known: KnownTypes): void {
   const links = typeLinksOf(def);
@@ -74,7 +90,7 @@ export function inferTypes(def: AnyOpDef, known: KnownTypes): void {
         (source.part === "properties" ? known.properties[source.index]?.type : known[source.part][source.index]?.[0]);
       const derived = source && !from ? undefined : derive(from as Type);
       if (!derived) continue;
-      types[target.index] = Array.isArray(derived) ? derived : [derived as Type];
+      types[target.index] = Array.isArray(derived) ? derived : singleton(derived as Type);
       progress = true;
     }
   }

@@ -1,4 +1,4 @@
-import { DenseArrayAttr } from "./attributes.ts";
+import { type Attribute, DenseArrayAttr } from "./attributes.ts";
 import { type Diagnostic, opError, plainError, toDiagnostic, type Verdict } from "./diagnostics.ts";
 import { sameItems } from "./lists.ts";
 import { type AnyOpDef, type Groups, SEGMENT_SIZES } from "./op-definition.ts";
@@ -70,11 +70,17 @@ function checkAttributes(op: Operation): Verdict {
   for (const slot of slots)
     if (!op.properties[slot] && kinds[slot].presence !== "optional") return `requires attribute '${names[slot]}'`;
   for (let slot = 0; slot < kinds.length; slot++) {
-    const attribute = op.properties[slot];
-    if (attribute && !kinds[slot].test(attribute))
-      return `attribute '${names[slot]}' failed to satisfy constraint: ${kinds[slot].summary}`;
+    const complaint = checkAttribute(op.def, slot, op.properties[slot]);
+    if (complaint) return complaint;
   }
   return undefined;
+}
+
+/** What is wrong with `attribute` as the inherent attribute in `slot`. */
+export function checkAttribute(def: AnyOpDef, slot: number, attribute: Attribute | undefined): string | undefined {
+  const kind = def.attributeKinds[slot];
+  if (!attribute || kind.test(attribute)) return undefined;
+  return `attribute '${def.attributeNames[slot]}' failed to satisfy constraint: ${kind.summary}`;
 }
 
 function typeCheck(role: "operand" | "result", groups: Groups): Check {
@@ -158,6 +164,12 @@ function checkBranchOperands(op: Operation): Verdict {
   return undefined;
 }
 
+/** The trait lets shapes differ where they are dynamic, but the result's type is still inferred from an operand. */
+function checkInferredFromOperand({ uses, results }: Operation): Verdict {
+  if (uses.length === 0 || results.length !== 1 || uses[0].value.type === results[0].type) return undefined;
+  return `inferred type(s) '${uses[0].value.type}' are incompatible with return type(s) of operation '${results[0].type}'`;
+}
+
 /** The checks that apply to `def`, in upstream's order, so that the first error is the same. */
 function collectChecks(def: AnyOpDef): Check[] {
   if (!def.isRegistered) return [];
@@ -179,8 +191,9 @@ function collectChecks(def: AnyOpDef): Check[] {
     ...relationChecks(def),
     regionSlots.length > 0 && checkRegionSizes,
     ...traits.map((trait) => TRAIT_CHECKS[trait]),
-    spec.verify && ((op): Verdict => spec.verify?.(def.view(op))),
     spec.successorOperands && checkBranchOperands,
+    spec.verify && ((op): Verdict => spec.verify?.(def.view(op))),
+    def.traits.has("sameOperandsAndResultType") && checkInferredFromOperand,
   ];
   return checks.filter((check) => typeof check === "function");
 }

@@ -1,5 +1,5 @@
 import { type Attribute, DictionaryAttr, type NamedAttribute, UnitAttr } from "../ir/attributes.ts";
-import type { TypeConstraint } from "../ir/constraints.ts";
+import { instanceOf, type TypeConstraint, type TypeFamily } from "../ir/constraints.ts";
 import type { Context } from "../ir/context.ts";
 import { Resource } from "../ir/elements.ts";
 import type { Source } from "../ir/source.ts";
@@ -17,6 +17,8 @@ declare module "../ir/context.ts" {
     readonly types?: Readonly<Record<string, (p: AttributeParser) => Type>>;
   }
 }
+
+const ANY_FUNCTION = instanceOf(FunctionType, "function type");
 
 class Remembered<T> extends Slice {
   constructor(
@@ -80,7 +82,21 @@ export class AttributeParser extends Scanner {
   typeOfKind<T extends Type>(constraint: TypeConstraint<T>): T {
     const start = this.offset;
     const type = this.type();
-    return constraint.test(type) ? type : this.failOp("invalid kind of type specified", start);
+    return constraint.test(type) ? type : this.failKind(constraint.family, type, start);
+  }
+
+  /** A type of `family`, or of any if there is none. */
+  typeOfFamily(family: TypeFamily | undefined): Type {
+    const start = this.offset;
+    const type = this.type();
+    if (!family) return type;
+    for (const member of family.classes) if (member[Symbol.hasInstance](type)) return type;
+    return this.failKind(family, type, start);
+  }
+
+  private failKind(family: TypeFamily | undefined, found: Type, at: number): never {
+    const detail = family?.name ? `: expected ${family.name}, but found '${found}'` : "";
+    return this.failOp(`invalid kind of type specified${detail}`, at);
   }
 
   /** One or more types, separated by commas. */
@@ -114,10 +130,7 @@ export class AttributeParser extends Scanner {
   }
 
   functionType(): FunctionType {
-    const start = this.offset;
-    const type = this.type();
-    if (type instanceof FunctionType) return type;
-    return this.failOp(`invalid kind of type specified: expected builtin.function, but found '${type}'`, start);
+    return this.typeOfKind(ANY_FUNCTION);
   }
 
   /** Given a `type`, the attribute is written without its own. */

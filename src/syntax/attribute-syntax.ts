@@ -96,7 +96,9 @@ function bracketedKind<T>(
 }
 
 function parseCase<Case extends string>(p: AttributeParser, name: string, cases: readonly Case[]): Case {
-  return (p.optionalKeyword(cases) as Case | undefined) ?? p.fail(`expected ${name} to be one of: ${cases.join(", ")}`);
+  return (
+    (p.optionalKeyword(cases) as Case | undefined) ?? p.failOp(`expected ${name} to be one of: ${cases.join(", ")}`)
+  );
 }
 
 /** One of `cases`, as in `#vector.kind<add>`. */

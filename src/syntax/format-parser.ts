@@ -2,10 +2,10 @@ import { unitAttr } from "../ir/attribute-kinds.ts";
 import { type Attribute, DictionaryAttr, UnitAttr } from "../ir/attributes.ts";
 import { type Block, Region } from "../ir/block.ts";
 import { type AnyOpDef, flatten, type Groups, type OpParts } from "../ir/op-definition.ts";
-import { inferTypes } from "../ir/type-inference.ts";
+import { inferTypes, standsForAll } from "../ir/type-inference.ts";
 import type { Type } from "../ir/types.ts";
 import type { Value } from "../ir/value.ts";
-import { type Element, formatOf, type Variable } from "./format.ts";
+import { type Element, type Format, formatOf, type Variable } from "./format.ts";
 import type { OperandRef } from "./name-scopes.ts";
 import type { OpParser } from "./op-parser.ts";
 import type { DirectiveArgument } from "./op-syntax.ts";
@@ -20,6 +20,11 @@ function deal<T>(groups: Groups, items: readonly T[]): T[][] {
   });
 }
 
+const nextType = ({ p }: FormatParser): Type => p.type();
+const nextOperand = ({ p }: FormatParser): OperandRef => p.operand();
+const nextRegion = (parser: FormatParser): Region => parser.region();
+const nextSuccessor = ({ p }: FormatParser): Block => p.successor();
+
 /** The state of reading one op by its format. */
 class FormatParser {
   refs: (readonly OperandRef[] | undefined)[];
@@ -27,6 +32,8 @@ class FormatParser {
   operands: (readonly Type[] | undefined)[];
   results: (readonly Type[] | undefined)[];
   readonly properties: (Attribute | undefined)[];
+  /** What `type(operands)` gave. */
+  allOperandTypes: readonly Type[] | undefined = undefined;
   attributes = DictionaryAttr.empty;
   regions: (readonly Region[] | undefined)[] | undefined = undefined;
   successors: Block[] | undefined = undefined;
@@ -39,15 +46,6 @@ class FormatParser {
     this.operands = new Array(def.operandGroups.list.length).fill(undefined);
     this.results = new Array(def.resultGroups.list.length).fill(undefined);
     this.properties = new Array(def.attributeNames.length).fill(undefined);
-  }
-
-  private arityOf({ kind, index }: Variable): string {
-    if (index < 0) return "variadic";
-    if (kind === "operand" || kind === "result")
-      return this.def[kind === "operand" ? "operandGroups" : "resultGroups"].list[index].arity;
-    return this.def[kind === "region" ? "regionSlots" : "successorSlots"][index][1].endsWith("[]")
-      ? "variadic"
-      : "single";
   }
 
   private get({ kind, index, isType }: Variable): DirectiveArgument<OperandRef> {
@@ -64,8 +62,10 @@ class FormatParser {
       if (isType) (kind === "operand" ? this.operands : this.results)[index] = value as Type[];
       else this.refs[index] = value as OperandRef[];
     } else if (kind === "result") this.results = deal(this.def.resultGroups, value as Type[]);
-    else if (isType) this.operands = deal(this.def.operandGroups, value as Type[]);
-    else this.refs = deal(this.def.operandGroups, value as OperandRef[]);
+    else if (isType) {
+      this.allOperandTypes = value as Type[];
+      this.operands = deal(this.def.operandGroups, this.allOperandTypes);
+    } else this.refs = deal(this.def.operandGroups, value as OperandRef[]);
   }
 
   private attribute({ index, isQualified }: Variable, isTentative: boolean): Attribute | undefined {
@@ -76,37 +76,36 @@ class FormatParser {
     return isTentative ? p.optionalAttribute(kind.valueType) : p.attribute(kind.valueType);
   }
 
-  private region(): Region {
+  region(): Region {
     const region = this.p.region();
     return this.def.spec.implicitTerminator ? this.p.ensureTerminator(region) : region;
+  }
+
+  /** The list that begins with `first`, if there is one. */
+  private several<T>({ arity }: Variable, first: T | undefined | false, next: (parser: this) => T): readonly T[] {
+    if (!first) return NONE;
+    const items: T[] = [first];
+    if (arity === "variadic") while (this.p.eat(",")) items.push(next(this));
+    return items;
   }
 
   /** Gives whether anything was there. If `isTentative`, there need not be. */
   private variable(variable: Variable, isTentative: boolean): boolean {
     const { p } = this;
+    const { kind } = variable;
     const before = p.offset;
-    if (variable.kind === "attribute") this.set(variable, this.attribute(variable, isTentative));
+    const isMandatory = variable.arity === "single" && !isTentative;
+    if (variable.isType) {
+      const first = isMandatory ? p.typeOfFamily(variable.family) : p.optionalType();
+      this.set(variable, this.several(variable, first, nextType));
+    } else if (kind === "operand")
+      this.set(variable, this.several(variable, isMandatory ? p.operand() : p.optionalOperand(), nextOperand));
+    else if (kind === "attribute") this.set(variable, this.attribute(variable, isTentative));
+    else if (kind === "region")
+      this.set(variable, this.several(variable, (isMandatory || p.at("{")) && this.region(), nextRegion));
     else {
-      const arity = this.arityOf(variable);
-      const isMandatory = arity === "single" && !isTentative;
-      const several = <T>(first: T | undefined | false, next: () => T): T[] => {
-        const items: T[] = first ? [first] : [];
-        if (first && arity === "variadic") while (p.eat(",")) items.push(next());
-        return items;
-      };
-      if (variable.isType) this.set(variable, isMandatory ? [p.type()] : several(p.optionalType(), () => p.type()));
-      else if (variable.kind === "operand")
-        this.set(variable, isMandatory ? [p.operand()] : several(p.optionalOperand(), () => p.operand()));
-      else if (variable.kind === "region")
-        this.set(
-          variable,
-          several((isMandatory || p.at("{")) && this.region(), () => this.region()),
-        );
-      else
-        this.successors = [
-          ...(this.successors ?? []),
-          ...several((isMandatory || p.at("^")) && p.successor(), () => p.successor()),
-        ];
+      const blocks = this.several(variable, (isMandatory || p.at("^")) && p.successor(), nextSuccessor);
+      this.successors = [...(this.successors ?? NONE), ...blocks];
     }
     return p.offset !== before;
   }
@@ -122,9 +121,12 @@ class FormatParser {
         return false;
       case "variable":
         return this.variable(element.variable, isTentative);
-      case "attributes":
+      case "attributes": {
+        const start = p.offset;
         this.attributes = element.withKeyword ? p.attrDictWithKeyword() : p.attrDict();
+        if (p.offset !== start) p.checkInherentAttributes(this.attributes, start);
         return true;
+      }
       case "function": {
         const type = p.functionType();
         this.set(element.inputs, type.inputs);
@@ -165,24 +167,45 @@ class FormatParser {
     for (let i = from; i < elements.length; i++) this.element(elements[i], false);
   }
 
-  finish(): OpParts {
+  private checkTypeSources({ typeSources }: Format): void {
+    for (const { slot, group } of typeSources)
+      for (const type of (slot.part === "operands" ? this.operands : this.results)[slot.index] ?? NONE)
+        if (!group.constraint.test(type))
+          this.p.failOp(`'${group.name}' must be ${group.constraint.summary}, but got '${type}'`, this.p.opStart);
+  }
+
+  private resolveGroup(group: number, isWritten: boolean): readonly Value[] {
     const { p, def } = this;
+    const refs = this.refs[group] ?? NONE;
+    const types = this.operands[group];
+    if (types && (isWritten || !standsForAll(types))) return p.resolveAll(refs, types);
+    if (refs.length === 0) return NONE;
+    if (types) return p.resolveAll(refs, types[0]);
+    return p.failOp(`cannot tell the type of '${def.operandGroups.list[group].name}' from the types given`, p.opStart);
+  }
+
+  private allRegions(): readonly Region[] {
+    return this.def.regionSlots.flatMap(([, kind], i) => {
+      const parsed = this.regions?.[i] ?? NONE;
+      return parsed.length > 0 || kind.endsWith("[]") ? parsed : [new Region()];
+    });
+  }
+
+  finish(format: Format): OpParts {
+    const { p, def, refs, allOperandTypes } = this;
+    this.checkTypeSources(format);
+    if (allOperandTypes) {
+      const allRefs = flatten(refs);
+      p.checkTypeCount(allRefs.length, allOperandTypes.length, p.opStart);
+      let at = 0;
+      this.operands = refs.map((group = NONE) => group.map(() => allOperandTypes[at++]));
+    }
     const written = this.operands.slice();
     const attributes = def.absorbAttributes(this.properties, this.attributes);
     inferTypes(def, this);
-    const operands = this.refs.map((refs = NONE, i): readonly Value[] => {
-      const types = this.operands[i];
-      if (refs.length === 0 && !written[i]) return NONE;
-      if (!types)
-        return p.failOp(`cannot tell the type of '${def.operandGroups.list[i].name}' from the types given`, p.opStart);
-      return p.resolveAll(refs, !written[i] && types.length === 1 ? types[0] : types);
-    });
-    const regions = flatten(
-      def.regionSlots.map(([, kind], i) => {
-        const parsed = this.regions?.[i] ?? NONE;
-        return parsed.length > 0 || kind.endsWith("[]") ? parsed : [new Region()];
-      }),
-    );
+    const operands = new Array<readonly Value[]>(refs.length);
+    for (let i = 0; i < refs.length; i++) operands[i] = this.resolveGroup(i, written[i] !== undefined);
+    const regions = def.regionSlots.length > 0 ? this.allRegions() : NONE;
     return {
       operands,
       results: this.results,
@@ -196,6 +219,7 @@ class FormatParser {
 
 export function parseWithFormat(p: OpParser, def: AnyOpDef): OpParts {
   const parser = new FormatParser(p, def);
-  parser.sequence(formatOf(def).elements, 0);
-  return parser.finish();
+  const format = formatOf(def);
+  parser.sequence(format.elements, 0);
+  return parser.finish(format);
 }

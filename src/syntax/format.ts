@@ -1,10 +1,15 @@
-import type { AnyOpDef } from "../ir/op-definition.ts";
+import type { TypeFamily } from "../ir/constraints.ts";
+import type { AnyOpDef, GroupInfo } from "../ir/op-definition.ts";
+import { type TypeSlot, typeSlotNamed } from "../ir/type-inference.ts";
 import type { Directive } from "./op-syntax.ts";
 
 /** A named part of the op. Index -1 stands for all operands, all results, all regions or all successors. */
 export interface Variable {
   readonly kind: "operand" | "result" | "attribute" | "region" | "successor";
   readonly index: number;
+  readonly arity: GroupInfo["arity"];
+  /** What its type must be for parsing to go on. */
+  readonly family: TypeFamily | undefined;
   /** Written `type(...)`. */
   readonly isType: boolean;
   /** Written `qualified(...)`: an attribute in its full form. */
@@ -41,6 +46,8 @@ export interface Format {
   readonly elements: readonly Element[];
   /** The attributes that the format spells out, and so leaves out of the dictionary. */
   readonly spelledAttributes: readonly string[];
+  /** The groups whose types others are derived from. Their constraints are checked while parsing. */
+  readonly typeSources: readonly { readonly slot: TypeSlot; readonly group: GroupInfo }[];
 }
 
 const TOKEN = /`[^`]*`|\$?[\w-]+|\S/g;
@@ -56,6 +63,7 @@ function variablesIn(element: Element): readonly Variable[] {
 class FormatReader {
   private readonly tokens: string[];
   readonly spelledAttributes: string[] = [];
+  private readonly spelledTypes: Variable[] = [];
   private wantsSpace = true;
   private afterPunctuation = false;
 
@@ -87,26 +95,56 @@ class FormatReader {
 
   private variable(): Variable {
     const token = this.tokens.pop() ?? this.fail("ends early");
-    if (token === "type") return { ...this.arguments()[0], isType: true };
-    if (token === "qualified") return { ...this.arguments()[0], isQualified: true };
+    if (token === "type") return this.typeOf(this.arguments()[0]);
+    if (token === "qualified") return { ...this.arguments()[0], isQualified: true, family: undefined };
     if (token === "ref") return { ...this.arguments()[0], isRef: true };
-    const plain = { isType: false, isQualified: false, isRef: false };
-    if (token in EVERY) return { kind: EVERY[token as keyof typeof EVERY], index: -1, ...plain };
+    const named = (kind: Variable["kind"], index: number, arity: Variable["arity"], family?: TypeFamily): Variable => ({
+      kind,
+      index,
+      arity,
+      family,
+      isType: false,
+      isQualified: false,
+      isRef: false,
+    });
+    if (Object.hasOwn(EVERY, token)) return named(EVERY[token as keyof typeof EVERY], -1, "variadic");
     const { def } = this;
-    const names = {
-      operand: def.operandGroups.list.map(({ name }) => name),
-      result: def.resultGroups.list.map(({ name }) => name),
-      attribute: def.attributeNames,
-      region: def.regionSlots.map(([name]) => name),
-      successor: def.successorSlots.map(([name]) => name),
-    };
-    for (const kind of Object.keys(names) as Variable["kind"][]) {
-      const index = names[kind].indexOf(token.slice(1));
-      if (index < 0) continue;
-      if (kind === "attribute") this.spelledAttributes.push(token.slice(1));
-      return { kind, index, ...plain };
+    const name = token.slice(1);
+    for (const [kind, { list }] of [
+      ["operand", def.operandGroups],
+      ["result", def.resultGroups],
+    ] as const) {
+      const index = list.findIndex((group) => group.name === name);
+      if (index >= 0) return named(kind, index, list[index].arity, list[index].constraint.family);
+    }
+    for (const [kind, slots] of [
+      ["region", def.regionSlots],
+      ["successor", def.successorSlots],
+    ] as const) {
+      const index = slots.findIndex(([each]) => each === name);
+      if (index >= 0) return named(kind, index, slots[index][1].endsWith("[]") ? "variadic" : "single");
+    }
+    if (def.attributeSlots.has(name)) {
+      this.spelledAttributes.push(name);
+      return named("attribute", def.attributeNames.indexOf(name), "single");
     }
     return this.fail(`names the unknown part '${token}'`);
+  }
+
+  private typeOf(variable: Variable): Variable {
+    this.spelledTypes.push(variable);
+    return { ...variable, isType: true };
+  }
+
+  typeSources(): Format["typeSources"] {
+    const { def } = this;
+    const isSpelled = ({ part, index }: TypeSlot): boolean =>
+      this.spelledTypes.some((each) => `${each.kind}s` === part && (each.index < 0 || each.index === index));
+    return Object.entries(def.spec.derivedTypes ?? {}).flatMap(([target, derived]) => {
+      const slot = derived && typeSlotNamed(def, derived.from);
+      if (!slot || !isSpelled(slot) || isSpelled(typeSlotNamed(def, target))) return [];
+      return { slot, group: (slot.part === "operands" ? def.operandGroups : def.resultGroups).list[slot.index] };
+    });
   }
 
   private takeSpace(): boolean {
@@ -160,7 +198,7 @@ class FormatReader {
       return { tag: "attributes", withKeyword };
     }
     if (this.eat("functional-type")) {
-      const [inputs, results] = this.arguments().map((variable) => ({ ...variable, isType: true }));
+      const [inputs, results] = this.arguments().map((variable) => this.typeOf(variable));
       return { tag: "function", space: this.takeSpace(), inputs, results };
     }
     if (!this.eat("custom")) return { tag: "variable", variable: this.variable(), space: this.takeSpace() };
@@ -187,7 +225,11 @@ export function formatOf(def: AnyOpDef): Format {
   let format = formats.get(def);
   if (!format) {
     const reader = new FormatReader(def);
-    format = { elements: reader.sequence(), spelledAttributes: reader.spelledAttributes };
+    format = {
+      elements: reader.sequence(),
+      spelledAttributes: reader.spelledAttributes,
+      typeSources: reader.typeSources(),
+    };
     formats.set(def, format);
   }
   return format;

@@ -1,4 +1,4 @@
-import { type Attribute, DictionaryAttr } from "../ir/attributes.ts";
+import type { Attribute, DictionaryAttr } from "../ir/attributes.ts";
 import { Block, Region } from "../ir/block.ts";
 import { type Location, LocationAttr } from "../ir/location.ts";
 import { InvalidChange } from "../ir/observer.ts";
@@ -6,10 +6,12 @@ import { type AnyOpDef, unregisteredOp } from "../ir/op-definition.ts";
 import { Operation } from "../ir/operation.ts";
 import { FunctionType, type Type } from "../ir/types.ts";
 import type { BlockArgument, Value } from "../ir/value.ts";
+import { checkAttribute } from "../ir/verify-op.ts";
 import { AttributeParser } from "./attribute-parser.ts";
 import { parseWithFormat } from "./format-parser.ts";
 import { NameScopes, type OperandRef } from "./name-scopes.ts";
 import { parseLocation } from "./parse-location.ts";
+import { propertiesFrom } from "./properties.ts";
 import type { Delimiter } from "./scanner.ts";
 
 /** A `loc(...)`, or the alias in it if that is only defined further down. */
@@ -76,12 +78,23 @@ export class OpParser extends AttributeParser {
     at: number = refs[0]?.offset ?? this.opStart,
   ): Value[] {
     if (!Array.isArray(types)) return refs.map((ref) => this.names.resolve(ref, types as Type));
-    if (refs.length !== types.length)
-      this.failOp(
-        `number of operands and types do not match: got ${refs.length} operands and ${types.length} types`,
-        at,
-      );
+    this.checkTypeCount(refs.length, types.length, at);
     return refs.map((ref, i) => this.names.resolve(ref, types[i]));
+  }
+
+  checkTypeCount(operands: number, types: number, at: number): void {
+    if (operands !== types)
+      this.failOp(`number of operands and types do not match: got ${operands} operands and ${types} types`, at);
+  }
+
+  /** Fails at `at` if `attributes` hold an invalid inherent attribute of the op being parsed. */
+  checkInherentAttributes(attributes: DictionaryAttr, at: number): void {
+    const def = this.customOp;
+    if (!def) return;
+    for (const slot of def.sortedAttributeSlots) {
+      const complaint = slot !== def.segmentSlot && checkAttribute(def, slot, attributes.get(def.attributeNames[slot]));
+      if (complaint) this.failOp(`'${def.name}' op ${complaint}`, at);
+    }
   }
 
   /** `%name`, whose type the op knows, or else `%name: type {attributes} loc(...)`. */
@@ -295,14 +308,11 @@ export class OpParser extends AttributeParser {
     return unregisteredOp(name);
   }
 
-  private genericProperties(def: AnyOpDef, start: number): (Attribute | undefined)[] {
-    if (!this.eat("<")) return [];
+  private genericProperties(): Attribute | undefined {
+    if (!this.eat("<")) return undefined;
     const given = this.attribute();
     this.expect(">", " to close properties");
-    if (!def.isRegistered) return [given];
-    if (!(given instanceof DictionaryAttr))
-      this.fail(`invalid properties ${given} for op ${def.name}: expected DictionaryAttr to set properties`, start);
-    return def.attributeNames.map((name) => given.get(name));
+    return given;
   }
 
   private genericOperation(): Operation {
@@ -313,28 +323,22 @@ export class OpParser extends AttributeParser {
     this.expect(")", " to end operand list");
     if (this.at("[") && def.isRegistered && !def.traits.has("terminator")) this.fail("successors in non-terminator");
     const successors = this.optionalList("[", () => this.successor());
-    const properties = this.genericProperties(def, start);
+    const given = this.genericProperties();
     const regions = this.optionalList("(", () => this.region(), " to end region list");
-    const attributes = def.absorbAttributes(properties, this.attrDict());
+    const written = this.attrDict();
     this.expect(":", " followed by operation type");
     const typeStart = this.offset;
     const type = this.type();
     if (!(type instanceof FunctionType)) this.fail("expected function type", typeStart);
     if (type.inputs.length !== refs.length)
       this.fail(
-        `expected ${refs.length} operand type${refs.length === 1 ? "" : "s"} but had ${type.inputs.length}`,
+        `expected ${refs.length} operand type${refs.length === 1 ? " " : "s"} but had ${type.inputs.length}`,
         typeStart,
       );
     const operands = this.resolveAll(refs, type.inputs);
-    return new Operation(
-      def,
-      this.locationAt(start),
-      operands,
-      type.results,
-      properties,
-      attributes,
-      regions,
-      successors,
-    );
+    const location = this.locationAt(start);
+    const properties = propertiesFrom(def, given, location);
+    const attributes = def.absorbAttributes(properties, written);
+    return new Operation(def, location, operands, type.results, properties, attributes, regions, successors);
   }
 }
