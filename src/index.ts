@@ -9,6 +9,7 @@ export * from "./dialects/kit.ts";
 export * as math from "./dialects/math/ops.ts";
 export * as memref from "./dialects/memref/ops.ts";
 export * as scf from "./dialects/scf/ops.ts";
+export * as tensor from "./dialects/tensor/ops.ts";
 export * as ub from "./dialects/ub/ops.ts";
 export * from "./interpreter/interpreter.ts";
 export { verify } from "./ir/verifier.ts";

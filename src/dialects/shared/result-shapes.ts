@@ -7,7 +7,7 @@ export type ShapeBuilder = (b: Builder) => readonly (readonly Mixed[])[];
 declare module "../../ir/op-spec.ts" {
   interface Capabilities {
     /**
-     * Asking changes nothing, so a rule asks in `match` and calls the answer in `build`. A size is a number exactly where
+     * Asking changes nothing, so a rule asks in `match` and calls the answer in `build`. A size is a number wherever
      * the result's type is static.
      */
     resultShapes: ShapeBuilder;
