@@ -1,6 +1,7 @@
 export * from "./api.ts";
 export * as affine from "./dialects/affine/ops.ts";
 export * as arith from "./dialects/arith/ops.ts";
+export * as bufferization from "./dialects/bufferization/ops.ts";
 export * as builtin from "./dialects/builtin/ops.ts";
 export * as cf from "./dialects/cf/ops.ts";
 export * as func from "./dialects/func/ops.ts";

@@ -39,13 +39,12 @@ import {
   typeKind,
   typesOf,
   UnitAttr,
-  type UnrankedMemRefType,
   unitAttr,
   type Verdict,
   type ViewOf,
   variadic,
 } from "../kit.ts";
-import { flatMemRefOf, hasIdentityLayout, layoutMap } from "./layout.ts";
+import { type BufferType, flatMemRefOf, hasIdentityLayout, layoutMap } from "./layout.ts";
 import { allocateBuffer, copyInto, freeBuffer, runtimeShape } from "./memory.ts";
 
 const isPowerOfTwo = (value: number): boolean => value > 0 && 2 ** Math.round(Math.log2(value)) === value;
@@ -112,8 +111,6 @@ export function verifySameContents(
     return plainError(op, `different memory spaces specified for ${both}`);
   return source[1].element !== result[1].element && plainError(op, `different element types specified for ${both}`);
 }
-
-export type BufferType = MemRefType | UnrankedMemRefType;
 
 export const Realloc = defineOp("memref.realloc", {
   summary: "Moves a buffer's contents into a buffer of another size, and frees it",

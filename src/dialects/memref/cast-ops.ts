@@ -9,24 +9,21 @@ import {
   i32Attr,
   MemRefType,
   type OpDef,
-  type Operation,
   producer,
   type Rule,
   rankedMemRef,
   ruleForAny,
   ShapedType,
   sameItems,
-  type Type,
   typesOf,
   UnrankedMemRefType,
   type Use,
   type Value,
-  type Verdict,
   variadic,
 } from "../kit.ts";
-import type { BufferType } from "./allocation-ops.ts";
-import { layoutNumbers, stridesAndOffset } from "./layout.ts";
+import { type BufferType, layoutNumbers, stridesAndOffset } from "./layout.ts";
 import { conforming } from "./memory.ts";
+import { sizesOf } from "./query-ops.ts";
 
 function haveCompatibleLayouts(a: MemRefType, b: MemRefType): boolean {
   if (a.layout === b.layout) return true;
@@ -136,17 +133,11 @@ export const AssumeAlignment = defineOp("memref.assume_alignment", {
   verify: ({ alignment }) => (alignment & (alignment - 1)) !== 0 && "alignment must be power of 2",
   fold: ({ memref, alignment }): Value<MemRefType> | false =>
     producer(memref, AssumeAlignment)?.alignment === alignment && memref,
+  resultShapes:
+    ({ memref }) =>
+    (b) => [sizesOf(b, memref)],
   evaluate: ({ memref }) => memref,
 });
-
-/** The error for results that are not the ones that follow from the operands. */
-export function verifyInferred(op: Operation, inferred: readonly Type[]): Verdict {
-  const listed = (types: readonly Type[]): string => types.map((type) => `'${type}'`).join(", ");
-  return (
-    !sameItems(inferred, typesOf(op.results)) &&
-    `inferred type(s) ${listed(inferred)} are incompatible with return type(s) of operation ${listed(typesOf(op.results))}`
-  );
-}
 
 export const DistinctObjects = defineOp("memref.distinct_objects", {
   summary: "The same buffers, promised not to overlap",

@@ -12,8 +12,12 @@ import {
   refine,
   required,
   StridedLayoutAttr,
+  sameItems,
   type TypeConstraint,
+  type UnrankedMemRefType,
 } from "../kit.ts";
+
+export type BufferType = MemRefType | UnrankedMemRefType;
 
 /** Element `i` lies at `offset + i · strides`. In a type's layout, any of the numbers may be `DYNAMIC`. */
 export interface StridedLayout {
@@ -77,7 +81,7 @@ export function layoutOf(type: MemRefType): StridedLayout {
 
 /** `type` with another shape and an explicit strided layout. */
 export function stridedType(
-  type: MemRefType,
+  type: BufferType,
   shape: readonly number[],
   { strides, offset }: StridedLayout,
 ): MemRefType {
@@ -106,6 +110,18 @@ export function layoutMap({ layout, rank }: MemRefType): AffineMap {
 
 export function hasIdentityLayout(type: MemRefType): boolean {
   return !type.layout || layoutMap(type).isIdentity;
+}
+
+/** One spelling for the types that differ only in how they write a layout. */
+export function canonicalType(type: MemRefType): MemRefType {
+  const layout = layoutOf(type);
+  const isContiguous = sameItems(layoutNumbers(layout), [0, ...contiguousStrides(type.shape)]);
+  return type.withLayout(isContiguous ? undefined : linearMap(layout));
+}
+
+/** Whether the type alone says where each element lies. */
+export function isFullyStatic(type: MemRefType): boolean {
+  return type.isStatic && !layoutNumbers(layoutOf(type)).includes(DYNAMIC);
 }
 
 export const stridedMemRef: TypeConstraint<MemRefType> = refine(

@@ -5,4 +5,6 @@ export * from "./cast-ops.ts";
 export * from "./dma-ops.ts";
 export * from "./layout.ts";
 export * from "./query-ops.ts";
+export * from "./reshape-ops.ts";
+export * from "./slice-ops.ts";
 export * from "./view-ops.ts";

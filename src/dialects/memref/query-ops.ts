@@ -1,5 +1,7 @@
+import { indexValue } from "../arith/constant.ts";
 import {
   anyMemRef,
+  type Builder,
   constantInt,
   DYNAMIC,
   defineOp,
@@ -7,15 +9,19 @@ import {
   indexType,
   MemRefData,
   MemRefType,
+  type Operation,
   range,
   rankedMemRef,
   refine,
+  sameItems,
   type Type,
+  typesOf,
   UndefinedBehavior,
   type Value,
+  type Verdict,
   variadic,
 } from "../kit.ts";
-import { verifyInferred } from "./cast-ops.ts";
+import type { Mixed } from "../shared/mixed.ts";
 import { stridedMemRef } from "./layout.ts";
 import { addressOf } from "./memory.ts";
 
@@ -50,6 +56,16 @@ export const Dim = defineOp("memref.dim", {
   },
 });
 
+/** One size of `source`: a number if it is static, and otherwise a `memref.dim`. */
+export function sizeOf(b: Builder, source: Value<MemRefType>, dim: number): Mixed {
+  const size = source.type.shape[dim];
+  return size === DYNAMIC ? b.create(Dim, { source, index: indexValue(b, dim) }) : size;
+}
+
+export function sizesOf(b: Builder, source: Value<MemRefType>): Mixed[] {
+  return range(source.type.rank).map((dim) => sizeOf(b, source, dim));
+}
+
 export const Rank = defineOp("memref.rank", {
   summary: "The number of dimensions",
   operands: { memref: anyMemRef },
@@ -69,6 +85,15 @@ export const ExtractAlignedPointerAsIndex = defineOp("memref.extract_aligned_poi
   resultNames: "intptr",
   evaluate: ({ source }, _, machine) => addressOf(source.storage, machine),
 });
+
+/** The error for results that are not the ones that follow from the operands. */
+function verifyInferred(op: Operation, inferred: readonly Type[]): Verdict {
+  const listed = (types: readonly Type[]): string => types.map((type) => `'${type}'`).join(", ");
+  return (
+    !sameItems(inferred, typesOf(op.results)) &&
+    `inferred type(s) ${listed(inferred)} are incompatible with return type(s) of operation ${listed(typesOf(op.results))}`
+  );
+}
 
 function metadataTypes({ element, memorySpace, rank }: MemRefType): Type[] {
   return [MemRefType.get([], element, undefined, memorySpace), ...range(1 + 2 * rank).map(() => indexType)];

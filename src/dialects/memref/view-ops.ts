@@ -16,21 +16,11 @@ import {
   rankedMemRef,
   reads,
   rowMajorStrides,
-  sameItems,
   signlessInteger,
   variadic,
 } from "../kit.ts";
 import { verifyDynamicSizeCount } from "./allocation-ops.ts";
-import {
-  contiguousStrides,
-  flatMemRefOf,
-  hasIdentityLayout,
-  layoutNumbers,
-  layoutOf,
-  linearMap,
-  stridedMemRef,
-  stridedType,
-} from "./layout.ts";
+import { canonicalType, flatMemRefOf, hasIdentityLayout, layoutOf, stridedMemRef, stridedType } from "./layout.ts";
 import { checkedShape, runtimeShape, viewBytes } from "./memory.ts";
 
 export const View = defineOp("memref.view", {
@@ -88,13 +78,6 @@ const permuted = (items: readonly number[], { projectedDims }: AffineMap): numbe
 export function transposedType(type: MemRefType, permutation: AffineMap): MemRefType {
   const { strides, offset } = layoutOf(type);
   return stridedType(type, permuted(type.shape, permutation), { strides: permuted(strides, permutation), offset });
-}
-
-/** One spelling for the types that differ only in how they write a layout. */
-function canonicalType(type: MemRefType): MemRefType {
-  const layout = layoutOf(type);
-  const isContiguous = sameItems(layoutNumbers(layout), [0, ...contiguousStrides(type.shape)]);
-  return type.withLayout(isContiguous ? undefined : linearMap(layout));
 }
 
 export const Transpose = defineOp("memref.transpose", {

@@ -1,0 +1,192 @@
+import {
+  allocates,
+  anyAttr,
+  anyMemRef,
+  anyShaped,
+  anyTensor,
+  bool,
+  defineOp,
+  haveCompatibleShapes,
+  i1,
+  index,
+  indexType,
+  MemRefData,
+  type MemRefType,
+  optional,
+  optionalAttr,
+  plainError,
+  poison,
+  producer,
+  RankedType,
+  rankedTensor,
+  reads,
+  refine,
+  ShapedData,
+  type ShapedType,
+  TensorType,
+  type UnrankedMemRefType,
+  type UnrankedTensorType,
+  unitAttr,
+  type Value,
+  type Verdict,
+  variadic,
+  writes,
+} from "../kit.ts";
+import { addressOf, allocateBuffer, copyInto, freeBuffer, runtimeShape } from "../memref/memory.ts";
+import { verifyDynamicSizeCount } from "../memref/ops.ts";
+import { joinMixed } from "../shared/mixed.ts";
+import { sizesOf } from "../tensor/ops.ts";
+
+export const AllocTensor = defineOp("bufferization.alloc_tensor", {
+  summary: "A tensor that will have a buffer of its own, optionally filled from another tensor",
+  operands: { dynamic_sizes: variadic(index), copy: optional(anyTensor), size_hint: optional(index) },
+  attributes: { memory_space: optionalAttr(anyAttr) },
+  results: { result: anyTensor },
+  parse(p) {
+    const sizes = p.operands("(");
+    const copies = p.eat("copy") ? p.operands("(") : [];
+    if (copies.length > 1) p.failOp("expected one tensor to copy");
+    const hasHint = p.eat("size_hint");
+    if (hasHint) p.expect("=");
+    const hint = hasHint ? p.operand() : undefined;
+    const discardable = p.attrDict();
+    p.expect(":");
+    const result = p.typeOfKind(anyTensor);
+    return {
+      dynamic_sizes: p.resolveAll(sizes, indexType),
+      copy: p.resolveAll(copies, result)[0],
+      size_hint: hint && p.resolve(hint, indexType),
+      result,
+      discardable,
+    };
+  },
+  print(p, { op, dynamic_sizes, copy, size_hint, result }) {
+    p.print`(${dynamic_sizes})`;
+    if (copy) p.print` copy(${copy})`;
+    if (size_hint) p.print` size_hint=${size_hint}`;
+    p.attrDict(op);
+    p.print` : ${result.type}`;
+  },
+  verify({ op, dynamic_sizes, copy, result: { type } }) {
+    if (!copy)
+      return type instanceof TensorType
+        ? verifyDynamicSizeCount(type, dynamic_sizes.length)
+        : "needs a ranked result type";
+    if (dynamic_sizes.length > 0) return plainError(op, "dynamic sizes not needed when copying a tensor");
+    return copy.type !== type && plainError(op, "expected that `copy` and return type match");
+  },
+  resultShapes({ dynamic_sizes, copy, result }) {
+    if (!result.is(rankedTensor)) return undefined;
+    return (b) => [copy ? sizesOf(b, copy.as(rankedTensor)) : joinMixed(result.type.shape, dynamic_sizes)];
+  },
+  evaluate: ({ dynamic_sizes, copy }, { result }) =>
+    copy ?? ShapedData.filled(runtimeShape(result.as(rankedTensor).type, dynamic_sizes), poison),
+});
+
+export const DeallocTensor = defineOp("bufferization.dealloc_tensor", {
+  summary: "Frees the buffer that a tensor will have",
+  operands: { tensor: anyTensor },
+  format: "$tensor attr-dict `:` type($tensor)",
+  evaluate: () => undefined,
+});
+
+export const Clone = defineOp("bufferization.clone", {
+  summary: "A buffer with the same contents, which may be the same buffer; neither may be written afterwards",
+  operands: { input: anyMemRef },
+  results: { output: anyMemRef },
+  format: "$input attr-dict `:` type($input) `to` type($output)",
+  effects: ({ input, output }) => [reads(input), writes(output), allocates(output)],
+  evaluate: ({ input }, { output }) => copyInto(allocateBuffer(output.type, input.shape), input),
+});
+
+export const MaterializeInDestination = defineOp("bufferization.materialize_in_destination", {
+  summary: "Places a tensor's elements in a given tensor or buffer",
+  operands: { source: anyTensor, dest: anyShaped },
+  attributes: { restrict: unitAttr, writable: unitAttr },
+  results: { result: optional(anyTensor) },
+  format:
+    "$source `in` (`restrict` $restrict^)? (`writable` $writable^)? $dest attr-dict `:` functional-type(operands, results)",
+  verify({ source, dest, restrict, writable, result }) {
+    const [from, to, isBuffer] = [source.type, dest.type, anyMemRef.test(dest.type)];
+    if (from.element !== to.element) return "failed to verify that all of {source, dest} have same element type";
+    if (!isBuffer && !anyTensor.test(to)) return "'dest' must be a tensor or a memref";
+    if (!isBuffer && !result) return "tensor 'dest' implies exactly one tensor result";
+    if (isBuffer && result) return "memref 'dest' implies zero results";
+    if (result && result.type !== to) return "result and 'dest' types must match";
+    if (restrict && !isBuffer) return "'restrict' is valid only for memref destinations";
+    if (writable !== isBuffer) return "'writable' must be specified if and only if the destination is of memref type";
+    if (from instanceof RankedType !== to instanceof RankedType) return "source/destination shapes are incompatible";
+    if (from instanceof RankedType && to instanceof RankedType && from.rank !== to.rank)
+      return "rank mismatch between source and destination shape";
+    return !haveCompatibleShapes(from, to) && "source/destination shapes are incompatible";
+  },
+  effects: ({ dest, result }) => (result ? [] : [writes(dest)]),
+  destinations: ({ dest }) => [dest],
+  resultShapes: ({ dest }) => (dest.is(rankedTensor) ? (b) => [sizesOf(b, dest)] : undefined),
+  evaluate: ({ source, dest }) => (dest instanceof MemRefData ? void copyInto(dest, source) : source),
+});
+
+function verifyCounterparts(tensor: ShapedType, buffer: ShapedType): Verdict {
+  const [tensorShape, bufferShape] = [tensor, buffer].map((type) =>
+    type instanceof RankedType ? `${type.shape}` : "*",
+  );
+  const match = tensorShape === bufferShape && tensor.element === buffer.element;
+  return !match && "failed to verify that specified tensor and buffer types match";
+}
+
+const tensorLike = refine(anyTensor, "TensorLikeType instance");
+const bufferLike = refine(anyMemRef, "BufferLikeType instance");
+
+export const ToTensor = defineOp("bufferization.to_tensor", {
+  summary: "The contents of a buffer, as a tensor",
+  operands: { buffer: bufferLike },
+  attributes: { restrict: unitAttr, writable: unitAttr },
+  results: { result: tensorLike },
+  format: "$buffer (`restrict` $restrict^)? (`writable` $writable^)? attr-dict `:` type($buffer) `to` type($result)",
+  verify: ({ buffer, result }) => verifyCounterparts(result.type, buffer.type),
+  effects: ({ buffer }) => [reads(buffer)],
+  fold({ op, buffer, result }): Value<TensorType | UnrankedTensorType> | false {
+    // Anything in between could have written to the buffer.
+    const origin = producer(buffer, ToBuffer);
+    return origin?.op.next === op && origin.tensor.type === result.type && origin.tensor;
+  },
+  evaluate: ({ buffer }) => buffer.snapshot(),
+});
+
+export const ToBuffer = defineOp("bufferization.to_buffer", {
+  summary: "The buffer that a tensor will have",
+  operands: { tensor: tensorLike },
+  attributes: { read_only: unitAttr },
+  results: { buffer: bufferLike },
+  traits: ["pure"],
+  format: "$tensor (`read_only` $read_only^)? attr-dict `:` type($tensor) `to` type($buffer)",
+  verify: ({ tensor, buffer }) => verifyCounterparts(tensor.type, buffer.type),
+  fold({ tensor, buffer }): Value<MemRefType | UnrankedMemRefType> | false {
+    const origin = producer(tensor, ToTensor)?.buffer;
+    return origin?.type === buffer.type && origin;
+  },
+  evaluate: ({ tensor }, { buffer }) => copyInto(allocateBuffer(buffer.type, tensor.shape), tensor),
+});
+
+export const Dealloc = defineOp("bufferization.dealloc", {
+  summary: "Frees each buffer whose condition holds, unless a retained buffer aliases it and takes it over",
+  operands: { memrefs: variadic(anyMemRef), conditions: variadic(bool), retained: variadic(anyMemRef) },
+  results: { updatedConditions: variadic(bool) },
+  format:
+    "(` ` `(` $memrefs^ `:` type($memrefs) `)` `if` ` ` `(` $conditions `)`)? (`retain` ` ` `(` $retained^ `:` type($retained) `)`)? attr-dict",
+  inferResults: ({ retained }) => retained.map(() => i1),
+  verify({ memrefs, conditions, retained, updatedConditions }) {
+    if (memrefs.length !== conditions.length) return "must have the same number of conditions as memrefs to deallocate";
+    return (
+      retained.length !== updatedConditions.length &&
+      "must have the same number of updated conditions (results) as retained operands"
+    );
+  },
+  evaluate({ memrefs, conditions, retained }, _, machine) {
+    const address = ({ storage }: MemRefData): bigint => addressOf(storage, machine);
+    const owned = new Map(memrefs.filter((_, i) => conditions[i] !== 0n).map((buffer) => [address(buffer), buffer]));
+    const kept = retained.map(address);
+    for (const [start, buffer] of owned) if (!kept.includes(start)) freeBuffer(buffer);
+    return kept.map((start) => BigInt(owned.has(start)));
+  },
+});
