@@ -12,6 +12,7 @@ export * as memref from "./dialects/memref/ops.ts";
 export * as scf from "./dialects/scf/ops.ts";
 export * as tensor from "./dialects/tensor/ops.ts";
 export * as ub from "./dialects/ub/ops.ts";
+export * as vector from "./dialects/vector/ops.ts";
 export * from "./interpreter/interpreter.ts";
 export { verify } from "./ir/verifier.ts";
 export type { Instrumentation } from "./rewrite/pass-manager.ts";
