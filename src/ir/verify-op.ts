@@ -189,6 +189,7 @@ function collectChecks(def: AnyOpDef): Check[] {
     operandGroups.list.length > 0 && typeCheck("operand", operandGroups),
     resultGroups.list.length > 0 && typeCheck("result", resultGroups),
     ...relationChecks(def),
+    spec.verifyTypes && ((op): Verdict => spec.verifyTypes?.(def.view(op))),
     regionSlots.length > 0 && checkRegionSizes,
     ...traits.map((trait) => TRAIT_CHECKS[trait]),
     spec.successorOperands && checkBranchOperands,

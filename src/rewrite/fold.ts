@@ -1,7 +1,7 @@
 import { Attribute, FloatAttr, IntegerAttr, type NumberAttr, poisonAttr } from "../ir/attributes.ts";
 import { Block } from "../ir/block.ts";
 import { Builder } from "../ir/builder.ts";
-import { constantAttribute, constantElements, constantNumber, numberAttribute } from "../ir/constants.ts";
+import { constantAttribute, isPoison, numberAttribute } from "../ir/constants.ts";
 import type { Context } from "../ir/context.ts";
 import {
   attributeOfData,
@@ -11,16 +11,15 @@ import {
   type Machine,
   NoSemantics,
   poison,
-  type Scalar,
   UndefinedBehavior,
 } from "../ir/data.ts";
 import { DenseElementsAttr } from "../ir/elements.ts";
-import { elementEvaluator, evaluatorOf } from "../ir/evaluation.ts";
+import { type ElementEvaluator, elementEvaluator, evaluatorOf } from "../ir/evaluation.ts";
 import { allDefined, range } from "../ir/lists.ts";
 import type { Folded } from "../ir/op-spec.ts";
 import type { Operation } from "../ir/operation.ts";
 import { elementOf, FloatType, isNumberType, RankedType, ShapedType, type Type } from "../ir/types.ts";
-import { type Use, Value } from "../ir/value.ts";
+import { Value } from "../ir/value.ts";
 import type { Change } from "./rule.ts";
 
 export type FoldResult = Value | Attribute;
@@ -33,64 +32,101 @@ const refuse = (): never => {
 };
 const NO_MACHINE: Machine = { run: refuse, call: refuse, read: refuse, state: new Map(), iteration: [] };
 
-const isConstantUse = ({ value }: Use): boolean => value.definingOp?.has("constant") === true;
-
 /** Whether a JavaScript number or bigint holds every value of the type's elements. */
 function isExact(type: Type): boolean {
   const element = elementOf(type);
   return isNumberType(element) && !(element instanceof FloatType && element.width > 64);
 }
 
-function uniformValue(attribute: Attribute): Scalar | undefined {
-  const number = attribute instanceof DenseElementsAttr ? attribute.splatValue : attribute;
-  return number instanceof IntegerAttr || number instanceof FloatAttr ? number.value : undefined;
-}
+const numberIn = (attribute: Attribute): NumberAttr | undefined =>
+  attribute instanceof DenseElementsAttr
+    ? attribute.splatValue
+    : attribute instanceof IntegerAttr || attribute instanceof FloatAttr
+      ? attribute
+      : undefined;
 
-/** The results of `op` on constant operands, by its meaning. Nothing where that is poison or undefined behaviour. */
-export function evaluateConstants(op: Operation, operands: readonly Attribute[]): Attribute[] | undefined {
-  const element = elementEvaluator(op);
-  if (operands.includes(poisonAttr))
-    return element && op.has("pure") && op.results.length === 1 ? [poisonAttr] : undefined;
-  if (!op.uses.every((use) => isExact(use.value.type)) || !op.results.every(({ type }) => isExact(type)))
-    return undefined;
-  try {
-    const uniform = element && allDefined(operands.map(uniformValue));
-    if (element && uniform)
-      return allDefined(
-        element(uniform).map((value, i) => (value === poison ? undefined : numberAttribute(op.results[i].type, value))),
-      );
-    const isUnfit = (each: Attribute): boolean =>
-      each instanceof DenseElementsAttr
-        ? each.type.elementCount > MAX_FOLDED_ELEMENTS
-        : uniformValue(each) === undefined;
-    if (operands.some(isUnfit)) return undefined;
-    const results: readonly Data[] | Jump = evaluatorOf(op)(operands.map(dataOfAttribute), NO_MACHINE);
-    return results instanceof Jump
-      ? undefined
-      : allDefined(results.map((data, i) => attributeOfData(data, op.results[i].type)));
-  } catch (error) {
-    if (error instanceof UndefinedBehavior || error instanceof NoSemantics) return undefined;
-    throw error;
-  }
-}
+/** Works on the bits of numbers. Nothing stops the whole fold. */
+export type NumberFunction = (...operands: NumberAttr[]) => NumberAttr | undefined;
 
-/** Computes a fold's one result from constant operands, element by element and bit for bit. */
-export function foldElements(
-  op: Operation,
-  compute: (...operands: NumberAttr[]) => NumberAttr | undefined,
-): Attribute | undefined {
-  if (!op.uses.every(isConstantUse)) return undefined;
-  const { operands, result } = op;
-  const { type } = result;
+function mapNumbers(type: Type, operands: readonly Attribute[], compute: NumberFunction): Attribute | undefined {
   const at = (position: number): NumberAttr | undefined => {
-    const numbers = allDefined(operands.map((value) => constantElements(value)?.at(position) ?? constantNumber(value)));
+    const numbers = allDefined(
+      operands.map((each) => (each instanceof DenseElementsAttr ? each.at(position) : numberIn(each))),
+    );
     return numbers && compute(...numbers);
   };
   if (!(type instanceof ShapedType)) return at(0);
   if (!(type instanceof RankedType && type.isStatic)) return undefined;
-  const count = operands.every(constantNumber) ? 1 : type.elementCount;
+  const count = operands.every(numberIn) ? 1 : type.elementCount;
   const elements = count <= MAX_FOLDED_ELEMENTS ? allDefined(range(count).map(at)) : undefined;
   return elements && DenseElementsAttr.fromAttributes(type, elements);
+}
+
+function constantOperands({ uses }: Operation): Attribute[] | undefined {
+  for (const { value } of uses) if (!value.definingOp?.has("constant")) return undefined;
+  return allDefined(uses.map(({ value }) => constantAttribute(value)));
+}
+
+/** Computes a fold's one result from constant operands, element by element and bit for bit. */
+export function foldElements(op: Operation, compute: NumberFunction): Attribute | undefined {
+  const operands = constantOperands(op);
+  return operands && mapNumbers(op.result.type, operands, compute);
+}
+
+/** Whether a constant holds a NaN with a sign or payload, which a JavaScript number would lose. */
+function hasMarkedNaN(attribute: Attribute): boolean {
+  const number = numberIn(attribute);
+  if (number)
+    return number instanceof FloatAttr && Number.isNaN(number.value) && number !== FloatAttr.get(number.type, NaN);
+  if (!(attribute instanceof DenseElementsAttr && attribute.partType instanceof FloatType)) return false;
+  const isMarked = (value: number, i: number): boolean => Number.isNaN(value) && hasMarkedNaN(attribute.part(i));
+  return Array.prototype.some.call(attribute.stored, isMarked);
+}
+
+/** As IEEE 754 recommends, a NaN result is the first NaN operand, made quiet. */
+const propagatingNaN =
+  (element: ElementEvaluator, type: Type): NumberFunction =>
+  (...operands): NumberAttr | undefined => {
+    const [result] = element(operands.map(({ value }) => value));
+    if (result === poison) return undefined;
+    const source = Number.isNaN(result) ? operands.find(({ value }) => Number.isNaN(value)) : undefined;
+    if (!(source instanceof FloatAttr)) return numberAttribute(type, result) as NumberAttr;
+    const quiet = source.bits | FloatAttr.get(source.type, NaN).bits;
+    return source.type === type ? FloatAttr.fromBits(source.type, quiet) : undefined;
+  };
+
+function evaluateOnData(op: Operation, operands: readonly Attribute[]): Attribute[] | undefined {
+  const element = elementEvaluator(op);
+  if (operands.some(hasMarkedNaN)) {
+    if (!element || op.results.length !== 1) return undefined;
+    const { type } = op.result;
+    return allDefined([mapNumbers(type, operands, propagatingNaN(element, elementOf(type)))]);
+  }
+  const uniform = element && allDefined(operands.map((each) => numberIn(each)?.value));
+  if (element && uniform)
+    return allDefined(
+      element(uniform).map((value, i) => (value === poison ? undefined : numberAttribute(op.results[i].type, value))),
+    );
+  const results: readonly Data[] | Jump = evaluatorOf(op)(operands.map(dataOfAttribute), NO_MACHINE);
+  return results instanceof Jump
+    ? undefined
+    : allDefined(results.map((data, i) => attributeOfData(data, op.results[i].type)));
+}
+
+/** The results of `op` on constant operands, by its meaning. Nothing where that is poison or undefined behaviour. */
+export function evaluateConstants(op: Operation, operands: readonly Attribute[]): Attribute[] | undefined {
+  const isFit = (each: Attribute): boolean =>
+    each instanceof DenseElementsAttr
+      ? each.type.elementCount <= MAX_FOLDED_ELEMENTS || (each.isSplat && op.def.spec.evaluateElement !== undefined)
+      : numberIn(each) !== undefined;
+  const isExactValue = ({ type }: Value): boolean => isExact(type);
+  if (!operands.every(isFit) || !op.operands.every(isExactValue) || !op.results.every(isExactValue)) return undefined;
+  try {
+    return evaluateOnData(op, operands);
+  } catch (error) {
+    if (error instanceof UndefinedBehavior || error instanceof NoSemantics) return undefined;
+    throw error;
+  }
 }
 
 function foldsByEvaluation(op: Operation): boolean {
@@ -98,11 +134,26 @@ function foldsByEvaluation(op: Operation): boolean {
   return typeof wanted === "function" ? wanted(op.def.view(op)) : (wanted ?? evaluateElement !== undefined);
 }
 
+function hasPoisonOperand({ uses }: Operation): boolean {
+  for (const { value } of uses) if (isPoison(value)) return true;
+  return false;
+}
+
+/** The trait also admits tensors whose shapes are merely compatible, and no fold is written for those. */
+function mixesShapes(op: Operation): boolean {
+  const type = op.results[0]?.type;
+  return (
+    type instanceof ShapedType &&
+    op.has("sameOperandsAndResultType") &&
+    op.uses.some(({ value }) => value.type !== type)
+  );
+}
+
 /** What the results of `op` already are, by its own fold or by evaluating it on constants. Changes nothing. */
 export function foldOp(op: Operation): readonly FoldResult[] | undefined {
   const { spec } = op.def;
   const folded = spec.fold?.(op.def.view(op)) as Folded | Folded[] | undefined | false;
-  if (folded !== undefined && folded !== false) {
+  if (folded !== undefined && folded !== false && !mixesShapes(op)) {
     const results = (Array.isArray(folded) ? folded : [folded]).map((result, i) =>
       result instanceof Value || result instanceof Attribute ? result : numberAttribute(op.results[i].type, result),
     );
@@ -111,9 +162,10 @@ export function foldOp(op: Operation): readonly FoldResult[] | undefined {
       : allDefined(results);
   }
   if (!spec.evaluate && !spec.evaluateElement) return undefined;
-  if (!op.uses.every(isConstantUse)) return undefined;
-  const operands = foldsByEvaluation(op) && allDefined(op.operands.map(constantAttribute));
-  return operands ? evaluateConstants(op, operands) : undefined;
+  if (spec.evaluateElement && hasPoisonOperand(op))
+    return foldsByEvaluation(op) ? op.results.map(() => poisonAttr) : undefined;
+  const operands = constantOperands(op);
+  return operands && foldsByEvaluation(op) ? evaluateConstants(op, operands) : undefined;
 }
 
 /** Builds a constant the way that `dialect` does. */

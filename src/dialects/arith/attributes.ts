@@ -20,11 +20,9 @@ export const fastmath = defaulted(fastMathAttr, []);
 /** The format of a `fastmath` attribute. */
 export const FASTMATH = "(`fastmath` `` $fastmath^)?";
 
-export const roundingMode = integerEnum(
-  i32,
-  ["to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away"],
-  "Floating point rounding mode",
-);
+const ROUNDING_MODES = ["to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away"] as const;
+export type RoundingMode = (typeof ROUNDING_MODES)[number];
+export const roundingMode = integerEnum(i32, ROUNDING_MODES, "Floating point rounding mode");
 
 export const INTEGER_PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"] as const;
 // biome-ignore format: one line for the ordered predicates and one for the unordered

@@ -1,21 +1,34 @@
 import {
+  type Attribute,
   type AttributeSlots,
   anyFloat,
   anyOf,
+  bitsOfNumber,
   decodeFloat,
+  defineOp,
   elementOf,
   encodeFloat,
   FloatType,
   floatLike,
+  foldElements,
+  haveCompatibleShapes,
   indexType,
   integerLike,
+  isPoison,
   like,
   memrefOf,
+  type NumberType,
+  numberFromBits,
   type OpBehavior,
   OpDef,
+  type Operation,
   optionalAttr,
   poison,
+  producer,
+  roundFloat,
   roundRatio,
+  ShapedType,
+  sameItems,
   signlessInteger,
   signlessIntegerOrIndex,
   TensorType,
@@ -25,6 +38,7 @@ import {
   type Verdict,
 } from "../kit.ts";
 import { FASTMATH, fastMathAttr, overflowFlags, roundingMode } from "./attributes.ts";
+import { convertExactly, formatOf, holdsAllOf, roundInMode } from "./float-bits.ts";
 import { fitsSigned, fitsUnsigned, unsigned, widthOf } from "./widths.ts";
 
 /** Elementwise casts take scalars, vectors and tensors alike, so their static type says nothing. */
@@ -46,12 +60,17 @@ interface Cast<A extends AttributeSlots>
   allows?(from: Type, to: Type): boolean;
 }
 
-function verifyCast(source: Value, target: Value, allows: ((from: Type, to: Type) => boolean) | undefined): Verdict {
-  const shapeOf = ({ type }: Value): string => String(type instanceof TensorType ? type.shape : []);
-  if (shapeOf(source) !== shapeOf(target))
-    return "failed to verify that input and output have the same tensor dimensions";
-  const isAllowed = allows?.(elementOf(source.type), elementOf(target.type)) ?? true;
-  return !isAllowed && `operand type '${source.type}' and result type '${target.type}' are cast incompatible`;
+function verifyTensorDimensions(op: { in: Value; out: Value }): Verdict {
+  const shapeOf = ({ type }: Value): readonly number[] => (type instanceof TensorType ? type.shape : []);
+  return (
+    !sameItems(shapeOf(op.in), shapeOf(op.out)) &&
+    "failed to verify that input and output have the same tensor dimensions"
+  );
+}
+
+function incompatibility({ operands, result }: Operation): string {
+  const types = operands.map(({ type }) => `'${type}'`).join(", ");
+  return `operand type${operands.length > 1 ? "s" : ""} ${types} and result type '${result.type}' are cast incompatible`;
 }
 
 function cast<A extends AttributeSlots = Record<never, never>>(name: string, spec: Cast<A>): OpDef<CastSlots<A>> {
@@ -61,7 +80,9 @@ function cast<A extends AttributeSlots = Record<never, never>>(name: string, spe
     results: { out: to },
     traits: ["pure", "sameOperandsAndResultShape", "elementwise"],
     format: `$in ${flags} attr-dict \`:\` type($in) \`to\` type($out)`,
-    verify: ({ op }) => verifyCast(op.operand(0), op.result, allows),
+    verifyTypes: ({ op }) => verifyTensorDimensions({ in: op.operand(0), out: op.result }),
+    verify: ({ op }) =>
+      allows?.(elementOf(op.operand(0).type), elementOf(op.result.type)) === false && incompatibility(op),
     ...rest,
   });
 }
@@ -99,6 +120,10 @@ export const TruncI = cast("trunci", {
   attributes: { overflowFlags },
   flags: "(`overflow` `` $overflowFlags^)?",
   allows: narrows,
+  fold(op) {
+    const narrow = (producer(op.in, ExtUI) ?? producer(op.in, ExtSI))?.in;
+    return narrow?.type === op.out.type && narrow;
+  },
   evaluateElement:
     ({ in: source, out, overflowFlags: flags }) =>
     (value: bigint) => {
@@ -108,28 +133,99 @@ export const TruncI = cast("trunci", {
     },
 });
 
-export const ExtF = cast("extf", {
+const extendFlags = { attributes: { fastmath: optionalAttr(fastMathAttr) }, flags: FASTMATH };
+const truncateFlags = {
+  attributes: { roundingmode: optionalAttr(roundingMode), ...extendFlags.attributes },
+  flags: `($roundingmode^)? ${FASTMATH}`,
+};
+
+/** As in MLIR, a constant that would be rounded is left alone. */
+const convertConstant = (op: Operation): Attribute | undefined =>
+  foldElements(op, (x) => convertExactly(x, elementOf(op.result.type) as FloatType));
+const convertsPoison = (op: { in: Value }): boolean => isPoison(op.in);
+
+export const ExtF: OpDef<CastSlots<typeof extendFlags.attributes>> = cast("extf", {
   summary: "Widens a float",
   ...floats,
-  attributes: { fastmath: optionalAttr(fastMathAttr) },
-  flags: FASTMATH,
+  ...extendFlags,
   allows: widens,
+  fold({ op, in: source, fastmath }) {
+    const inner = producer(source, TruncF);
+    const contracts = fastmath?.includes("contract") && inner?.fastmath?.includes("contract");
+    return contracts && inner?.in.type === op.result.type ? inner.in : convertConstant(op);
+  },
+  foldsByEvaluation: convertsPoison,
   evaluateElement: unchanged,
 });
 
-export const TruncF = cast("truncf", {
+/** The x of `extf x`, if that changes no value. */
+export function exactlyExtended(value: Value): Value | undefined {
+  const source = producer(value, ExtF)?.in;
+  return source && holdsAllOf(formatOf(value), formatOf(source)) ? source : undefined;
+}
+
+export const TruncF: OpDef<CastSlots<typeof truncateFlags.attributes>> = cast("truncf", {
   summary: "Narrows a float",
   ...floats,
-  attributes: { roundingmode: optionalAttr(roundingMode), fastmath: optionalAttr(fastMathAttr) },
-  flags: `($roundingmode^)? ${FASTMATH}`,
+  ...truncateFlags,
   allows: narrows,
-  foldsByEvaluation: ({ roundingmode = "to_nearest_even" }) => roundingmode === "to_nearest_even",
-  evaluateElement: unchanged,
+  fold({ op, in: source }) {
+    const narrow = exactlyExtended(source);
+    return narrow?.type === op.result.type ? narrow : convertConstant(op);
+  },
+  foldsByEvaluation: convertsPoison,
+  evaluateElement:
+    ({ out, roundingmode = "to_nearest_even" }) =>
+    (x: number) =>
+      roundInMode(formatOf(out), x, roundingmode),
+});
+
+/** What the two casts with a scale share. Only the scale's exponent counts. */
+function scalingCast<A extends AttributeSlots>(
+  { attributes, flags }: { attributes: A; flags: string },
+  allows: (from: Type, to: Type) => boolean,
+): typeof scaled & { attributes: A; format: string; verify(op: { op: Operation }): Verdict } {
+  return {
+    ...scaled,
+    attributes,
+    format: `$in \`,\` $scale ${flags} attr-dict \`:\` type($in) \`,\` type($scale) \`to\` type($out)`,
+    verify({ op }): Verdict {
+      const [from, to] = [op.operand(0).type, op.result.type];
+      const isShaped = from instanceof ShapedType || to instanceof ShapedType;
+      return (!allows(from, to) || (isShaped && !haveCompatibleShapes(from, to))) && incompatibility(op);
+    },
+  };
+}
+
+const scaled = {
+  operands: { in: floatLike, scale: floatLike },
+  results: { out: floatLike },
+  traits: ["pure", "elementwise"],
+  verifyTypes: verifyTensorDimensions,
+  foldsByEvaluation: false,
+} as const;
+
+const powerOfTwo = (scale: number): number =>
+  Number.isFinite(scale) ? 2 ** Math.max(Math.floor(Math.log2(Math.abs(scale))), -127) : NaN;
+
+export const ScalingExtF = defineOp("arith.scaling_extf", {
+  summary: "Widens a float and multiplies it by a power of two",
+  ...scalingCast(extendFlags, widens),
+  evaluateElement: () => (x: number, scale: number) => x * powerOfTwo(scale),
+});
+
+export const ScalingTruncF = defineOp("arith.scaling_truncf", {
+  summary: "Divides a float by a power of two and narrows it",
+  ...scalingCast(truncateFlags, narrows),
+  evaluateElement:
+    ({ in: source, out, roundingmode = "to_nearest_even" }) =>
+    (x: number, scale: number) =>
+      roundInMode(formatOf(out), roundFloat(formatOf(source), x / powerOfTwo(scale)), roundingmode),
 });
 
 /** Rounds once: going through a double first would round twice. */
 function integerToFloat(value: bigint, target: Value): number {
-  const { format } = elementOf(target.type) as FloatType;
+  const format = formatOf(target);
   if (fitsSigned(54, value)) return Number(value);
   return decodeFloat(format, roundRatio(format, value < 0n, value < 0n ? -value : value, 1n));
 }
@@ -212,7 +308,10 @@ export const Bitcast = cast("bitcast", {
   from: bitcastable,
   to: bitcastable,
   allows: (from, to) => !widens(from, to) && !narrows(from, to),
-  fold: (op) => op.in.type === op.out.type && op.in,
+  fold: ({ op, in: source, out }) =>
+    source.type === out.type
+      ? source
+      : foldElements(op, (x) => numberFromBits(elementOf(out.type) as NumberType, bitsOfNumber(x))),
   evaluateElement(op) {
     const [from, to] = [elementOf(op.in.type), elementOf(op.out.type)];
     return (value) => {

@@ -2,6 +2,8 @@ import {
   anyType,
   boolLike,
   constantBool,
+  constantFloat,
+  constantInt,
   defineOp,
   floatLike,
   i1,
@@ -9,8 +11,11 @@ import {
   isPoison,
   mapElements,
   poison,
+  producer,
+  RankedType,
   ShapedData,
   ShapedType,
+  sameItems,
   type Type,
   withElementOf,
 } from "../kit.ts";
@@ -21,6 +26,7 @@ import {
   type IntegerPredicate,
   integerPredicate,
 } from "./attributes.ts";
+import { ExtSI, ExtUI } from "./cast-ops.ts";
 import { unsigned, widthOf } from "./widths.ts";
 
 const RELATIONS: Record<string, (a: number | bigint, b: number | bigint) => boolean> = {
@@ -62,7 +68,15 @@ export const CmpI = defineOp("arith.cmpi", {
   attributes: { predicate: integerPredicate },
   ...comparison,
   format: "$predicate `,` $lhs `,` $rhs attr-dict `:` type($lhs)",
-  fold: ({ predicate, lhs, rhs }) => lhs === rhs && BigInt(compareIntegers(predicate, 1, 0n, 0n)),
+  fold({ predicate, lhs, rhs, result }) {
+    if (lhs === rhs) return BigInt(compareIntegers(predicate, 1, 0n, 0n));
+    const limit = constantInt(rhs);
+    if (limit === -1n) return predicate === "eq" && lhs.type === result.type && lhs.as(boolLike);
+    if (limit !== 0n || predicate !== "ne") return undefined;
+    const bit = (producer(lhs, ExtSI) ?? producer(lhs, ExtUI))?.in ?? lhs;
+    return bit.type === result.type && bit.as(boolLike);
+  },
+  foldsByEvaluation: ({ lhs, rhs }) => !isPoison(lhs) && !isPoison(rhs),
   evaluateElement({ predicate, lhs }) {
     const width = widthOf(lhs);
     return (a: bigint, b: bigint) => BigInt(compareIntegers(predicate, width, a, b));
@@ -75,6 +89,10 @@ export const CmpF = defineOp("arith.cmpf", {
   attributes: { predicate: floatPredicate, fastmath },
   ...comparison,
   format: "$predicate `,` $lhs `,` $rhs (`fastmath` `` $fastmath^)? attr-dict `:` type($lhs)",
+  fold: ({ predicate, lhs, rhs }) =>
+    (Number.isNaN(constantFloat(lhs)) || Number.isNaN(constantFloat(rhs))) &&
+    BigInt(compareFloats(predicate, NaN, NaN)),
+  foldsByEvaluation: ({ lhs, rhs }) => !isPoison(lhs) && !isPoison(rhs),
   evaluateElement:
     ({ predicate }) =>
     (a: number, b: number) =>
@@ -106,6 +124,13 @@ export const Select = defineOp("arith.select", {
     p.attrDict(op);
     p.print` : ${condition.type instanceof ShapedType ? [condition.type, result.type] : result.type}`;
   },
+  verifyTypes({ condition: { type: mask }, result: { type } }) {
+    const shapeOf = (each: Type): readonly number[] => (each instanceof RankedType ? each.shape : []);
+    const fits =
+      mask === i1 ||
+      (mask instanceof ShapedType && type instanceof ShapedType && sameItems(shapeOf(mask), shapeOf(type)));
+    return !fits && "failed to verify that condition is signless i1 or has matching shape";
+  },
   verify({ condition, result }) {
     const expected = withElementOf(result.type, i1);
     return (
@@ -115,9 +140,15 @@ export const Select = defineOp("arith.select", {
     );
   },
   fold({ condition, true_value, false_value }) {
-    const known =
-      true_value === false_value || isPoison(false_value) || (isPoison(true_value) ? false : constantBool(condition));
-    return known !== undefined && (known ? true_value : false_value);
+    const known = constantBool(condition);
+    if (known !== undefined) return known ? true_value : false_value;
+    if (true_value === false_value || isPoison(true_value)) return false_value;
+    if (isPoison(false_value)) return true_value;
+    if (condition.type === true_value.type && constantBool(true_value) && constantBool(false_value) === false)
+      return condition;
+    const test = producer(condition, CmpI);
+    const comparesBoth = test && [true_value, false_value].every((value) => value === test.lhs || value === test.rhs);
+    return comparesBoth && (test.predicate === "eq" ? false_value : test.predicate === "ne" && true_value);
   },
   foldsByEvaluation: true,
   evaluate({ condition, true_value, false_value }) {

@@ -2,6 +2,7 @@ import {
   Attribute,
   anyType,
   type Builder,
+  constantAttribute,
   DenseElementsAttr,
   dataOfAttribute,
   defineOp,
@@ -65,6 +66,12 @@ export function constant<T extends Type>(b: Builder, type: T, value: number | bi
   return b.create(Constant, {
     value: required(numberAttribute(type, value), `constant of type '${type}'`),
   }) as Value<T>;
+}
+
+/** An integer constant that is not a splat. MLIR's rules for merging constants take only these. */
+export function scalarInt(value: Value | undefined): bigint | undefined {
+  const attribute = constantAttribute(value);
+  return attribute instanceof IntegerAttr ? attribute.value : undefined;
 }
 
 /** A value as it is, and a number as a constant. */

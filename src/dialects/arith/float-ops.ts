@@ -2,14 +2,18 @@ import {
   constantFloat,
   defineOp,
   type FloatType,
+  type Folded,
   floatLike,
+  foldElements,
   type Like,
   type OpBehavior,
   OpDef,
+  poison,
   producer,
   type Value,
 } from "../kit.ts";
-import { fastmath } from "./attributes.ts";
+import { FASTMATH, fastmath } from "./attributes.ts";
+import { hasSignBit, withSignBit } from "./float-bits.ts";
 
 const slots = {
   operands: { lhs: floatLike, rhs: floatLike },
@@ -24,21 +28,32 @@ interface Member extends Pick<OpBehavior<FloatBinarySlots>, "summary"> {
   readonly identity?: number;
   /** Whether op(x, x) = x. */
   readonly idempotent?: true;
+  /** Whether op(x, 0) = 0, where NaN and the sign of zero do not matter. */
+  readonly zeroAbsorbs?: true;
   compute(a: number, b: number): number;
 }
 
 function binary(
   name: string,
-  { summary, commutative, identity, idempotent, compute }: Member,
+  { summary, commutative, identity, idempotent, zeroAbsorbs, compute }: Member,
 ): OpDef<FloatBinarySlots> {
   const isIdentity = (value: Value): boolean => identity !== undefined && Object.is(constantFloat(value), identity);
   return new OpDef<FloatBinarySlots>(`arith.${name}`, {
     summary,
     ...slots,
     traits: ["pure", "sameOperandsAndResultType", "elementwise", ...(commutative ? (["commutative"] as const) : [])],
-    format: "$lhs `,` $rhs (`fastmath` `` $fastmath^)? attr-dict `:` type($result)",
-    fold: ({ lhs, rhs }) => ((idempotent && lhs === rhs) || isIdentity(rhs)) && lhs,
-    evaluateElement: () => compute,
+    format: `$lhs \`,\` $rhs ${FASTMATH} attr-dict \`:\` type($result)`,
+    fold(op) {
+      const { lhs, rhs } = op;
+      if ((idempotent && lhs === rhs) || isIdentity(rhs)) return lhs;
+      return (
+        zeroAbsorbs && constantFloat(rhs) === 0 && op.fastmath.includes("nnan") && op.fastmath.includes("nsz") && rhs
+      );
+    },
+    evaluateElement({ fastmath: flags }) {
+      if (!flags.includes("nnan")) return compute;
+      return (a: number, b: number) => ([a, b, compute(a, b)].some(Number.isNaN) ? poison : compute(a, b));
+    },
   });
 }
 
@@ -59,6 +74,7 @@ export const MulF = binary("mulf", {
   summary: "Float multiplication",
   commutative: true,
   identity: 1,
+  zeroAbsorbs: true,
   compute: (a, b) => a * b,
 });
 export const DivF = binary("divf", { summary: "Float division", identity: 1, compute: (a, b) => a / b });
@@ -97,7 +113,8 @@ export const NegF = defineOp("arith.negf", {
   attributes: { fastmath },
   results: { result: floatLike },
   traits: ["pure", "sameOperandsAndResultType", "elementwise"],
-  format: "$operand (`fastmath` `` $fastmath^)? attr-dict `:` type($result)",
-  fold: ({ operand }): Value<Like<FloatType>> | undefined => producer(operand, NegF)?.operand,
+  format: `$operand ${FASTMATH} attr-dict \`:\` type($result)`,
+  fold: ({ op, operand }): Folded<Value<Like<FloatType>>> | undefined =>
+    producer(operand, NegF)?.operand ?? foldElements(op, (x) => withSignBit(x, !hasSignBit(x))),
   evaluateElement: () => (a: number) => -a,
 });

@@ -1,4 +1,7 @@
 import { type Dialect, opsIn } from "../kit.ts";
+import { castRules } from "./cast-rules.ts";
+import { compareRules } from "./compare-rules.ts";
+import { floatRules } from "./float-rules.ts";
 import { integerRules } from "./integer-rules.ts";
 import * as ops from "./ops.ts";
 
@@ -7,6 +10,6 @@ export const dialect: Dialect = {
   ops: opsIn(ops),
   requires: ["ub"],
   attributes: { overflow: ops.overflowAttr.parseBody, fastmath: ops.fastMathAttr.parseBody },
-  rules: integerRules,
+  rules: [...integerRules, ...floatRules, ...castRules, ...compareRules],
   materializeConstant: ops.materializeConstant,
 };

@@ -3,9 +3,11 @@ import {
   boolLike,
   constantInt,
   defineOp,
+  foldElements,
   i1,
   indexType,
   integerLike,
+  numberFromBits,
   type OpBehavior,
   OpDef,
   poison,
@@ -101,7 +103,18 @@ function wrapping(name: string, member: Member<WrappingSlots>): OpDef<WrappingSl
     (a, b, width): ReturnType<IntegerMeaning> =>
       flagsThatHold(flags, meaning, a, b, width).length === flags.length ? meaning(a, b, width) : poison;
   const syntax = { attributes: { overflowFlags }, flags: "(`overflow` `` $overflowFlags^)?" };
-  return binary(name, syntax, member, ({ overflowFlags: flags }) => (flags.length > 0 ? checked(flags) : meaning));
+  // Where the flags would make constants poison, the wrapped result is as right, and more useful.
+  const fold: Member<WrappingSlots>["fold"] = (view) => {
+    const folded = member.fold?.(view);
+    if (folded !== undefined && folded !== false) return folded;
+    return foldElements(view.op, (a, b) => {
+      const wrapped = meaning(BigInt(a.value), BigInt(b.value), widthOf(a));
+      return wrapped === poison ? undefined : numberFromBits(a.type, wrapped);
+    });
+  };
+  return binary(name, syntax, { ...member, fold }, ({ overflowFlags: flags }) =>
+    flags.length > 0 ? checked(flags) : meaning,
+  );
 }
 
 type Binary = View<BinarySlots>;
@@ -341,7 +354,8 @@ export const MulSIExtended = defineOp("arith.mulsi_extended", {
 export const MulUIExtended = defineOp("arith.mului_extended", {
   summary: "Unsigned multiplication with both halves of the product",
   ...extendedProduct,
-  fold: ({ lhs, rhs }) => (constantInt(rhs) === 0n ? [rhs, rhs] : constantInt(rhs) === 1n && [lhs, 0n]),
+  fold: ({ lhs, rhs }) =>
+    constantInt(rhs) === 0n ? [rhs, rhs] : constantInt(rhs) === BigInt.asIntN(widthOf(rhs), 1n) && [lhs, 0n],
   evaluateElement({ lhs }) {
     const width = widthOf(lhs);
     return (a: bigint, b: bigint) => [a * b, (unsigned(width, a) * unsigned(width, b)) >> BigInt(width)];
