@@ -21,6 +21,7 @@ import {
 import type { IteratorType } from "./attributes.ts";
 import { Yield } from "./body-ops.ts";
 import { evaluateStructured } from "./evaluate-structured.ts";
+import { resultSizes } from "./sizes.ts";
 import {
   isBuffer,
   isTensor,
@@ -74,6 +75,7 @@ function sharedBehavior<S extends Slots>(spec: StructuredSpec<S>): Partial<OpBeh
     inferResults: (view) => typesOf(spec.destinations(view).filter(isTensor)),
     effects: (view) => (view.op.uses.some((use) => isBuffer(use.value)) ? effectsOf(nestOf(view)) : []),
     speculatable: (view) => view.op.results.length > 0 && sizesMustAgree(nestOf(view)),
+    resultShapes: (view) => (b) => resultSizes(b, nestOf(view)).slice(0, view.op.results.length),
     evaluate: (args, view, machine) => evaluateStructured(nestOf(view), Object.values(args).flat() as Data[], machine),
   };
 }

@@ -35,8 +35,9 @@ export function parseOperandLists(p: OpParser, mnemonic: string): OperandLists {
   const discardable = merged(parseProperties(p), p.attrDict());
   const lists = { inputs: parseOperandList(p, "ins"), outputs: parseOperandList(p, "outs"), discardable };
   const def: AnyOpDef = required(p.context.op(`linalg.${mnemonic}`), "op being parsed");
-  for (const [slot, name] of def.attributeNames.entries()) {
-    const [given, kind] = [discardable.get(name), def.attributeKinds[slot]];
+  for (const slot of def.sortedAttributeSlots) {
+    const [name, kind] = [def.attributeNames[slot], def.attributeKinds[slot]];
+    const given = discardable.get(name);
     if (given && !kind.test(given))
       p.failOp(`'${def.name}' op attribute '${name}' failed to satisfy constraint: ${kind.summary}`, start);
   }

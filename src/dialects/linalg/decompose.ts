@@ -1,0 +1,102 @@
+import { foldedApply } from "../affine/ops.ts";
+import { constant } from "../arith/ops.ts";
+import {
+  AffineMap,
+  type Builder,
+  invertPermutation,
+  range,
+  rankedTensor,
+  type TensorType,
+  type Value,
+  type ViewOf,
+} from "../kit.ts";
+import { type Mixed, splitMixed } from "../shared/mixed.ts";
+import { collapsedShape, groupsOfLengths, type Reassociation } from "../shared/reshapes.ts";
+import { leadingSlice } from "../shared/slices.ts";
+import * as tensor from "../tensor/ops.ts";
+import { type BodyBuilder, fill, generic } from "./build.ts";
+import { hasFullTiles, packedDims } from "./pack-layout.ts";
+import { type Pack, type Relayout, tilesOf, type Unpack } from "./pack-ops.ts";
+import { applyScalarFunction, binary } from "./scalar-functions.ts";
+import type { Softmax } from "./softmax.ts";
+import { iteratorsWriting } from "./structured.ts";
+
+// Each function builds the value that replaces the op's result, from generics and tensor ops.
+
+type Ranked = Value<TensorType>;
+
+/** The maximum, the shifted exponentials, their sum and the quotients. The op must be on tensors of floats. */
+export function decomposeSoftmax(b: Builder, op: ViewOf<typeof Softmax>): Ranked {
+  const [input, output] = [op.input.as(rankedTensor), op.output.as(rankedTensor)];
+  const { rank, element } = input.type;
+  const rowDims = range(rank).filter((dim) => dim !== op.dimension);
+  const [whole, row] = [AffineMap.identity(rank), AffineMap.projection(rank, rowDims)];
+  const rows = tensor.empty(
+    b,
+    rowDims.map((dim) => tensor.sizeOf(b, input, dim)),
+    element,
+  );
+  const reduce = (values: Ranked, name: "add" | "max_signed", identity: number): Ranked => {
+    const inits = [fill(b, constant(b, element, identity), rows)];
+    const parts = { inputs: [values], inits, indexingMaps: [whole, row], iteratorTypes: iteratorsWriting(row) };
+    return generic(b, parts, (inner, [value, total]) => binary(inner, name, value, total))[0];
+  };
+  const combine = (values: Ranked, perRow: Ranked, body: BodyBuilder): Ranked =>
+    generic(b, { inputs: [values, perRow], inits: [output], indexingMaps: [whole, row, whole] }, body)[0];
+  const powers = combine(input, reduce(input, "max_signed", -Infinity), (inner, [value, max]) =>
+    applyScalarFunction(inner, "exp", [binary(inner, "sub", value, max)]),
+  );
+  return combine(powers, reduce(powers, "add", 0), (inner, [power, sum]) => binary(inner, "div", power, sum));
+}
+
+/** The packed tensor with each inner dimension moved next to its outer one, which makes it a reshape of the unpacked. */
+interface Interleaved {
+  /** The packed dimension that each dimension is. */
+  readonly order: readonly number[];
+  readonly groups: Reassociation;
+  readonly sizes: readonly Mixed[];
+}
+
+function interleave(b: Builder, op: Relayout, packed: Ranked): Interleaved {
+  const tiles = tilesOf(op);
+  const rank = packed.type.rank - tiles.length;
+  const dims = packedDims(op, rank);
+  const order = dims.flat();
+  const sizes = order.map((dim) => (dim < rank ? tensor.sizeOf(b, packed, dim) : tiles[dim - rank]));
+  return { order, groups: groupsOfLengths(dims.map((group) => group.length)), sizes };
+}
+
+function copy(b: Builder, source: Ranked, sourceDims: readonly number[], dest: Ranked): Ranked {
+  const { rank } = dest.type;
+  const indexingMaps = [AffineMap.projection(rank, sourceDims), AffineMap.identity(rank)];
+  return generic(b, { inputs: [source], inits: [dest], indexingMaps }, (_, [element]) => element)[0];
+}
+
+/** Pads to whole tiles, splits the tiled dimensions, and transposes into the destination. */
+export function decomposePack(b: Builder, op: ViewOf<typeof Pack>): Ranked {
+  const { source, dest, padding_value: padding } = op;
+  const { order, groups, sizes } = interleave(b, op, dest);
+  const excess = (dim: number): Mixed => {
+    const [count, tile] = groups[dim].map((each) => sizes[each]);
+    if (tile === undefined) return 0;
+    return foldedApply(b, (n, m, size) => n.mul(m).sub(size), [count, tile, tensor.sizeOf(b, source, dim)]);
+  };
+  const padded =
+    padding && !hasFullTiles(op, source.type.shape)
+      ? tensor.pad(b, source, { low: groups.map(() => 0), high: groups.map((_, dim) => excess(dim)) }, padding)
+      : source;
+  const flat = tensor.castTo(b, padded, source.type.withShape(collapsedShape(splitMixed(sizes).statics, groups)));
+  return copy(b, order.length > groups.length ? tensor.expandShape(b, flat, groups, sizes) : flat, order, dest);
+}
+
+/** Transposes, merges the tiled dimensions, and slices off the padding. */
+export function decomposeUnpack(b: Builder, op: ViewOf<typeof Unpack>): Ranked {
+  const { source, dest } = op;
+  const { order, groups, sizes } = interleave(b, op, source);
+  const split = copy(b, source, invertPermutation(order), tensor.empty(b, sizes, source.type.element));
+  const padded = order.length > groups.length ? tensor.collapseShape(b, split, groups) : split;
+  const whole = hasFullTiles(op, dest.type.shape)
+    ? padded
+    : tensor.extractSlice(b, padded, leadingSlice(tensor.sizesOf(b, dest)));
+  return tensor.castTo(b, whole, dest.type);
+}
