@@ -126,6 +126,11 @@ export function denseArrayKind(element: IntegerType): RequiredKind<readonly numb
 }
 
 export const anyAttr: RequiredKind<Attribute> = rawKind(Attribute, "any attribute");
+export const typedAttr: RequiredKind<Attribute> = rawKind(
+  Attribute,
+  "TypedAttr instance",
+  ({ type }) => type !== undefined,
+);
 export const i32Attr: RequiredKind<number> = integerKind(i32, "32-bit signless integer attribute");
 export const i64Attr: RequiredKind<number> = integerKind(i64, "64-bit signless integer attribute");
 export const indexAttr: RequiredKind<number> = integerKind(indexType, "index attribute");

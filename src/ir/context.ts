@@ -8,6 +8,8 @@ import type { Value } from "./value.ts";
 export interface Dialect {
   readonly name: string;
   readonly ops: readonly AnyOpDef[];
+  /** Whether it defines only some of its ops, types and attributes. The rest count as unregistered. */
+  readonly isPartial?: boolean;
   /** The dialects whose ops its folds and rules create. */
   readonly requires?: readonly string[];
   /** Builds the constant that a fold of one of its ops gave, if it can. */

@@ -21,7 +21,8 @@ export function parseDialectSymbol<T>(p: AttributeParser, syntax: SymbolSyntax<T
 
   const dialectName = dot < 0 ? name : name.slice(0, dot);
   const dialect = p.context.dialect(dialectName);
-  if (!dialect) {
+  const isLeftOut = dialect?.isPartial && !Object.hasOwn(syntax.parsersOf(dialect) ?? {}, name.slice(dot + 1));
+  if (!dialect || (isLeftOut && p.context.allowUnregistered)) {
     if (!p.context.allowUnregistered)
       p.fail(
         `${syntax.what} '${written}' is of the unregistered dialect '${dialectName}': pass --allow-unregistered-dialect to keep it as it is`,

@@ -295,7 +295,8 @@ export class OpParser extends AttributeParser {
     const def = this.context.op(name);
     if (def) return def;
     const dialect = name.split(".")[0];
-    if (name.includes(".") && this.context.dialect(dialect))
+    const known = name.includes(".") && this.context.dialect(dialect);
+    if (known && !(known.isPartial && this.context.allowUnregistered))
       this.fail(
         `unregistered operation '${name}' found in dialect ('${dialect}') that does not allow unknown operations`,
         start,

@@ -5,19 +5,20 @@ import {
   FunctionType,
   flatSymbolRefAttr,
   instanceOf,
-  lookupSymbol,
-  type Operation,
-  opError,
-  plainError,
   type Region,
   required,
   SymbolRefAttr,
-  typesOf,
   unitAttr,
-  type Verdict,
   variadic,
 } from "../kit.ts";
-import { functionAttributes, functionBehavior, signatureAttributes } from "../shared/functions.ts";
+import {
+  bodyOf,
+  functionAttributes,
+  functionBehavior,
+  signatureAttributes,
+  verifyCall,
+  verifyReturn,
+} from "../shared/functions.ts";
 
 export const Func = defineOp("func.func", {
   summary: "A function",
@@ -33,44 +34,8 @@ export const Return = defineOp("func.return", {
   traits: ["pure", "returnLike", "terminator"],
   parents: ["func.func"],
   format: "attr-dict ($values^ `:` type($values))?",
-  verify({ op, values }) {
-    const { sym_name, function_type } = Func.view(required(op.parentOp, "function"));
-    const { results } = function_type;
-    if (values.length !== results.length)
-      return `has ${values.length} operands, but enclosing function (@${sym_name}) returns ${results.length}`;
-    const i = values.findIndex(({ type }, at) => type !== results[at]);
-    return (
-      i >= 0 &&
-      plainError(
-        op,
-        `type of return operand ${i} ('${values[i].type}') doesn't match function result type ('${results[i]}') in function @${sym_name}`,
-      )
-    );
-  },
+  verify: ({ op }) => verifyReturn(op, Func.view(required(op.parentOp, "function"))),
 });
-
-function verifyCall(op: Operation, { inputs, results }: FunctionType): Verdict {
-  if (op.uses.length !== inputs.length) return "incorrect number of operands for callee";
-  const i = inputs.findIndex((type, at) => type !== op.operand(at).type);
-  if (i >= 0)
-    return `operand type mismatch: expected operand type '${inputs[i]}', but provided '${op.operand(i).type}' for operand number ${i}`;
-  if (op.results.length !== results.length) return "incorrect number of results for callee";
-  const wrong = op.results.find(({ type }, at) => type !== results[at]);
-  const listed = (types: readonly unknown[]): string => types.map((type) => `'${type}'`).join(", ");
-  return (
-    wrong &&
-    opError(
-      op,
-      `result type mismatch at index ${wrong.index}`,
-      { message: `      op result types: ${listed(typesOf(op.results))}` },
-      { message: `function result types: ${listed(results)}` },
-    )
-  );
-}
-
-function bodyOf(user: Operation, name: string): Region {
-  return required(lookupSymbol(user, name)?.ask("callableBody"), `function @${name}`);
-}
 
 export const Call = defineOp("func.call", {
   summary: "Calls a function by name",

@@ -5,14 +5,20 @@ import {
   dictionaryAttr,
   FunctionType,
   instanceOf,
+  lookupSymbol,
   type OpBehavior,
+  type Operation,
   type OpParser,
   type OpPrinter,
+  opError,
   optionalAttr,
+  plainError,
   Region,
+  required,
   stringAttr,
   type Type,
   typeKind,
+  typesOf,
   type UncheckedFields,
   type Verdict,
   type View,
@@ -154,3 +160,43 @@ export const functionBehavior: Omit<OpBehavior<FunctionSlots>, "summary"> = {
   verify: verifyFunction,
   callableBody: ({ body }) => body,
 };
+
+/** Whether a call fits the type of its callee. */
+export function verifyCall(op: Operation, { inputs, results }: FunctionType): Verdict {
+  if (op.uses.length !== inputs.length) return "incorrect number of operands for callee";
+  const i = inputs.findIndex((type, at) => type !== op.operand(at).type);
+  if (i >= 0)
+    return `operand type mismatch: expected operand type '${inputs[i]}', but provided '${op.operand(i).type}' for operand number ${i}`;
+  if (op.results.length !== results.length) return "incorrect number of results for callee";
+  const wrong = op.results.find(({ type }, at) => type !== results[at]);
+  const listed = (types: readonly unknown[]): string => types.map((type) => `'${type}'`).join(", ");
+  return (
+    wrong &&
+    opError(
+      op,
+      `result type mismatch at index ${wrong.index}`,
+      { message: `      op result types: ${listed(typesOf(op.results))}` },
+      { message: `function result types: ${listed(results)}` },
+    )
+  );
+}
+
+export function bodyOf(user: Operation, name: string): Region {
+  return required(lookupSymbol(user, name)?.ask("callableBody"), `function @${name}`);
+}
+
+/** Whether `op` returns what its function promises. */
+export function verifyReturn(op: Operation, { sym_name, function_type }: View<FunctionSlots>): Verdict {
+  const values = op.operands;
+  const { results } = function_type;
+  if (values.length !== results.length)
+    return `has ${values.length} operands, but enclosing function (@${sym_name}) returns ${results.length}`;
+  const i = values.findIndex(({ type }, at) => type !== results[at]);
+  return (
+    i >= 0 &&
+    plainError(
+      op,
+      `type of return operand ${i} ('${values[i].type}') doesn't match function result type ('${results[i]}') in function @${sym_name}`,
+    )
+  );
+}

@@ -1,0 +1,3 @@
+export * from "./barrier-ops.ts";
+export * from "./function-ops.ts";
+export * from "./global-ops.ts";
