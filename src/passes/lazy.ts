@@ -5,5 +5,6 @@ export const PASS_LOADERS: Readonly<Record<string, () => Promise<Pass>>> = {
   canonicalize: async () => (await import("./canonicalize.ts")).canonicalize,
   cse: async () => (await import("./cse.ts")).cse,
   inline: async () => (await import("./inline.ts")).inline,
+  "lower-affine": async () => (await import("./lower-affine.ts")).lowerAffine,
   "symbol-dce": async () => (await import("./symbol-dce.ts")).symbolDce,
 };

@@ -46,6 +46,7 @@ export function substituteInputs(map: AffineMap, inputs: readonly (AffineExpr | 
 export class MapInputs {
   readonly dims: Index[] = [];
   readonly symbols: Index[] = [];
+  private readonly shared = [new Map<Index, AffineExpr>(), new Map<Index, AffineExpr>()];
 
   addDim(value: Index): AffineExpr {
     return AffineDim.get(this.dims.push(value) - 1);
@@ -53,6 +54,14 @@ export class MapInputs {
 
   addSymbol(value: Index): AffineExpr {
     return AffineSymbol.get(this.symbols.push(value) - 1);
+  }
+
+  /** As `addDim` or `addSymbol`, unless `value` has been shared in that role before. */
+  share(value: Index, isDim: boolean): AffineExpr {
+    const known = this.shared[Number(isDim)];
+    const leaf = known.get(value) ?? (isDim ? this.addDim(value) : this.addSymbol(value));
+    known.set(value, leaf);
+    return leaf;
   }
 
   /** Takes on the operands of another map, and gives its results in terms of them. */
@@ -101,14 +110,10 @@ export function canonicalizeOperands(applied: AppliedMap): AppliedMap {
   const used = new Set<AffineExpr>();
   for (const result of map.results) result.some((part) => !used.add(part));
   const inputs = new MapInputs();
-  const [dims, symbols] = [new Map<Index, AffineExpr>(), new Map<Index, AffineExpr>()];
   const leaves = operands.map((value, i) => {
     if (!used.has(inputAt(map, i))) return undefined;
     const known = constantInt(value);
-    if (known !== undefined) return AffineConstant.get(known);
-    const seen = i < map.dimCount ? dims : symbols;
-    if (!seen.has(value)) seen.set(value, seen === dims ? inputs.addDim(value) : inputs.addSymbol(value));
-    return seen.get(value);
+    return known === undefined ? inputs.share(value, i < map.dimCount) : AffineConstant.get(known);
   });
   return inputs.applied(substituteInputs(map, leaves));
 }

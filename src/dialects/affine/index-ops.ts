@@ -33,7 +33,7 @@ export function padBasis<T>(basis: readonly T[], count: number): (T | undefined)
   return basis.length < count ? [undefined, ...basis] : [...basis];
 }
 
-const innerSizes = <T>(basis: readonly T[], count: number): T[] => basis.slice(basis.length - count + 1);
+export const innerSizes = <T>(basis: readonly T[], count: number): T[] => basis.slice(basis.length - count + 1);
 
 function linearize(indices: readonly bigint[], inner: readonly bigint[]): bigint {
   return inner.reduce((linear, size, i) => linear * size + indices[i + 1], indices[0]);

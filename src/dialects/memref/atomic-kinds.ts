@@ -44,6 +44,15 @@ export const atomicKindAttr: RequiredKind<AtomicKind> = integerEnum(
   `allowed 64-bit signless integer cases: ${range(KINDS.length).join(", ")}`,
 );
 
+export function isAtomicKind(name: string): name is AtomicKind {
+  return Object.hasOwn(COMBINERS, name);
+}
+
+/** The arith op that `kind` combines with. "assign" has none. */
+export function combiningOpOf(kind: AtomicKind): AnyOpDef | undefined {
+  return COMBINERS[kind];
+}
+
 export function verifyAtomicKind(kind: AtomicKind, type: Type): Verdict {
   const isFloatKind = kind.endsWith("f");
   return (
@@ -55,7 +64,7 @@ export function verifyAtomicKind(kind: AtomicKind, type: Type): Verdict {
 
 /** What `kind` computes from the old element and the new value. */
 export function combinerOf(kind: AtomicKind, type: Type): (old: Scalar, value: Scalar) => Scalar {
-  const def: AnyOpDef | undefined = COMBINERS[kind];
+  const def = combiningOpOf(kind);
   if (!def) return (_, value) => value;
   const [lhs, rhs] = new Block([type, type]).arguments;
   const combine = required(
