@@ -24,6 +24,8 @@ export class InterpreterError extends DiagnosticError {
 export interface InterpreterOptions {
   /** How many ops may run. */
   readonly maxSteps?: number;
+  /** Gets the text that the program prints, which is dropped otherwise. */
+  readonly print?: (text: string) => void;
 }
 
 const MAX_CALL_DEPTH = 200;
@@ -54,6 +56,7 @@ function checkShape(data: Data, type: Type): void {
 export class Interpreter implements Machine {
   readonly state: Map<Operation, Data> = new Map();
   iteration: readonly number[] = [];
+  readonly print: InterpreterOptions["print"];
   private readonly plans = new Map<Block, Plan>();
   private readonly slots = new Map<Value, number>();
   private frame: Data[] = [];
@@ -61,6 +64,7 @@ export class Interpreter implements Machine {
   private stepsLeft: number;
 
   constructor(options: InterpreterOptions = {}) {
+    this.print = options.print;
     this.stepsLeft = options.maxSteps ?? Number.POSITIVE_INFINITY;
   }
 

@@ -226,6 +226,8 @@ export interface Machine {
   readonly state: Map<Operation, Data>;
   /** The iteration that the innermost structured op is at. */
   iteration: readonly number[];
+  /** Takes the text that the program prints. */
+  readonly print?: (text: string) => void;
 }
 
 /** Wraps integers and rounds floats to `type`. */

@@ -29,6 +29,8 @@ export type Trait =
   | "singleBlock"
   | "noRegionArguments"
   | "isolatedFromAbove"
+  /** Changes what the ops inside it mean, so they do not equal their twins outside. */
+  | "modifiesBody"
   /** Its regions are graphs, where order does not matter. */
   | "graphRegions"
   | "symbol"

@@ -71,7 +71,9 @@ class Eliminator {
     for (let op = block.first; op; op = op.next) {
       if (op.regions.length > 0) {
         const inner =
-          op.has("isolatedFromAbove") || !op.def.isRegistered ? new Eliminator(this.rewriter, this.dead) : this;
+          op.has("isolatedFromAbove") || op.has("modifiesBody") || !op.def.isRegistered
+            ? new Eliminator(this.rewriter, this.dead)
+            : this;
         for (const region of op.regions) inner.visitRegion(region);
       }
       this.visitOp(op);

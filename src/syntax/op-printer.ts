@@ -271,6 +271,12 @@ export class OpPrinter extends ByteWriter {
 
   operation(op: Operation): void {
     this.resultNames(op);
+    this.bareOperation(op);
+    this.trailingLocation(op.location);
+  }
+
+  /** Without result names and location. */
+  bareOperation(op: Operation): void {
     if (this.isGeneric(op)) this.genericOperation(op);
     else {
       const { name, dialect, spec } = op.def;
@@ -279,7 +285,6 @@ export class OpPrinter extends ByteWriter {
       if (spec.print) spec.print(this, op.def.view(op));
       else printWithFormat(this, op);
     }
-    this.trailingLocation(op.location);
   }
 
   /** MLIR numbers a generic op's aliases in another order than it prints them: regions, types, then attributes. */

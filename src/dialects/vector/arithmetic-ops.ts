@@ -1,20 +1,24 @@
-import { fastmath } from "../arith/ops.ts";
 import {
   anyFloat,
-  anyType,
-  anyVector,
-  asScalar,
   defineOp,
+  type FloatType,
   index,
-  optional,
+  poison,
   refine,
+  type Scalar,
   ShapedData,
   vectorOf,
 } from "../kit.ts";
-import { combiner, combiningKind, combiningOp } from "./combining.ts";
-import { checkSameElements } from "./shapes.ts";
+import { fusedMultiplyAdd } from "../math/functions.ts";
 
 const floats = vectorOf(anyFloat);
+
+export const fusedLanes =
+  ({ format }: FloatType) =>
+  (a: Scalar, b: Scalar, c: Scalar): Scalar =>
+    typeof a === "number" && typeof b === "number" && typeof c === "number"
+      ? fusedMultiplyAdd(format, a, b, c)
+      : poison;
 
 export const FMA = defineOp("vector.fma", {
   summary: "lhs * rhs + acc, rounded once",
@@ -24,7 +28,7 @@ export const FMA = defineOp("vector.fma", {
   sameTypes: [["lhs", "rhs", "acc", "result"]],
   format: "$lhs `,` $rhs `,` $acc attr-dict `:` type($lhs)",
   foldsByEvaluation: false,
-  evaluateElement: () => (a: number, b: number, c: number) => a * b + c,
+  evaluateElement: ({ result }) => fusedLanes(result.type.element as FloatType),
 });
 
 export const Step = defineOp("vector.step", {
@@ -35,23 +39,11 @@ export const Step = defineOp("vector.step", {
   evaluate: (_, { result }) => ShapedData.generate(result.type.shape, (_, i) => BigInt(i)),
 });
 
-export const Reduction = defineOp("vector.reduction", {
-  summary: "Combines the accumulator, if any, and the elements of a 1-d vector, from first to last",
-  operands: { vector: anyVector, acc: optional(anyType) },
-  attributes: { kind: combiningKind, fastmath },
-  results: { dest: anyType },
+export const VectorScale = defineOp("vector.vscale", {
+  summary: "The factor by which scalable dimensions grow, which is 1 in the interpreter",
+  results: { res: index },
   traits: ["pure"],
-  derivedTypes: { acc: { from: "dest", summary: "dest and acc have the same type", derive: (type) => type } },
-  format: "$kind `,` $vector (`,` $acc^)? (`fastmath` `` $fastmath^)? attr-dict `:` type($vector) `into` type($dest)",
-  inferResults: ({ vector }) => [vector.type.element],
-  verify: ({ vector, dest, kind }) =>
-    checkSameElements(vector, dest, "source operand and result") ||
-    (vector.type.rank > 1 && `unsupported reduction rank: ${vector.type.rank}`) ||
-    ((dest.type !== vector.type.element || !combiningOp(kind, dest.type)) &&
-      `unsupported reduction type ''${dest.type}'' for kind '${kind}'`),
-  evaluate({ vector, acc }, { kind, dest }) {
-    const lanes = Array.from(vector.elements);
-    if (acc !== undefined) lanes.unshift(asScalar(acc));
-    return lanes.reduce(combiner(kind, dest.type));
-  },
+  format: "attr-dict",
+  resultNames: "vscale",
+  evaluate: () => 1n,
 });

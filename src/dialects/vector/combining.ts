@@ -7,6 +7,7 @@ import {
   enumAttribute,
   FloatType,
   isIntegerOrIndex,
+  NoSemantics,
   type Operation,
   required,
   type Scalar,
@@ -66,7 +67,30 @@ export type Combiner = (a: Scalar, b: Scalar) => Scalar;
 
 /** The meaning of `kind` on elements of `type`, which is that of its arith op. */
 export function combiner(kind: CombiningKind, type: Type): Combiner {
+  if (!combiningOp(kind, type)) throw new NoSemantics(`'${kind}' does not apply to '${type}'`);
   const operand = new Value(elementOf(type), undefined, 0);
   const evaluate = required(elementEvaluator(combination(kind, operand, operand)), `meaning of '${kind}'`);
   return (a, b) => evaluate([a, b])[0];
+}
+
+/** What reducing no elements gives. */
+export function neutralElement(kind: CombiningKind, type: Type): Scalar {
+  const width = arith.widthOf({ type });
+  const isFloat = type instanceof FloatType;
+  const neutrals: Record<CombiningKind, Scalar> = {
+    add: isFloat ? 0 : 0n,
+    mul: isFloat ? 1 : 1n,
+    minui: -1n,
+    minsi: arith.highestSigned(width),
+    minnumf: NaN,
+    maxui: 0n,
+    maxsi: arith.lowestSigned(width),
+    maxnumf: NaN,
+    and: -1n,
+    or: 0n,
+    xor: 0n,
+    minimumf: Infinity,
+    maximumf: -Infinity,
+  };
+  return neutrals[kind];
 }

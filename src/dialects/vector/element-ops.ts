@@ -21,9 +21,9 @@ import {
 import { joinMixed, type Mixed, mixedList, splitMixed } from "../shared/mixed.ts";
 import {
   checkSameElements,
-  dataOfType,
   dimsOf,
   fixedVector,
+  generate,
   lanesOf,
   shapeOf,
   type Vector,
@@ -103,10 +103,7 @@ export const Extract = defineOp("vector.extract", {
   evaluate({ source, dynamic_position }, { static_position, result }) {
     const start = startOf(source, joinMixed(static_position, dynamic_position));
     if (start === undefined) return poison;
-    return dataOfType(
-      result.type,
-      ShapedData.generate(shapeOf(result.type), (_, i) => source.elements[start + i]),
-    );
+    return generate(result.type, (i) => source.elements[start + i]);
   },
 });
 

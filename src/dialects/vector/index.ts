@@ -6,6 +6,10 @@ export const dialect: Dialect = {
   name: "vector",
   ops: opsIn(ops),
   requires: ["arith", "ub"],
-  attributes: { kind: ops.combiningKind.parseBody },
+  attributes: {
+    kind: ops.combiningKind.parseBody,
+    iterator_type: ops.iteratorType.parseBody,
+    punctuation: ops.punctuation.parseBody,
+  },
   materializeConstant,
 };

@@ -3,42 +3,39 @@ import {
   anyVector,
   asScalar,
   boolAttr,
-  confined,
+  type Data,
   defineOp,
+  elementOf,
   forEachIndex,
-  type Indices,
-  i64Attr,
   index,
+  MemRefData,
   type MemRefType,
-  optionalAttr,
+  poison,
   rankedMemRef,
   reads,
+  refine,
+  rowMajorStrides,
+  type Scalar,
   ShapedData,
-  StridedLayoutAttr,
+  type Storage,
+  sameItems,
+  type Type,
   type Value,
   VectorType,
   type Verdict,
   variadic,
   writes,
 } from "../kit.ts";
+import { canonicalType, stridesAndOffset } from "../memref/layout.ts";
+import { alignment, checkIndexCount, laneIndices } from "./access.ts";
+import { generate, laneCount, lanesOf, shapeOf } from "./shapes.ts";
 
-const alignment = optionalAttr(
-  confined(
-    i64Attr,
-    "whose value is positive and whose value is a power of two > 0",
-    (bytes) => bytes > 0 && Number.isInteger(Math.log2(bytes)),
-  ),
-);
 const hints = { nontemporal: absentMeans(boolAttr, false), alignment };
 
-/** The indices of lane `at` of a vector that lies along the last dimensions, from `origin`. */
-function laneIndices(origin: readonly bigint[], at: readonly number[]): Indices {
-  const skipped = origin.length - at.length;
-  return origin.map((start, dim) => Number(start) + (at[dim - skipped] ?? 0));
+function hasUnitStride(type: MemRefType): boolean {
+  const strides = stridesAndOffset(type)?.strides;
+  return strides !== undefined && (strides.at(-1) ?? 1) === 1;
 }
-
-const hasUnitStride = ({ layout }: MemRefType): boolean =>
-  !(layout instanceof StridedLayoutAttr) || (layout.strides.at(-1) ?? 1) === 1;
 
 function checkContiguous(
   memory: MemRefType,
@@ -56,7 +53,7 @@ function checkContiguous(
   if (holdsVectors && memory.element !== vector) return `base memref and ${role} vector types should match`;
   if (!holdsVectors && memory.element !== vector.element)
     return `base and ${role} element ${role === "result" ? "types" : "type"} should match`;
-  return indices.length !== memory.rank && `requires ${memory.rank} indices`;
+  return checkIndexCount(memory, indices);
 }
 
 export const Load = defineOp("vector.load", {
@@ -85,4 +82,72 @@ export const Store = defineOp("vector.store", {
     else forEachIndex(valueToStore.shape, (at, i) => base.store(laneIndices(indices, at), valueToStore.elements[i]));
     return undefined;
   },
+});
+
+const scalarShape = ({ shape, element }: MemRefType): number[] => [...shape, ...shapeOf(element)];
+
+/** The memory of a buffer with its scalars grouped into other elements. Both see each other's writes. */
+class Regrouped implements Storage {
+  readonly size: number;
+
+  constructor(
+    private readonly source: MemRefData,
+    private readonly from: Type,
+    private readonly to: MemRefType,
+  ) {
+    this.size = to.elementCount;
+  }
+
+  get isFreed(): boolean {
+    return this.source.storage.isFreed;
+  }
+
+  set isFreed(isFreed: boolean) {
+    this.source.storage.isFreed = isFreed;
+  }
+
+  private scalarAt(position: number): Scalar {
+    const { storage, offset } = this.source;
+    const lanes = laneCount(this.from);
+    return lanesOf(storage.read(offset + Math.floor(position / lanes))).elements[position % lanes] ?? poison;
+  }
+
+  read(position: number): Data {
+    const { element } = this.to;
+    return generate(element, (i) => this.scalarAt(position * laneCount(element) + i));
+  }
+
+  write(position: number, element: Data): void {
+    const { storage, offset } = this.source;
+    const [lanes, count] = [laneCount(this.from), laneCount(this.to.element)];
+    const [start, { elements }] = [position * count, lanesOf(element)];
+    const updated = (at: number): Scalar =>
+      at >= start && at < start + count ? (elements[at - start] ?? poison) : this.scalarAt(at);
+    for (let slot = Math.floor(start / lanes); slot * lanes < start + count; slot++)
+      storage.write(
+        offset + slot,
+        generate(this.from, (i) => updated(slot * lanes + i)),
+      );
+  }
+}
+
+export const TypeCast = defineOp("vector.type_cast", {
+  summary: "The same memory, with its last dimensions seen as vectors",
+  operands: { memref: refine(rankedMemRef, "statically shaped memref of any type values", ({ isStatic }) => isStatic) },
+  results: { result: rankedMemRef },
+  traits: ["pure"],
+  format: "$memref attr-dict `:` type($memref) `to` type($result)",
+  verify({ memref: { type: from }, result: { type: to } }) {
+    if (canonicalType(from).layout) return "expects operand to be a memref with identity layout";
+    if (canonicalType(to).layout) return "expects result to be a memref with identity layout";
+    if (from.memorySpace !== to.memorySpace) return "expects result in same memory space";
+    if (elementOf(from.element) !== elementOf(to.element))
+      return `expects result and operand with same underlying scalar type: '${to}'`;
+    return (
+      !sameItems(scalarShape(from), scalarShape(to)) &&
+      `expects concatenated result and operand shapes to be equal: '${to}'`
+    );
+  },
+  evaluate: ({ memref }, { memref: { type: from }, result: { type: to } }) =>
+    new MemRefData(new Regrouped(memref, from.element, to), 0, to.shape, rowMajorStrides(to.shape)),
 });

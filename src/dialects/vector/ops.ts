@@ -1,7 +1,14 @@
 export * from "./arithmetic-ops.ts";
 export * from "./combining.ts";
+export * from "./contraction-ops.ts";
 export * from "./element-ops.ts";
+export * from "./mask-ops.ts";
+export * from "./masked-memory-ops.ts";
 export * from "./memory-ops.ts";
+export * from "./print-op.ts";
+export * from "./reduction-ops.ts";
 export * from "./shape-ops.ts";
 export type { Vector } from "./shapes.ts";
 export * from "./shuffle-ops.ts";
+export * from "./slice-ops.ts";
+export * from "./transfer-ops.ts";

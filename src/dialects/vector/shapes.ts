@@ -7,6 +7,7 @@ import {
   type Data,
   elementOf,
   refine,
+  type Scalar,
   ShapedData,
   sameItems,
   type Type,
@@ -64,6 +65,9 @@ export function vectorType(dims: readonly Dim[], element: Type): VectorType {
 export const vectorOrScalar = (dims: readonly Dim[], element: Type): Type =>
   dims.length === 0 ? element : vectorType(dims, element);
 
+export const without = <T>(items: readonly T[], positions: readonly number[]): T[] =>
+  items.filter((_, i) => !positions.includes(i));
+
 export const sameShape = (a: VectorType, b: VectorType): boolean => sameItems(a.shape, b.shape);
 
 export function withLastSize(type: VectorType, size: (old: number) => number): VectorType {
@@ -79,6 +83,8 @@ export function checkSameElements(a: Value, b: Value, what: string): Verdict {
 export const lanesOf = (data: Data): ShapedData =>
   data instanceof ShapedData ? data : new ShapedData([], [asScalar(data)]);
 
-/** The elements of `lanes` as a value of `type`, which may be a scalar. */
-export const dataOfType = (type: Type, { elements }: ShapedData): Data =>
-  type instanceof VectorType ? new ShapedData(type.shape, elements) : elements[0];
+export const laneCount = (type: Type): number => (type instanceof VectorType ? type.elementCount : 1);
+
+/** A value of `type`, which may be a scalar, from its element at each row-major position. */
+export const generate = (type: Type, laneAt: (position: number) => Scalar): ShapedData | Scalar =>
+  type instanceof VectorType ? ShapedData.generate(type.shape, (_, i) => laneAt(i)) : laneAt(0);

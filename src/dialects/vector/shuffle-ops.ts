@@ -1,4 +1,14 @@
-import { anyVector, defineOp, i64ArrayAttr, poison, product, ShapedData, sameItems, VectorType } from "../kit.ts";
+import {
+  anyVector,
+  defineOp,
+  i64ArrayAttr,
+  poison,
+  product,
+  RankedType,
+  ShapedData,
+  sameItems,
+  VectorType,
+} from "../kit.ts";
 import { isValidIndex, POISON_INDEX } from "./element-ops.ts";
 import { checkSameElements, fixedVector, vectorWithDims, withLastSize } from "./shapes.ts";
 
@@ -12,10 +22,8 @@ export const Shuffle = defineOp("vector.shuffle", {
   results: { vector: vectorWithDims },
   traits: ["pure"],
   format: "operands $mask attr-dict `:` type(operands)",
-  inferResults: ({ op, mask }) => {
-    const type = op.uses[0]?.value.type;
-    return type instanceof VectorType ? [VectorType.get([mask.length, ...type.shape.slice(1)], type.element)] : [type];
-  },
+  inferResults: ({ v1: { type }, mask }) =>
+    type instanceof RankedType ? [VectorType.get([mask.length, ...type.shape.slice(1)], type.element)] : undefined,
   verify({ v1, v2, vector, mask }) {
     const [first, second, result] = [v1.type, v2.type, vector.type];
     const wrong = mask.findIndex((row) => !isValidIndex(row, rowCount(first) + rowCount(second)));
@@ -66,6 +74,7 @@ export const Deinterleave = defineOp("vector.deinterleave", {
   results: { res1: vectorWithDims, res2: vectorWithDims },
   traits: ["pure"],
   sameTypes: [["res1", "res2"]],
+  resultNames: () => ["res1", "res2"],
   format: "$source attr-dict `:` type($source) `->` type($res1)",
   inferResults: ({ source }) => [halved(source.type), halved(source.type)],
   verify({ source: { type }, res1 }) {

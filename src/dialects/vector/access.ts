@@ -1,0 +1,52 @@
+import {
+  confined,
+  type Data,
+  type Indices,
+  i64Attr,
+  MemRefData,
+  NoSemantics,
+  optionalAttr,
+  poison,
+  RankedType,
+  ShapedData,
+  type Type,
+  UndefinedBehavior,
+  type Value,
+  type Verdict,
+} from "../kit.ts";
+
+// What the ops that read and write memrefs and tensors have in common.
+
+export const alignment = optionalAttr(
+  confined(
+    i64Attr,
+    "whose value is positive and whose value is a power of two > 0",
+    (bytes) => bytes > 0 && Number.isInteger(Math.log2(bytes)),
+  ),
+);
+
+export function checkIndexCount(base: Type, indices: readonly Value[]): Verdict {
+  return base instanceof RankedType && indices.length !== base.rank && `requires ${base.rank} indices`;
+}
+
+/** The indices of lane `at` of a vector that lies along the last dimensions, from `origin`. */
+export function laneIndices(origin: readonly bigint[], at: readonly number[]): Indices {
+  const skipped = origin.length - at.length;
+  if (skipped < 0) throw new NoSemantics("the vector has more dimensions than the memref");
+  return origin.map((start, dim) => Number(start) + (at[dim - skipped] ?? 0));
+}
+
+/**
+ * Runs `access` on a memref, or on a copy of a tensor. An access to a tensor may be speculated, so where it is out of
+ * bounds the result is poison.
+ */
+export function accessing(base: Data, access: (memory: MemRefData) => Data | undefined): Data | undefined {
+  if (base instanceof MemRefData) return access(base);
+  if (!(base instanceof ShapedData)) return poison;
+  try {
+    return access(MemRefData.holding(base));
+  } catch (error) {
+    if (error instanceof UndefinedBehavior) return poison;
+    throw error;
+  }
+}
