@@ -19,10 +19,12 @@ import {
   UndefinedBehavior,
   type Value,
   type Verdict,
+  type ViewOf,
   variadic,
 } from "../kit.ts";
 import type { Mixed } from "../shared/mixed.ts";
-import { stridedMemRef } from "./layout.ts";
+import type { Slice } from "../shared/slices.ts";
+import { layoutOf, stridedMemRef } from "./layout.ts";
 import { addressOf } from "./memory.ts";
 
 const memrefWithDims = refine(
@@ -122,3 +124,15 @@ export const ExtractStridedMetadata = defineOp("memref.extract_strided_metadata"
     ...[offset, ...shape, ...strides].map(BigInt),
   ],
 });
+
+/** The offset, sizes and strides that the op gives, each as a number where the type of its source has one. */
+export function metadataOf({ source: { type }, offset, sizes, strides }: ViewOf<typeof ExtractStridedMetadata>): Slice {
+  const layout = layoutOf(type);
+  const known = (values: readonly Mixed[], stated: readonly number[]): Mixed[] =>
+    values.map((value, i) => (stated[i] === DYNAMIC ? value : stated[i]));
+  return {
+    offsets: known([offset], [layout.offset]),
+    sizes: known(sizes, type.shape),
+    strides: known(strides, layout.strides),
+  };
+}

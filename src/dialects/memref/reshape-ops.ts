@@ -99,19 +99,20 @@ function verifyResultType(role: string, expected: MemRefType, actual: MemRefType
   );
 }
 
-interface ReshapeParts {
+/** The view of `expand_shape` or `collapse_shape`. */
+export interface Regrouping {
   readonly src: Value<MemRefType>;
   readonly reassociation: Reassociation;
   readonly result: Value<MemRefType>;
 }
 
 /** The buffer that `outer` gives back, if it changes nothing or undoes `inverse`. */
-function restoredBuffer(outer: ReshapeParts, inverse: ReshapeParts | undefined): Value<MemRefType> | false {
+function restoredBuffer(outer: Regrouping, inverse: Regrouping | undefined): Value<MemRefType> | false {
   if (outer.src.type === outer.result.type) return outer.src;
   return !!inverse && cancelsOut(reshapePair(inverse, outer)) && inverse.src;
 }
 
-export function reshapePair(inner: ReshapeParts, outer: ReshapeParts): ReshapePair {
+export function reshapePair(inner: Regrouping, outer: Regrouping): ReshapePair {
   return {
     source: inner.src.type,
     first: inner.reassociation,
