@@ -9,6 +9,7 @@ export * as flow from "./dialects/flow/ops.ts";
 export * as func from "./dialects/func/ops.ts";
 export * as indexOps from "./dialects/index/ops.ts";
 export * from "./dialects/kit.ts";
+export * as linalg from "./dialects/linalg/ops.ts";
 export * as math from "./dialects/math/ops.ts";
 export * as memref from "./dialects/memref/ops.ts";
 export * as mlProgram from "./dialects/ml_program/ops.ts";

@@ -1,5 +1,4 @@
 import {
-  AffineBinary,
   type AffineMap,
   type AnyView,
   type AttributeKind,
@@ -51,11 +50,7 @@ function verifyStatedMaps(op: Operation, implied: readonly AffineMap[]): Verdict
   if (!attribute) return undefined;
   const stated = indexingMapsAttr.test(attribute) ? indexingMapsAttr.read(attribute) : [];
   if (sameItems(stated, implied)) return undefined;
-  const isLinear = (map: AffineMap): boolean =>
-    !map.results.some(
-      (expr) => expr.isSymbolic || expr.some((part) => part instanceof AffineBinary && !"+*".includes(part.operator)),
-    );
-  if (!stated[0] || !isLinear(stated[0])) return plainError(op, "unexpected input index map for convolutions");
+  if (stated[0] !== implied[0]) return plainError(op, "unexpected input index map for convolutions");
   return stated.slice(1).every((map) => map.projectedDims)
     ? plainError(op, "unexpected loop dimension for convolution op")
     : plainError(op, "expected output/filter indexing maps to be projected permutations");
