@@ -3,7 +3,8 @@ import { canonicalize } from "./canonicalize.ts";
 import { cse } from "./cse.ts";
 import { inline } from "./inline.ts";
 import { lowerAffine } from "./lower-affine.ts";
+import { sccp } from "./sccp.ts";
 import { symbolDce } from "./symbol-dce.ts";
 
 /** Every built-in pass. To load only those that a pipeline names, see `lazy.ts`. */
-export const allPasses: readonly Pass[] = [canonicalize, cse, inline, lowerAffine, symbolDce];
+export const allPasses: readonly Pass[] = [canonicalize, cse, inline, lowerAffine, sccp, symbolDce];

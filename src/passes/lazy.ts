@@ -6,5 +6,6 @@ export const PASS_LOADERS: Readonly<Record<string, () => Promise<Pass>>> = {
   cse: async () => (await import("./cse.ts")).cse,
   inline: async () => (await import("./inline.ts")).inline,
   "lower-affine": async () => (await import("./lower-affine.ts")).lowerAffine,
+  sccp: async () => (await import("./sccp.ts")).sccp,
   "symbol-dce": async () => (await import("./symbol-dce.ts")).symbolDce,
 };

@@ -10,14 +10,14 @@ declare module "../ir/op-spec.ts" {
   }
 }
 
-/** The region at whose start the constant `op` belongs. */
-function homeOf(op: Operation): Region | undefined {
-  let region = op.block?.region;
-  for (let owner = region?.parentOp; owner; owner = region?.parentOp) {
-    if (!owner.block || !owner.def.isRegistered || owner.has("isolatedFromAbove") || owner.ask("keepsConstants")) break;
-    region = owner.block.region;
+/** The region at whose start the constants of `region` belong, when only what is inside `root` may change. */
+export function constantHome(region: Region, root: Operation): Region {
+  let home = region;
+  for (let owner = home.parentOp; owner?.block?.region && owner !== root; owner = home.parentOp) {
+    if (!owner.def.isRegistered || owner.has("isolatedFromAbove") || owner.ask("keepsConstants")) break;
+    home = owner.block.region;
   }
-  return region;
+  return home;
 }
 
 /** Merges equal constants and gathers them at the start of their function, in the order that MLIR leaves them in. */
@@ -25,11 +25,14 @@ export class ConstantPool {
   private readonly known = new Map<Region, Map<string, Operation>>();
   private readonly members = new Set<Operation | undefined>();
 
-  constructor(private readonly rewriter: Rewriter) {}
+  constructor(
+    private readonly rewriter: Rewriter,
+    private readonly root: Operation,
+  ) {}
 
   /** Gives false if `op` was merged into an equal constant. */
   add(op: Operation, value: Attribute): boolean {
-    const home = homeOf(op);
+    const home = op.block?.region && constantHome(op.block.region, this.root);
     if (!home) return true;
     const constants = this.known.get(home) ?? new Map<string, Operation>();
     this.known.set(home, constants);

@@ -30,7 +30,8 @@ const MAX_FOLDED_ELEMENTS = 1 << 20;
 const refuse = (): never => {
   throw new NoSemantics("folding runs no regions");
 };
-const NO_MACHINE: Machine = { run: refuse, call: refuse, read: refuse, state: new Map(), iteration: [] };
+/** For evaluating an op by itself. */
+export const NO_MACHINE: Machine = { run: refuse, call: refuse, read: refuse, state: new Map(), iteration: [] };
 
 /** Whether a JavaScript number or bigint holds every value of the type's elements. */
 function isExact(type: Type): boolean {

@@ -106,7 +106,7 @@ class GreedyDriver {
   }
 
   private fillWorklist(): void {
-    const constants = new ConstantPool(this.rewriter);
+    const constants = new ConstantPool(this.rewriter, this.root);
     const ops: Operation[] = [];
     const collect = (op: Operation): void => {
       const value = op.has("constant") ? op.ask("constantValue") : undefined;
