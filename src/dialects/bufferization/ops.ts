@@ -12,6 +12,7 @@ import {
   indexType,
   MemRefData,
   type MemRefType,
+  type Operation,
   optional,
   optionalAttr,
   plainError,
@@ -126,12 +127,12 @@ export const MaterializeInDestination = defineOp("bufferization.materialize_in_d
   evaluate: ({ source, dest }) => (dest instanceof MemRefData ? void copyInto(dest, source) : source),
 });
 
-function verifyCounterparts(tensor: ShapedType, buffer: ShapedType): Verdict {
+function verifyCounterparts(op: Operation, tensor: ShapedType, buffer: ShapedType): Verdict {
   const [tensorShape, bufferShape] = [tensor, buffer].map((type) =>
     type instanceof RankedType ? `${type.shape}` : "*",
   );
-  const match = tensorShape === bufferShape && tensor.element === buffer.element;
-  return !match && "failed to verify that specified tensor and buffer types match";
+  if (tensorShape !== bufferShape) return plainError(op, "shapes do not match");
+  return tensor.element !== buffer.element && plainError(op, "element types do not match");
 }
 
 const tensorLike = refine(anyTensor, "TensorLikeType instance");
@@ -143,7 +144,7 @@ export const ToTensor = defineOp("bufferization.to_tensor", {
   attributes: { restrict: unitAttr, writable: unitAttr },
   results: { result: tensorLike },
   format: "$buffer (`restrict` $restrict^)? (`writable` $writable^)? attr-dict `:` type($buffer) `to` type($result)",
-  verify: ({ buffer, result }) => verifyCounterparts(result.type, buffer.type),
+  verify: ({ op, buffer, result }) => verifyCounterparts(op, result.type, buffer.type),
   effects: ({ buffer }) => [reads(buffer)],
   fold({ op, buffer, result }): Value<TensorType | UnrankedTensorType> | false {
     // Anything in between could have written to the buffer.
@@ -160,7 +161,7 @@ export const ToBuffer = defineOp("bufferization.to_buffer", {
   results: { buffer: bufferLike },
   traits: ["pure"],
   format: "$tensor (`read_only` $read_only^)? attr-dict `:` type($tensor) `to` type($buffer)",
-  verify: ({ tensor, buffer }) => verifyCounterparts(tensor.type, buffer.type),
+  verify: ({ op, tensor, buffer }) => verifyCounterparts(op, tensor.type, buffer.type),
   fold({ tensor, buffer }): Value<MemRefType | UnrankedMemRefType> | false {
     const origin = producer(tensor, ToTensor)?.buffer;
     return origin?.type === buffer.type && origin;

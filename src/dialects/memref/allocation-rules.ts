@@ -37,7 +37,7 @@ const viewStaticSizes = rule("view-static-sizes", View, {
 });
 
 /** m = alloc(); store(x, m); dealloc(m) -> nothing */
-const eraseUnreadBuffer = ruleForAny("erase-unread-buffer", [Alloc, Realloc], {
+const eraseUnreadBuffer = ruleForAny("erase-unread-buffer", [Alloc, Alloca, Realloc], {
   match({ result }) {
     for (let use = result.firstUse; use; use = use.nextUse) {
       const store = Store.match(use.owner);

@@ -70,8 +70,9 @@ const staticMetadata = rule("static-metadata", ExtractStridedMetadata, {
     });
     return known.length > 0 && known;
   },
-  rewrite(known, b) {
+  rewrite(known, b, { op }) {
     for (const { result, number } of known) result.replaceUsesWith(indexValue(b, number));
+    if (!op.isUsed) op.erase();
   },
 });
 

@@ -79,7 +79,7 @@ function productOf(b: Builder, sizes: readonly Mixed[]): Mixed {
   const { dynamics } = splitMixed(sizes);
   if (dynamics.length === 0) return factor;
   const multiply = (lhs: Value<IndexType>, rhs: Mixed): Value<IndexType> =>
-    b.create(MulI, { lhs, rhs: indexValue(b, rhs), overflowFlags: ["nsw"] }).as(index);
+    b.create(MulI, { lhs, rhs: indexValue(b, rhs) }).as(index);
   const dynamic = dynamics.reduce(multiply);
   return factor === 1 ? dynamic : multiply(dynamic, factor);
 }
