@@ -1,4 +1,5 @@
 import {
+  type AnyOpDef,
   applyGreedily,
   booleanOption,
   type Context,
@@ -21,6 +22,11 @@ export function canonicalRules(context: Context): RuleSet {
   const rules = ruleSets.get(context) ?? new RuleSet(context.dialects.flatMap((dialect) => dialect.rules ?? []));
   ruleSets.set(context, rules);
   return rules;
+}
+
+/** The canonical rules that start from these kinds of op, for passes that tidy only what they build. */
+export function canonicalRulesFor(context: Context, defs: readonly AnyOpDef[]): Rule[] {
+  return [...new Set(defs.flatMap((def) => canonicalRules(context).for(def)))];
 }
 
 function selectRules(all: RuleSet, enabled: readonly string[], disabled: readonly string[]): RuleSet | Rule[] {

@@ -3,9 +3,13 @@ import type { Pass } from "../rewrite/pass.ts";
 /** Every built-in pass by name, loaded when it is asked for. */
 export const PASS_LOADERS: Readonly<Record<string, () => Promise<Pass>>> = {
   canonicalize: async () => (await import("./canonicalize.ts")).canonicalize,
+  "convert-linalg-to-loops": async () => (await import("./linalg/to-loops.ts")).convertLinalgToLoops,
   cse: async () => (await import("./cse.ts")).cse,
   "fold-memref-alias-ops": async () => (await import("./fold-memref-alias-ops.ts")).foldMemRefAliasOps,
   inline: async () => (await import("./inline.ts")).inline,
+  "linalg-fold-unit-extent-dims": async () => (await import("./linalg/fold-unit-extent-dims.ts")).foldUnitExtentDims,
+  "linalg-fuse-elementwise-ops": async () => (await import("./linalg/fuse.ts")).fuseElementwiseOps,
+  "linalg-generalize-named-ops": async () => (await import("./linalg/generalize.ts")).generalizeNamedOps,
   "lower-affine": async () => (await import("./lower-affine.ts")).lowerAffine,
   sccp: async () => (await import("./sccp.ts")).sccp,
   "symbol-dce": async () => (await import("./symbol-dce.ts")).symbolDce,

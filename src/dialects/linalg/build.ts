@@ -6,7 +6,9 @@ import {
   type Builder,
   Cloner,
   type Operation,
+  producer,
   range,
+  rankedTensor,
   type TensorType,
   Value,
 } from "../kit.ts";
@@ -41,6 +43,17 @@ export function generic(b: Builder, parts: GenericParts, body: BodyBuilder): rea
 /** `init` with every element set to `value`. */
 export function fill(b: Builder, value: Value, init: Value<TensorType>): Value<TensorType> {
   return b.create(Fill, { inputs: [value], outputs: [init] })[0];
+}
+
+export interface Filled {
+  readonly value: Value;
+  readonly init: Value<TensorType>;
+}
+
+/** The parts of the `linalg.fill` that defines `result`. */
+export function filledBy(result: Value): Filled | undefined {
+  const op = producer(result, Fill);
+  return op && { value: op.inputs[0], init: op.outputs[0].as(rankedTensor) };
 }
 
 /** Gives what the index of one of a structured op's loops has become. */

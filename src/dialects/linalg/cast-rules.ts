@@ -4,9 +4,7 @@ import * as tensor from "../tensor/ops.ts";
 import { isAtLeastAsStatic } from "../tensor/types.ts";
 import { Pack, Unpack } from "./pack-ops.ts";
 import { acceptedTypes, acceptsTypes, retype, withSharedSizes } from "./retype.ts";
-import { isBuffer, isTensor } from "./structured.ts";
-
-export const isStructuredDef = (def: AnyOpDef): boolean => def.spec.structured !== undefined;
+import { isBuffer, isStructuredDef, isTensor } from "./structured.ts";
 
 /** Pack and unpack have rules of their own, since their tiles follow their types. */
 const takesAnyShapes = (def: AnyOpDef): boolean =>

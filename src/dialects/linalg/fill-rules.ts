@@ -19,21 +19,10 @@ import type { Mixed } from "../shared/mixed.ts";
 import { type Slice, sliceOf } from "../shared/slices.ts";
 import * as tensor from "../tensor/ops.ts";
 import { Transpose } from "./axis-ops.ts";
-import { fill } from "./build.ts";
-import { Copy, Fill } from "./elementwise-ops.ts";
+import { type Filled, fill, filledBy } from "./build.ts";
+import { Copy } from "./elementwise-ops.ts";
 import { Pack } from "./pack-ops.ts";
 import { isTensor, scalarTypeOf } from "./structured.ts";
-
-export interface Filled {
-  readonly value: Value;
-  readonly init: Value<TensorType>;
-}
-
-/** The parts of the `linalg.fill` that defines `result`. */
-export function filledBy(result: Value): Filled | undefined {
-  const op = producer(result, Fill);
-  return op && { value: op.inputs[0], init: op.outputs[0].as(rankedTensor) };
-}
 
 /** `op` once more, on the inits of the fills that it takes, and then filled. */
 function fillAfter(b: Builder, op: Operation, fills: readonly Filled[]): Value<TensorType> {

@@ -11,4 +11,5 @@ export * from "./pack-ops.ts";
 export * from "./sizes.ts";
 export * from "./softmax.ts";
 export * from "./structured.ts";
+export { isValidNest } from "./verify-structured.ts";
 export * from "./winograd-ops.ts";

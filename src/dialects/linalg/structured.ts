@@ -1,6 +1,8 @@
 import {
+  AffineConstant,
   AffineDim,
   type AffineMap,
+  type AnyOpDef,
   type Block,
   DYNAMIC,
   elementOf,
@@ -35,6 +37,7 @@ declare module "../../ir/op-spec.ts" {
   }
 }
 
+export const isStructuredDef = (def: AnyOpDef): boolean => def.spec.structured !== undefined;
 export const isTensor = (value: Value): value is Value<TensorType> => value.type instanceof TensorType;
 export const isBuffer = (value: Value): value is Value<MemRefType> => value.type instanceof MemRefType;
 
@@ -89,11 +92,21 @@ export function readsOperand({ body }: Structured, operand: number): boolean {
   return body.arguments[operand].isUsed;
 }
 
-/** Whether the results owe nothing to what an init held: it is never read, and all of it is overwritten. */
+/** If every element of an init is written, the extents of the loops that write the same elements over again. */
+function rewritingExtents(nest: LoopNest, init: number): number[] | undefined {
+  const map = nest.indexingMaps[nest.inputs.length + init];
+  const shape = shapeOf(nest.inits[init]);
+  const moving = map.results.filter((expr, dim) => expr !== AffineConstant.get(0) || shape[dim] !== 1);
+  const loops = map.withResults(moving).projectedDims;
+  return loops && staticLoopRanges(nest).filter((_, loop) => !loops.includes(loop));
+}
+
+export function writesEachElementOnce(nest: LoopNest, init: number): boolean {
+  return rewritingExtents(nest, init)?.every((extent) => extent === 1) === true;
+}
+
+/** Whether a result owes nothing to what its init held: that is never read, and is sure to be overwritten. */
 export function overwritesInit(nest: Structured, init: number): boolean {
-  const operand = nest.inputs.length + init;
-  const written = nest.indexingMaps[operand].projectedDims;
-  // A loop that does not index the init may have no iterations.
-  const alwaysRuns = staticLoopRanges(nest).every((size, loop) => size > 0 || written?.includes(loop));
-  return !readsOperand(nest, operand) && written !== undefined && alwaysRuns;
+  const isWritten = rewritingExtents(nest, init)?.every((extent) => extent > 0) === true;
+  return isWritten && !readsOperand(nest, nest.inputs.length + init);
 }

@@ -10,7 +10,15 @@ import {
   type Value,
   type Verdict,
 } from "../kit.ts";
-import { loopSources, operandsOf, rankOf, type Structured, scalarTypeOf, shapeOf } from "./structured.ts";
+import {
+  type LoopNest,
+  loopSources,
+  operandsOf,
+  rankOf,
+  type Structured,
+  scalarTypeOf,
+  shapeOf,
+} from "./structured.ts";
 
 const isAnyTensor = ({ type }: Value): boolean => type instanceof TensorType || type instanceof UnrankedTensorType;
 const isAnyBuffer = ({ type }: Value): boolean => type instanceof MemRefType || type instanceof UnrankedMemRefType;
@@ -81,6 +89,11 @@ function verifyMaps(operands: readonly Value[], maps: readonly AffineMap[]): Ver
   }
   const ranges = sources.map(([{ operand, dim }]) => shapeOf(operands[operand])[dim]);
   return verifyExtents(operands, maps, ranges);
+}
+
+/** Whether the operands tell the extent of every loop, and their static sizes do not contradict each other. */
+export function isValidNest(nest: LoopNest): boolean {
+  return nest.indexingMaps.length > 0 && !verifyMaps(operandsOf(nest), nest.indexingMaps);
 }
 
 function verifyBodyArguments(operands: readonly Value[], { body }: Structured): Verdict {
