@@ -168,7 +168,11 @@ export class OpDef<S extends Slots> {
 
   private makeViewClass(): new (op: Operation) => View<S> {
     class OpView {
-      constructor(readonly op: Operation) {}
+      // Defining a field is slow when, as here, many classes share one constructor.
+      declare readonly op: Operation;
+      constructor(op: Operation) {
+        this.op = op;
+      }
     }
     const define = (name: string, read: (op: Operation) => unknown): void => {
       Object.defineProperty(OpView.prototype, name, {

@@ -82,24 +82,26 @@ export function dominanceError(use: Use): Diagnostic {
   return plainError(use.owner, `operand #${use.index} does not dominate this use`, describeDefinition(use));
 }
 
-function verifyUses(op: Operation, isolatedOnly: boolean): Problem {
-  for (const region of op.regions)
-    for (let block = region.entry; block; block = block.next) {
-      const reachable = !isolatedOnly && isReachable(block);
-      for (let inner = block.first; inner; inner = inner.next) {
-        for (const use of inner.uses) {
-          const isolated = isolatedOnly && use.value.block !== block && crossedIsolation(use);
-          if (isolated) return isolationError(use, isolated);
-          if (reachable && !dominates(use.value, inner)) return dominanceError(use);
-        }
-        const problem = inner.regions.length > 0 && !inner.has("isolatedFromAbove") && verifyUses(inner, isolatedOnly);
-        if (problem) return problem;
-      }
-    }
+/** Whether the definition simply comes earlier in the same block. Only other uses can break isolation or dominance. */
+function isLocal({ owner, value }: Use): boolean {
+  return value.block === owner.block && (value.definingOp?.isBefore(owner) ?? true);
+}
+
+function verifyIsolation(uses: readonly Use[]): Problem {
+  for (const use of uses) {
+    const isolated = crossedIsolation(use);
+    if (isolated) return isolationError(use, isolated);
+  }
   return undefined;
 }
 
-function verifyStructure(op: Operation): Problem {
+function verifyDominance(uses: readonly Use[]): Problem {
+  const wrong = uses.find(({ owner, value }) => owner.block && isReachable(owner.block) && !dominates(value, owner));
+  return wrong && dominanceError(wrong);
+}
+
+/** Adds the uses inside `op` that are not local to `distant`, except those of ops that are isolated from above. */
+function verifyStructure(op: Operation, distant: Use[]): Problem {
   const { spec } = op.def;
   let problem = verifyOwnParts(op) ?? (spec.verifyScope && toDiagnostic(op, spec.verifyScope(op.def.view(op))));
   if (problem || op.regions.length === 0) return problem;
@@ -110,21 +112,23 @@ function verifyStructure(op: Operation): Problem {
       for (let inner = block.first; inner && !problem; inner = inner.next) {
         if (inner.next && inner.successors.length > 0)
           return plainError(inner, "operation with block successors must terminate its parent block");
+        for (const use of inner.uses) if (!isLocal(use)) distant.push(use);
         if (inner.regions.length > 0 && inner.has("isolatedFromAbove")) isolated.push(inner);
-        else problem = verifyStructure(inner);
+        else problem = verifyStructure(inner, distant);
       }
       problem ??= verifyBlockEnd(block);
     }
   }
   for (const inner of isolated) problem ??= findProblem(inner);
-  if (op.has("isolatedFromAbove")) problem ??= verifyUses(op, true);
+  if (op.has("isolatedFromAbove")) problem ??= verifyIsolation(distant);
   for (const trait of op.def.traits) problem ??= toDiagnostic(op, SCOPE_CHECKS[trait]?.(op));
   return problem ?? verifyAgainstRegions(op);
 }
 
 /** The first fault in `op` and all that it holds. */
 export function findProblem(op: Operation): Problem {
-  return verifyStructure(op) ?? verifyUses(op, false);
+  const distant: Use[] = [];
+  return verifyStructure(op, distant) ?? verifyDominance(distant);
 }
 
 /** Throws a `DiagnosticError` unless `op` and all that it holds are valid. */

@@ -56,10 +56,7 @@ class Eliminator {
     while (twin && !new Equivalence().ops(twin.op, op)) twin = twin.shadowed;
     if (twin && (isPure || (twin.op.block === op.block && twin.writesBefore === this.writes))) {
       const { results } = twin.op;
-      const redirect = (): void => {
-        for (const result of op.results) result.replaceUsesWith(results[result.index]);
-      };
-      if (this.rewriter.apply("cse", op, redirect)) this.dead.push(op);
+      this.rewriter.apply("cse", op, () => op.replaceWith(results));
       return;
     }
     const entry = { op, hash, writesBefore: this.writes, shadowed };
@@ -68,7 +65,8 @@ class Eliminator {
   }
 
   private visitBlock(block: Block): void {
-    for (let op = block.first; op; op = op.next) {
+    for (let op = block.first, next: Operation | undefined; op; op = next) {
+      next = op.next;
       if (op.regions.length > 0) {
         const inner =
           op.has("isolatedFromAbove") || op.has("modifiesBody") || !op.def.isRegistered

@@ -6,7 +6,7 @@ import { commuteChange } from "./commute.ts";
 import { ConstantPool } from "./constant-pool.ts";
 import { foldChange } from "./fold.ts";
 import type { Journal } from "./journal.ts";
-import type { Rewriter } from "./rewriter.ts";
+import { blame, type Rewriter } from "./rewriter.ts";
 import { type Change, type Rule, RuleSet } from "./rule.ts";
 import { eraseDeadArguments, eraseUnreachableBlocks } from "./simplify-regions.ts";
 
@@ -25,6 +25,8 @@ export interface GreedyOptions {
 const BUDGET_PER_OP = 200;
 const BUDGET_BASE = 20_000;
 const CYCLE_WINDOW = 100;
+/** How often an op is revisited at once for changes inside it. After that, the waits double. */
+const EAGER_REVISITS = 256;
 
 /** Whether a value that lost a use may now be dead, or newly have one user. */
 function hasAtMostOneUser({ firstUse }: Value): boolean {
@@ -33,9 +35,22 @@ function hasAtMostOneUser({ firstUse }: Value): boolean {
   return use === undefined;
 }
 
+const isBranch = (op: Operation): boolean => op.successors.length > 0;
+
+/** Only graph regions and unreachable code allow this, and rules need not end on it. */
+function usesOwnResult(op: Operation): boolean {
+  for (const { value } of op.uses) if (value.definingOp === op) return true;
+  return false;
+}
+
 class GreedyDriver {
   private readonly worklist: Operation[] = [];
   private readonly recentRules = new Set<string>();
+  private readonly revisits = new Map<Operation, number>();
+  /** Ops whose insides have already been rewritten to the end. */
+  private readonly settled = new Set<Operation>();
+  private hasBranches = false;
+  private edgesChanged = false;
   private budget = 0;
   private rewrites = 0;
 
@@ -54,19 +69,24 @@ class GreedyDriver {
 
   /** Adds `op` and the ops around it. */
   private enqueue(op: Operation | undefined): void {
-    if (!op || op.isErased || !this.root.contains(op)) return;
-    for (let outer: Operation | undefined = op; outer && outer !== this.root; outer = outer.parentOp) this.push(outer);
+    const { root } = this;
+    if (!op || op.isErased || op === root || !root.contains(op)) return;
+    this.push(op);
+    for (let outer = op.parentOp; outer && outer !== root; outer = outer.parentOp) {
+      this.settled.delete(outer);
+      if (outer.isQueued) continue;
+      // A visit may read the whole body, so one for every change would be quadratic. The next sweep makes up for it.
+      const count = (this.revisits.get(outer) ?? 0) + 1;
+      this.revisits.set(outer, count);
+      if (count < EAGER_REVISITS || (count & (count - 1)) === 0) this.push(outer);
+    }
   }
 
   private follow(journal: Journal): void {
     for (const op of journal.touched) this.enqueue(op);
     for (const value of journal.released) if (hasAtMostOneUser(value)) this.enqueue(value.definingOp);
-    // Unreachable code may use its own results, and rules need not end on it.
-    const lostEdge = (op: Operation): boolean => op.successors.length > 0;
-    if (journal.erasedOps.some(lostEdge) || journal.altered.some(lostEdge)) this.edgesChanged = true;
+    if (journal.erasedOps.some(isBranch) || journal.altered.some(isBranch)) this.edgesChanged = this.hasBranches = true;
   }
-
-  private edgesChanged = false;
 
   private apply(name: string, op: Operation, change: Change): boolean {
     const journal = this.rewriter.apply(name, op, change);
@@ -84,13 +104,19 @@ class GreedyDriver {
 
   private visit(op: Operation): void {
     if (isDead(op) && this.apply("erase-dead-op", op, () => op.erase())) return;
-    const fold = op.has("constant") ? undefined : foldChange(this.rewriter.context, op);
-    if (fold && this.apply(`${op.name}.fold`, op, fold)) return;
-    const commute = commuteChange(op);
-    if (commute && this.apply("constants-last", op, commute)) return;
-    for (const rule of this.rules.for(op.def)) {
-      const change = rule.attempt(op);
-      if (change && this.apply(rule.name, op, change)) return;
+    if (usesOwnResult(op)) return;
+    let current: Rule | undefined;
+    try {
+      const fold = op.has("constant") ? undefined : foldChange(this.rewriter.context, op);
+      if (fold && this.apply(`${op.name}.fold`, op, fold)) return;
+      const commute = commuteChange(op);
+      if (commute && this.apply("constants-last", op, commute)) return;
+      for (current of this.rules.for(op.def)) {
+        const change = current.attempt(op);
+        if (change && this.apply(current.name, op, change)) return;
+      }
+    } catch (error) {
+      throw blame(current?.name ?? `${op.name}.fold`, op, error);
     }
   }
 
@@ -105,28 +131,39 @@ class GreedyDriver {
     );
   }
 
-  private fillWorklist(): void {
+  private collect(parent: Operation, ops: Operation[]): void {
+    const topDown = this.options.topDown ?? true;
+    for (const region of parent.regions) {
+      if (region.entry !== region.last) this.hasBranches = true;
+      for (let block = region.entry; block; block = block.next)
+        for (let op = block.first; op; op = op.next) {
+          if (topDown) ops.push(op);
+          if (op.regions.length > 0 && !this.settled.has(op)) this.collect(op, ops);
+          if (!topDown) ops.push(op);
+        }
+    }
+  }
+
+  private fillWorklist(ops: readonly Operation[]): void {
     const constants = new ConstantPool(this.rewriter, this.root);
-    const ops: Operation[] = [];
-    const collect = (op: Operation): void => {
-      const value = op.has("constant") ? op.ask("constantValue") : undefined;
-      if (op !== this.root && (!value || constants.add(op, value))) ops.push(op);
-    };
-    if (this.options.topDown ?? true) {
-      this.root.walk(collect);
-      ops.reverse();
-    } else this.root.walkPostOrder(collect);
-    for (const op of ops) this.push(op);
+    for (const op of ops) {
+      const value = op.has("constant") && !op.isErased ? op.ask("constantValue") : undefined;
+      if (!value || constants.add(op, value)) this.push(op);
+    }
+    if (this.options.topDown ?? true) this.worklist.reverse();
     this.budget = BUDGET_BASE + BUDGET_PER_OP * ops.length;
   }
 
   /** Gives whether anything changed. */
-  sweep(): boolean {
+  private sweep(): boolean {
     const { rewriter, root, worklist, options } = this;
-    let changed = eraseUnreachableBlocks(rewriter, root);
+    const ops: Operation[] = [];
     this.rewrites = 0;
-    this.edgesChanged = false;
-    this.fillWorklist();
+    this.hasBranches = this.edgesChanged = false;
+    this.revisits.clear();
+    this.collect(root, ops);
+    let changed = this.hasBranches && eraseUnreachableBlocks(rewriter, root);
+    this.fillWorklist(ops);
     try {
       while (worklist.length > 0 && this.rewrites < (options.maxRewrites ?? Number.POSITIVE_INFINITY)) {
         const op = worklist.pop() as Operation;
@@ -137,8 +174,27 @@ class GreedyDriver {
       for (const op of worklist.splice(0)) op.isQueued = false;
     }
     if (this.edgesChanged && eraseUnreachableBlocks(rewriter, root)) changed = true;
-    if ((options.simplifyRegions ?? true) && eraseDeadArguments(rewriter, root)) changed = true;
+    if (this.hasBranches && (options.simplifyRegions ?? true) && eraseDeadArguments(rewriter, root)) changed = true;
     return changed || this.rewrites > 0;
+  }
+
+  /** Functions do not see into each other, so each is finished while it is in the cache, and is not swept again. */
+  private settleIsolatedOps(): boolean {
+    let converged = true;
+    for (const op of this.root.regions[0].entry?.ops ?? []) {
+      if (op.isErased || !op.has("isolatedFromAbove")) continue;
+      if (!new GreedyDriver(this.rewriter, op, this.rules, this.options).run()) converged = false;
+      this.settled.add(op);
+    }
+    return converged;
+  }
+
+  /** Gives whether a sweep changed nothing. */
+  run(): boolean {
+    const { maxIterations = 10, maxRewrites = Infinity } = this.options;
+    const innerConverged = !this.root.has("symbolTable") || maxRewrites !== Infinity || this.settleIsolatedOps();
+    for (let sweeps = maxIterations; sweeps > 0; sweeps--) if (!this.sweep()) return innerConverged;
+    return false;
   }
 }
 
@@ -149,7 +205,5 @@ export function applyGreedily(
   rules: RuleSet | readonly Rule[],
   options: GreedyOptions = {},
 ): boolean {
-  const driver = new GreedyDriver(rewriter, root, rules instanceof RuleSet ? rules : new RuleSet(rules), options);
-  for (let sweeps = options.maxIterations ?? 10; sweeps > 0; sweeps--) if (!driver.sweep()) return true;
-  return false;
+  return new GreedyDriver(rewriter, root, rules instanceof RuleSet ? rules : new RuleSet(rules), options).run();
 }

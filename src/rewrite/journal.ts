@@ -1,5 +1,5 @@
 import type { Block, Region } from "../ir/block.ts";
-import type { Observer } from "../ir/observer.ts";
+import { type Observer, setObserver } from "../ir/observer.ts";
 import type { Operation } from "../ir/operation.ts";
 import type { Use, Value } from "../ir/value.ts";
 
@@ -63,8 +63,10 @@ export class Journal implements Observer {
     return this.undoSteps.length === 0;
   }
 
-  /** No observer may be installed. */
+  /** Restores the IR, which must not have changed since. */
   undo(): void {
+    const outer = setObserver(undefined);
     for (const step of this.undoSteps.splice(0).reverse()) step();
+    setObserver(outer);
   }
 }

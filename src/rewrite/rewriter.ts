@@ -1,7 +1,7 @@
 import { Block } from "../ir/block.ts";
 import { Builder } from "../ir/builder.ts";
 import type { Context } from "../ir/context.ts";
-import { type Diagnostic, DiagnosticError, type Note, plainError } from "../ir/diagnostics.ts";
+import { DiagnosticError, type Note, plainError } from "../ir/diagnostics.ts";
 import { InvalidChange, setObserver } from "../ir/observer.ts";
 import type { Operation } from "../ir/operation.ts";
 import { describeOp } from "../syntax/format-diagnostic.ts";
@@ -21,6 +21,13 @@ export class RewriteError extends DiagnosticError {
   ) {
     super(plainError(op, `rule '${rule}' made an invalid rewrite, which was undone: ${reason}`, ...notes));
   }
+}
+
+/** What to throw for an `error` that came out of `rule`, so that it is named and located. */
+export function blame(rule: string, op: Operation, error: unknown): unknown {
+  if (error instanceof DiagnosticError || !(error instanceof Error)) return error;
+  const reason = error instanceof InvalidChange ? error.message : `it threw ${error}`;
+  return Object.assign(new RewriteError(rule, op, reason, []), { cause: error });
 }
 
 /** For tools that follow or limit rewrites. */
@@ -45,26 +52,22 @@ export class Rewriter {
     const builder = op.block ? Builder.before(op) : new Builder(new Block(), undefined, op.location);
     const journal = new Journal();
     const outer = setObserver(journal);
-    let problem: Diagnostic | undefined;
     try {
       change(builder);
       setObserver(undefined);
-      problem = checkRewrite(journal, root);
+      const problem = checkRewrite(journal, root);
+      if (problem) {
+        // The faulty op can only be shown before it is undone.
+        const culprit = problem.op ? [{ message: `the rewrite left: ${describeOp(problem.op)}` }] : [];
+        throw new RewriteError(rule, op, problem.message, [...culprit, ...problem.notes]);
+      }
     } catch (error) {
-      setObserver(undefined);
       journal.undo();
-      if (error instanceof DiagnosticError || !(error instanceof Error)) throw error;
-      const reason = error instanceof InvalidChange ? error.message : `it threw ${error}`;
-      throw Object.assign(new RewriteError(rule, op, reason, []), { cause: error });
+      throw blame(rule, op, error);
     } finally {
       setObserver(outer);
     }
-    if (problem) {
-      // The faulty op can only be shown before it is undone.
-      const culprit = problem.op && { message: `the rewrite left: ${describeOp(problem.op)}` };
-      journal.undo();
-      throw new RewriteError(rule, op, problem.message, culprit ? [culprit, ...problem.notes] : problem.notes);
-    }
+    outer?.remember(() => journal.undo());
     for (const listener of this.listeners) listener.afterRewrite?.(rule, op, journal);
     return journal;
   }

@@ -117,11 +117,16 @@ function wrapping(name: string, member: Member<WrappingSlots>): OpDef<WrappingSl
   );
 }
 
+function isConstant(value: Value, wanted: bigint): boolean {
+  const actual = constantInt(value);
+  return actual !== undefined && actual === BigInt.asIntN(widthOf(value), wanted);
+}
+
 type Binary = View<BinarySlots>;
 const lhsIfRhsIs =
   (identity: bigint) =>
   ({ lhs, rhs }: Binary): Binary["lhs"] | false =>
-    constantInt(rhs) === BigInt.asIntN(widthOf(rhs), identity) && lhs;
+    isConstant(rhs, identity) && lhs;
 const [lhsIfZero, lhsIfOne] = [lhsIfRhsIs(0n), lhsIfRhsIs(1n)];
 
 /** The operand of `op` beside `known`, if `known` is one of them. */
@@ -226,10 +231,11 @@ function latticeFold(
   identity: (width: number) => bigint,
   absorbing: (width: number) => bigint,
 ): (op: Binary) => Binary["lhs"] | false {
-  return (op) =>
-    (op.lhs === op.rhs && op.lhs) ||
-    (lhsIfRhsIs(absorbing(widthOf(op.rhs)))(op) && op.rhs) ||
-    lhsIfRhsIs(identity(widthOf(op.rhs)))(op);
+  return ({ lhs, rhs }) => {
+    if (lhs === rhs) return lhs;
+    if (constantInt(rhs) === undefined) return false;
+    return isConstant(rhs, absorbing(widthOf(rhs))) ? rhs : isConstant(rhs, identity(widthOf(rhs))) && lhs;
+  };
 }
 
 const [noBits, allBits] = [(): bigint => 0n, (): bigint => -1n];
@@ -266,9 +272,10 @@ export const XOrI: OpDef<BinarySlots> = plain("xori", {
   meaning: INTEGER_MEANINGS.xor,
   commutative: true,
   fold: (op) =>
-    op.lhs === op.rhs
+    lhsIfZero(op) ||
+    (op.lhs === op.rhs
       ? 0n
-      : lhsIfZero(op) || otherOperand(producer(op.lhs, XOrI), op.rhs) || otherOperand(producer(op.rhs, XOrI), op.lhs),
+      : otherOperand(producer(op.lhs, XOrI), op.rhs) || otherOperand(producer(op.rhs, XOrI), op.lhs)),
 });
 
 export const MaxSI = plain("maxsi", {
@@ -354,8 +361,7 @@ export const MulSIExtended = defineOp("arith.mulsi_extended", {
 export const MulUIExtended = defineOp("arith.mului_extended", {
   summary: "Unsigned multiplication with both halves of the product",
   ...extendedProduct,
-  fold: ({ lhs, rhs }) =>
-    constantInt(rhs) === 0n ? [rhs, rhs] : constantInt(rhs) === BigInt.asIntN(widthOf(rhs), 1n) && [lhs, 0n],
+  fold: ({ lhs, rhs }) => (constantInt(rhs) === 0n ? [rhs, rhs] : isConstant(rhs, 1n) && [lhs, 0n]),
   evaluateElement({ lhs }) {
     const width = widthOf(lhs);
     return (a: bigint, b: bigint) => [a * b, (unsigned(width, a) * unsigned(width, b)) >> BigInt(width)];
