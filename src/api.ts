@@ -6,7 +6,7 @@ import { allPasses } from "./passes/all.ts";
 import type { Pass } from "./rewrite/pass.ts";
 import { PassManager, type PassManagerOptions } from "./rewrite/pass-manager.ts";
 import { parsePipelineText, resolvePipeline } from "./rewrite/pipeline.ts";
-import { parseSource } from "./syntax/parse.ts";
+import { readModule } from "./syntax/read.ts";
 
 export interface ContextOptions {
   /** Dialects besides the built-in ones. */
@@ -19,12 +19,12 @@ export function createContext({ dialects = [], allowUnregistered }: ContextOptio
   return new Context([...allDialects, ...dialects], allowUnregistered);
 }
 
-/** Parses and verifies a module. Throws a `DiagnosticError`. `fileName` is for diagnostics. */
+/** Parses and verifies a module, from text or bytecode. Throws a `DiagnosticError`. `fileName` is for diagnostics. */
 export function parse(
   input: string | Uint8Array,
   options: ContextOptions & { readonly fileName?: string } = {},
 ): Operation {
-  return parseSource(createContext(options), new Source(options.fileName ?? "<input>", input));
+  return readModule(createContext(options), new Source(options.fileName ?? "<input>", input));
 }
 
 export interface RunPassesOptions extends ContextOptions, PassManagerOptions {

@@ -22,6 +22,7 @@ export * as vector from "./dialects/vector/ops.ts";
 export * from "./interpreter/interpreter.ts";
 export { verify } from "./ir/verifier.ts";
 export type { Instrumentation } from "./rewrite/pass-manager.ts";
+export { type BytecodeOptions, bytecodeChunks } from "./syntax/bytecode/write.ts";
 export { formatDiagnostic } from "./syntax/format-diagnostic.ts";
 export type { PrintOptions } from "./syntax/op-printer.ts";
 export { print, printChunks } from "./syntax/print.ts";

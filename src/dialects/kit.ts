@@ -23,6 +23,7 @@ export * from "../ir/location.ts";
 export * from "../ir/op-definition.ts";
 export type * from "../ir/op-spec.ts";
 export * from "../ir/operation.ts";
+export * from "../ir/sparse-elements.ts";
 export * from "../ir/symbols.ts";
 export type { Trait } from "../ir/traits.ts";
 export * from "../ir/types.ts";

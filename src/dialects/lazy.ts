@@ -33,9 +33,9 @@ const MAX_SEARCHED_BYTES = 1 << 18;
 export function dialectsMentioned(input: Uint8Array): readonly string[] {
   if (input.length > MAX_SEARCHED_BYTES) return DIALECT_NAMES;
   const text = new TextDecoder().decode(input);
-  return DIALECT_NAMES.filter(
-    (name) => text.includes(`${name}.`) || text.includes(`#${name}<`) || text.includes(`!${name}<`),
-  );
+  // In bytecode, a dialect's name is a string of its own, which ends with a zero.
+  const forms = (name: string): string[] => [`${name}.`, `#${name}<`, `!${name}<`, `${name}\0`];
+  return DIALECT_NAMES.filter((name) => forms(name).some((form) => text.includes(form)));
 }
 
 /** The named dialects, builtin, and all that they require, in one order whatever was asked for. */

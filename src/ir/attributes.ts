@@ -221,6 +221,10 @@ export class SymbolRefAttr extends Attribute {
   private static readonly pool = new Pool<SymbolRefAttr>();
 
   static get(...path: string[]): SymbolRefAttr {
+    return SymbolRefAttr.ofPath(path);
+  }
+
+  static ofPath(path: readonly string[]): SymbolRefAttr {
     return SymbolRefAttr.pool.get(JSON.stringify(path), () => new SymbolRefAttr(path));
   }
 
@@ -287,6 +291,22 @@ export class StridedLayoutAttr extends Attribute {
   spellValue(): string {
     const offset = this.offset === 0 ? "" : `, offset: ${spellSize(this.offset)}`;
     return `strided<[${this.strides.map(spellSize).join(", ")}]${offset}>`;
+  }
+}
+
+/** `distinct[0]<...>`: equal to no other attribute, whatever it refers to. */
+export class DistinctAttr extends Attribute {
+  constructor(readonly referenced: Attribute) {
+    super();
+  }
+
+  /** Each file numbers its distinct attributes from 0. */
+  spellNumbered(number: number, part: Speller): string {
+    return `distinct[${number}]<${this.referenced === UnitAttr.instance ? "" : part(this.referenced)}>`;
+  }
+
+  spellValue(part: Speller): string {
+    return this.spellNumbered(this.id, part);
   }
 }
 

@@ -156,6 +156,24 @@ export class DenseElementsAttr extends ElementsAttr {
     return attribute;
   }
 
+  /** The inverse of `serialized`. Gives nothing if the number of bytes is wrong. */
+  static fromSerialized(type: RankedType, bytes: Uint8Array): DenseElementsAttr | undefined {
+    const count = type.elementCount;
+    if (type.element === i1) {
+      if (bytes.length === 1 && (bytes[0] === 0 || bytes[0] === 0xff))
+        return DenseElementsAttr.get(type, [bytes[0] & 1]);
+      if (bytes.length !== Math.ceil(count / 8)) return undefined;
+      return DenseElementsAttr.fromBytes(
+        type,
+        new Uint8Array(count).map((_, i) => (bytes[i >> 3] >> (i & 7)) & 1),
+      );
+    }
+    const size = elementBytes(type.element);
+    return bytes.length === size || bytes.length === size * count
+      ? DenseElementsAttr.fromBytes(type, bytes)
+      : undefined;
+  }
+
   /** From every element in row-major order, or just one. */
   static get(type: RankedType, values: ArrayLike<number | bigint>): DenseElementsAttr {
     return DenseElementsAttr.fromBytes(type, encodeNumbers(partTypeOf(type), values));
@@ -202,19 +220,23 @@ export class DenseElementsAttr extends ElementsAttr {
     return DenseElementsAttr.fromBytes(type, this.bytes);
   }
 
-  /** The bytes to print as hex, if there are too many elements to list. In that form `i1` takes one bit. */
-  get hexBytes(): Uint8Array | undefined {
-    if (this.isSplat || this.type.elementCount <= MAX_ELEMENTS_AS_TEXT) return undefined;
+  /** Whether there are more than `limit` elements to list, so that the text form is hex. */
+  isSpelledInHex(limit: number = MAX_ELEMENTS_AS_TEXT): boolean {
+    return !this.isSplat && this.type.elementCount > limit;
+  }
+
+  /** The bytes as hex strings and bytecode hold them: there, `i1` takes one bit. */
+  get serialized(): Uint8Array {
     if (this.type.element !== i1) return this.bytes;
+    if (this.isSplat) return Uint8Array.of(this.bytes[0] ? 0xff : 0);
     const packed = new Uint8Array(Math.ceil(this.bytes.length / 8));
     for (let i = 0; i < this.bytes.length; i++) packed[i >> 3] |= this.bytes[i] << (i & 7);
     return packed;
   }
 
   /** What stands between the angle brackets. */
-  spellElements(): string {
-    const hex = this.hexBytes;
-    if (hex) return `"0x${new TextDecoder().decode(hexDigitsOf(hex))}"`;
+  spellElements(hexAbove?: number): string {
+    if (this.isSpelledInHex(hexAbove)) return `"0x${new TextDecoder().decode(hexDigitsOf(this.serialized))}"`;
     const spellAt = (i: number): string =>
       this.at(i)?.spellValue() ?? `(${this.part(2 * i).spellValue()},${this.part(2 * i + 1).spellValue()})`;
     if (this.isSplat) return spellAt(0);

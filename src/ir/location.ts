@@ -122,16 +122,38 @@ export class FusedLocation extends Location {
   }
 
   get position(): FilePosition | undefined {
-    return this.parts.find((part) => part.position)?.position;
+    for (const { position } of this.parts) if (position) return position;
+    return undefined;
   }
+}
+
+/** One location for `locations`, without repeats, unknown parts or needless nesting. */
+export function fuseLocations(locations: readonly Location[], metadata?: Attribute): Location {
+  const flat = locations.flatMap((each) =>
+    each instanceof FusedLocation && each.metadata === metadata ? each.parts : each,
+  );
+  const distinct = new Set(flat.filter((each) => each !== unknownLocation).map(LocationAttr.get));
+  const parts = Array.from(distinct, ({ location }) => location);
+  if (parts.length === 0) return metadata ? new FusedLocation([unknownLocation], metadata) : unknownLocation;
+  return parts.length === 1 && !metadata ? parts[0] : new FusedLocation(parts, metadata);
 }
 
 /** A location used as an attribute. */
 export class LocationAttr extends Attribute {
   private static readonly pool = new Pool<LocationAttr>();
+  private static readonly byLocation = new WeakMap<Location, LocationAttr>();
 
   static get(location: Location): LocationAttr {
-    return LocationAttr.pool.get(String(location), () => new LocationAttr(location));
+    let attribute = LocationAttr.byLocation.get(location);
+    if (!attribute) {
+      const key = location.spell(
+        (nested) => `#${LocationAttr.get(nested).id}`,
+        ({ id }) => `#${id}`,
+      );
+      attribute = LocationAttr.pool.get(key, () => new LocationAttr(location));
+      LocationAttr.byLocation.set(location, attribute);
+    }
+    return attribute;
   }
 
   private constructor(readonly location: Location) {

@@ -1,7 +1,8 @@
-import { type Attribute, DictionaryAttr, type NamedAttribute, UnitAttr } from "../ir/attributes.ts";
+import { type Attribute, DictionaryAttr, type DistinctAttr, type NamedAttribute, UnitAttr } from "../ir/attributes.ts";
 import { instanceOf, type TypeConstraint, type TypeFamily } from "../ir/constraints.ts";
 import type { Context } from "../ir/context.ts";
 import { Resource } from "../ir/elements.ts";
+import { Pool } from "../ir/interned.ts";
 import type { Source } from "../ir/source.ts";
 import { FunctionType, type Type } from "../ir/types.ts";
 import { ByteTable, Slice } from "./byte-table.ts";
@@ -35,6 +36,7 @@ class Remembered<T> extends Slice {
 export class AttributeParser extends Scanner {
   readonly typeAliases: Map<string, Type> = new Map();
   readonly attributeAliases: Map<string, Attribute> = new Map();
+  readonly distinctAttributes: Pool<DistinctAttr, bigint> = new Pool();
   private readonly resources = new Map<string, Resource>();
   private readonly knownTypes: ByteTable<Remembered<Type>>;
   private readonly knownAttributes: ByteTable<Remembered<Attribute>>;

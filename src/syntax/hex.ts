@@ -37,17 +37,20 @@ function decodeRun(text: DataView, out: DataView, table: Uint16Array, from: numb
 
 const RUN_BYTES = 1 << 14;
 
-/** Consumes a `"0x..."` string and gives its bytes, or consumes nothing if the next token is not one. */
-export function parseOptionalHexString(p: Scanner): Uint8Array | undefined {
+/**
+ * Consumes a `"0x..."` string and gives its bytes, or consumes nothing if the next token is not one.
+ * What follows the first `header` bytes is aligned for any typed array.
+ */
+export function parseOptionalHexString(p: Scanner, header = 0): Uint8Array | undefined {
   if (!p.at('"0x')) return undefined;
   // A view keeps offsets small, and on a Node Buffer it keeps the native search.
   const rest = p.bytes.subarray(p.offset + 3);
   const length = rest.indexOf(0x22);
   if (length < 0 || length % 2 !== 0) return undefined;
-  const bytes = new Uint8Array(length / 2);
+  const bytes = new Uint8Array(length / 2 + header).subarray(header);
   const [text, out, table] = [
     new DataView(rest.buffer, rest.byteOffset, length),
-    new DataView(bytes.buffer),
+    new DataView(bytes.buffer, header),
     pairTable(),
   ];
   for (let at = 0; at < bytes.length; at += RUN_BYTES)

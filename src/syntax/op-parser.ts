@@ -2,13 +2,14 @@ import type { Attribute, DictionaryAttr } from "../ir/attributes.ts";
 import { Block, Region } from "../ir/block.ts";
 import { type Location, LocationAttr } from "../ir/location.ts";
 import { InvalidChange } from "../ir/observer.ts";
-import { type AnyOpDef, unregisteredOp } from "../ir/op-definition.ts";
+import type { AnyOpDef } from "../ir/op-definition.ts";
 import { Operation } from "../ir/operation.ts";
 import { FunctionType, type Type } from "../ir/types.ts";
 import type { BlockArgument, Value } from "../ir/value.ts";
 import { checkAttribute } from "../ir/verify-op.ts";
 import { AttributeParser } from "./attribute-parser.ts";
 import { parseWithFormat } from "./format-parser.ts";
+import { genericDefinition } from "./generic-definition.ts";
 import { NameScopes, type OperandRef } from "./name-scopes.ts";
 import { parseLocation } from "./parse-location.ts";
 import { propertiesFrom } from "./properties.ts";
@@ -290,23 +291,8 @@ export class OpParser extends AttributeParser {
 
   private genericDef(): AnyOpDef {
     const start = this.offset;
-    const name = this.string();
-    if (name === "") this.fail("empty operation name is invalid", start);
-    const def = this.context.op(name);
-    if (def) return def;
-    const dialect = name.split(".")[0];
-    const known = name.includes(".") && this.context.dialect(dialect);
-    if (known && !(known.isPartial && this.context.allowUnregistered))
-      this.fail(
-        `unregistered operation '${name}' found in dialect ('${dialect}') that does not allow unknown operations`,
-        start,
-      );
-    if (!this.context.allowUnregistered)
-      this.fail(
-        `operation '${name}' is of an unregistered dialect: pass --allow-unregistered-dialect to keep it as it is`,
-        start,
-      );
-    return unregisteredOp(name);
+    const def = genericDefinition(this.context, this.string());
+    return typeof def === "string" ? this.fail(def, start) : def;
   }
 
   private genericProperties(): Attribute | undefined {

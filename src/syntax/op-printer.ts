@@ -1,13 +1,13 @@
 import { Attribute, compareNames, DictionaryAttr, type NamedAttribute, UnitAttr } from "../ir/attributes.ts";
 import { Block, type Region } from "../ir/block.ts";
 import { DenseElementsAttr, hexDigitsOf } from "../ir/elements.ts";
-import type { Location } from "../ir/location.ts";
+import { type Location, LocationAttr } from "../ir/location.ts";
 import { SEGMENT_SIZES } from "../ir/op-definition.ts";
 import type { Operation } from "../ir/operation.ts";
 import { keywordOrString, quote } from "../ir/spelling.ts";
 import { spellResultTypes, Type } from "../ir/types.ts";
 import { typesOf, Value } from "../ir/value.ts";
-import { Aliases } from "./aliases.ts";
+import { Aliases, type AliasPlan } from "./aliases.ts";
 import { ByteWriter } from "./byte-writer.ts";
 import { printWithFormat } from "./format-printer.ts";
 import { CONTINUES_GROUP } from "./value-names.ts";
@@ -21,6 +21,12 @@ export interface PrintOptions {
   readonly localScope?: boolean;
   /** Leave out the data of constants with more elements than this. */
   readonly elideElementsAbove?: number;
+  /** Print constants with more elements than this in hex. It is 100 unless set. */
+  readonly hexElementsAbove?: number;
+  /** Leave out resources whose text is longer than this. */
+  readonly elideResourcesAbove?: number;
+  /** Print each region as `{...}`. */
+  readonly skipRegions?: boolean;
 }
 
 export interface RegionStyle {
@@ -51,10 +57,13 @@ export class OpPrinter extends ByteWriter {
   /** Whether the aliases of the op being printed have been given out already. */
   private aliasesNoted: boolean;
 
-  constructor(readonly options: PrintOptions) {
+  constructor(
+    readonly options: PrintOptions,
+    plan?: AliasPlan,
+  ) {
     super();
-    this.aliases = new Aliases(!options.localScope, options.elideElementsAbove ?? Number.POSITIVE_INFINITY);
-    this.aliasesNoted = options.localScope === true;
+    this.aliases = new Aliases(options, plan);
+    this.aliasesNoted = plan !== undefined;
   }
 
   /** As in p.print` ${lhs}, ${rhs} : ${type}`. */
@@ -159,12 +168,16 @@ export class OpPrinter extends ByteWriter {
   }
 
   attribute(attribute: Attribute): void {
-    const hex = attribute instanceof DenseElementsAttr && !this.aliases.isElided(attribute) && attribute.hexBytes;
-    if (hex) {
+    const { aliases, options } = this;
+    if (
+      attribute instanceof DenseElementsAttr &&
+      attribute.isSpelledInHex(options.hexElementsAbove) &&
+      !aliases.isElided(attribute)
+    ) {
       this.write('dense<"0x');
-      this.hex(hex);
+      if (!this.isMuted) this.hex(attribute.serialized);
       this.print`"> : ${attribute.type}`;
-    } else this.write(this.aliases.spell(attribute));
+    } else this.write(aliases.spell(attribute));
   }
 
   attributeWithoutType(attribute: Attribute): void {
@@ -214,12 +227,16 @@ export class OpPrinter extends ByteWriter {
   /** `%name: type {attributes} loc(...)` */
   argument(value: Value, attributes: readonly NamedAttribute[] = []): void {
     this.print`${value}: ${value.type}`;
-    this.optionalDictionary(attributes);
+    if (attributes.length > 0) this.write(` ${this.aliases.spellAside(DictionaryAttr.get(attributes))}`);
     this.trailingLocation(value.location);
   }
 
+  /** The location of a block's argument, which is never just an alias. */
   trailingLocation(location: Location): void {
-    if (this.options.debugInfo) this.write(` ${location}`);
+    if (!this.options.debugInfo) return;
+    const attribute = LocationAttr.get(location);
+    this.aliases.spell(attribute);
+    this.write(` ${this.aliases.spellOut(attribute)}`);
   }
 
   private blockHeader(block: Block): void {
@@ -237,6 +254,10 @@ export class OpPrinter extends ByteWriter {
   }
 
   region(region: Region, { entryArguments = true, terminators = true, emptyBlock = false }: RegionStyle = {}): void {
+    if (this.options.skipRegions) {
+      this.write("{...}");
+      return;
+    }
     const outerDialect = this.defaultDialect;
     this.defaultDialect = region.parentOp?.def.spec.defaultDialect ?? "";
     this.write("{");
@@ -270,9 +291,10 @@ export class OpPrinter extends ByteWriter {
   }
 
   operation(op: Operation): void {
+    const location = this.options.debugInfo && this.aliases.spellLate(op.location);
     this.resultNames(op);
     this.bareOperation(op);
-    this.trailingLocation(op.location);
+    if (location) this.write(` ${location}`);
   }
 
   /** Without result names and location. */
@@ -293,9 +315,10 @@ export class OpPrinter extends ByteWriter {
       this.operation(op);
       return;
     }
-    for (const region of op.regions)
+    if (this.options.debugInfo) this.aliases.spellLate(op.location);
+    for (const region of this.options.skipRegions ? [] : op.regions)
       for (let block = region.entry; block; block = block.next) {
-        for (const argument of block.arguments) this.type(argument.type);
+        for (const argument of block.arguments) this.argument(argument);
         for (let inner = block.first; inner; inner = inner.next) this.noteAliases(inner);
       }
     for (const use of op.uses) this.type(use.value.type);
@@ -321,7 +344,7 @@ export class OpPrinter extends ByteWriter {
       this.write(" <");
       this.dictionary(properties);
       this.write(">");
-    } else if (!op.def.isRegistered && op.properties[0]) this.print` <${op.properties[0]}>`;
+    } else if (!op.def.isRegistered && op.properties[0]) this.write(` <${this.aliases.spellAside(op.properties[0])}>`);
     if (op.regions.length > 0) {
       this.write(" (");
       this.separated(op.regions, (region) => this.region(region, { emptyBlock: true }));

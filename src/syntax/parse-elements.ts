@@ -1,30 +1,113 @@
 import type { Attribute } from "../ir/attributes.ts";
-import { DenseElementsAttr, DenseResourceAttr, elementBytes, storedPartType } from "../ir/elements.ts";
+import { DenseElementsAttr, DenseResourceAttr, storageBytes, storedPartType, writeBits } from "../ir/elements.ts";
 import { sameItems } from "../ir/lists.ts";
-import { ComplexType, FloatType, i1, RankedType, ShapedType, type Type } from "../ir/types.ts";
+import { type ListedElements, SparseElementsAttr, StringElementsAttr } from "../ir/sparse-elements.ts";
+import { ComplexType, i64, type NumberType, RankedType, ShapedType, TensorType, type Type } from "../ir/types.ts";
 import type { AttributeParser } from "./attribute-parser.ts";
 import { parseOptionalHexString } from "./hex.ts";
-import { isBoolean, isFloat, type NumberLiteral, numberOfType, parseOptionalNumber } from "./parse-number.ts";
+import { elementBits, parseOptionalNumber } from "./parse-number.ts";
 
-/** Collects the numbers of a nested list into `numbers`, and gives the list's shape. */
-function parseNested(p: AttributeParser, numbers: NumberLiteral[]): number[] {
-  const number = (): number =>
-    numbers.push(parseOptionalNumber(p) ?? p.fail("expected element literal of primitive type"));
-  if (p.at("(")) p.list("(", number);
-  else if (!p.at("[")) number();
-  else {
-    let inner: number[] | undefined;
-    const { length } = p.list("[", () => {
-      const shape = p.at("[") ? p.nested(() => parseNested(p, numbers)) : parseNested(p, numbers);
-      inner ??= shape;
-      if (!sameItems(inner, shape)) p.fail("tensor literal is invalid; ranks are not consistent between elements");
-    });
-    return [length, ...(inner ?? [])];
-  }
-  return [];
+/** Elements come before their type, so they are only located at first, and read once the type is known. */
+interface ElementsLiteral {
+  readonly start: number;
+  /** Empty for a splat. */
+  readonly shape: readonly number[];
+  /** Where each number or string begins. */
+  readonly offsets: readonly number[];
+  readonly hex?: Uint8Array;
 }
 
-export function parseElementsType(p: AttributeParser, given: Type | undefined, start: number): RankedType {
+function skipElement(p: AttributeParser, offsets: number[]): void {
+  offsets.push(p.offset);
+  if (!parseOptionalNumber(p) && p.optionalString() === undefined) p.fail("expected element literal of primitive type");
+}
+
+const SCALAR: readonly number[] = [];
+
+/** Gives the shape of a nested list. */
+function skipNested(p: AttributeParser, offsets: number[]): readonly number[] {
+  if (p.eat("(")) {
+    skipElement(p, offsets);
+    p.expect(",", " between complex elements");
+    skipElement(p, offsets);
+    p.expect(")", " after complex elements");
+    return SCALAR;
+  }
+  if (!p.eat("[")) {
+    skipElement(p, offsets);
+    return SCALAR;
+  }
+  if (p.eat("]")) return [0];
+  return p.nested(() => {
+    const inner = skipNested(p, offsets);
+    let length = 1;
+    for (; p.eat(","); length++)
+      if (!sameItems(inner, skipNested(p, offsets)))
+        p.fail("tensor literal is invalid; ranks are not consistent between elements");
+    if (!p.eat("]")) p.failExpected("',' or ']'");
+    return [length, ...inner];
+  });
+}
+
+function parseLiteral(p: AttributeParser): ElementsLiteral {
+  const start = p.offset;
+  const hex = parseOptionalHexString(p);
+  const offsets = hex ? [start] : [];
+  return { start, shape: hex || p.at(">") ? SCALAR : skipNested(p, offsets), offsets, hex };
+}
+
+function readNumbers(p: AttributeParser, offsets: readonly number[], part: NumberType): Uint8Array {
+  const bytes = new Uint8Array(offsets.length * storageBytes(part));
+  for (let i = 0; i < offsets.length; i++) {
+    p.offset = offsets[i];
+    const number = parseOptionalNumber(p) ?? p.fail(`expected a number for an element of type '${part}'`);
+    writeBits(bytes, part, i, elementBits(p, number, part));
+  }
+  return bytes;
+}
+
+function readString(p: AttributeParser, offset: number, start: number): string {
+  p.offset = offset;
+  return p.optionalString() ?? p.fail(`expected string token, got ${parseOptionalNumber(p)?.text}`, start);
+}
+
+/** The most bytes that listed numbers may take, which a short list of very wide integers could pass. */
+const MAX_LISTED_BYTES = 2 ** 31;
+
+function elementsOf(p: AttributeParser, literal: ElementsLiteral, type: RankedType, start: number): ListedElements {
+  const { shape, offsets, hex } = literal;
+  const part = storedPartType(type.element);
+  if (part && hex)
+    return (
+      DenseElementsAttr.fromSerialized(type, hex) ??
+      p.fail(`elements hex data size is invalid for provided type: '${type}'`, start)
+    );
+  if (part && shape === SCALAR && p.byteAt(literal.start) === 0x22)
+    p.fail("expected string containing hex digits starting with `0x`", literal.start);
+  if (shape.length > 0 && !sameItems(shape, type.shape))
+    p.fail(
+      `inferred shape of elements literal ([${shape.join(", ")}]) does not match type ([${type.shape.join(", ")}])`,
+      start,
+    );
+  if (offsets.length === 0 && type.elementCount !== 0)
+    p.fail(`parsed zero elements, but type ('${type}') expected at least 1`, start);
+  const expected = (shape.length > 0 ? type.elementCount : 1) * (type.element instanceof ComplexType ? 2 : 1);
+  if (offsets.length > 0 && offsets.length !== expected)
+    p.fail(`parsed ${offsets.length} elements, but type ('${type.element}') expected ${expected} elements`, start);
+  if (part && offsets.length * storageBytes(part) > MAX_LISTED_BYTES)
+    p.fail("the elements take more than 2 GiB", start);
+  const end = p.previousEnd;
+  const elements = part
+    ? DenseElementsAttr.fromBytes(type, readNumbers(p, offsets, part))
+    : StringElementsAttr.get(
+        type,
+        offsets.map((offset) => readString(p, offset, start)),
+      );
+  p.advanceTo(end);
+  return elements;
+}
+
+function parseElementsType(p: AttributeParser, given: Type | undefined, start: number): RankedType {
   if (!given) p.expect(":");
   const type = given ?? p.type();
   if (!(type instanceof ShapedType)) p.fail("elements literal must be a shaped type", start);
@@ -32,95 +115,38 @@ export function parseElementsType(p: AttributeParser, given: Type | undefined, s
   return type;
 }
 
-function fromHex(p: AttributeParser, type: RankedType, bytes: Uint8Array, start: number): DenseElementsAttr {
-  const count = type.elementCount;
-  if (type.element === i1) {
-    if (bytes.length === 1 && (bytes[0] === 0 || bytes[0] === 0xff)) return DenseElementsAttr.get(type, [bytes[0] & 1]);
-    if (bytes.length === Math.ceil(count / 8))
-      return DenseElementsAttr.fromBytes(
-        type,
-        Uint8Array.from({ length: count }, (_, i) => (bytes[i >> 3] >> (i & 7)) & 1),
-      );
-  }
-  const size = elementBytes(type.element);
-  if (bytes.length !== size && bytes.length !== size * count)
-    p.fail(`elements hex data size is invalid for provided type: '${type}'`, start);
-  return DenseElementsAttr.fromBytes(type, bytes);
+/** What follows `dense`, which is at `start`. */
+export function parseDenseElements(p: AttributeParser, given: Type | undefined, start: number): Attribute {
+  p.expect("<", " after 'dense'");
+  const literal = parseLiteral(p);
+  p.expect(">");
+  return elementsOf(p, literal, parseElementsType(p, given, start), start);
 }
 
-/** What follows `dense`. */
-export function parseDenseElements(p: AttributeParser, given: Type | undefined): Attribute {
-  const start = p.offset;
-  p.expect("<", " after 'dense'");
-  const hex = parseOptionalHexString(p);
-  if (!hex && p.at('"')) p.fail("expected string containing hex digits starting with `0x`");
-  const numbers: NumberLiteral[] = [];
-  const shape = hex || p.at(">") ? [] : parseNested(p, numbers);
+/** What follows `sparse`, which is at `start`. */
+export function parseSparseElements(p: AttributeParser, given: Type | undefined, start: number): Attribute {
+  p.expect("<", " after 'sparse'");
+  const isEmpty = p.at(">");
+  const indexLiteral = parseLiteral(p);
+  if (!isEmpty) p.expect(",");
+  const valueLiteral = parseLiteral(p);
   p.expect(">");
   const type = parseElementsType(p, given, start);
-  const part =
-    storedPartType(type.element) ??
-    p.fail(`expected floating-point, integer, or complex element type, got '${type.element}'`, start);
-  if (hex) return fromHex(p, type, hex, start);
-
-  if (shape.length > 0 && !sameItems(shape, type.shape))
-    p.fail(
-      `inferred shape of elements literal ([${shape.join(", ")}]) does not match type ([${type.shape.join(", ")}])`,
-      start,
-    );
-  if (numbers.length === 0 && type.elementCount !== 0)
-    p.fail(`parsed zero elements, but type ('${type}') expected at least 1`, start);
-  const expected = (shape.length > 0 ? type.elementCount : 1) * (type.element instanceof ComplexType ? 2 : 1);
-  if (numbers.length > 0 && numbers.length !== expected)
-    p.fail(`parsed ${numbers.length} elements, but type ('${type}') expected ${expected} elements`, start);
-  const items = numbers.map((number) => {
-    if (isFloat(number) && !(part instanceof FloatType))
-      p.fail("expected integer elements, but parsed floating-point", number.start);
-    if (isBoolean(number) && part instanceof FloatType) p.fail("expected floating point literal", number.start);
-    return numberOfType(p, number, part);
-  });
-  return DenseElementsAttr.fromAttributes(type, items);
+  const indexShape = indexLiteral.shape.length > 0 ? indexLiteral.shape : [isEmpty ? 0 : 1, type.rank];
+  const valueShape = valueLiteral.shape.length > 0 ? valueLiteral.shape : [indexShape[0]];
+  const indices = elementsOf(p, indexLiteral, TensorType.get(indexShape, i64), start) as DenseElementsAttr;
+  const values = elementsOf(p, valueLiteral, TensorType.get(valueShape, type.element), start);
+  const problem = SparseElementsAttr.problemWith(type, indices, values);
+  return problem ? p.fail(problem, start) : SparseElementsAttr.get(type, indices, values);
 }
 
-/** What follows `dense_resource`. */
-export function parseDenseResource(p: AttributeParser, given: Type | undefined): Attribute {
-  const start = p.offset;
+/** What follows `dense_resource`, which is at `start`. */
+export function parseDenseResource(p: AttributeParser, given: Type | undefined, start: number): Attribute {
   p.expect("<", " after 'dense_resource'");
   const name = p.optionalKeyword() ?? p.optionalString() ?? p.fail("expected identifier key for 'resource' entry");
   p.expect(">");
-  return DenseResourceAttr.get(parseElementsType(p, given, start), p.resource(name));
-}
-
-/** What follows `{-#`. Only the builtin dialect's resources mean anything. */
-export function parseFileMetadata(p: AttributeParser): void {
-  const key = (): string => {
-    const name =
-      p.optionalKeyword() ?? p.optionalString() ?? p.fail("expected identifier key in file metadata dictionary");
-    p.expect(":");
-    return name;
-  };
-  const blob = (name: string): void => {
-    const start = p.offset;
-    const bytes = parseOptionalHexString(p) ?? p.fail(`expected hex string blob for key '${name}'`);
-    if (bytes.length < 4)
-      p.fail(`expected hex string blob for key '${name}' to encode alignment in first 4 bytes`, start);
-    const alignment = new DataView(bytes.buffer).getUint32(0, true);
-    Object.assign(p.resource(name), { alignment, bytes: bytes.subarray(4) });
-  };
-  const section = (): void => {
-    const start = p.offset;
-    const kind = key();
-    if (kind !== "dialect_resources" && kind !== "external_resources")
-      p.fail(`unknown key '${kind}' in file metadata dictionary`, start);
-    p.list("{", () => {
-      const isBlob = key() === "builtin" && kind === "dialect_resources";
-      p.list("{", () => {
-        const name = key();
-        if (isBlob) blob(name);
-        else p.attribute();
-      });
-    });
-  };
-  if (!p.at("#-}")) p.separated(section);
-  p.expect("#-}");
+  if (!given) p.expect(":");
+  const type = given ?? p.type();
+  if (!(type instanceof RankedType)) p.fail("`dense_resource` expected a shaped type", start);
+  return DenseResourceAttr.get(type, p.resource(name));
 }

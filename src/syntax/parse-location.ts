@@ -1,7 +1,7 @@
 import {
   CallSiteLocation,
   FileLocation,
-  FusedLocation,
+  fuseLocations,
   type Location,
   LocationAttr,
   NameLocation,
@@ -52,8 +52,7 @@ function parseInstance(p: AttributeParser): Location {
   }
   if (p.eat("fused")) {
     const [metadata] = p.optionalList("<", () => p.attribute());
-    const parts = p.list("[", inner, " in fused location").filter((part) => part !== unknownLocation);
-    return metadata || parts.length > 1 ? new FusedLocation(parts, metadata) : (parts[0] ?? unknownLocation);
+    return fuseLocations(p.list("[", inner, " in fused location"), metadata);
   }
   return p.eat("unknown") ? unknownLocation : p.failExpected("location instance");
 }

@@ -95,6 +95,9 @@ function parseMemRef(p: AttributeParser, start: number): Type {
   return MemRefType.get(shape, element, layout, space);
 }
 
+/** The types of other dialects that upstream allows in a vector. */
+const isPointer = (type: Type): boolean => type instanceof DialectType && /^!(llvm|ptr)\.ptr\b/.test(String(type));
+
 function parseVector(p: AttributeParser, start: number): Type {
   const [shape, scalable]: [number[], boolean[]] = [[], []];
   while (p.atDigit || p.at("[")) {
@@ -106,7 +109,8 @@ function parseVector(p: AttributeParser, start: number): Type {
     parseX(p);
   }
   const element = p.type();
-  if (!isNumberType(element)) p.fail("failed to verify 'elementType': VectorElementTypeInterface instance", start);
+  if (!isNumberType(element) && !isPointer(element))
+    p.fail("failed to verify 'elementType': VectorElementTypeInterface instance", start);
   if (shape.includes(0)) p.fail(`vector types must have positive constant sizes but got ${shape.join(", ")}`, start);
   return VectorType.get(shape, element, scalable);
 }

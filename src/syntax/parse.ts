@@ -1,6 +1,8 @@
 import type { Attribute } from "../ir/attributes.ts";
 import { Block, Region } from "../ir/block.ts";
 import type { Context } from "../ir/context.ts";
+import { DiagnosticError, errorAt } from "../ir/diagnostics.ts";
+import type { Interned } from "../ir/interned.ts";
 import { required } from "../ir/lists.ts";
 import { FileLocation } from "../ir/location.ts";
 import type { Operation } from "../ir/operation.ts";
@@ -8,8 +10,9 @@ import { Source } from "../ir/source.ts";
 import type { Type } from "../ir/types.ts";
 import { verify } from "../ir/verifier.ts";
 import { AttributeParser } from "./attribute-parser.ts";
+import { extentProblem } from "./extent.ts";
+import { externalResources, parseFileMetadata, type ResourceGroups } from "./file-metadata.ts";
 import { OpParser } from "./op-parser.ts";
-import { parseFileMetadata } from "./parse-elements.ts";
 
 export interface ParseOptions {
   /** The bytes of the source to read, as for one chunk of a split file. */
@@ -17,38 +20,58 @@ export interface ParseOptions {
   readonly end?: number;
   /** True unless set. */
   readonly verify?: boolean;
+  /** Whether top-level ops that are not one module are wrapped in one. True unless set. */
+  readonly implicitModule?: boolean;
 }
 
-function parseAlias<T>(p: OpParser, what: string, aliases: Map<string, T>, parseValue: () => T): void {
+function parseAlias<T extends Interned>(p: OpParser, what: string, aliases: Map<string, T>, parseValue: () => T): void {
   const start = p.offset;
   const name = p.textOf(p.prefixedName(what)).slice(1);
   if (aliases.has(name)) p.fail(`redefinition of ${what} alias id '${name}'`, start);
   if (name.includes(".")) p.fail(`${what} names with a '.' are reserved for dialect-defined names`, start);
   p.expect("=", ` in ${what} alias definition`);
-  aliases.set(name, parseValue());
+  const value = parseValue();
+  const problem = extentProblem(value);
+  if (problem) p.fail(problem, start);
+  aliases.set(name, value);
 }
 
-/** The module in `source`. Top-level ops that are not one module are wrapped in one. Throws a `DiagnosticError`. */
+/** The one op that stands for the top-level ops of a file, which are in `block`. */
+export function finishFile(
+  context: Context,
+  source: Source,
+  block: Block,
+  external: ResourceGroups,
+  options: ParseOptions,
+): Operation {
+  const moduleDef = required(context.op("builtin.module"), "builtin dialect");
+  const location = new FileLocation({ file: source.name, line: 0, column: 0 });
+  const wraps = options.implicitModule ?? true;
+  let top = block.first;
+  if (top && !top.next && (top.def === moduleDef || !wraps)) block.detach(top);
+  else if (wraps) top = moduleDef.instantiate({ bodyRegion: new Region(block) }, location);
+  else
+    throw new DiagnosticError(
+      errorAt(location, `source must contain a single top-level operation, found: ${block.ops.length}`),
+    );
+  externalResources.set(top, external);
+  if (options.verify ?? true) verify(top);
+  return top;
+}
+
+/** The module in the text `source`. Throws a `DiagnosticError`. */
 export function parseSource(context: Context, source: Source, options: ParseOptions = {}): Operation {
   const p = new OpParser(context, source, options.start, options.end);
   const block = new Block();
+  const external: ResourceGroups = new Map();
   while (!p.atEnd) {
     if (p.at("#")) parseAlias(p, "attribute", p.attributeAliases, () => p.attribute());
     else if (p.at("!")) parseAlias(p, "type", p.typeAliases, () => p.type());
-    else if (p.eat("{-#")) parseFileMetadata(p);
+    else if (p.eat("{-#")) parseFileMetadata(p, external);
     else block.insert(p.operation());
   }
   p.finish();
-  const moduleDef = required(context.op("builtin.module"), "builtin dialect");
-  let module = block.first;
-  if (module?.def === moduleDef && !module.next) block.detach(module);
-  else
-    module = moduleDef.instantiate(
-      { bodyRegion: new Region(block) },
-      new FileLocation({ file: source.name, line: 0, column: 0 }),
-    );
-  if (options.verify ?? true) verify(module);
-  return module;
+  return finishFile(context, source, block, external, options);
 }
 
 function parseWhole<T>(context: Context, text: string, parse: (p: AttributeParser) => T): T {

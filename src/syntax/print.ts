@@ -1,20 +1,10 @@
 import type { Operation } from "../ir/operation.ts";
-import { keywordOrString } from "../ir/spelling.ts";
+import type { AliasPlan } from "./aliases.ts";
+import { externalResources, printFileMetadata } from "./file-metadata.ts";
 import { OpPrinter, type PrintOptions } from "./op-printer.ts";
 import { nameValues } from "./value-names.ts";
 
-function printResources(p: OpPrinter): void {
-  const blobs = [...p.aliases.resources].filter(([, { bytes }]) => bytes);
-  if (blobs.length === 0) return;
-  p.write("\n{-#\n  dialect_resources: {\n    builtin: {\n");
-  blobs.forEach(([name, { bytes = new Uint8Array(), alignment }], i) => {
-    p.write(`${i > 0 ? ",\n" : ""}      ${keywordOrString(name)}: "0x`);
-    p.hex(new Uint8Array(Uint32Array.of(alignment).buffer));
-    p.hex(bytes);
-    p.write('"');
-  });
-  p.write("\n    }\n  }\n#-}\n");
-}
+const NO_ALIASES: AliasPlan = new Map();
 
 /** The op whose numbering the values in `op` follow. */
 function namingRoot(op: Operation, isLocal: boolean): Operation {
@@ -26,13 +16,17 @@ function namingRoot(op: Operation, isLocal: boolean): Operation {
 /** The text of `op`, in pieces. An op with no parent is a whole file, with its aliases and resources. */
 export function* printChunks(op: Operation, options: PrintOptions = {}): Generator<Uint8Array> {
   const isFile = !op.block && !options.localScope;
-  const p = new OpPrinter({ ...options, localScope: !isFile });
   nameValues(namingRoot(op, options.localScope === true), options.generic === true);
+  let p = new OpPrinter(options, isFile ? undefined : NO_ALIASES);
   p.operation(op);
   if (isFile) {
-    p.write("\n");
-    printResources(p);
-    yield new TextEncoder().encode(p.aliases.definitions());
+    const plan = p.aliases.plan();
+    const isFinal = p.aliases.follows(plan);
+    if (!isFinal) p = new OpPrinter(options, plan);
+    yield new TextEncoder().encode(p.aliases.definitions(plan, true));
+    if (!isFinal) p.operation(op);
+    p.write(`\n${p.aliases.definitions(plan, false)}`);
+    printFileMetadata(p, externalResources.get(op));
   }
   yield* p.chunks();
 }

@@ -1,0 +1,66 @@
+import type { Source } from "../../ir/source.ts";
+
+// The constants of MLIR's bytecode format.
+
+export const MAGIC: readonly number[] = [0x4d, 0x4c, 0xef, 0x52];
+export const PADDING = 0xcb;
+
+export function isBytecode({ bytes }: Source): boolean {
+  return MAGIC.every((byte, i) => bytes[i] === byte);
+}
+
+/** The version that brought each feature. */
+export const Since = {
+  dialectVersions: 1,
+  isolatedSections: 2,
+  useListOrders: 3,
+  optionalArgumentLocations: 4,
+  properties: 5,
+  nativeSegmentSizes: 6,
+} as const;
+export const LATEST_VERSION = 6;
+
+export const Section = {
+  strings: 0,
+  dialects: 1,
+  entries: 2,
+  entryOffsets: 3,
+  ir: 4,
+  resources: 5,
+  resourceOffsets: 6,
+  dialectVersions: 7,
+  properties: 8,
+} as const;
+
+/** Which parts an op has. */
+export const Has = {
+  attributes: 1,
+  results: 2,
+  operands: 4,
+  successors: 8,
+  regions: 16,
+  useListOrders: 32,
+  properties: 64,
+} as const;
+
+export const ResourceKind = { blob: 0, boolean: 1, string: 2 } as const;
+
+/** The builtin attributes, each at the position of its code. */
+// biome-ignore format: a table
+export const ATTRIBUTE_CODES = [
+  "array", "dictionary", "string", "typedString", "flatSymbol", "symbol", "type", "unit", "integer", "float",
+  "callSite", "filePoint", "fused", "fusedWithMetadata", "name", "unknown",
+  "denseResource", "denseArray", "denseNumbers", "denseStrings", "sparse", "distinct", "fileRange",
+] as const;
+export type AttributeCode = (typeof ATTRIBUTE_CODES)[number];
+
+/** The builtin types, each at the position of its code. */
+// biome-ignore format: a table
+export const TYPE_CODES = [
+  "integer", "index", "function", "bf16", "f16", "f32", "f64", "f80", "f128", "complex", "memref", "memrefInSpace",
+  "none", "tensor", "encodedTensor", "tuple", "unrankedMemref", "unrankedMemrefInSpace", "unrankedTensor",
+  "vector", "scalableVector",
+] as const;
+export type TypeCode = (typeof TYPE_CODES)[number];
+
+export const SIGNEDNESS_CODES = ["signless", "signed", "unsigned"] as const;
