@@ -27,6 +27,7 @@ import {
   optionalAttr,
   plainError,
   type RankedType,
+  type RequiredKind,
   rankedMemRef,
   refine,
   required,
@@ -197,11 +198,17 @@ const typeAndInitialValue: Directive = {
   },
 };
 
+/** A string that a format tells from the symbol name after it by its quotes. */
+const quotedAttr: RequiredKind<string> = {
+  ...stringAttr,
+  syntax: { parse: (p) => (p.at('"') ? p.attribute() : undefined), spell: String },
+};
+
 export const Global = defineOp("memref.global", {
   summary: "A buffer that lasts as long as the program",
   attributes: {
     sym_name: symbolNameAttr,
-    sym_visibility: optionalAttr(stringAttr),
+    sym_visibility: optionalAttr(quotedAttr),
     type: typeKind(rankedMemRef, "memref type attribute"),
     initial_value: optionalAttr(anyAttr),
     constant: unitAttr,
