@@ -85,10 +85,7 @@ export const FromElements = defineOp("tensor.from_elements", {
   summary: "A tensor of the given scalars, in row-major order",
   operands: { elements: variadic(anyType) },
   results: {
-    result: {
-      ...rankedTensor,
-      ...refine(rankedTensor, "statically shaped tensor of any type values", (type) => type.isStatic),
-    },
+    result: refine(rankedTensor, "statically shaped tensor of any type values", (type) => type.isStatic),
   },
   traits: ["pure"],
   derivedTypes: {

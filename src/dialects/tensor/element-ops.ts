@@ -27,7 +27,7 @@ function foldElement(tensor: Ranked, indices: readonly Value<IndexType>[]): Fold
   if (!known) return undefined;
   const insert = producer(tensor, Insert);
   if (insert) return insert.indices.every((each, dim) => sameMixed(each, indices[dim])) ? insert.scalar : undefined;
-  const { shape } = tensor.type;
+  const { shape } = elements?.type ?? tensor.type;
   if (!known.every((each, dim) => each >= 0 && each < shape[dim])) return undefined;
   const position = rowMajorStrides(shape).reduce((sum, stride, dim) => sum + stride * known[dim], 0);
   return producer(tensor, FromElements)?.op.operand(position) ?? elements?.at(position);

@@ -83,7 +83,8 @@ function foldRegrouping(view: Regrouping, inverse: Regrouping | undefined): Fold
   const { src, result } = view;
   if (src.type === result.type) return src;
   if (inverse) return cancelsOut(pairOf(inverse, view)) ? inverse.src : undefined;
-  return src.type.elementCount === result.type.elementCount ? constantElements(src)?.reshape(result.type) : undefined;
+  const elements = constantElements(src);
+  return elements?.type.elementCount === result.type.elementCount ? elements.reshape(result.type) : undefined;
 }
 
 const foldExpansion = (view: Regrouping): Folded<Ranked> | undefined =>
