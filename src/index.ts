@@ -14,6 +14,7 @@ export * as math from "./dialects/math/ops.ts";
 export * as memref from "./dialects/memref/ops.ts";
 export * as mlProgram from "./dialects/ml_program/ops.ts";
 export * as scf from "./dialects/scf/ops.ts";
+export * as shape from "./dialects/shape/ops.ts";
 export * as tensor from "./dialects/tensor/ops.ts";
 export * as tmTensor from "./dialects/tm_tensor/ops.ts";
 export * as ub from "./dialects/ub/ops.ts";

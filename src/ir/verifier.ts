@@ -8,6 +8,7 @@ import {
   plainError,
   toDiagnostic,
 } from "./diagnostics.ts";
+import { verifyDiscardableAttributes } from "./discardable-attributes.ts";
 import { dominates, isReachable } from "./dominance.ts";
 import { unknownLocation } from "./location.ts";
 import type { Operation } from "./operation.ts";
@@ -103,7 +104,10 @@ function verifyDominance(uses: readonly Use[]): Problem {
 /** Adds the uses inside `op` that are not local to `distant`, except those of ops that are isolated from above. */
 function verifyStructure(op: Operation, distant: Use[]): Problem {
   const { spec } = op.def;
-  let problem = verifyOwnParts(op) ?? (spec.verifyScope && toDiagnostic(op, spec.verifyScope(op.def.view(op))));
+  let problem =
+    verifyDiscardableAttributes(op) ??
+    verifyOwnParts(op) ??
+    (spec.verifyScope && toDiagnostic(op, spec.verifyScope(op.def.view(op))));
   if (problem || op.regions.length === 0) return problem;
   const isolated: Operation[] = [];
   for (const region of op.regions) {
