@@ -1,5 +1,5 @@
 import { anyType, confined, defineOp, i64Attr, index, typesOf, variadic } from "../kit.ts";
-import { scalarTypeOf, staticLoopRanges } from "./structured.ts";
+import { loopSources, scalarTypeOf, shapeOf } from "./structured.ts";
 import { firstVerdict } from "./verify-structured.ts";
 
 const NOT_IN_STRUCTURED_OP = "expected parent op with LinalgOp interface";
@@ -50,7 +50,8 @@ export const Index = defineOp("linalg.index", {
   },
   fold({ op, dim }) {
     const nest = op.parentOp?.ask("structured");
-    return nest && staticLoopRanges(nest)[dim] === 1 && 0n;
+    const source = nest && loopSources(nest.indexingMaps)[dim][0];
+    return nest && source && shapeOf(nest.op.operand(source.operand))[source.dim] === 1 && 0n;
   },
   evaluate: (_, { dim }, machine) => BigInt(machine.iteration[dim]),
 });

@@ -3,10 +3,10 @@ import {
   type Builder,
   invertPermutation,
   isEffectFree,
-  type Operation,
   type Rule,
   range,
   type Use,
+  type Value,
 } from "../../dialects/kit.ts";
 import {
   Generic,
@@ -40,6 +40,7 @@ export interface Fusion {
   readonly producerLoops: AffineMap;
   /** The producer's operands that take the input's place. */
   readonly taken: readonly number[];
+  /** Its first init is the producer's, if nothing else tells the extents of the loops. */
   readonly fused: LoopNest;
 }
 
@@ -65,19 +66,32 @@ export function planFusion(consumer: Structured, input: number): Fusion | undefi
     indexingMaps: consumer.indexingMaps.toSpliced(input, 1, ...takenMaps),
     iteratorTypes: consumer.iteratorTypes,
   };
-  return isValidNest(fused) ? { producer, consumer, input, producerLoops, taken, fused } : undefined;
+  const plan = { producer, consumer, input, producerLoops, taken };
+  if (isValidNest(fused)) return { ...plan, fused };
+  const anchored = {
+    ...fused,
+    inits: [producer.inits[value.index], ...consumer.inits],
+    indexingMaps: fused.indexingMaps.toSpliced(fused.inputs.length, 0, consumer.indexingMaps[input]),
+  };
+  return isAllParallel(consumer) && consumer.op.results.length > 0 && isValidNest(anchored)
+    ? { ...plan, fused: anchored }
+    : undefined;
 }
 
-/** Builds the generic that can replace the consumer. `b` belongs at the consumer, so the producer's other users are safe. */
-export function buildFusion(b: Builder, { producer, consumer, input, producerLoops, taken, fused }: Fusion): Operation {
-  return genericOp(b, fused, (inner, args) => {
+/** Builds one generic and gives the consumer's results. `b` belongs at the consumer, which keeps the producer's other users safe. */
+export function buildFusion(b: Builder, { producer, consumer, input, producerLoops, taken, fused }: Fusion): Value[] {
+  const extraInits = fused.inits.length - consumer.inits.length;
+  const { results } = genericOp(b, fused, (inner, args) => {
     const producerArgs = producer.body.arguments.map((unread, i) =>
       taken.includes(i) ? args[input + taken.indexOf(i)] : unread,
     );
-    const produced = inlineBody(inner, producer, producerArgs, indexThrough(producerLoops));
-    const consumerArgs = args.toSpliced(input, taken.length, produced[consumer.inputs[input].index]);
-    return inlineBody(inner, consumer, consumerArgs, sameLoops);
+    const element = inlineBody(inner, producer, producerArgs, indexThrough(producerLoops))[
+      consumer.inputs[input].index
+    ];
+    const consumerArgs = args.toSpliced(fused.inputs.length, extraInits).toSpliced(input, taken.length, element);
+    return [...range(extraInits).map(() => element), ...inlineBody(inner, consumer, consumerArgs, sameLoops)];
   });
+  return results.slice(extraInits);
 }
 
 /** generic(generic(x) { f }) { g } -> generic(x) { g ∘ f } */
@@ -91,6 +105,6 @@ export function fuseElementwise(policy: FusionPolicy = soleUse): Rule {
       }
       return undefined;
     },
-    (fusion, b, { op }) => op.replaceWith(buildFusion(b, fusion).results),
+    (fusion, b, { op }) => op.replaceWith(buildFusion(b, fusion)),
   );
 }

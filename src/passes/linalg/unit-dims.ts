@@ -2,6 +2,7 @@ import {
   AffineConstant,
   AffineMap,
   Builder,
+  compatibleShapes,
   type Rule,
   rankedTensor,
   required,
@@ -25,7 +26,7 @@ import {
   sizesOf,
 } from "../../dialects/linalg/ops.ts";
 import * as memref from "../../dialects/memref/ops.ts";
-import { sameMixed } from "../../dialects/shared/mixed.ts";
+import { madeStatic } from "../../dialects/shared/mixed.ts";
 import { groupsOfLengths, type Reassociation } from "../../dialects/shared/reshapes.ts";
 import { type DroppedDims, leadingSlice, sliceOf, withDropped, withoutDropped } from "../../dialects/shared/slices.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
@@ -91,9 +92,8 @@ export function planUnitDims(nest: Structured): UnitDimPlan | undefined {
   const { results: kept } = AffineMap.identity(iteratorTypes.length);
   const oldLoops = AffineMap.get(kept.length, 0, withDropped(kept, isUnit, zero));
   const composed = nest.indexingMaps.map((map) => map.compose(oldLoops));
-  const dropped = composed.map(({ results }, i) =>
-    results.map((expr, dim) => expr === zero && shapes[i][dim] === 1 && isReshapable(operands[i])),
-  );
+  const dropped = composed.map(({ results }, i) => results.map((expr, dim) => expr === zero && shapes[i][dim] === 1));
+  if (operands.some((operand, i) => dropped[i].includes(true) && !isReshapable(operand))) return undefined;
   const indexingMaps = composed.map((map, i) => map.withResults(withoutDropped(map.results, dropped[i])));
   const isValid = isValidNest({ ...nest, indexingMaps: composed, iteratorTypes });
   return isValid && !sameItems(indexingMaps, nest.indexingMaps)
@@ -129,18 +129,19 @@ export function dropUnitDims(reduction: RankReduction = byReshapes): Rule {
 export function dropPadUnitDims(reduction: RankReduction = byReshapes): Rule {
   return rule("pad-drop-unit-dims", tensor.Pad, {
     match(op) {
-      const { low, high } = tensor.paddingOf(op);
+      const given = tensor.paddingOf(op);
+      const [low, high] = [given.low, given.high].map((amounts) => amounts.map((amount) => madeStatic(amount, "size")));
+      if (!compatibleShapes(tensor.paddedShape(op.source.type.shape, { low, high }), op.result.type.shape))
+        return undefined;
       const value = tensor.paddingValueOf(op);
-      const dropped = op.source.type.shape.map(
-        (size, dim) => size === 1 && sameMixed(low[dim], 0) && sameMixed(high[dim], 0),
-      );
+      const dropped = op.source.type.shape.map((size, dim) => size === 1 && low[dim] === 0 && high[dim] === 0);
       return value && isReshapable(op.source) && dropped.includes(true) && { low, high, value, dropped };
     },
     build({ low, high, value, dropped }, b, { op, source, nofold, result: { type } }) {
       const padding = { low: withoutDropped(low, dropped), high: withoutDropped(high, dropped) };
       const fill = value.definingOp?.parentOp === op ? b.clone(value.definingOp).result : value;
       const narrow = reduction.drop(b, source, dropped).as(rankedTensor);
-      const padded = tensor.pad(b, narrow, padding, fill, type.withShape(withoutDropped(type.shape, dropped)));
+      const padded = tensor.pad(b, narrow, padding, fill);
       if (padded.definingOp) tensor.Pad.update(padded.definingOp, { nofold });
       const full = (): Ranked => tensor.empty(b, withDropped(tensor.sizesOf(b, padded), dropped, 1), type.element);
       return tensor.castTo(b, reduction.restore(b, padded, dropped, full), type);
