@@ -117,6 +117,6 @@ export function writeOutput(path: string, chunks: Output): void {
   writeOutputs([[path, chunks]]);
 }
 
-export function writeError(text: string): void {
+export function writeError(text: string | Uint8Array): void {
   writeAll(2, [text]);
 }

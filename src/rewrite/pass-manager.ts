@@ -1,5 +1,5 @@
 import type { Context } from "../ir/context.ts";
-import { DiagnosticError } from "../ir/diagnostics.ts";
+import { DiagnosticError, opError } from "../ir/diagnostics.ts";
 import type { Operation } from "../ir/operation.ts";
 import { findProblem } from "../ir/verifier.ts";
 import type { Pass } from "./pass.ts";
@@ -8,8 +8,10 @@ import { type RewriteListener, Rewriter } from "./rewriter.ts";
 
 /** For tools that print, time or follow passes and their rewrites. */
 export interface Instrumentation extends RewriteListener {
-  beforePass?(pass: Pass, op: Operation): void;
+  beforePass?(pass: Pass, op: Operation, options: PassStep["options"]): void;
   afterPass?(pass: Pass, op: Operation, changed: boolean): void;
+  /** Comes instead of `afterPass` if the pass throws or leaves invalid IR. */
+  afterPassFailed?(pass: Pass, op: Operation): void;
 }
 
 export interface PassManagerOptions {
@@ -35,25 +37,46 @@ export class PassManager {
       else
         for (const inner of op.regions.flatMap((region) => region.blocks).flatMap((block) => block.ops))
           if (step.anchor === "any" ? inner.has("isolatedFromAbove") : inner.name === step.anchor)
-            this.run(step, inner);
+            this.runNested(step, inner);
     }
   }
 
-  runPass({ pass, options }: PassStep, op: Operation): void {
+  private runNested(pipeline: Pipeline, op: Operation): void {
+    if (!op.has("isolatedFromAbove")) {
+      const kind = op.def.isRegistered ? "operation not marked as 'IsolatedFromAbove'" : "unregistered operation";
+      throw new DiagnosticError(opError(op, `trying to schedule a pass on an ${kind}`));
+    }
+    this.run(pipeline, op);
+  }
+
+  runPass(step: PassStep, op: Operation): void {
+    const { pass, options } = step;
     if (pass.anchor && pass.anchor !== op.name) return;
+    for (const each of this.instrumentations) each.beforePass?.(pass, op, options);
+    let changed: boolean;
+    try {
+      changed = this.runAndVerify(step, op);
+    } catch (error) {
+      for (const each of this.instrumentations) each.afterPassFailed?.(pass, op);
+      throw error;
+    }
+    for (const each of this.instrumentations.toReversed()) each.afterPass?.(pass, op, changed);
+  }
+
+  /** Gives whether anything changed. */
+  private runAndVerify({ pass, options }: PassStep, op: Operation): boolean {
     let changed = false;
     const noteChange = {
       afterRewrite(): void {
         changed = true;
       },
     };
-    for (const each of this.instrumentations) each.beforePass?.(pass, op);
     pass.run(op, new Rewriter(this.context, [...this.instrumentations, noteChange]), options);
     const problem = changed && (this.options.verifyEach ?? true) ? findProblem(op) : undefined;
     if (problem) {
       const note = { message: `the IR was valid before the pass '${pass.name}'` };
       throw new DiagnosticError({ ...problem, notes: [...problem.notes, note] });
     }
-    for (const each of this.instrumentations) each.afterPass?.(pass, op, changed);
+    return changed;
   }
 }

@@ -68,6 +68,16 @@ export function parsePipelineText(text: string): PipelineText[] {
   return rest.trim() === "" ? all : fail("','");
 }
 
+/** The text that `parsePipelineText` reads. Options that are at their defaults are left out. */
+export function spellPipeline(step: Pipeline | PassStep): string {
+  if (!("pass" in step)) return `${step.anchor}(${step.steps.map(spellPipeline)})`;
+  const { pass, options } = step;
+  const settings = Object.entries(options)
+    .filter(([name, value]) => String(value) !== String(pass.options?.[name].defaultValue))
+    .map(([name, value]) => (/\s/.test(String(value)) ? `${name}={${value}}` : `${name}=${value}`));
+  return settings.length > 0 ? `${pass.name}{${settings.join(" ")}}` : pass.name;
+}
+
 /** The names of the passes in `steps`, at any depth. */
 export function passNames(steps: readonly PipelineText[]): string[] {
   return steps.flatMap((step) => (step.steps ? passNames(step.steps) : step.name));

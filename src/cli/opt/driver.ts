@@ -1,0 +1,142 @@
+import { dialectsMentioned } from "../../dialects/lazy.ts";
+import { Context } from "../../ir/context.ts";
+import { type Diagnostic, DiagnosticError, errorAt } from "../../ir/diagnostics.ts";
+import type { Operation } from "../../ir/operation.ts";
+import type { Source } from "../../ir/source.ts";
+import { type Instrumentation, PassManager } from "../../rewrite/pass-manager.ts";
+import { type Pipeline, spellPipeline } from "../../rewrite/pipeline.ts";
+import { isBytecode } from "../../syntax/bytecode/encoding.ts";
+import { formatDiagnostic } from "../../syntax/format-diagnostic.ts";
+import { parseSource } from "../../syntax/parse.ts";
+import { printChunks } from "../../syntax/print.ts";
+import { type Output, writeError, writeOutput } from "../files.ts";
+import { checkExpectations } from "./expected-diagnostics.ts";
+import { type OptFlags, printOptionsOf, SPLIT_MARKER } from "./flags.ts";
+import { irDumps } from "./ir-dumps.ts";
+import type { Registry } from "./registry.ts";
+import { Statistics, Timing } from "./reports.ts";
+import { crashReproducer, reproducerOf, takeReproducerSettings } from "./reproducer.ts";
+import { dialectsRequiredBy, pipelineFromText } from "./requested-pipeline.ts";
+import { type Part, splitInput } from "./split-input.ts";
+
+/** Takes each part of an input through reading, the passes and writing. */
+export class Driver {
+  private readonly timing = new Timing();
+  private readonly statistics = new Statistics();
+  private readonly dumps: Instrumentation;
+  private hasFailed = false;
+
+  constructor(
+    private readonly given: OptFlags,
+    private readonly registry: Registry,
+    private readonly pipeline: Pipeline,
+  ) {
+    this.dumps = irDumps(given, registry);
+  }
+
+  private async contextFor(source: Source): Promise<Context> {
+    const { given, registry } = this;
+    const names = given["run-reproducer"]
+      ? registry.dialectNames
+      : [...dialectsMentioned(source.bytes), ...dialectsRequiredBy(this.pipeline)];
+    return new Context(await registry.dialects(names), given["allow-unregistered-dialect"]);
+  }
+
+  private async read(context: Context, source: Source, part: Part): Promise<Operation> {
+    const read = isBytecode(source) ? (await import("../../syntax/read.ts")).readModule : parseSource;
+    const start = performance.now();
+    const top = read(context, source, { ...part, implicitModule: !this.given["no-implicit-module"] });
+    this.timing.record("Parser", start);
+    if (this.given["verify-roundtrip"]) (await import("./round-trip.ts")).verifyRoundTrip(context, top);
+    return top;
+  }
+
+  private instrumentations(top: Operation, pipeline: Pipeline, verifyEach: boolean): Instrumentation[] {
+    const { given } = this;
+    const crashPath = given["mlir-pass-pipeline-crash-reproducer"];
+    const isLocal = given["mlir-pass-pipeline-local-reproducer"];
+    return [
+      this.dumps,
+      ...(crashPath ? [crashReproducer(crashPath, top, pipeline, { isLocal, verifyEach })] : []),
+      ...(given["mlir-pass-statistics"] ? [this.statistics] : []),
+      ...(given["mlir-timing"] ? [this.timing] : []),
+    ];
+  }
+
+  private async transform(context: Context, top: Operation): Promise<void> {
+    const { given } = this;
+    const stored = given["run-reproducer"] ? takeReproducerSettings(top) : undefined;
+    const pipeline = stored ? await pipelineFromText(stored.pipeline, this.registry) : this.pipeline;
+    const verifyEach = stored?.verifyEach ?? given["verify-each"];
+    if (pipeline.anchor !== "any" && pipeline.anchor !== top.name)
+      throw new DiagnosticError(
+        errorAt(top.location, `can't run '${pipeline.anchor}' pass manager on '${top.name}' op`),
+      );
+    if (given["dump-pass-pipeline"])
+      writeError(`Pass Manager with ${pipeline.steps.length} passes:\n${spellPipeline(pipeline)}\n\n`);
+    const reproducerPath = given["mlir-generate-reproducer"];
+    if (reproducerPath) writeOutput(reproducerPath, reproducerOf(top, pipeline, verifyEach));
+    const instrumentations = this.instrumentations(top, pipeline, verifyEach);
+    new PassManager(context, { verifyEach, instrumentations }).run(pipeline, top);
+  }
+
+  private async serialize(top: Operation): Promise<Output[]> {
+    const { given } = this;
+    if (!given["emit-bytecode"]) return [printChunks(top, printOptionsOf(given)), ["\n"]];
+    const { bytecodeChunks } = await import("../../syntax/bytecode/write.ts");
+    const options = {
+      version: given["emit-bytecode-version"],
+      elideResources: given["elide-resource-data-from-bytecode"],
+    };
+    return [bytecodeChunks(top, options)];
+  }
+
+  private report(diagnostic: Diagnostic): void {
+    const withNotes = !this.given["mlir-disable-diagnostic-notes"];
+    const op = withNotes && this.given["mlir-print-op-on-diagnostic"] ? diagnostic.op : undefined;
+    writeError(formatDiagnostic({ ...diagnostic, op, notes: withNotes ? diagnostic.notes : [] }));
+    this.hasFailed = true;
+  }
+
+  /** A part that fails has no output. */
+  private async process(context: Context, source: Source, part: Part): Promise<Output[]> {
+    let outputs: Output[] = [];
+    let emitted: Diagnostic | undefined;
+    try {
+      const top = await this.read(context, source, part);
+      await this.transform(context, top);
+      outputs = await this.serialize(top);
+    } catch (error) {
+      if (!(error instanceof DiagnosticError)) throw error;
+      emitted = error.diagnostic;
+    }
+    const mode = this.given["verify-diagnostics"];
+    if (mode)
+      for (const fault of checkExpectations(source, part, emitted, mode === "only-expected")) this.report(fault);
+    else if (emitted) this.report(emitted);
+    return outputs;
+  }
+
+  /** Gives the exit status. */
+  async run(source: Source): Promise<number> {
+    const { given, timing } = this;
+    const context = await this.contextFor(source);
+    const outputs: Output[] = [];
+    for (const [i, part] of splitInput(source, isBytecode(source) ? undefined : given["split-input-file"]).entries()) {
+      const marker = given["output-split-marker"] ?? SPLIT_MARKER;
+      if (i > 0 && marker) outputs.push([`${marker}\n`]);
+      outputs.push(...(await this.process(context, source, part)));
+    }
+    const [path, start] = [given.o ?? "-", performance.now()];
+    if (!this.hasFailed || path === "-") writeOutput(path, chained(outputs));
+    timing.record("Output", start);
+    if (given["mlir-pass-statistics"])
+      writeError(this.statistics.report(given["mlir-pass-statistics-display"] === "list"));
+    if (given["mlir-timing"]) writeError(timing.report(given["mlir-timing-display"] === "list"));
+    return this.hasFailed ? 1 : 0;
+  }
+}
+
+function* chained(outputs: readonly Output[]): Output {
+  for (const output of outputs) yield* output;
+}

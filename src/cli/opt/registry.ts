@@ -1,0 +1,59 @@
+import { DIALECT_NAMES, loadDialects } from "../../dialects/lazy.ts";
+import type { Dialect } from "../../ir/context.ts";
+import { PASS_LOADERS } from "../../passes/lazy.ts";
+import { type Pass, UsageError } from "../../rewrite/pass.ts";
+import { unknownPass } from "../../rewrite/pipeline.ts";
+import { suggestion } from "../../rewrite/suggestion.ts";
+
+function refuseRepeats(kind: string, names: readonly string[]): void {
+  const repeated = names.find((name, i) => names.indexOf(name) < i);
+  if (repeated) throw new UsageError(`there are two ${kind} named '${repeated}'`);
+}
+
+/** The dialects and passes that are on offer: the built-in ones, loaded when they are needed, and those of plugins. */
+export class Registry {
+  readonly dialectNames: readonly string[];
+  readonly passNames: readonly string[];
+
+  static async withPlugins(dialectPaths: readonly string[] = [], passPaths: readonly string[] = []): Promise<Registry> {
+    if (dialectPaths.length + passPaths.length === 0) return new Registry([], []);
+    const { dialectsOfPlugin, passesOfPlugin } = await import("./plugins.ts");
+    const [dialects, passes]: [Dialect[], Pass[]] = [[], []];
+    for (const path of dialectPaths) dialects.push(...(await dialectsOfPlugin(path)));
+    for (const path of passPaths) passes.push(...(await passesOfPlugin(path)));
+    return new Registry(dialects, passes);
+  }
+
+  private constructor(
+    private readonly pluginDialects: readonly Dialect[],
+    private readonly pluginPasses: readonly Pass[],
+  ) {
+    this.dialectNames = [...DIALECT_NAMES, ...pluginDialects.map(({ name }) => name)].sort();
+    this.passNames = [...Object.keys(PASS_LOADERS), ...pluginPasses.map(({ name }) => name)].sort();
+    refuseRepeats("dialects", this.dialectNames);
+    refuseRepeats("passes", this.passNames);
+  }
+
+  checkPassNames(names: readonly string[]): void {
+    const unknown = names.find((name) => !this.passNames.includes(name));
+    if (unknown !== undefined) throw unknownPass(unknown, this.passNames);
+  }
+
+  passes(names: readonly string[]): Promise<Pass[]> {
+    this.checkPassNames(names);
+    return Promise.all(
+      names.map((name) => this.pluginPasses.find((pass) => pass.name === name) ?? PASS_LOADERS[name]()),
+    );
+  }
+
+  /** The named dialects, those of plugins, and all that they require. */
+  async dialects(names: readonly string[]): Promise<Dialect[]> {
+    const wanted = [...names, ...this.pluginDialects.flatMap(({ requires }) => requires ?? [])];
+    const unknown = wanted.find((name) => !this.dialectNames.includes(name));
+    if (unknown)
+      throw new UsageError(
+        `a plugin requires the unknown dialect '${unknown}'${suggestion(unknown, this.dialectNames)}`,
+      );
+    return [...(await loadDialects(wanted.filter((name) => DIALECT_NAMES.includes(name)))), ...this.pluginDialects];
+  }
+}
