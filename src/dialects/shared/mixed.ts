@@ -41,6 +41,7 @@ const VALID_AS_STATIC = {
   size: (known: number): boolean => known >= 0,
   offset: (known: number): boolean => known >= 0,
   stride: (known: number): boolean => known !== 0,
+  bound: (): boolean => true,
   divisor: (known: number): boolean => known > 0,
 };
 

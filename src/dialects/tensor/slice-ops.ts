@@ -1,9 +1,11 @@
 import {
   type Builder,
+  type Data,
   defineOp,
   forEachIndex,
   type Operation,
   plainError,
+  poison,
   producer,
   rankedTensor,
   required,
@@ -11,6 +13,7 @@ import {
   sameItems,
   type TensorType,
   UndefinedBehavior,
+  type Value,
   type Verdict,
 } from "../kit.ts";
 import { constantOfMixed } from "../shared/mixed.ts";
@@ -86,7 +89,7 @@ export const ExtractSlice = defineOp("tensor.extract_slice", {
 });
 
 /** `dest` with `source` written over a slice of it. */
-export function evaluateInsertion(
+function evaluateInsertion(
   args: Slice<bigint> & { readonly source: ShapedData; readonly dest: ShapedData },
   view: Insertion,
 ): ShapedData {
@@ -135,7 +138,7 @@ export const InsertSlice = defineOp("tensor.insert_slice", {
   evaluate: evaluateInsertion,
 });
 
-/** It has no result, so the enclosing loop gives it its meaning, with `evaluateInsertion`. */
+/** It has no result, so the enclosing loop gives it its meaning. */
 export const ParallelInsertSlice = defineOp("tensor.parallel_insert_slice", {
   summary: "One iteration's part of a result of a parallel loop",
   ...insertion,
@@ -145,6 +148,21 @@ export const ParallelInsertSlice = defineOp("tensor.parallel_insert_slice", {
       return plainError(view.op, `expected InParallelOpInterface parent, got:${parent?.name}`);
     return verifySlice(view, view.dest.type, view.source.type);
   },
+  parallelUpdate: (view) => ({
+    dest: view.dest,
+    apply(dest, machine): ShapedData {
+      const read = (values: readonly Value[]): Data[] => values.map((value) => machine.read(value));
+      const args = {
+        source: machine.read(view.source),
+        offsets: read(view.offsets),
+        sizes: read(view.sizes),
+        strides: read(view.strides),
+      };
+      if (Object.values(args).flat().includes(poison)) throw new UndefinedBehavior("inserts a slice that is poison");
+      return evaluateInsertion({ ...(args as Slice<bigint> & { source: ShapedData }), dest }, view);
+    },
+    build: (b, dest) => insertSlice(b, view.source, dest.as(rankedTensor), sliceOf(view)),
+  }),
 });
 
 /** A `tensor.extract_slice` whose type leaves out the `dropped` unit dimensions. */
