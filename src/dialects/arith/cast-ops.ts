@@ -60,7 +60,9 @@ interface Cast<A extends AttributeSlots>
   allows?(from: Type, to: Type): boolean;
 }
 
-function verifyTensorDimensions(op: { in: Value; out: Value }): Verdict {
+type CastView = { readonly op: Operation; readonly in: Value; readonly out: Value };
+
+function verifyTensorDimensions(op: CastView): Verdict {
   const shapeOf = ({ type }: Value): readonly number[] => (type instanceof TensorType ? type.shape : []);
   return (
     !sameItems(shapeOf(op.in), shapeOf(op.out)) &&
@@ -80,7 +82,7 @@ function cast<A extends AttributeSlots = Record<never, never>>(name: string, spe
     results: { out: to },
     traits: ["pure", "sameOperandsAndResultShape", "elementwise"],
     format: `$in ${flags} attr-dict \`:\` type($in) \`to\` type($out)`,
-    verifyTypes: ({ op }) => verifyTensorDimensions({ in: op.operand(0), out: op.result }),
+    verifyTypes: ({ op }) => verifyTensorDimensions({ op, in: op.operand(0), out: op.result }),
     verify: ({ op }) =>
       allows?.(elementOf(op.operand(0).type), elementOf(op.result.type)) === false && incompatibility(op),
     ...rest,
@@ -184,15 +186,16 @@ export const TruncF: OpDef<CastSlots<typeof truncateFlags.attributes>> = cast("t
 function scalingCast<A extends AttributeSlots>(
   { attributes, flags }: { attributes: A; flags: string },
   allows: (from: Type, to: Type) => boolean,
-): typeof scaled & { attributes: A; format: string; verify(op: { op: Operation }): Verdict } {
+): typeof scaled & { attributes: A; format: string; verifyTypes(op: CastView): Verdict } {
   return {
     ...scaled,
     attributes,
     format: `$in \`,\` $scale ${flags} attr-dict \`:\` type($in) \`,\` type($scale) \`to\` type($out)`,
-    verify({ op }): Verdict {
-      const [from, to] = [op.operand(0).type, op.result.type];
+    verifyTypes(view): Verdict {
+      const [from, to] = [view.in.type, view.out.type];
       const isShaped = from instanceof ShapedType || to instanceof ShapedType;
-      return (!allows(from, to) || (isShaped && !haveCompatibleShapes(from, to))) && incompatibility(op);
+      const isCompatible = allows(from, to) && (!isShaped || haveCompatibleShapes(from, to));
+      return verifyTensorDimensions(view) || (!isCompatible && incompatibility(view.op));
     },
   };
 }
@@ -201,7 +204,6 @@ const scaled = {
   operands: { in: floatLike, scale: floatLike },
   results: { out: floatLike },
   traits: ["pure", "elementwise"],
-  verifyTypes: verifyTensorDimensions,
   foldsByEvaluation: false,
 } as const;
 

@@ -45,18 +45,22 @@ export type BinarySlots = {
 };
 type Mnemonic = keyof typeof INTEGER_MEANINGS;
 
-/** The result on constants, if a narrow target would compute its low half. */
-function portableResult(name: Mnemonic, a: bigint, b: bigint): bigint | undefined {
-  const meaning = INTEGER_MEANINGS[name];
+function resultAt(width: number, name: Mnemonic, a: bigint, b: bigint): bigint | undefined {
   try {
-    const [wide, narrow] = [meaning(a, b, WIDE), meaning(narrowed(a), narrowed(b), NARROW)];
-    return typeof wide === "bigint" && typeof narrow === "bigint" && narrowed(wide) === narrowed(narrow)
-      ? wide
-      : undefined;
+    const result = INTEGER_MEANINGS[name](BigInt.asIntN(width, a), BigInt.asIntN(width, b), width);
+    return typeof result === "bigint" ? result : undefined;
   } catch (error) {
     if (error instanceof UndefinedBehavior) return undefined;
     throw error;
   }
+}
+
+/** The result on constants, if a narrow target would compute its low half. */
+function portableResult(name: Mnemonic, a: bigint, b: bigint): bigint | undefined {
+  const wide = resultAt(WIDE, name, a, b);
+  // A quotient that overflows only the narrow width is undefined there, so the wide one serves.
+  const narrow = resultAt(NARROW, name, a, b) ?? (b === -1n ? wide : undefined);
+  return wide !== undefined && narrow !== undefined && narrowed(wide) === narrowed(narrow) ? wide : undefined;
 }
 
 interface Member extends Pick<OpBehavior<BinarySlots>, "traits"> {
