@@ -5,6 +5,7 @@ export * from "../ir/affine-simplify.ts";
 export * from "../ir/attribute-kinds.ts";
 export * from "../ir/attributes.ts";
 export * from "../ir/block.ts";
+export * from "../ir/branches.ts";
 export * from "../ir/builder.ts";
 export * from "../ir/clone.ts";
 export * from "../ir/constants.ts";

@@ -1,5 +1,6 @@
 import type { Pass } from "../rewrite/pass.ts";
 import { canonicalize } from "./canonicalize.ts";
+import { convertScfToCf } from "./convert-scf-to-cf.ts";
 import { cse } from "./cse.ts";
 import { foldMemRefAliasOps } from "./fold-memref-alias-ops.ts";
 import { inline } from "./inline.ts";
@@ -7,6 +8,7 @@ import { foldUnitExtentDims } from "./linalg/fold-unit-extent-dims.ts";
 import { fuseElementwiseOps } from "./linalg/fuse.ts";
 import { generalizeNamedOps } from "./linalg/generalize.ts";
 import { convertLinalgToLoops } from "./linalg/to-loops.ts";
+import { loopInvariantCodeMotion } from "./loop-invariant-code-motion.ts";
 import { lowerAffine } from "./lower-affine.ts";
 import { sccp } from "./sccp.ts";
 import { symbolDce } from "./symbol-dce.ts";
@@ -14,13 +16,15 @@ import { symbolDce } from "./symbol-dce.ts";
 /** Every built-in pass. To load only those that a pipeline names, see `lazy.ts`. */
 export const allPasses: readonly Pass[] = [
   canonicalize,
+  convertLinalgToLoops,
+  convertScfToCf,
   cse,
   foldMemRefAliasOps,
-  inline,
-  convertLinalgToLoops,
   foldUnitExtentDims,
   fuseElementwiseOps,
   generalizeNamedOps,
+  inline,
+  loopInvariantCodeMotion,
   lowerAffine,
   sccp,
   symbolDce,

@@ -61,6 +61,7 @@ export const canonicalize = definePass({
       maxIterations: limit(options["max-iterations"]),
       maxRewrites: limit(options["max-num-rewrites"]),
       simplifyRegions: options["region-simplify"] !== "disabled",
+      mergeBlocks: options["region-simplify"] === "aggressive",
     });
     if (!converged && options["test-convergence"])
       throw new DiagnosticError(plainError(op, "canonicalization did not converge"));

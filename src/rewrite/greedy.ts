@@ -6,6 +6,7 @@ import { commuteChange } from "./commute.ts";
 import { ConstantPool } from "./constant-pool.ts";
 import { foldChange } from "./fold.ts";
 import type { Journal } from "./journal.ts";
+import { mergeBlocks } from "./merge-blocks.ts";
 import { blame, type Rewriter } from "./rewriter.ts";
 import { type Change, type Rule, RuleSet } from "./rule.ts";
 import { eraseDeadArguments, eraseUnreachableBlocks } from "./simplify-regions.ts";
@@ -19,6 +20,8 @@ export interface GreedyOptions {
   readonly maxRewrites?: number;
   /** Erase dead block arguments. True unless set. */
   readonly simplifyRegions?: boolean;
+  /** Also merge identical blocks, and drop block arguments that always get one value. */
+  readonly mergeBlocks?: boolean;
 }
 
 /** A sweep may make this many rewrites for each op before its rules are taken to cycle. */
@@ -175,6 +178,7 @@ class GreedyDriver {
     }
     if (this.edgesChanged && eraseUnreachableBlocks(rewriter, root)) changed = true;
     if (this.hasBranches && (options.simplifyRegions ?? true) && eraseDeadArguments(rewriter, root)) changed = true;
+    if (options.mergeBlocks && mergeBlocks(rewriter, root)) changed = true;
     return changed || this.rewrites > 0;
   }
 

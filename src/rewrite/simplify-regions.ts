@@ -5,7 +5,7 @@ import type { Operation } from "../ir/operation.ts";
 import type { Use, Value } from "../ir/value.ts";
 import type { Rewriter } from "./rewriter.ts";
 
-function forEachRegion(op: Operation, visit: (region: Region, owner: Operation) => void): void {
+export function forEachRegion(op: Operation, visit: (region: Region, owner: Operation) => void): void {
   for (const region of op.regions) {
     visit(region, op);
     for (let block = region.entry; block; block = block.next)
@@ -38,7 +38,7 @@ function forwardedTo({ owner, index }: Use): Value | undefined {
 }
 
 /** Removes the operands of `branch` that feed the `dead` block arguments. */
-function dropBranchOperands(branch: Operation, dead: ReadonlySet<Value | undefined>): void {
+export function dropBranchOperands(branch: Operation, dead: ReadonlySet<Value | undefined>): void {
   branch.def.dropOperands(branch, (use) => dead.has(forwardedTo(use)));
 }
 

@@ -6,8 +6,6 @@ import {
   affineMapAttr,
   anyType,
   attributeKind,
-  type Block,
-  type Builder,
   type Data,
   defineOp,
   IntegerAttr,
@@ -20,7 +18,6 @@ import {
   Region,
   typesOf,
   UndefinedBehavior,
-  type Value,
   type Verdict,
   variadic,
 } from "../kit.ts";
@@ -54,15 +51,6 @@ export const Yield = defineOp("affine.yield", {
     );
   },
 });
-
-/** Moves the ops of `block` to where `b` is, with `args` for its arguments, and gives what it yielded. */
-export function inlineBody(block: Block, b: Builder, args: readonly Value[] = []): Value[] {
-  const { terminator } = block;
-  block.inlineInto(b.block, b.anchor, args);
-  const { operands } = terminator;
-  terminator.erase();
-  return operands;
-}
 
 /** A lower bound is the greatest of its results, and an upper bound the least. */
 export const SIDES = {

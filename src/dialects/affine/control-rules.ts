@@ -1,8 +1,9 @@
 import { AffineConstant, AffineMap, allDefined, IntegerSet, producer, type Rule, rule } from "../kit.ts";
+import { inlineBody } from "../shared/region-edits.ts";
 import { type AppliedMap, canonicalizeOperands, constantResults, sameApplication } from "./applied-map.ts";
 import { Apply } from "./apply-ops.ts";
 import { composeOperands } from "./compose.ts";
-import { boundOf, constantTripCount, constraintMap, For, If, inlineBody, SIDES, type Side } from "./control-ops.ts";
+import { boundOf, constantTripCount, constraintMap, For, If, SIDES, type Side } from "./control-ops.ts";
 import { dropDominatedResults } from "./operand-ranges.ts";
 import { boundsOf, Parallel } from "./parallel-op.ts";
 

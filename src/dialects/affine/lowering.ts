@@ -20,10 +20,11 @@ import {
 } from "../kit.ts";
 import * as memref from "../memref/ops.ts";
 import * as scf from "../scf/ops.ts";
+import { inlineBody } from "../shared/region-edits.ts";
 import * as vector from "../vector/memory-ops.ts";
 import type { AppliedMap, Index } from "./applied-map.ts";
 import { Apply, Max, Min } from "./apply-ops.ts";
-import { boundOf, For, If, inlineBody, type Side } from "./control-ops.ts";
+import { boundOf, For, If, type Side } from "./control-ops.ts";
 import { DmaStart, DmaWait, dmaParts } from "./dma-ops.ts";
 import { expandExpr, expandMap, IndexArithmetic } from "./expand.ts";
 import { basisOf, DelinearizeIndex, innerSizes, LinearizeIndex, type WithBasis } from "./index-ops.ts";

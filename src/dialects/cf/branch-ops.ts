@@ -31,6 +31,10 @@ export const Branch = defineOp("cf.br", {
   traits: ["pure", "terminator"],
   format: "$dest (`(` $destOperands^ `:` type($destOperands) `)`)? attr-dict",
   successorOperands: ({ op }) => [{ start: 0, count: op.uses.length }],
+  retarget:
+    ({ op }) =>
+    ([{ block, args }]): void =>
+      op.def.update(op, { dest: block, destOperands: args }),
   evaluate: ({ destOperands }) => new Jump(0, destOperands),
 });
 
@@ -54,6 +58,15 @@ export const CondBranch = defineOp("cf.cond_br", {
     op.def.operandRange(op, "trueDestOperands"),
     op.def.operandRange(op, "falseDestOperands"),
   ],
+  retarget:
+    ({ op }) =>
+    ([yes, no]): void =>
+      op.def.update(op, {
+        trueDest: yes.block,
+        trueDestOperands: yes.args,
+        falseDest: no.block,
+        falseDestOperands: no.args,
+      }),
   evaluate: ({ condition, trueDestOperands, falseDestOperands }) =>
     condition ? new Jump(0, trueDestOperands) : new Jump(1, falseDestOperands),
 });

@@ -1,10 +1,11 @@
-import { constantBool, type Dialect, opsIn, rule } from "../kit.ts";
+import { type Dialect, opsIn } from "../kit.ts";
+import { branchRules } from "./branch-rules.ts";
 import * as ops from "./ops.ts";
+import { switchRules } from "./switch-rules.ts";
 
-/** assert(true) -> nothing */
-const dropTrueAssert = rule("drop-true-assert", ops.Assert, {
-  match: ({ arg }) => constantBool(arg),
-  build: () => [],
-});
-
-export const dialect: Dialect = { name: "cf", ops: opsIn(ops), requires: ["arith"], rules: [dropTrueAssert] };
+export const dialect: Dialect = {
+  name: "cf",
+  ops: opsIn(ops),
+  requires: ["arith"],
+  rules: [...branchRules, ...switchRules],
+};

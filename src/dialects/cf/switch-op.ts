@@ -1,7 +1,6 @@
 import {
   anyInteger,
   anyType,
-  type Block,
   DenseElementsAttr,
   defineOp,
   type Fields,
@@ -13,6 +12,7 @@ import {
   optionalAttr,
   product,
   rawKind,
+  type Target,
   typesOf,
   type Value,
   VectorType,
@@ -20,12 +20,6 @@ import {
   variadic,
   wrapInteger,
 } from "../kit.ts";
-
-/** A block, and the values for its arguments. */
-export interface Target {
-  readonly block: Block;
-  readonly args: readonly Value[];
-}
 
 export interface SwitchCase extends Target {
   readonly value: bigint;
@@ -145,6 +139,12 @@ export const Switch = defineOp("cf.switch", {
     return sizes.length !== count && "expects one operand segment for each case";
   },
   successorOperands: operandRanges,
+  retarget:
+    (view) =>
+    ([fallback, ...targets]): void => {
+      const cases = switchCases(view).map((each, i) => ({ ...each, ...targets[i] }));
+      view.op.def.update(view.op, switchFields(view.flag, fallback, cases));
+    },
   beforeDroppingOperands(view, isDropped) {
     const { op } = view;
     const sizes = operandRanges(view).map(

@@ -50,7 +50,8 @@ export const ExecuteRegion = defineOp("scf.execute_region", {
     if (region.isEmpty) return "region needs to have at least one block";
     return region.body.arguments.length > 0 && "region cannot have any arguments";
   },
-  verifyRegions: verifyRegionFlow,
+  // It may have any number of blocks, which is too many to check after each rewrite.
+  verifyScope: verifyRegionFlow,
   regionFlow: ({ op }) => alternativesFlow(op),
   evaluate: (_, { region }, machine) => machine.run(region, []),
 });
@@ -119,14 +120,14 @@ const switchCases: Directive = {
 };
 
 /** The case values of an `scf.index_switch`, which a JavaScript number may not hold. */
-function exactCases(op: Operation): (bigint | number)[] {
+export function switchValues(op: Operation): bigint[] {
   const cases = op.attribute("cases");
-  return cases instanceof DenseArrayAttr ? cases.items.map(({ value }) => value) : [];
+  return cases instanceof DenseArrayAttr ? cases.items.map(({ value }) => BigInt(value)) : [];
 }
 
 /** The region that an `scf.index_switch` runs for `value`. */
 export function switchRegionFor(op: Operation, value: bigint): Region {
-  return op.regions[exactCases(op).indexOf(value) + 1];
+  return op.regions[switchValues(op).indexOf(value) + 1];
 }
 
 function verifySwitchRegion(op: Operation, region: Region, position: number): Verdict {
@@ -158,8 +159,8 @@ export const IndexSwitch = defineOp("scf.index_switch", {
   verify({ op, cases, caseRegions }) {
     if (cases.length !== caseRegions.length)
       return `has ${caseRegions.length} case regions but ${cases.length} case values`;
-    const seen = new Set<bigint | number>();
-    for (const value of exactCases(op)) {
+    const seen = new Set<bigint>();
+    for (const value of switchValues(op)) {
       if (seen.has(value)) return `has duplicate case value: ${value}`;
       seen.add(value);
     }

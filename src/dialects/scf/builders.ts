@@ -11,9 +11,8 @@ import {
 } from "../kit.ts";
 import type { Mixed } from "../shared/mixed.ts";
 import { If, Yield } from "./branch-ops.ts";
-import type { Dimension } from "./forall-ops.ts";
 import { Condition, For, While } from "./loop-ops.ts";
-import { Parallel, Reduce, ReduceReturn } from "./parallel-ops.ts";
+import { type Dimension, Parallel, parallelBounds, Reduce, ReduceReturn } from "./parallel-ops.ts";
 
 /** What a callback yields. Nothing means no values. */
 // biome-ignore lint/suspicious/noConfusingVoidType: a callback that yields nothing need not return
@@ -114,9 +113,7 @@ export function buildParallel(
     },
   );
   return b.create(Parallel, {
-    lowerBound: bounds.map(({ lower }) => lower),
-    upperBound: bounds.map(({ upper }) => upper),
-    step: bounds.map(({ step }) => step),
+    ...parallelBounds(bounds),
     initVals: reductions.map(({ init }) => init),
     region,
   });

@@ -2,13 +2,17 @@ import {
   ArrayAttr,
   anyType,
   Block,
+  type BlockArgument,
+  type Builder,
   DialectAttr,
   DYNAMIC,
   defineOp,
+  type Inputs,
   i64ArrayAttr,
   index,
   indexType,
   type OperandRef,
+  type Operation,
   type OpParser,
   opError,
   optionalAttr,
@@ -25,7 +29,7 @@ import {
 } from "../kit.ts";
 import { parseCarried, printAssignments } from "../shared/loops.ts";
 import { constantOfMixed, joinMixed, type Mixed, splitMixed } from "../shared/mixed.ts";
-import { forEachPoint } from "./parallel-ops.ts";
+import { type Dimension, forEachPoint } from "./parallel-ops.ts";
 
 export const InParallel = defineOp("scf.forall.in_parallel", {
   summary: "Ends an iteration of `scf.forall` with its updates of the shared tensors",
@@ -115,14 +119,7 @@ const forallSlots = {
   successors: {},
 } as const;
 
-type ForallView = View<typeof forallSlots>;
-
-/** One loop of a box of loops. */
-export interface Dimension<Bound = Mixed> {
-  readonly lower: Bound;
-  readonly upper: Bound;
-  readonly step: Bound;
-}
+export type ForallView = View<typeof forallSlots>;
 
 export function forallDimensions(view: ForallView): Dimension[] {
   const upper = joinMixed(view.staticUpperBound, view.dynamicUpperBound);
@@ -132,6 +129,51 @@ export function forallDimensions(view: ForallView): Dimension[] {
     upper: upper[i],
     step: step[i],
   }));
+}
+
+/** The operands and attributes that hold `dimensions`. */
+export function forallBounds(
+  dimensions: readonly Dimension[],
+): Omit<Inputs<typeof forallSlots>, "outputs" | "mapping"> {
+  const [lower, upper, step] = (["lower", "upper", "step"] as const).map((part) =>
+    splitMixed(dimensions.map((dimension) => dimension[part])),
+  );
+  return {
+    dynamicLowerBound: lower.dynamics,
+    dynamicUpperBound: upper.dynamics,
+    dynamicStep: step.dynamics,
+    staticLowerBound: lower.statics,
+    staticUpperBound: upper.statics,
+    staticStep: step.statics,
+  };
+}
+
+export function sharedArguments({ region, staticStep }: ForallView): BlockArgument[] {
+  return region.body.arguments.slice(staticStep.length);
+}
+
+export function updatesIn({ region }: ForallView): Operation[] {
+  return region.body.terminator.regions[0].body.ops;
+}
+
+/** Moves the body to where `b` is, as the iteration at `indices`, and gives `shared` with that iteration's updates. */
+export function inlineIteration(
+  b: Builder,
+  loop: ForallView,
+  indices: readonly Value[],
+  shared: readonly Value[],
+): Value[] {
+  const { body } = loop.region;
+  const { terminator } = body;
+  const updates = updatesIn(loop).flatMap((op) => op.ask("parallelUpdate") ?? []);
+  const results = [...shared];
+  body.inlineInto(b.block, b.anchor, [...indices, ...loop.outputs]);
+  for (const { dest, build } of updates) {
+    const at = dest.index - indices.length;
+    results[at] = build(b, results[at]);
+  }
+  terminator.erase();
+  return results;
 }
 
 export const Forall = defineOp("scf.forall", {
@@ -192,10 +234,10 @@ export const Forall = defineOp("scf.forall", {
     inits: op.uses.slice(op.uses.length - outputs.length),
     iterArgs: body.arguments.slice(staticStep.length),
   }),
-  evaluate(args, { region, staticLowerBound, staticUpperBound, staticStep }, machine) {
-    const updates = region.body.terminator.regions[0].body.ops.map((op) =>
-      required(op.ask("parallelUpdate"), "parallel update"),
-    );
+  destinations: ({ outputs }) => outputs,
+  evaluate(args, view, machine) {
+    const { region, staticLowerBound, staticUpperBound, staticStep } = view;
+    const updates = updatesIn(view).map((op) => required(op.ask("parallelUpdate"), "parallel update"));
     const results: ShapedData[] = [...args.outputs];
     forEachPoint(
       joinMixed(staticLowerBound, args.dynamicLowerBound).map(BigInt),

@@ -1,9 +1,12 @@
 import {
   anyType,
+  type Block,
+  type Builder,
   constantInt,
   type Data,
   defineOp,
   forEachIndex,
+  type IndexType,
   index,
   indexType,
   type OperandRef,
@@ -17,7 +20,16 @@ import {
   variadic,
 } from "../kit.ts";
 import { tripsBetween } from "../shared/loops.ts";
+import type { Mixed } from "../shared/mixed.ts";
+import { inlineBody } from "../shared/region-edits.ts";
 import { checkedTrips } from "./loop-ops.ts";
+
+/** One loop of a box of loops. */
+export interface Dimension<Bound = Mixed> {
+  readonly lower: Bound;
+  readonly upper: Bound;
+  readonly step: Bound;
+}
 
 /** Visits the points of a box of loops in row-major order. */
 export function forEachPoint(
@@ -144,3 +156,29 @@ export const Parallel = defineOp("scf.parallel", {
     return totals;
   },
 });
+
+type Bounds = Record<"lowerBound" | "upperBound" | "step", readonly Value<IndexType>[]>;
+
+export function parallelDimensions({ lowerBound, upperBound, step }: Bounds): Dimension<Value<IndexType>>[] {
+  return lowerBound.map((lower, i) => ({ lower, upper: upperBound[i], step: step[i] }));
+}
+
+/** The operands that hold `dimensions`. */
+export function parallelBounds(dimensions: readonly Dimension<Value<IndexType>>[]): Bounds {
+  return {
+    lowerBound: dimensions.map(({ lower }) => lower),
+    upperBound: dimensions.map(({ upper }) => upper),
+    step: dimensions.map(({ step }) => step),
+  };
+}
+
+/** Moves the body of an `scf.parallel` to where `b` is, as the iteration at `indices`, and gives the next `totals`. */
+export function inlineReducing(b: Builder, body: Block, indices: readonly Value[], totals: readonly Value[]): Value[] {
+  const { terminator } = body;
+  body.inlineInto(b.block, b.anchor, indices);
+  const next = terminator.regions.map(
+    (reduction, i) => inlineBody(reduction.body, b, [totals[i], terminator.operand(i)])[0],
+  );
+  terminator.erase();
+  return next;
+}

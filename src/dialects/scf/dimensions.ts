@@ -1,0 +1,26 @@
+import { indexValue } from "../arith/constant.ts";
+import type { Block, Builder, Value } from "../kit.ts";
+import { tripsBetween } from "../shared/loops.ts";
+import { constantOfMixed, type Mixed } from "../shared/mixed.ts";
+import type { Dimension } from "./parallel-ops.ts";
+
+export function tripsOf({ lower, upper, step }: Dimension): bigint | undefined {
+  if (lower === upper) return 0n;
+  const [from, to, by] = [lower, upper, step].map(constantOfMixed);
+  return from === undefined || to === undefined ? undefined : tripsBetween(BigInt(from), BigInt(to), BigInt(by ?? 0));
+}
+
+export const runsOnce = (dimension: Dimension): boolean => tripsOf(dimension) === 1n;
+export const neverRuns = (dimension: Dimension): boolean => tripsOf(dimension) === 0n;
+
+/** Takes the induction variables of the loops that run once out of `body`, and gives the other loops. */
+export function dropUnitDimensions<Bound extends Mixed>(
+  b: Builder,
+  body: Block,
+  dimensions: readonly Dimension<Bound>[],
+): Dimension<Bound>[] {
+  const dropped = new Set<Value>(body.arguments.filter((_, i) => i < dimensions.length && runsOnce(dimensions[i])));
+  for (const inductionVar of dropped) inductionVar.replaceUsesWith(indexValue(b, dimensions[inductionVar.index].lower));
+  body.eraseArguments((argument) => dropped.has(argument));
+  return dimensions.filter((dimension) => !runsOnce(dimension));
+}
