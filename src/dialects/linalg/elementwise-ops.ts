@@ -117,7 +117,7 @@ export const Elementwise = namedOp("elementwise", {
   attributes: { kind: enumAttributes.elementwise_kind, indexing_maps: optionalAttr(indexingMapsAttr) },
   maps: (op) => op.indexing_maps ?? identityMaps(op),
   isParallel: true,
-  arity: ({ kind }) => arityOf(kind),
+  arity: (attributes) => arityOf(enumAttributes.elementwise_kind.read(attributes.get("kind"))),
   body: (b, args, { kind }) => applyScalarFunction(b, kind, args),
   prefix: {
     names: ["kind", "indexing_maps"],

@@ -16,7 +16,7 @@ import {
 import { indexingMapsAttr } from "./attributes.ts";
 import { genericSlots } from "./generic.ts";
 import { iteratorsWriting } from "./structured.ts";
-import { StructuredOpDef, UnfitOperands } from "./structured-def.ts";
+import { StructuredOpDef } from "./structured-def.ts";
 import { merged, type OperandLists, parseOperandLists, printOperandLists } from "./syntax.ts";
 
 export type NamedSlots<A extends AttributeSlots = Record<never, never>> = typeof genericSlots & {
@@ -34,8 +34,8 @@ export interface NamedSpec<A extends AttributeSlots>
   maps(op: View<NamedSlots<A>>): readonly AffineMap[];
   readonly isParallel?: true;
   readonly showsMemoizedMaps?: true;
-  /** The number of inputs. */
-  arity(op: View<NamedSlots<A>>): number;
+  /** The number of inputs, given the attributes as they were written. */
+  arity(attributes: DictionaryAttr): number;
   /** The new element of the output, from an element of each operand. */
   body(b: Builder, args: readonly Value[], op: View<NamedSlots<A>>): Value;
   /** Inherent attributes that are written before the dictionary. */
@@ -55,7 +55,10 @@ export function namedOp<A extends AttributeSlots>(mnemonic: string, spec: NamedS
   const hidden = ["operandSegmentSizes", MEMOIZED_MAPS, ...(prefix?.names ?? [])];
   return new StructuredOpDef<NamedSlots<A>>(mnemonic, {
     ...genericSlots,
-    ...{ summary, attributes, verify, verifyRegions },
+    summary,
+    attributes,
+    verify,
+    verifyRegions,
     destinations: ({ op }) => listsOf(op)[1],
     loops(view) {
       const indexingMaps = spec.maps(view);
@@ -63,13 +66,7 @@ export function namedOp<A extends AttributeSlots>(mnemonic: string, spec: NamedS
       const iteratorTypes = written ? iteratorsWriting(written) : [];
       return { indexingMaps, iteratorTypes: spec.isParallel ? iteratorTypes.fill("parallel") : iteratorTypes };
     },
-    impliedBody(b, args, view) {
-      const expected = spec.arity(view) + 1;
-      if (args.length === expected) return spec.body(b, args, view);
-      throw new UnfitOperands(
-        `[parseNamedStructuredOpRegion] ods-gen generated region expects ${expected} args, got ${args.length}`,
-      );
-    },
+    impliedBody: spec.body,
     derivedAttributes(view) {
       const maps = spec.showsMemoizedMaps && indexingMapsAttr.write(spec.maps(view));
       return maps ? [[MEMOIZED_MAPS, maps]] : undefined;
@@ -84,6 +81,9 @@ export function namedOp<A extends AttributeSlots>(mnemonic: string, spec: NamedS
         leading,
       );
       const fields: object = { ...lists, discardable, result_tensors: p.optionalArrowTypes() };
+      const [expected, given] = [spec.arity(discardable) + 1, lists.inputs.length + lists.outputs.length];
+      if (given !== expected)
+        p.failOp(`[parseNamedStructuredOpRegion] ods-gen generated region expects ${expected} args, got ${given}`);
       return fields as UncheckedFields<NamedSlots<A>>;
     },
     print(p, view) {

@@ -1,3 +1,4 @@
+import { verifyAgainstRegions } from "../../ir/verify-op.ts";
 import {
   type AnyOpDef,
   anyTensor,
@@ -62,7 +63,7 @@ const absorbCasts = ruleForAny("absorb-tensor-casts", absorbsCasts, {
     if (!op.operands.some(moreStaticSource)) return false;
     // Sizes that contradict each other are a fault only if the op runs, and must not become one of its type.
     const trial = withoutCasts(op);
-    const isValid = !verifyOwnParts(trial);
+    const isValid = !verifyOwnParts(trial) && !verifyAgainstRegions(trial);
     trial.erase();
     return isValid;
   },
