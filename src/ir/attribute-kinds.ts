@@ -11,7 +11,7 @@ import {
   UnitAttr,
 } from "./attributes.ts";
 import type { TypeConstraint } from "./constraints.ts";
-import { type IntegerOrIndexType, type IntegerType, i1, i32, i64, indexType, type Type } from "./types.ts";
+import { type IntegerOrIndexType, type IntegerType, i1, i32, i64, indexType, NoneType, type Type } from "./types.ts";
 
 /** What an op may hold under one attribute name, and the plain value `T` that views and builders use for it. */
 export interface AttributeKind<T = unknown, Presence = "required" | "optional" | "defaulted"> {
@@ -148,10 +148,13 @@ export const boolAttr: RequiredKind<boolean> = attributeKind(IntegerAttr, "bool 
   write: IntegerAttr.bool,
 });
 
-export const stringAttr: RequiredKind<string> = attributeKind(StringAttr, "string attribute", {
-  read: ({ value }) => value,
-  write: (value) => StringAttr.get(value),
-});
+export const stringAttr: RequiredKind<string> = {
+  ...attributeKind(StringAttr, "string attribute", {
+    read: ({ value }) => value,
+    write: (value: string) => StringAttr.get(value),
+  }),
+  valueType: NoneType.instance,
+};
 
 export const flatSymbolRefAttr: RequiredKind<string> = attributeKind(SymbolRefAttr, "flat symbol reference attribute", {
   test: ({ path }) => path.length === 1,

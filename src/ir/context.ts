@@ -12,6 +12,8 @@ export interface Dialect {
   readonly isPartial?: boolean;
   /** The dialects whose ops its folds and rules create. */
   readonly requires?: readonly string[];
+  /** Whether generic ops of its own that it does not define count as unregistered ops. */
+  readonly allowsUnknownOps?: boolean;
   /** Builds the constant that a fold of one of its ops gave, if it can. */
   materializeConstant?(b: Builder, value: Attribute, type: Type): Value | undefined;
 }

@@ -1,7 +1,8 @@
-import { DenseElementsAttr, ElementsAttr, elementBytes, spellNested } from "./elements.ts";
+import type { NumberAttr } from "./attributes.ts";
+import { DenseElementsAttr, ElementsAttr, elementBytes, numberFromBits, spellNested } from "./elements.ts";
 import { Pool } from "./interned.ts";
 import { quote } from "./spelling.ts";
-import type { RankedType } from "./types.ts";
+import { isNumberType, type RankedType } from "./types.ts";
 
 /** `dense<["a", "b"]>`: the elements of a type that is no number. */
 export class StringElementsAttr extends ElementsAttr {
@@ -71,21 +72,34 @@ export class SparseElementsAttr extends ElementsAttr {
     super(type);
   }
 
+  /** The row-major position of each listed value. */
+  private positions(): number[] {
+    const { shape, rank } = this.type;
+    const { stored, isSplat } = this.indices;
+    return Array.from({ length: this.values.type.elementCount }, (_, i) =>
+      shape.reduce((outer, extent, axis) => outer * extent + Number(stored[isSplat ? 0 : i * rank + axis]), 0),
+    );
+  }
+
+  /** The element at a row-major position, if it is a number. */
+  at(position: number): NumberAttr | undefined {
+    const { type, values } = this;
+    if (!(values instanceof DenseElementsAttr && isNumberType(type.element))) return undefined;
+    const entry = this.positions().indexOf(position);
+    return entry < 0 ? numberFromBits(type.element, 0n) : values.at(entry);
+  }
+
   /** The same elements as a `dense` attribute, if they are numbers. It takes memory for every one. */
   toDense(): DenseElementsAttr | undefined {
-    const { type, indices, values } = this;
+    const { type, values } = this;
     if (!(values instanceof DenseElementsAttr)) return undefined;
     const size = elementBytes(type.element);
     const bytes = new Uint8Array(size * type.elementCount);
-    const { stored, isSplat } = indices;
+    const positions = this.positions();
     // Backwards, since the first of two entries with one index counts.
-    for (let i = values.type.elementCount - 1; i >= 0; i--) {
-      const position = type.shape.reduce(
-        (outer, extent, axis) => outer * extent + Number(stored[isSplat ? 0 : i * type.rank + axis]),
-        0,
-      );
+    for (let i = positions.length - 1; i >= 0; i--) {
       const from = values.isSplat ? 0 : i * size;
-      bytes.set(values.bytes.subarray(from, from + size), position * size);
+      bytes.set(values.bytes.subarray(from, from + size), positions[i] * size);
     }
     return DenseElementsAttr.fromBytes(type, bytes);
   }

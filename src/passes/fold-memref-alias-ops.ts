@@ -6,12 +6,11 @@ import {
   allDefined,
   anyVector,
   applyGreedily,
-  Builder,
+  type Builder,
   definePass,
   elementOf,
   type IndexType,
   type MemRefType,
-  type Operation,
   producer,
   type Rule,
   range,
@@ -28,6 +27,7 @@ import { constantOfMixed } from "../dialects/shared/mixed.ts";
 import { grouped } from "../dialects/shared/reshapes.ts";
 import { composeDropped, composeSlices, indicesThroughSlice } from "../dialects/shared/slice-composition.ts";
 import { hasUnitStrides, sliceFields, sliceOf, withoutDropped } from "../dialects/shared/slices.ts";
+import { outsideMask } from "../dialects/vector/maskable.ts";
 import * as vector from "../dialects/vector/ops.ts";
 
 type Index = Value<IndexType>;
@@ -88,11 +88,6 @@ function aliasOf({ definingOp: op }: Value): Alias | undefined {
   return op?.def === memref.CollapseShape ? collapseAlias(memref.CollapseShape.view(op)) : undefined;
 }
 
-/** The region of a `vector.mask` holds one op, so its indices are computed outside. */
-function indexBuilder(op: Operation): Builder {
-  return Builder.before(op.parentOp?.def === vector.Mask ? op.parentOp : op);
-}
-
 /** load(view(m), i) -> load(m, i seen through the view), and the same for store */
 const scalarAccessOfAlias = ruleForAny("scalar-access-of-alias", [memref.Load, memref.Store], {
   match(op) {
@@ -132,7 +127,7 @@ const vectorAccessOfAlias = ruleForAny("vector-access-of-alias", VECTOR_ACCESSES
     return alias && keepsLanes(alias, rank) && { alias, indices };
   },
   rewrite: ({ alias, indices }, _, op) =>
-    op.def.update(op, { base: alias.source, indices: alias.sourceIndices(indexBuilder(op), indices, false) }),
+    op.def.update(op, { base: alias.source, indices: alias.sourceIndices(outsideMask(op), indices, false) }),
 });
 
 /** transfer(view(m), i) -> transfer(m, i seen through the view), if it stays inside the view and keeps its steps */
@@ -159,7 +154,7 @@ const transferOfAlias = ruleForAny("transfer-of-alias", [vector.TransferRead, ve
   rewrite: ({ alias, indices, permutation_map }, _, op) =>
     op.def.update(op, {
       base: alias.source,
-      indices: alias.sourceIndices(indexBuilder(op), indices, false),
+      indices: alias.sourceIndices(outsideMask(op), indices, false),
       permutation_map,
     }),
 });

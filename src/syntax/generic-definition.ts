@@ -8,6 +8,7 @@ export function genericDefinition(context: Context, name: string): AnyOpDef | st
   if (name === "") return "empty operation name is invalid";
   if (name.includes("\0")) return "null character not allowed in operation name";
   const dialect = name.split(".")[0];
+  if (context.dialect(dialect)?.allowsUnknownOps) return unregisteredOp(name);
   if (name.includes(".") && context.dialect(dialect))
     return `unregistered operation '${name}' found in dialect ('${dialect}') that does not allow unknown operations`;
   if (context.allowUnregistered) return unregisteredOp(name);

@@ -8,7 +8,8 @@ const TYPES = [ops.shapeType, ops.sizeType, ops.valueShapeType, ops.witnessType]
 export const dialect: Dialect = {
   name: "shape",
   ops: opsIn(ops),
-  requires: ["arith", "tensor"],
+  requires: ["arith", "tensor", "ub"],
+  allowsUnknownOps: true,
   types: Object.fromEntries(TYPES.map((type) => [type.body, (): Type => type])),
   rules,
   materializeConstant,

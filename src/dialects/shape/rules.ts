@@ -17,6 +17,7 @@ import {
   sameItems,
   TensorType,
   type Type,
+  typesOf,
   type Value,
   VectorType,
 } from "../kit.ts";
@@ -211,6 +212,21 @@ const assumingTrue = rule("assuming-true", shape.Assuming, {
   },
 });
 
+/** a, unused = assuming { yield x, y } -> a = assuming { yield x } */
+const dropUnusedAssumingResults = rule("drop-unused-assuming-results", shape.Assuming, {
+  match({ results }) {
+    const used = results.filter((result) => result.isUsed);
+    return used.length < results.length && used;
+  },
+  rewrite(used, b, { op, witness, doRegion }) {
+    const { terminator } = doRegion.body;
+    terminator.setOperands(used.map(({ index }) => terminator.operand(index)));
+    const kept = b.create(shape.Assuming, { witness, doRegion, results: typesOf(used) });
+    for (const [i, result] of used.entries()) result.replaceUsesWith(kept[i]);
+    op.erase();
+  },
+});
+
 /** assuming_all(a, true) -> assuming_all(a) */
 const assumingAllDropTrue = rule("assuming-all-drop-true", shape.AssumingAll, {
   match: ({ inputs }) => inputs.some(constantBool) && inputs.filter((input) => !constantBool(input)),
@@ -272,6 +288,7 @@ export const rules: readonly Rule[] = [
   rankOfShapeOf,
   indexThroughSize,
   sizeThroughIndex,
+  dropUnusedAssumingResults,
   assumingTrue,
   assumingAllDropTrue,
   flattenAssumingAll,

@@ -1,4 +1,6 @@
 import {
+  type AnyView,
+  type Attribute,
   anyShaped,
   constantInt,
   DYNAMIC,
@@ -7,7 +9,9 @@ import {
   IntegerAttr,
   index,
   indexType,
+  isPoison,
   poison,
+  poisonAttr,
   RankedType,
 } from "../kit.ts";
 import { type Extents, extentsOfData, means } from "./meaning.ts";
@@ -24,20 +28,25 @@ const arithmetic = {
 };
 
 const sum = means((lhs: bigint, rhs: bigint) => lhs + rhs);
+const product = means((lhs: bigint, rhs: bigint) => lhs * rhs);
+
+const foldPoison = ({ op }: AnyView): Attribute | false => op.operands.some(isPoison) && poisonAttr;
 
 export const Add = defineOp("shape.add", {
   summary: "The sum of two sizes",
   ...arithmetic,
   traits: ["commutative", "pure"],
   evaluate: sum.evaluate,
-  fold: (view) => (constantInt(view.rhs) === 0n && view.lhs.type === view.result.type ? view.lhs : sum.fold(view)),
+  fold: (view) =>
+    constantInt(view.rhs) === 0n && view.lhs.type === view.result.type ? view.lhs : foldPoison(view) || sum.fold(view),
 });
 
 export const Mul = defineOp("shape.mul", {
   summary: "The product of two sizes",
   ...arithmetic,
   traits: ["commutative", "pure"],
-  ...means((lhs: bigint, rhs: bigint) => lhs * rhs),
+  evaluate: product.evaluate,
+  fold: (view) => foldPoison(view) || product.fold(view),
 });
 
 export const Div = defineOp("shape.div", {

@@ -11,8 +11,8 @@ import {
   index,
   producer,
   rankedTensor,
-  rowMajorStrides,
   ShapedData,
+  SparseElementsAttr,
   type Value,
   variadic,
 } from "../kit.ts";
@@ -20,16 +20,22 @@ import { constantOfMixed, sameMixed } from "../shared/mixed.ts";
 import { FromElements } from "./creation-ops.ts";
 import { elementTypeOf, type Ranked, sameTypeAs } from "./types.ts";
 
-function foldElement(tensor: Ranked, indices: readonly Value<IndexType>[]): Folded | undefined {
-  const elements = constantElements(tensor);
-  if (elements?.isSplat) return elements.splatValue;
+/** The row-major position of constant `indices`, if they are within `shape`. */
+export function constantPosition(shape: readonly number[], indices: readonly Value<IndexType>[]): number | undefined {
   const known = allDefined(indices.map(constantOfMixed));
-  if (!known) return undefined;
+  if (!known?.every((each, dim) => each >= 0 && each < shape[dim])) return undefined;
+  return known.reduce((outer, each, dim) => outer * shape[dim] + each, 0);
+}
+
+function foldElement(tensor: Ranked, indices: readonly Value<IndexType>[]): Folded | undefined {
   const insert = producer(tensor, Insert);
-  if (insert) return insert.indices.every((each, dim) => sameMixed(each, indices[dim])) ? insert.scalar : undefined;
-  const { shape } = elements?.type ?? tensor.type;
-  if (!known.every((each, dim) => each >= 0 && each < shape[dim])) return undefined;
-  const position = rowMajorStrides(shape).reduce((sum, stride, dim) => sum + stride * known[dim], 0);
+  const isInserted = (index: Value<IndexType>, dim: number): boolean =>
+    constantOfMixed(index) !== undefined && sameMixed(index, indices[dim]);
+  if (insert?.indices.every(isInserted)) return insert.scalar;
+  const constant = constantAttribute(tensor);
+  const elements = constant instanceof SparseElementsAttr ? constant : constantElements(tensor);
+  const position = constantPosition((elements ?? tensor).type.shape, indices);
+  if (position === undefined) return constantNumber(tensor);
   return producer(tensor, FromElements)?.op.operand(position) ?? elements?.at(position);
 }
 

@@ -1,4 +1,5 @@
 import {
+  Builder,
   i1,
   type Machine,
   type Operation,
@@ -20,6 +21,9 @@ export const maskTypeOf = (type: VectorType): VectorType => type.withElement(i1)
 
 /** Whether `op` is inside a `vector.mask`, which changes its meaning. */
 export const isMasked = (op: Operation): boolean => op.parentOp?.name === "vector.mask";
+
+/** The region of a `vector.mask` holds one op, so what that op needs is built outside. */
+export const outsideMask = (op: Operation): Builder => Builder.before((isMasked(op) && op.parentOp) || op);
 
 export const wrappingMask = (op: Operation): Vector | undefined =>
   isMasked(op) ? (op.parentOp?.operand(0) as Vector) : undefined;
