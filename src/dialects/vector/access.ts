@@ -8,12 +8,15 @@ import {
   optionalAttr,
   poison,
   RankedType,
+  rowMajorStrides,
   ShapedData,
+  sameItems,
   type Type,
   UndefinedBehavior,
   type Value,
   type Verdict,
 } from "../kit.ts";
+import { indicesAt, linearIndex } from "./shapes.ts";
 
 // What the ops that read and write memrefs and tensors have in common.
 
@@ -29,11 +32,17 @@ export function checkIndexCount(base: Type, indices: readonly Value[]): Verdict 
   return base instanceof RankedType && indices.length !== base.rank && `requires ${base.rank} indices`;
 }
 
-/** The indices of lane `at` of a vector that lies along the last dimensions, from `origin`. */
-export function laneIndices(origin: readonly bigint[], at: readonly number[]): Indices {
+/**
+ * The indices of lane `at` of a vector that lies along the last dimensions, from `origin`. Where rows follow each other
+ * without gaps, it may run on from one into the next.
+ */
+export function laneIndices({ shape, strides }: MemRefData, origin: readonly bigint[], at: readonly number[]): Indices {
   const skipped = origin.length - at.length;
   if (skipped < 0) throw new NoSemantics("the vector has more dimensions than the memref");
-  return origin.map((start, dim) => Number(start) + (at[dim - skipped] ?? 0));
+  const indices = origin.map((start, dim) => Number(start) + (at[dim - skipped] ?? 0));
+  const last = shape.length - 1;
+  const runsOn = (indices[last] < 0 || indices[last] >= shape[last]) && sameItems(strides, rowMajorStrides(shape));
+  return runsOn ? indicesAt(shape, linearIndex(shape, indices)) : indices;
 }
 
 /**

@@ -3,14 +3,17 @@ import {
   anyVector,
   asScalar,
   type Builder,
+  constantElements,
   DYNAMIC,
   defineOp,
   type IndexType,
   type Indices,
   i64ArrayAttr,
   index,
+  isPoison,
   plainError,
   poison,
+  poisonAttr,
   ShapedData,
   type Type,
   type Value,
@@ -19,12 +22,14 @@ import {
   variadic,
 } from "../kit.ts";
 import { joinMixed, type Mixed, mixedList, splitMixed } from "../shared/mixed.ts";
+import { insertedElements, movedElements, uniformAs } from "./constants.ts";
 import {
   checkSameElements,
   dimsOf,
   fixedVector,
   generate,
   lanesOf,
+  linearIndex,
   shapeOf,
   type Vector,
   vectorOrScalar,
@@ -63,9 +68,8 @@ function checkBounds({ static_position }: Positioned, { shape }: VectorType, bou
 }
 
 /** Where the part at `position` begins among the elements, if it is in bounds. */
-function startOf({ shape, strides }: ShapedData, position: Indices): number | undefined {
-  if (position.some((at, dim) => at < 0 || at >= shape[dim])) return undefined;
-  return position.reduce<number>((start, at, dim) => start + Number(at) * strides[dim], 0);
+function startOf({ shape }: ShapedData, position: Indices): number | undefined {
+  return position.some((at, dim) => at < 0 || at >= shape[dim]) ? undefined : linearIndex(shape, position.map(Number));
 }
 
 const isZeroD = (type: Type): boolean => type instanceof VectorType && type.rank === 0;
@@ -75,6 +79,14 @@ const wrapsScalar = (type: Type, scalar: Type): boolean =>
 /** What is left of `type` after `count` indices. */
 export const partType = (type: VectorType, count: number): Type =>
   vectorOrScalar(dimsOf(type).slice(count), type.element);
+
+/** The verifier also lets a scalar and a vector of one element stand for each other. */
+export const isExactExtraction = (op: Positioned & { source: Vector; result: Value }): boolean =>
+  op.result.type === partType(op.source.type, op.static_position.length);
+
+/** The verifier only compares ranks. */
+export const isExactInsertion = (op: Positioned & { valueToStore: Value; dest: Vector }): boolean =>
+  op.valueToStore.type === partType(op.dest.type, op.static_position.length);
 
 export const Extract = defineOp("vector.extract", {
   summary: "The element or subvector at a position; poison if that is out of bounds",
@@ -99,6 +111,15 @@ export const Extract = defineOp("vector.extract", {
       checkBounds(op, source.type, "vector dimension or poison (-1)") ||
       (!fits && `inferred type(s) '${inferred}' are incompatible with return type(s) of operation '${result.type}'`)
     );
+  },
+  fold({ op, source, static_position: position, result: { type } }) {
+    if (source.type === type && position.length === 0) return source;
+    if (position.includes(POISON_INDEX)) return poisonAttr;
+    const uniform = uniformAs(source, type);
+    if (uniform || position.includes(DYNAMIC)) return uniform;
+    return type instanceof VectorType
+      ? movedElements(op)
+      : constantElements(source)?.at(linearIndex(source.type.shape, position));
   },
   evaluate({ source, dynamic_position }, { static_position, result }) {
     const start = startOf(source, joinMixed(static_position, dynamic_position));
@@ -133,6 +154,11 @@ export const Insert = defineOp("vector.insert", {
       checkBounds(op, dest.type, "dest vector dimension")
     );
   },
+  fold({ op, valueToStore, static_position: position, result }) {
+    if (valueToStore.type === result.type) return valueToStore.as(anyVector);
+    if (position.includes(POISON_INDEX)) return poisonAttr;
+    return !position.includes(DYNAMIC) && insertedElements(op, result);
+  },
   evaluate({ valueToStore, dest, dynamic_position }, { static_position }) {
     const start = startOf(dest, joinMixed(static_position, dynamic_position));
     if (start === undefined) return poison;
@@ -150,7 +176,7 @@ export function insert(b: Builder, valueToStore: Value, dest: Vector, position: 
 }
 
 /** Past this, a list of one type for each element is refused instead of built. */
-const MAX_LISTED_ELEMENTS = 1 << 24;
+export const MAX_LISTED_ELEMENTS = 1 << 20;
 
 const elementsOf = <Name extends string>(
   from: Name,
@@ -172,6 +198,7 @@ export const FromElements = defineOp("vector.from_elements", {
   format: "$elements attr-dict `:` type($dest)",
   verify: ({ elements, dest }) =>
     elements.length !== dest.type.elementCount && `failed to verify that ${elementsOf("dest").summary}`,
+  fold: ({ op, elements }) => !elements.some(isPoison) && movedElements(op),
   evaluate: ({ elements }, { dest }) => new ShapedData(dest.type.shape, elements.map(asScalar)),
 });
 

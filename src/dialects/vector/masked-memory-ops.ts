@@ -9,6 +9,7 @@ import {
   forEachIndex,
   type Indices,
   index,
+  type MemRefData,
   type OpDef,
   optional,
   poison,
@@ -16,7 +17,6 @@ import {
   rankedMemRef,
   rankedTensor,
   reads,
-  rowMajorStrides,
   type Scalar,
   ShapedData,
   type ShapedType,
@@ -60,13 +60,18 @@ const checkMask = (vector: Vector, mask: Vector, role: Role, extent: string): Ve
   !sameShape(vector.type, mask.type) && `expected ${role} ${extent} to match mask ${extent}`;
 
 /** Where each lane lies, or nothing for one that is off. */
-function placesOf(origin: readonly bigint[], mask: ShapedData, { isPacked }: Layout): (Indices | undefined)[] {
+function placesOf(
+  base: MemRefData,
+  origin: readonly bigint[],
+  mask: ShapedData,
+  { isPacked }: Layout,
+): (Indices | undefined)[] {
   const [isOn, last] = [laneTest(mask), mask.shape.length - 1];
   const places: (Indices | undefined)[] = [];
   let taken = 0;
   forEachIndex(mask.shape, (at, i) => {
     if (at[last] === 0) taken = 0;
-    places.push(isOn(i) ? laneIndices(origin, isPacked ? [...at.slice(0, last), taken++] : at) : undefined);
+    places.push(isOn(i) ? laneIndices(base, origin, isPacked ? [...at.slice(0, last), taken++] : at) : undefined);
   });
   return places;
 }
@@ -101,7 +106,7 @@ function maskedRead(name: string, summary: string, layout: Layout): OpDef<Readin
     evaluate: ({ base, indices, mask, pass_thru }) =>
       new ShapedData(
         mask.shape,
-        placesOf(indices, mask, layout).map((at, i) => (at ? asScalar(base.load(at)) : pass_thru.elements[i])),
+        placesOf(base, indices, mask, layout).map((at, i) => (at ? asScalar(base.load(at)) : pass_thru.elements[i])),
       ),
   });
 }
@@ -118,7 +123,8 @@ function maskedWrite(name: string, summary: string, layout: Layout): OpDef<Writi
       checkBase(base, indices, valueToStore, "valueToStore") ||
       checkMask(valueToStore, mask, "valueToStore", layout.extent),
     evaluate({ base, indices, mask, valueToStore }) {
-      for (const [i, at] of placesOf(indices, mask, layout).entries()) if (at) base.store(at, valueToStore.elements[i]);
+      for (const [i, at] of placesOf(base, indices, mask, layout).entries())
+        if (at) base.store(at, valueToStore.elements[i]);
       return undefined;
     },
   });
@@ -162,11 +168,9 @@ function checkScattered(
 }
 
 /** The element that lies `distance` after `origin` in row-major order. */
-function advanced(shape: readonly number[], origin: readonly bigint[], distance: Scalar): Indices {
+function advanced(base: MemRefData, origin: readonly bigint[], distance: Scalar): Indices {
   if (distance === poison) throw new UndefinedBehavior("an index is poison");
-  const strides = rowMajorStrides(shape);
-  const position = origin.reduce((sum, at, dim) => sum + Number(at) * strides[dim], Number(distance));
-  return strides.map((stride, dim) => Math.floor(dim === 0 ? position / stride : (position / stride) % shape[dim]));
+  return origin.length === 0 && distance === 0n ? [] : laneIndices(base, origin, [Number(distance)]);
 }
 
 export const Gather = defineOp("vector.gather", {
@@ -185,7 +189,7 @@ export const Gather = defineOp("vector.gather", {
     return accessing(base, (source) =>
       ShapedData.generate(mask.shape, (_, i) =>
         isOn(i) && isEnabled(i)
-          ? asScalar(source.load(advanced(source.shape, offsets, indices.elements[i])))
+          ? asScalar(source.load(advanced(source, offsets, indices.elements[i])))
           : pass_thru.elements[i],
       ),
     );
@@ -205,7 +209,7 @@ export const Scatter = defineOp("vector.scatter", {
     const isOn = laneTest(mask);
     const updated = accessing(base, (target) => {
       forEachIndex(mask.shape, (_, i) => {
-        if (isOn(i)) target.store(advanced(target.shape, offsets, indices.elements[i]), valueToStore.elements[i]);
+        if (isOn(i)) target.store(advanced(target, offsets, indices.elements[i]), valueToStore.elements[i]);
       });
       return result && target.snapshot();
     });

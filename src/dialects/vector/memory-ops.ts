@@ -32,10 +32,17 @@ import { generate, laneCount, lanesOf, shapeOf } from "./shapes.ts";
 
 const hints = { nontemporal: absentMeans(boolAttr, false), alignment };
 
-function hasUnitStride(type: MemRefType): boolean {
+export function hasUnitStride(type: MemRefType): boolean {
   const strides = stridesAndOffset(type)?.strides;
   return strides !== undefined && (strides.at(-1) ?? 1) === 1;
 }
+
+const hasLanesTogether = (memory: MemRefType, { elementCount, isScalable }: VectorType): boolean =>
+  (elementCount === 1 && !isScalable) || hasUnitStride(memory);
+
+/** Whether the layout and rank of `memory` let `vector.load` and `vector.store` move a `vector`. */
+export const allowsContiguousAccess = (memory: MemRefType, vector: VectorType): boolean =>
+  hasLanesTogether(memory, vector) && memory.rank >= vector.rank;
 
 function checkContiguous(
   memory: MemRefType,
@@ -43,8 +50,7 @@ function checkContiguous(
   vector: VectorType,
   role: "result" | "valueToStore",
 ): Verdict {
-  const isOneLane = vector.elementCount === 1 && !vector.isScalable;
-  if (!isOneLane && !hasUnitStride(memory)) return "most minor memref dim must have unit stride";
+  if (!hasLanesTogether(memory, vector)) return "most minor memref dim must have unit stride";
   const holdsVectors = memory.element instanceof VectorType;
   if (memory.rank < vector.rank)
     return role === "result"
@@ -67,7 +73,7 @@ export const Load = defineOp("vector.load", {
   evaluate: ({ base, indices }, op) =>
     op.base.type.element instanceof VectorType
       ? base.load(indices)
-      : ShapedData.generate(op.result.type.shape, (at) => asScalar(base.load(laneIndices(indices, at)))),
+      : ShapedData.generate(op.result.type.shape, (at) => asScalar(base.load(laneIndices(base, indices, at)))),
 });
 
 export const Store = defineOp("vector.store", {
@@ -79,7 +85,8 @@ export const Store = defineOp("vector.store", {
   verify: ({ base, indices, valueToStore }) => checkContiguous(base.type, indices, valueToStore.type, "valueToStore"),
   evaluate({ valueToStore, base, indices }, op) {
     if (op.base.type.element instanceof VectorType) base.store(indices, valueToStore);
-    else forEachIndex(valueToStore.shape, (at, i) => base.store(laneIndices(indices, at), valueToStore.elements[i]));
+    else
+      forEachIndex(valueToStore.shape, (at, i) => base.store(laneIndices(base, indices, at), valueToStore.elements[i]));
     return undefined;
   },
 });

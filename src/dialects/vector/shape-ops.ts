@@ -1,18 +1,26 @@
 import {
+  type Attribute,
   anyType,
   anyVector,
   type Builder,
   bitsOfNumber,
+  constantElements,
+  constantNumber,
+  DenseElementsAttr,
   defineOp,
   FloatAttr,
   FloatType,
+  f16,
+  f32,
   IntegerAttr,
+  IntegerType,
   i64ArrayAttr,
   isNumberType,
   NoSemantics,
   type NumberType,
   numberFromBits,
   poison,
+  range,
   type Scalar,
   ShapedData,
   type Type,
@@ -20,6 +28,7 @@ import {
   VectorType,
   type Verdict,
 } from "../kit.ts";
+import { uniformAs } from "./constants.ts";
 import { checkSameElements, type Dim, dimsOf, isUnit, lanesOf, sameDim, type Vector, vectorType } from "./shapes.ts";
 
 const spellDim = ({ size, scalable }: Dim): string => (scalable ? `[${size}]` : `${size}`);
@@ -35,6 +44,10 @@ function broadcastFault(from: Type, to: VectorType): Verdict {
 
 export const isBroadcastable = (from: Type, to: VectorType): boolean => !broadcastFault(from, to);
 
+/** The element of a source with `shape` that a broadcast puts at `at`. */
+export const broadcastIndices = (shape: readonly number[], at: readonly number[]): number[] =>
+  shape.map((size, dim) => (size === 1 ? 0 : at[at.length - shape.length + dim]));
+
 export const Broadcast = defineOp("vector.broadcast", {
   summary: "Repeats a scalar or vector along new leading dimensions and along its unit dimensions",
   operands: { source: anyType },
@@ -43,12 +56,10 @@ export const Broadcast = defineOp("vector.broadcast", {
   format: "$source attr-dict `:` type($source) `to` type($vector)",
   verify: ({ source, vector }) =>
     checkSameElements(source, vector, "source operand and result") || broadcastFault(source.type, vector.type),
+  fold: ({ source, vector: { type } }) => (source.type === type ? source.as(anyVector) : uniformAs(source, type)),
   evaluate({ source }, { vector: { type } }) {
     const lanes = lanesOf(source);
-    const added = type.rank - lanes.shape.length;
-    return ShapedData.generate(type.shape, (at) =>
-      lanes.at(lanes.shape.map((size, dim) => (size === 1 ? 0 : at[added + dim]))),
-    );
+    return ShapedData.generate(type.shape, (at) => lanes.at(broadcastIndices(lanes.shape, at)));
   },
 });
 
@@ -65,18 +76,24 @@ const conversion = {
 
 const scalableCount = ({ scalable }: VectorType): number => scalable.filter(Boolean).length;
 
+function shapeCastFault(from: VectorType, to: VectorType): Verdict {
+  const differ = (what: string, a: number, b: number): Verdict =>
+    a !== b && `has different number of ${what} at source (${a}) and result (${b})`;
+  return (
+    (from.element !== to.element && "has different source and result element types") ||
+    differ("elements", from.elementCount, to.elementCount) ||
+    differ("scalable dims", scalableCount(from), scalableCount(to))
+  );
+}
+
+export const isShapeCastable = (from: VectorType, to: VectorType): boolean => !shapeCastFault(from, to);
+
 export const ShapeCast = defineOp("vector.shape_cast", {
   summary: "The same elements in another shape",
   ...conversion,
-  verify({ source: { type: from }, result: { type: to } }) {
-    const differ = (what: string, a: number, b: number): Verdict =>
-      a !== b && `has different number of ${what} at source (${a}) and result (${b})`;
-    return (
-      (from.element !== to.element && "has different source and result element types") ||
-      differ("elements", from.elementCount, to.elementCount) ||
-      differ("scalable dims", scalableCount(from), scalableCount(to))
-    );
-  },
+  verify: ({ source, result }) => shapeCastFault(source.type, result.type),
+  fold: ({ source, result: { type } }) =>
+    source.type === type ? source : (constantElements(source)?.reshape(type) ?? uniformAs(source, type)),
   evaluate: ({ source }, { result }) => new ShapedData(result.type.shape, source.elements),
 });
 
@@ -103,6 +120,18 @@ function reinterpret(lanes: ArrayLike<Scalar>, from: NumberType, to: NumberType,
   return numberFromBits(to, BigInt.asUintN(to.width, bits >> BigInt(start - first * from.width))).value;
 }
 
+/** A splat whose elements are packed into wider ones. Upstream folds integers, and f16 into f32. */
+function widenedSplat(source: Vector, type: VectorType): Attribute | undefined {
+  const [number, to] = [constantNumber(source), type.element];
+  const from = number?.type;
+  const isFolded = (from instanceof IntegerType && to instanceof IntegerType) || (from === f16 && to === f32);
+  if (!number || !isFolded || !isNumberType(to) || to.width % number.type.width !== 0 || to.width === number.type.width)
+    return undefined;
+  const { width } = number.type;
+  const bits = range(to.width / width).reduce((packed) => (packed << BigInt(width)) | bitsOfNumber(number), 0n);
+  return DenseElementsAttr.fromAttributes(type, [numberFromBits(to, bits)]);
+}
+
 export const BitCast = defineOp("vector.bitcast", {
   summary: "Reads the bits of each innermost row as elements of another type",
   ...conversion,
@@ -115,6 +144,7 @@ export const BitCast = defineOp("vector.bitcast", {
       `source/result bitwidth of the ${from.rank === 0 ? "0-D vector element types" : "minor 1-D vectors"} must be equal`
     );
   },
+  fold: ({ source, result: { type } }) => (source.type === type ? source : widenedSplat(source, type)),
   evaluate({ source }, op) {
     const [from, to] = [op.source.type.element, op.result.type.element];
     if (!isNumberType(from) || !isNumberType(to)) throw new NoSemantics("only numbers have bits");
@@ -123,6 +153,12 @@ export const BitCast = defineOp("vector.bitcast", {
 });
 
 export const permuted = <T>(items: readonly T[], order: readonly number[]): T[] => order.map((from) => items[from]);
+
+/** Whether a transpose moves only unit dimensions, and so leaves the elements in their order. */
+export function keepsOrder({ vector, permutation }: { vector: Vector; permutation: readonly number[] }): boolean {
+  const dims = dimsOf(vector.type);
+  return permutation.filter((from) => !isUnit(dims[from])).every((from, i, moved) => i === 0 || moved[i - 1] < from);
+}
 
 export const Transpose = defineOp("vector.transpose", {
   summary: "Reorders the dimensions: dimension i of the result is dimension permutation[i] of the operand",
@@ -146,6 +182,8 @@ export const Transpose = defineOp("vector.transpose", {
     }
     return undefined;
   },
+  fold: (op) =>
+    uniformAs(op.vector, op.result.type) ?? (op.vector.type === op.result.type && keepsOrder(op) && op.vector),
   evaluate({ vector }, { result, permutation }) {
     const strides = permuted(vector.strides, permutation);
     return ShapedData.generate(

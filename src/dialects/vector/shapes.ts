@@ -7,6 +7,7 @@ import {
   type Data,
   elementOf,
   refine,
+  rowMajorStrides,
   type Scalar,
   ShapedData,
   sameItems,
@@ -67,6 +68,14 @@ export const vectorOrScalar = (dims: readonly Dim[], element: Type): Type =>
 
 export const without = <T>(items: readonly T[], positions: readonly number[]): T[] =>
   items.filter((_, i) => !positions.includes(i));
+
+/** The row-major offset of the element or subvector at `position`. */
+export const linearIndex = (shape: readonly number[], position: readonly number[]): number =>
+  shape.reduce((offset, size, dim) => offset * size + (position[dim] ?? 0), 0);
+
+/** Undoes `linearIndex`. An offset that is out of bounds shows in the first index. */
+export const indicesAt = (shape: readonly number[], offset: number): number[] =>
+  rowMajorStrides(shape).map((stride, dim) => Math.floor(dim === 0 ? offset / stride : (offset / stride) % shape[dim]));
 
 export const sameShape = (a: VectorType, b: VectorType): boolean => sameItems(a.shape, b.shape);
 

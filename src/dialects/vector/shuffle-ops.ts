@@ -2,14 +2,18 @@ import {
   anyVector,
   defineOp,
   i64ArrayAttr,
+  isPoison,
   poison,
+  poisonAttr,
   product,
   RankedType,
   ShapedData,
   sameItems,
   VectorType,
 } from "../kit.ts";
+import { movedElements } from "./constants.ts";
 import { isValidIndex, POISON_INDEX } from "./element-ops.ts";
+import type { Vector } from "./shapes.ts";
 import { checkSameElements, fixedVector, vectorWithDims, withLastSize } from "./shapes.ts";
 
 /** A 0-d vector counts as one row. */
@@ -38,6 +42,14 @@ export const Shuffle = defineOp("vector.shuffle", {
       (wrong >= 0 && `mask index #${wrong + 1} out of range`) ||
       (result.isScalable && "expected a fixed-length result")
     );
+  },
+  fold({ op, v1, v2, mask, vector }) {
+    if (v1.type.rank === 0) return undefined;
+    const picksAll = ({ type }: Vector, start: number): boolean =>
+      type === vector.type && mask.every((row, i) => row === start + i);
+    if (picksAll(v1, 0)) return v1;
+    if (picksAll(v2, rowCount(v1.type))) return v2;
+    return isPoison(v1) && isPoison(v2) ? poisonAttr : v1.type.rank === 1 && movedElements(op);
   },
   evaluate({ v1, v2 }, { mask, vector: { type } }) {
     const rowSize = product(type.shape.slice(1));

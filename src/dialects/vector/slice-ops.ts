@@ -1,6 +1,7 @@
 import {
   anyVector,
   arrayOf,
+  constantNumber,
   defineOp,
   i64Attr,
   refine,
@@ -10,6 +11,7 @@ import {
   type VectorType,
   type Verdict,
 } from "../kit.ts";
+import { insertedElements, movedElements, uniformAs } from "./constants.ts";
 import { checkSameElements, vectorWithDims } from "./shapes.ts";
 
 const integers = arrayOf(i64Attr, "64-bit integer array attribute");
@@ -78,6 +80,10 @@ export const ExtractStridedSlice = defineOp("vector.extract_strided_slice", {
       (resized >= 0 && resizedScalable(resized, sizes[resized], shape[resized]))
     );
   },
+  fold({ op, source, result: { type } }) {
+    if (source.type === type) return source;
+    return constantNumber(source) ? uniformAs(source, type) : movedElements(op);
+  },
   evaluate: ({ source }, { offsets, result }) => sliceOf(source, offsets, result.type.shape),
 });
 
@@ -113,6 +119,7 @@ export const InsertStridedSlice = defineOp("vector.insert_strided_slice", {
       checkScalableParts(part, dest.type)
     );
   },
+  fold: ({ op, valueToStore, dest }) => (valueToStore.type === dest.type ? valueToStore : insertedElements(op, dest)),
   evaluate: ({ valueToStore, dest }, { offsets }) => withSlice(dest, offsets, valueToStore),
 });
 
