@@ -170,3 +170,6 @@ export const unitAttr: AttributeKind<boolean, "optional"> = {
   read: (attribute) => attribute !== undefined,
   write: (present) => (present ? UnitAttr.instance : undefined),
 };
+
+/** As `unitAttr`, for what upstream stores as a plain flag. Only bytecode shows the difference. */
+export const unitProperty: AttributeKind<boolean, "optional"> = { ...unitAttr };

@@ -71,7 +71,7 @@ class FormatParser {
   private attribute({ index, isQualified }: Variable, isTentative: boolean): Attribute | undefined {
     const { p, def } = this;
     const kind = def.attributeKinds[index];
-    if (kind === unitAttr) return UnitAttr.instance;
+    if (kind.test === unitAttr.test) return UnitAttr.instance;
     if (kind.syntax && !isQualified) return kind.syntax.parse(p, def.attributeNames[index], !isTentative);
     return isTentative ? p.optionalAttribute(kind.valueType) : p.attribute(kind.valueType);
   }

@@ -47,7 +47,7 @@ function printVariable(p: OpPrinter, op: Operation, variable: Variable, space: b
   const { kind, index } = variable;
   if (kind === "attribute") {
     const [attribute, attributeKind] = [op.properties[index], op.def.attributeKinds[index]];
-    if (!attribute || attributeKind === unitAttr) return;
+    if (!attribute || attributeKind.test === unitAttr.test) return;
     if (space) p.write(" ");
     if (attributeKind.syntax && !variable.isQualified) p.write(attributeKind.syntax.spell(attribute));
     else if (attributeKind.valueType) p.attributeWithoutType(attribute);

@@ -9,7 +9,7 @@ import {
   poison,
   type Scalar,
   UndefinedBehavior,
-  unitAttr,
+  unitProperty,
   type Verdict,
   variadic,
 } from "../kit.ts";
@@ -100,7 +100,7 @@ export const DelinearizeIndex = defineOp("affine.delinearize_index", {
 export const LinearizeIndex = defineOp("affine.linearize_index", {
   summary: "Joins indices into their row-major position within a basis",
   operands: { multi_index: variadic(index), dynamic_basis: variadic(index) },
-  attributes: { static_basis: i64ArrayAttr, disjoint: unitAttr },
+  attributes: { static_basis: i64ArrayAttr, disjoint: unitProperty },
   results: { linear_index: index },
   traits: ["pure"],
   format:

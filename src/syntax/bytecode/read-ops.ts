@@ -103,12 +103,13 @@ export class OpReader {
   }
 
   private properties(d: Decoder, { def, wasRegistered }: OpName, location: Location): (Attribute | undefined)[] {
-    if (!wasRegistered) return propertiesFrom(def, this.entries.attribute(d), location);
+    const record = d.pick(this.propertyData, "properties").rest();
+    if (!wasRegistered) return propertiesFrom(def, this.entries.attribute(record), location);
     if (!def.isRegistered)
       d.fail(
         `the properties of the unknown op '${def.name}' cannot be read: print the file with the tool that made it and --mlir-print-op-generic`,
       );
-    return readProperties(d.pick(this.propertyData, "properties").rest(), def, this.entries, this.version);
+    return readProperties(record, def, this.entries, this.version);
   }
 
   private operation(d: Decoder, frame: Frame): Operation {

@@ -45,8 +45,7 @@ class FileWriter {
   private propertiesIndex(op: Operation): number | undefined {
     const { def, properties } = op;
     if (this.version < Since.properties) return undefined;
-    if (!def.isRegistered) return properties[0] && this.entries.indexOf(properties[0]);
-    if (def.attributeNames.length === 0) return undefined;
+    if (def.isRegistered ? def.attributeNames.length === 0 : !properties[0]) return undefined;
     const known = this.propertyKeys.items.length;
     const index = this.propertyKeys.indexOf(`${def.name} ${properties.map((value) => value?.id)}`);
     if (index === known) {
