@@ -1,5 +1,5 @@
 import { indexValue } from "../arith/ops.ts";
-import { MemRefType, type Operation, producer, type Rule, rankedMemRef, rankedTensor, rule } from "../kit.ts";
+import { Builder, MemRefType, producer, type Rule, rankedMemRef, rankedTensor, rule } from "../kit.ts";
 import { withConstantSizes } from "../memref/allocation-rules.ts";
 import * as memref from "../memref/ops.ts";
 import { constantOfMixed, splitMixed } from "../shared/mixed.ts";
@@ -41,13 +41,17 @@ const dimOfToBuffer = rule("dim-of-to-buffer", memref.Dim, {
 });
 
 /** load(to_buffer(t), i) -> extract(t, i), if nothing can write to the buffer */
-const loadOfToBuffer = rule("load-of-to-buffer", memref.Load, {
-  match({ memref: buffer }) {
-    const origin = producer(buffer, ToBuffer);
-    const onlyReads = ({ def }: Operation): boolean => def === memref.Load || def === memref.Dim;
-    return origin && (origin.read_only || buffer.users.every(onlyReads)) && origin.tensor.as(rankedTensor);
+const loadOfToBuffer = rule("load-of-to-buffer", ToBuffer, {
+  match({ buffer: { users }, read_only }) {
+    const loads = users.flatMap((user) => memref.Load.match(user) ?? []);
+    return (
+      loads.length > 0 && (read_only || users.every(({ def }) => def === memref.Load || def === memref.Dim)) && loads
+    );
   },
-  build: (source, b, { indices }) => b.create(tensor.Extract, { tensor: source, indices }),
+  rewrite(loads, _, { tensor: source }) {
+    for (const { op, indices } of loads)
+      op.replaceWith([Builder.before(op).create(tensor.Extract, { tensor: source.as(rankedTensor), indices })]);
+  },
 });
 
 /** to_buffer(tensor.cast(t)) -> memref.cast(to_buffer(t)) */

@@ -118,7 +118,11 @@ export function foldCastOperands(
       }
       return undefined;
     },
-    rewrite: ({ use, source }) => use.set(source),
+    rewrite({ use, source }) {
+      const cast = use.value;
+      use.set(source);
+      if (!cast.isUsed) cast.definingOp?.erase();
+    },
   });
 }
 

@@ -86,9 +86,7 @@ export function conforming(buffer: MemRefData, type: Type): MemRefData {
   const layout = type instanceof MemRefType && type.rank === buffer.shape.length && stridesAndOffset(type);
   if (!layout || buffer.shape.includes(0)) return buffer;
   const actual = layoutNumbers(buffer);
-  const isUnused = (i: number): boolean => buffer.shape[i - 1] === 1;
-  if (layoutNumbers(layout).every((stated, i) => stated === DYNAMIC || stated === actual[i] || isUnused(i)))
-    return buffer;
+  if (layoutNumbers(layout).every((stated, i) => stated === DYNAMIC || stated === actual[i])) return buffer;
   throw new UndefinedBehavior(
     `gives strides [${buffer.strides.join(", ")}] and offset ${buffer.offset} for the type '${type}'`,
   );

@@ -17,6 +17,7 @@ import { sliceOf, withoutDropped } from "../shared/slices.ts";
 import {
   Alloc,
   Alloca,
+  Cast,
   constantAxis,
   Dim,
   droppedDimsOf,
@@ -25,6 +26,7 @@ import {
   metadataOf,
   Reshape,
   SubView,
+  stridedMemRef,
   View,
 } from "./ops.ts";
 
@@ -60,7 +62,7 @@ const dimOfMemRefReshape = rule("dim-of-memref-reshape", Dim, {
   },
 });
 
-/** extract_strided_metadata(m) -> a constant for each number that the type of m states */
+/** extract_strided_metadata(m) -> a constant for each number that the type of m states; a cast of m is then skipped */
 const staticMetadata = rule("static-metadata", ExtractStridedMetadata, {
   match(view) {
     const { offsets, sizes, strides } = metadataOf(view);
@@ -70,9 +72,11 @@ const staticMetadata = rule("static-metadata", ExtractStridedMetadata, {
     });
     return known.length > 0 && known;
   },
-  rewrite(known, b, { op }) {
+  rewrite(known, b, { op, source }) {
     for (const { result, number } of known) result.replaceUsesWith(indexValue(b, number));
+    const uncast = producer(source, Cast)?.source;
     if (!op.isUsed) op.erase();
+    else if (uncast?.is(stridedMemRef)) ExtractStridedMetadata.update(op, { source: uncast });
   },
 });
 
