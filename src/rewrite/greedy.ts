@@ -48,6 +48,8 @@ function usesOwnResult(op: Operation): boolean {
 
 class GreedyDriver {
   private readonly worklist: Operation[] = [];
+  /** Values that a change in place left unused. */
+  private readonly leftovers: Value[] = [];
   private readonly recentRules = new Set<string>();
   private readonly revisits = new Map<Operation, number>();
   /** Ops whose insides have already been rewritten to the end. */
@@ -87,6 +89,7 @@ class GreedyDriver {
 
   private follow(journal: Journal): void {
     for (const op of journal.touched) this.enqueue(op);
+    for (const value of journal.bypassed) if (!value.isUsed && !value.definingOp?.isErased) this.leftovers.push(value);
     for (const value of journal.released) if (hasAtMostOneUser(value)) this.enqueue(value.definingOp);
     if (journal.erasedOps.some(isBranch) || journal.altered.some(isBranch)) this.edgesChanged = this.hasBranches = true;
   }
@@ -157,6 +160,16 @@ class GreedyDriver {
     this.budget = BUDGET_BASE + BUDGET_PER_OP * ops.length;
   }
 
+  /** MLIR erases these only between sweeps, which decides where the next one leaves the constants. */
+  private eraseLeftovers(): void {
+    for (let value = this.leftovers.pop(); value; value = this.leftovers.pop()) {
+      const op = value.definingOp;
+      if (!op || op.isErased || !this.root.contains(op) || !isDead(op)) continue;
+      for (const operand of this.rewriter.apply("erase-dead-op", op, () => op.erase())?.released ?? [])
+        this.leftovers.push(operand);
+    }
+  }
+
   /** Gives whether anything changed. */
   private sweep(): boolean {
     const { rewriter, root, worklist, options } = this;
@@ -177,6 +190,7 @@ class GreedyDriver {
       for (const op of worklist.splice(0)) op.isQueued = false;
     }
     if (this.edgesChanged && eraseUnreachableBlocks(rewriter, root)) changed = true;
+    if (options.simplifyRegions ?? true) this.eraseLeftovers();
     if (this.hasBranches && (options.simplifyRegions ?? true) && eraseDeadArguments(rewriter, root)) changed = true;
     if (options.mergeBlocks && mergeBlocks(rewriter, root)) changed = true;
     return changed || this.rewrites > 0;

@@ -15,6 +15,8 @@ export class Journal implements Observer {
   readonly redirectedUses: Use[] = [];
   /** Values that lost a use, and may now be dead. */
   readonly released: Value[] = [];
+  /** Values that a use was redirected from. */
+  readonly bypassed: Value[] = [];
   readonly retiredValues: Value[] = [];
   readonly reshapedBlocks: Block[] = [];
   readonly movedBlocks: Block[] = [];
@@ -36,6 +38,7 @@ export class Journal implements Observer {
 
   redirected(use: Use, previous: Value): void {
     this.redirectedUses.push(use);
+    this.bypassed.push(previous);
     if (use.value.type === previous.type) this.touched.push(use.owner);
     else this.changed(use.owner);
   }
