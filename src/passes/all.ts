@@ -3,6 +3,7 @@ import { canonicalize } from "./canonicalize.ts";
 import { convertScfToCf } from "./convert-scf-to-cf.ts";
 import { cse } from "./cse.ts";
 import { foldMemRefAliasOps } from "./fold-memref-alias-ops.ts";
+import { foldTensorSubsetOps } from "./fold-tensor-subset-ops.ts";
 import { inline } from "./inline.ts";
 import { foldUnitExtentDims } from "./linalg/fold-unit-extent-dims.ts";
 import { fuseElementwiseOps } from "./linalg/fuse.ts";
@@ -10,6 +11,7 @@ import { generalizeNamedOps } from "./linalg/generalize.ts";
 import { convertLinalgToLoops } from "./linalg/to-loops.ts";
 import { loopInvariantCodeMotion } from "./loop-invariant-code-motion.ts";
 import { lowerAffine } from "./lower-affine.ts";
+import { resolveRankedResultDims, resolveResultDims } from "./resolve-result-dims.ts";
 import { sccp } from "./sccp.ts";
 import { symbolDce } from "./symbol-dce.ts";
 
@@ -20,12 +22,15 @@ export const allPasses: readonly Pass[] = [
   convertScfToCf,
   cse,
   foldMemRefAliasOps,
+  foldTensorSubsetOps,
   foldUnitExtentDims,
   fuseElementwiseOps,
   generalizeNamedOps,
   inline,
   loopInvariantCodeMotion,
   lowerAffine,
+  resolveRankedResultDims,
+  resolveResultDims,
   sccp,
   symbolDce,
 ];

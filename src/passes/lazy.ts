@@ -7,12 +7,16 @@ export const PASS_LOADERS: Readonly<Record<string, () => Promise<Pass>>> = {
   "convert-scf-to-cf": async () => (await import("./convert-scf-to-cf.ts")).convertScfToCf,
   cse: async () => (await import("./cse.ts")).cse,
   "fold-memref-alias-ops": async () => (await import("./fold-memref-alias-ops.ts")).foldMemRefAliasOps,
+  "fold-tensor-subset-ops": async () => (await import("./fold-tensor-subset-ops.ts")).foldTensorSubsetOps,
   inline: async () => (await import("./inline.ts")).inline,
   "linalg-fold-unit-extent-dims": async () => (await import("./linalg/fold-unit-extent-dims.ts")).foldUnitExtentDims,
   "linalg-fuse-elementwise-ops": async () => (await import("./linalg/fuse.ts")).fuseElementwiseOps,
   "linalg-generalize-named-ops": async () => (await import("./linalg/generalize.ts")).generalizeNamedOps,
   "loop-invariant-code-motion": async () => (await import("./loop-invariant-code-motion.ts")).loopInvariantCodeMotion,
   "lower-affine": async () => (await import("./lower-affine.ts")).lowerAffine,
+  "resolve-ranked-shaped-type-result-dims": async () =>
+    (await import("./resolve-result-dims.ts")).resolveRankedResultDims,
+  "resolve-shaped-type-result-dims": async () => (await import("./resolve-result-dims.ts")).resolveResultDims,
   sccp: async () => (await import("./sccp.ts")).sccp,
   "symbol-dce": async () => (await import("./symbol-dce.ts")).symbolDce,
 };
