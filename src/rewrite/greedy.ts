@@ -28,8 +28,8 @@ export interface GreedyOptions {
 const BUDGET_PER_OP = 200;
 const BUDGET_BASE = 20_000;
 const CYCLE_WINDOW = 100;
-/** How often an op is revisited at once for changes inside it. After that, the waits double. */
-const EAGER_REVISITS = 256;
+/** Divided by the number of ops, how often one is revisited at once for changes inside it. Then the waits double. */
+const REVISIT_ALLOWANCE = 1 << 18;
 
 /** Whether a value that lost a use may now be dead, or newly have one user. */
 function hasAtMostOneUser({ firstUse }: Value): boolean {
@@ -56,6 +56,7 @@ class GreedyDriver {
   private readonly settled = new Set<Operation>();
   private hasBranches = false;
   private edgesChanged = false;
+  private eagerRevisits = 0;
   private budget = 0;
   private rewrites = 0;
 
@@ -83,7 +84,7 @@ class GreedyDriver {
       // A visit may read the whole body, so one for every change would be quadratic. The next sweep makes up for it.
       const count = (this.revisits.get(outer) ?? 0) + 1;
       this.revisits.set(outer, count);
-      if (count < EAGER_REVISITS || (count & (count - 1)) === 0) this.push(outer);
+      if (count < this.eagerRevisits || (count & (count - 1)) === 0) this.push(outer);
     }
   }
 
@@ -157,6 +158,7 @@ class GreedyDriver {
       if (!value || constants.add(op, value)) this.push(op);
     }
     if (this.options.topDown ?? true) this.worklist.reverse();
+    this.eagerRevisits = REVISIT_ALLOWANCE / ops.length;
     this.budget = BUDGET_BASE + BUDGET_PER_OP * ops.length;
   }
 
