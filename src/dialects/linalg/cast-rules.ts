@@ -11,7 +11,7 @@ const takesAnyShapes = (def: AnyOpDef): boolean =>
   def.dialect === "linalg" && def.spec.destinations !== undefined && def !== Pack && def !== Unpack;
 
 /** op(cast(m)) -> op(m) */
-const bufferCast = foldCastOperands("linalg-of-memref-cast", takesAnyShapes, ({ owner, index }, source) =>
+export const bufferCast: Rule = foldCastOperands("linalg-of-memref-cast", takesAnyShapes, ({ owner, index }, source) =>
   acceptsTypes(owner, typesOf(owner.operands.with(index, source))),
 );
 

@@ -18,8 +18,11 @@ export function sizesOf(b: Builder, shaped: Value): Mixed[] {
 
 /** The extent of each loop, from the first operand dimension that it indexes. */
 export function loopRanges(b: Builder, nest: LoopNest): Mixed[] {
-  const operands = operandsOf(nest);
-  return loopSources(nest.indexingMaps).map(([{ operand, dim }]) => sizeOf(b, operands[operand], dim));
+  const extents = new Array<Mixed>(nest.iteratorTypes.length);
+  for (const [i, operand] of operandsOf(nest).entries())
+    for (const [dim, expr] of nest.indexingMaps[i].results.entries())
+      if (expr instanceof AffineDim) extents[expr.position] ??= sizeOf(b, operand, dim);
+  return extents;
 }
 
 /** The sizes of each init, told by the inputs where they can be, so that the init itself may become unused. */

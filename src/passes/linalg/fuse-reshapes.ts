@@ -3,7 +3,10 @@ import {
   AffineMap,
   allDefined,
   type Builder,
+  DYNAMIC,
+  invertPermutation,
   isEffectFree,
+  type Operation,
   producer,
   type Rule,
   rankedTensor,
@@ -13,7 +16,9 @@ import {
   type Value,
 } from "../../dialects/kit.ts";
 import {
-  genericOp,
+  Copy,
+  Fill,
+  generic,
   Index,
   inlineBody,
   isBuffer,
@@ -24,6 +29,7 @@ import {
   rankOf,
   type Structured,
   shapeOf,
+  Transpose,
 } from "../../dialects/linalg/ops.ts";
 import type { Mixed } from "../../dialects/shared/mixed.ts";
 import { collapsedShape, groupsOfLengths, type Reassociation } from "../../dialects/shared/reshapes.ts";
@@ -60,6 +66,24 @@ export function planExpansion(
   return operands.every(fits) ? { nest, loopsOf, groups: groupsOfLengths(lengths) } : undefined;
 }
 
+/** A fill, copy or transpose on other operands, since those take any rank. Nothing for other ops. */
+function keepingName(
+  b: Builder,
+  op: Operation,
+  [input, init]: readonly Value[],
+  inputLoops: readonly number[],
+): readonly Value[] | undefined {
+  if (op.def === Fill) return b.create(Fill, { inputs: [input], outputs: [init.as(rankedTensor)] });
+  if (op.def === Copy)
+    return b.create(Copy, { inputs: [input], outputs: [init.as(rankedTensor)], cast: Copy.view(op).cast });
+  if (op.def !== Transpose) return undefined;
+  return b.create(Transpose, {
+    input: input.as(rankedTensor),
+    init: init.as(rankedTensor),
+    permutation: invertPermutation(inputLoops),
+  });
+}
+
 /** Builds the op over the split loops, and gives its results in their old shapes. `sizes` are those of the expanded operand. */
 export function buildExpansion(
   b: Builder,
@@ -74,30 +98,31 @@ export function buildExpansion(
     if (!isTensor(value) || newLoopsOf[i].length === value.type.rank) return value;
     const collapse = producer(value, tensor.CollapseShape);
     if (collapse && i === operand && i < nest.inputs.length) return collapse.src;
-    const own = loopsOf[i].flatMap((loop, dim) =>
-      groups[loop].length > 1 ? groups[loop].map(extentOf) : [tensor.sizeOf(b, value, dim)],
-    );
+    const own = loopsOf[i].flatMap((loop, dim) => {
+      const extents = groups[loop].map(extentOf);
+      const isDynamic = typeof extents[0] === "object" && value.type.shape[dim] === DYNAMIC;
+      return extents.length > 1 || isDynamic ? extents : [tensor.sizeOf(b, value, dim)];
+    });
     return tensor.expandShape(b, value, reassociations[i], own);
   });
-  const linearized: LoopIndex = (inner, loop) =>
-    groups[loop]
-      .slice(1)
-      .reduce<Mixed>(
-        (outer, dim) =>
-          foldedApply(inner, (i, extent, j) => i.mul(extent).add(j), [
-            outer,
-            extentOf(dim),
-            inner.create(Index, { dim }),
-          ]),
-        inner.create(Index, { dim: groups[loop][0] }),
-      );
+  const linearized: LoopIndex = (inner, loop) => {
+    const [outermost, ...rest] = groups[loop];
+    const indices = rest.map((dim) => inner.create(Index, { dim }));
+    return rest.reduce<Mixed>(
+      (outer, dim, at) =>
+        foldedApply(inner, (j, i, extent) => j.add(i.mul(extent)), [indices[at], outer, extentOf(dim)]),
+      inner.create(Index, { dim: outermost }),
+    );
+  };
   const iteratorTypes = nest.iteratorTypes.flatMap((type, loop) => groups[loop].map(() => type));
   const firstInit = nest.inputs.length;
   const [inputs, inits] = [expanded.slice(0, firstInit), expanded.slice(firstInit)];
   const indexingMaps = newLoopsOf.map((loops) => AffineMap.projection(iteratorTypes.length, loops));
-  const { results } = genericOp(b, { inputs, inits, indexingMaps, iteratorTypes }, (inner, args) =>
-    inlineBody(inner, nest, args, linearized),
-  );
+  const results =
+    keepingName(b, nest.op, expanded, newLoopsOf[0]) ??
+    generic(b, { inputs, inits, indexingMaps, iteratorTypes }, (inner, args) =>
+      inlineBody(inner, nest, args, linearized),
+    );
   return results.map((result, i) =>
     result.type === nest.inits[i].type
       ? result
@@ -146,6 +171,28 @@ function expandBeforeProducer(policy: FusionPolicy): Rule {
   });
 }
 
+/** expand(collapse(x)) -> collapse(expand(x)), where no dimension is both merged and split */
+const expandBeforeCollapse = rule("expand-before-collapse", tensor.ExpandShape, {
+  match({ src, reassociation: split }) {
+    const collapse = producer(src, tensor.CollapseShape);
+    const merged = collapse?.reassociation ?? [];
+    const isReal = [merged, split].every((groups) => groups.some((group) => group.length > 1));
+    return isReal && merged.every((group, i) => group.length === 1 || split[i].length === 1) && collapse;
+  },
+  build({ src, reassociation: merged }, b, view) {
+    const split = view.reassociation;
+    const [before, after] = [tensor.sizesOf(b, src), tensor.outputShapeOf(view)];
+    const isSplit = (i: number): boolean => split[i].length > 1;
+    const sizes = merged.flatMap((group, i) =>
+      isSplit(i) ? split[i].map((dim) => after[dim]) : group.map((dim) => before[dim]),
+    );
+    const lengths = (own: Reassociation, other: Reassociation): Reassociation =>
+      groupsOfLengths(own.flatMap((group, i) => (group.length > 1 ? group.map(() => 1) : [other[i].length])));
+    const expanded = tensor.expandShape(b, src, lengths(merged, split), sizes);
+    return tensor.castTo(b, tensor.collapseShape(b, expanded, lengths(split, merged)), view.result.type);
+  },
+});
+
 export function expansionRules(policy: FusionPolicy = soleUse): Rule[] {
-  return [expandBeforeProducer(policy), collapseAfterConsumer(policy)];
+  return [expandBeforeProducer(policy), collapseAfterConsumer(policy), expandBeforeCollapse];
 }

@@ -3,7 +3,7 @@ import { applyGreedily, definePass, type Rule } from "../../dialects/kit.ts";
 import { shapeRules } from "../../dialects/linalg/cast-rules.ts";
 import { eraseIdentity } from "../../dialects/linalg/copy-rules.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
-import { canonicalRulesFor } from "../canonicalize.ts";
+import { cleanups } from "./cleanups.ts";
 import { constantTranspose } from "./constant-transpose.ts";
 import { type FusionPolicy, fuseElementwise, soleUse } from "./fuse-elementwise.ts";
 import { expansionRules } from "./fuse-reshapes.ts";
@@ -19,8 +19,8 @@ export const fuseElementwiseOps = definePass({
   summary: "Merges elementwise generics and reshapes on tensors into their consumers",
   requires: ["linalg"],
   run(op, rewriter) {
-    const cleanups = canonicalRulesFor(rewriter.context, [affine.Apply, tensor.ExpandShape, tensor.CollapseShape]);
+    const tidying = cleanups(rewriter.context, [affine.Apply, tensor.ExpandShape, tensor.CollapseShape]);
     const fusions = [...elementwiseFusionRules(), ...expansionRules()];
-    applyGreedily(rewriter, op, [...fusions, ...cleanups, eraseIdentity, ...shapeRules, constantTranspose]);
+    applyGreedily(rewriter, op, [...fusions, ...tidying, eraseIdentity, ...shapeRules, constantTranspose]);
   },
 });

@@ -1,5 +1,6 @@
 import { applyGreedily, definePass, type Rule, ruleForAny } from "../../dialects/kit.ts";
 import { Generic, generalize, isStructuredDef } from "../../dialects/linalg/ops.ts";
+import { cleanups } from "./cleanups.ts";
 
 /** matmul(a, b) -> generic(a, b), and likewise for every other structured op */
 export const generalizeNamedOp: Rule = ruleForAny(
@@ -13,6 +14,6 @@ export const generalizeNamedOps = definePass({
   summary: "Writes every structured op as a linalg.generic",
   requires: ["linalg"],
   run(op, rewriter) {
-    applyGreedily(rewriter, op, [generalizeNamedOp], { topDown: false });
+    applyGreedily(rewriter, op, [...cleanups(rewriter.context), generalizeNamedOp], { topDown: false });
   },
 });

@@ -81,6 +81,14 @@ test("reshapes move out of the way of fusion", () => {
   assert.equal(left(FUSE, expanded, M, `, %f: ${F}`), "expand_shape expand_shape generic");
 });
 
+test("an expansion moves above a collapse of other dimensions", () => {
+  const [from, middle, to] = [shaped([2, "?", 6]), shaped(["?", 6]), shaped(["?", 2, 3])];
+  const text = `%0 = tensor.collapse_shape %t [[0, 1], [2]] : ${from} into ${middle}
+    %six = arith.constant 6 : index
+    %r = tensor.expand_shape %0 [[0], [1, 2]] output_shape [%six, 2, 3] : ${middle} into ${to}`;
+  assert.match(left(FUSE, text, to, `, %t: ${from}`), /^expand_shape collapse_shape/);
+});
+
 test("a transposed constant is a constant", () => {
   const [from, to] = [shaped([1, 2, 3]), shaped([3, 1, 2])];
   const text = `%0 = arith.constant dense<[[[1, 2, 3], [4, 5, 6]]]> : ${from}

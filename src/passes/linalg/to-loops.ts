@@ -21,7 +21,7 @@ import {
 import * as memref from "../../dialects/memref/ops.ts";
 import { buildLoopNest } from "../../dialects/scf/ops.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
-import { canonicalRulesFor } from "../canonicalize.ts";
+import { cleanups } from "./cleanups.ts";
 
 /** One iteration of a structured op on buffers: its loads, its body and its stores. */
 export function buildIteration(b: Builder, nest: Structured, point: readonly Value<IndexType>[]): void {
@@ -55,7 +55,7 @@ export const convertLinalgToLoops = definePass({
   summary: "Replaces structured ops on buffers by loops of loads and stores",
   requires: ["linalg", "scf"],
   run(op, rewriter) {
-    const cleanups = canonicalRulesFor(rewriter.context, [memref.Dim, tensor.Dim, affine.Apply]);
-    applyGreedily(rewriter, op, [structuredToLoops, ...cleanups], { topDown: false });
+    const tidying = cleanups(rewriter.context, [memref.Dim, tensor.Dim, affine.Apply]);
+    applyGreedily(rewriter, op, [...tidying, structuredToLoops], { topDown: false });
   },
 });
