@@ -7,6 +7,9 @@ const { metafile } = await build({
   ...bundleOptions,
   entryPoints: {
     index: "src/index.ts",
+    runtime: "src/runtime/index.ts",
+    "platform.node": "src/runtime/platform.node.ts",
+    "worker.node": "src/runtime/worker.node.ts",
     tessera: "src/cli/tessera.ts",
     "tessera-opt": "src/cli/tessera-opt.ts",
   },

@@ -10,6 +10,7 @@ export const bundleOptions = {
   platform: "node",
   target: "es2022",
   packages: "external",
+  external: ["#platform"],
   sourcemap: true,
   sourcesContent: false,
   define: { TESSERA_VERSION: JSON.stringify(version) },

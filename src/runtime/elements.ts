@@ -1,0 +1,73 @@
+import { RuntimeError } from "./errors.ts";
+
+export type ElementArray =
+  | Float32Array
+  | Float64Array
+  | Int8Array
+  | Uint8Array
+  | Int16Array
+  | Uint16Array
+  | Int32Array
+  | Uint32Array
+  | BigInt64Array
+  | BigUint64Array;
+
+export interface ElementArrayClass {
+  new (length: number): ElementArray;
+  new (buffer: ArrayBuffer, byteOffset?: number, length?: number): ElementArray;
+  readonly BYTES_PER_ELEMENT: number;
+  readonly name: string;
+}
+
+/** A tensor in JavaScript's memory, in row-major order. */
+export interface TensorData {
+  /** The MLIR element type, such as "f32" or "i64". */
+  readonly type: string;
+  readonly shape: readonly number[];
+  /** `i1` is 0 or 1 in a Uint8Array, narrow integers take the next wider array, and narrow floats are their bits. */
+  readonly data: ElementArray;
+}
+
+const SIGNED = [Int8Array, Int16Array, Int32Array, BigInt64Array];
+const UNSIGNED = [Uint8Array, Uint16Array, Uint32Array, BigUint64Array];
+const NAMED = new Map<string, ElementArrayClass>([
+  ["f32", Float32Array],
+  ["f64", Float64Array],
+  ["i1", Uint8Array],
+  ["index", BigInt64Array],
+]);
+
+/** The typed array that holds elements of an MLIR type. */
+export function arrayClassOf(type: string): ElementArrayClass {
+  const [, kind, width] = /^(s?i|ui|b?f)([1-9]\d*)(E\w+)?$/.exec(type) ?? [];
+  const size = [8, 16, 32, 64].findIndex((bits) => Number(width) <= bits);
+  const arrayClass = NAMED.get(type) ?? (kind === "i" || kind === "si" ? SIGNED : UNSIGNED)[size];
+  if (!arrayClass) throw new RuntimeError(`'${type}' is not an element type that a tensor can have here`);
+  return arrayClass;
+}
+
+/** In a module's memory, a narrow integer takes only the low bits of its element. Changes `data` in place. */
+export function signExtended(type: string, data: ElementArray): ElementArray {
+  const width = Number(/^s?i(\d+)$/.exec(type)?.[1]);
+  if (width > 1 && width < 8 * data.BYTES_PER_ELEMENT)
+    for (let i = 0; i < data.length; i++) {
+      const value = BigInt.asIntN(width, BigInt(data[i]));
+      data[i] = data.BYTES_PER_ELEMENT === 8 ? value : Number(value);
+    }
+  return data;
+}
+
+export function elementCount(shape: readonly number[]): number {
+  let count = 1;
+  for (const size of shape) count *= size;
+  return count;
+}
+
+export function bytesOf(array: ArrayBufferView): Uint8Array {
+  return new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+}
+
+/** `2x?xf32`, where null is a dynamic size. */
+export function spellTensorType({ shape, type }: { shape: readonly (number | null)[]; type: string }): string {
+  return [...shape.map((size) => size ?? "?"), type].join("x");
+}

@@ -1,0 +1,46 @@
+import { platform } from "#platform";
+import { type ByteSource, chunkSource, streamSource } from "./byte-source.ts";
+import { Engine } from "./engine.ts";
+import { RuntimeError } from "./errors.ts";
+import { Model } from "./model.ts";
+import { ModuleReader, type ProgressListener } from "./module-reader.ts";
+import { WASM_TARGET, wasmBackend } from "./wasm-backend.ts";
+
+/** A compiled module: its bytes, whole or in pieces, a stream of them, or a file path (a URL in a browser). */
+export type ModuleSource =
+  Uint8Array | ArrayBuffer | readonly Uint8Array[] | Blob | Response | ReadableStream<Uint8Array> | string | URL;
+
+export interface LoadOptions {
+  /** How many threads run kernels, the calling one included. By default one for each core, up to 8. */
+  readonly threads?: number;
+  readonly onProgress?: ProgressListener;
+}
+
+const DEFAULT_MAX_THREADS = 8;
+const MAX_THREADS = 256;
+
+async function open(source: ModuleSource): Promise<ByteSource> {
+  if (typeof source === "string" || source instanceof URL) return platform.open(source);
+  if (source instanceof Uint8Array) return open([source]);
+  if (source instanceof ArrayBuffer) return open(new Uint8Array(source));
+  if ("getReader" in source) return streamSource(source);
+  if ("stream" in source) return open(source.stream());
+  if (!("ok" in source)) return chunkSource(source.values());
+  if (!source.ok || !source.body)
+    throw new RuntimeError(`cannot fetch the module at '${source.url}': HTTP status ${source.status}`);
+  return open(source.body);
+}
+
+/** Loads a module that `compile` made. Its constants stream straight into the model's memory. */
+export async function load(source: ModuleSource, options: LoadOptions = {}): Promise<Model> {
+  const { threads = Math.min(platform.parallelism, DEFAULT_MAX_THREADS) } = options;
+  if (!Number.isInteger(threads) || threads < 1 || threads > MAX_THREADS)
+    throw new RuntimeError(`the number of threads must be from 1 to ${MAX_THREADS}, not ${threads}`);
+  const bytes = await open(source);
+  try {
+    const reader = await ModuleReader.open(bytes, options.onProgress);
+    return new Model(await Engine.load(reader, { [WASM_TARGET]: wasmBackend }, platform, threads));
+  } finally {
+    await bytes.close();
+  }
+}

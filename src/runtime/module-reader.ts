@@ -1,0 +1,82 @@
+import type { ByteSource } from "./byte-source.ts";
+import { RuntimeError } from "./errors.ts";
+import { Checksum, type Header, PREAMBLE_BYTES, type Preamble, padded, readPreamble } from "./module-format.ts";
+
+/** Small enough to be summed while it is still in the cache. */
+const STEP_BYTES = 1 << 21;
+
+/** Told how many of a module's bytes have been read. */
+export type ProgressListener = (loaded: number, total: number) => void;
+
+async function readUpTo(source: ByteSource, target: Uint8Array): Promise<number> {
+  let length = 0;
+  for (let count = 1; count > 0 && length < target.length; length += count)
+    count = await source.read(target.subarray(length));
+  return length;
+}
+
+function checkSum(actual: Checksum, expected: Preamble["bodySum"], part: string): void {
+  if (actual.low !== expected.low || actual.high !== expected.high)
+    throw new RuntimeError(`the module is corrupt: the checksum of its ${part} is wrong`);
+}
+
+/** Reads a module in file order: the header, the code, and then the data straight into its final place. */
+export class ModuleReader {
+  private readonly sum = new Checksum();
+  private loaded = 0;
+
+  static async open(source: ByteSource, onProgress?: ProgressListener): Promise<ModuleReader> {
+    const start = new Uint8Array(PREAMBLE_BYTES);
+    const preamble = readPreamble(start.subarray(0, await readUpTo(source, start)));
+    const json = new Uint8Array(padded(preamble.headerBytes));
+    if ((await readUpTo(source, json)) < json.length) throw new RuntimeError("the module is truncated");
+    const sum = new Checksum();
+    sum.add(json);
+    checkSum(sum, preamble.headerSum, "header");
+    return new ModuleReader(
+      source,
+      preamble,
+      JSON.parse(new TextDecoder().decode(json.subarray(0, preamble.headerBytes))),
+      onProgress,
+    );
+  }
+
+  private constructor(
+    private readonly source: ByteSource,
+    private readonly preamble: Preamble,
+    readonly header: Header,
+    private readonly onProgress: ProgressListener | undefined,
+  ) {}
+
+  private async fill(bytes: number, view: (offset: number, length: number) => Uint8Array): Promise<void> {
+    const total = this.header.code.reduce((sum, variant) => sum + padded(variant.bytes), this.header.dataBytes);
+    let unsummed: Uint8Array = new Uint8Array();
+    for (let offset = 0; offset < bytes; offset += STEP_BYTES) {
+      const target = view(offset, Math.min(STEP_BYTES, bytes - offset));
+      // The last step is summed while this one is read.
+      const reading = readUpTo(this.source, target);
+      this.sum.add(unsummed);
+      unsummed = target;
+      if ((await reading) < target.length) throw new RuntimeError("the module is truncated");
+      this.loaded += target.length;
+      this.onProgress?.(this.loaded, total);
+    }
+    this.sum.add(unsummed);
+  }
+
+  /** The bytes of every code variant. They must not be run before `readData` has checked them. */
+  async readCode(): Promise<Uint8Array<ArrayBuffer>[]> {
+    const variants = [];
+    for (const { bytes } of this.header.code) {
+      const code = new Uint8Array(padded(bytes));
+      await this.fill(code.length, (offset, length) => code.subarray(offset, offset + length));
+      variants.push(code.subarray(0, bytes));
+    }
+    return variants;
+  }
+
+  async readData(view: (offset: number, length: number) => Uint8Array): Promise<void> {
+    await this.fill(this.header.dataBytes, view);
+    checkSum(this.sum, this.preamble.bodySum, "code and data");
+  }
+}

@@ -1,0 +1,56 @@
+import { arrayClassOf, bytesOf, elementCount, type TensorData } from "./elements.ts";
+import { RuntimeError } from "./errors.ts";
+import { padded } from "./module-format.ts";
+
+const MAGIC = [0x93, ...new TextEncoder().encode("NUMPY")];
+const KINDS: Record<string, string> = { f: "f", i: "i", u: "ui" };
+
+/** For each element in row-major order, where it is in column-major order. */
+function columnMajorPosition(position: number, shape: readonly number[]): number {
+  let [rest, result] = [position, 0];
+  for (let dim = shape.length - 1; dim >= 0; dim--) {
+    result = result * shape[dim] + (rest % shape[dim]);
+    rest = Math.floor(rest / shape[dim]);
+  }
+  return result;
+}
+
+/** Reads NumPy's `.npy` format, in either byte order and either memory order. */
+export function decodeNpy(bytes: Uint8Array): TensorData {
+  if (bytes.length < 12 || MAGIC.some((byte, i) => bytes[i] !== byte))
+    throw new RuntimeError("this is not a .npy file");
+  const view = new DataView(bytes.buffer, bytes.byteOffset);
+  const [headerStart, headerBytes] = bytes[6] === 1 ? [10, view.getUint16(8, true)] : [12, view.getUint32(8, true)];
+  const header = new TextDecoder().decode(bytes.subarray(headerStart, headerStart + headerBytes));
+  const [, order, kind, size] = /['"]descr['"]\s*:\s*['"]([<>|=]?)(b(?=1)|[fiu])([1248])['"]/.exec(header) ?? [];
+  const sizes = /['"]shape['"]\s*:\s*\(([\d\s,L]*)\)/.exec(header)?.[1];
+  if (!kind || sizes === undefined)
+    throw new RuntimeError(`the .npy file does not hold plain numbers: its header is ${header.trim().slice(0, 200)}`);
+  const type = kind === "b" ? "i1" : `${KINDS[kind]}${Number(size) * 8}`;
+  const shape = (sizes.match(/\d+/g) ?? []).map(Number);
+  const [count, width] = [elementCount(shape), Number(size)];
+  const stored = bytes.subarray(headerStart + headerBytes).subarray(0, count * width);
+  if (stored.length < count * width) throw new RuntimeError("the .npy file is truncated");
+
+  const data = new (arrayClassOf(type))(count);
+  const target = bytesOf(data);
+  const isColumnMajor = /['"]fortran_order['"]\s*:\s*True/.test(header);
+  if (order !== ">" && !isColumnMajor) target.set(stored);
+  else
+    for (let i = 0; i < count; i++) {
+      const from = (isColumnMajor ? columnMajorPosition(i, shape) : i) * width;
+      for (let byte = 0; byte < width; byte++)
+        target[i * width + byte] = stored[from + (order === ">" ? width - 1 - byte : byte)];
+    }
+  return { type, shape, data };
+}
+
+/** The pieces of a `.npy` file. Floats that NumPy lacks, such as bf16, are written as their bits. */
+export function encodeNpy({ type, shape, data }: TensorData): Uint8Array[] {
+  const kind = type === "i1" ? "b" : /^f(16|32|64)$/.test(type) ? "f" : /^s?i/.test(type) ? "i" : "u";
+  const size = data.BYTES_PER_ELEMENT;
+  const sizes = `${shape.join(", ")}${shape.length === 1 ? "," : ""}`;
+  const fields = `{'descr': '${size === 1 ? "|" : "<"}${kind}${size}', 'fortran_order': False, 'shape': (${sizes}), }`;
+  const header = new TextEncoder().encode(`${fields.padEnd(padded(fields.length + 11) - 11)}\n`);
+  return [Uint8Array.of(...MAGIC, 1, 0, header.length & 0xff, header.length >> 8), header, bytesOf(data)];
+}

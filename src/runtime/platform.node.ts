@@ -1,0 +1,22 @@
+import { open } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { availableParallelism } from "node:os";
+import { Worker } from "node:worker_threads";
+import type { ByteSource } from "./byte-source.ts";
+import type { Platform } from "./platform.ts";
+
+export const platform: Platform = {
+  parallelism: availableParallelism(),
+
+  async open(location): Promise<ByteSource> {
+    const file = await open(location);
+    return { read: async (target) => (await file.read(target, 0, target.length)).bytesRead, close: () => file.close() };
+  },
+
+  startWorker(setup): () => void {
+    const worker = new Worker(createRequire(import.meta.url).resolve("#worker"), { workerData: setup, execArgv: [] });
+    // The other threads take over the chunks of a worker that could not start.
+    worker.on("error", () => undefined).unref();
+    return () => void worker.terminate();
+  },
+};

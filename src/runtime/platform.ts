@@ -1,0 +1,20 @@
+import type { Program } from "./backend.ts";
+import type { ByteSource } from "./byte-source.ts";
+
+/** What a worker is started with. */
+export interface WorkerSetup {
+  readonly program: Program["forWorkers"];
+  readonly board: SharedArrayBuffer;
+  /** Counts from 1. */
+  readonly thread: number;
+}
+
+/** What differs between Node and a browser. The package's `#platform` import picks one. */
+export interface Platform {
+  /** How many threads can run at once; 1 where memory cannot be shared. */
+  readonly parallelism: number;
+  /** Opens a file path, or a URL. */
+  open(location: string | URL): Promise<ByteSource>;
+  /** Starts a thread that does not keep the process alive, and gives a way to stop it. */
+  startWorker(setup: WorkerSetup): () => void;
+}

@@ -1,0 +1,63 @@
+import type { Program } from "./backend.ts";
+import { RuntimeError } from "./errors.ts";
+import { type Job, JobBoard } from "./job-board.ts";
+import type { Platform } from "./platform.ts";
+
+/** Work is counted in arithmetic operations, plus this many for each byte moved. */
+const WORK_PER_BYTE = 2;
+/** About 2 microseconds. Less is not worth sharing. */
+const MIN_CHUNK_WORK = 60_000;
+/** About a millisecond. Short calls let the engine switch to its optimized code early. */
+const MAX_CHUNK_WORK = 40_000_000;
+const CHUNKS_PER_THREAD = 8;
+/** Starting threads takes tens of milliseconds, so they wait until a module has done this much work. */
+const WORK_BEFORE_STARTING = 20_000_000;
+
+/** Persistent workers that share the chunks of each launch with the calling thread. */
+export class ThreadPool {
+  private board: JobBoard | undefined;
+  private stoppers: (() => void)[] = [];
+  private workSoFar = 0;
+
+  constructor(
+    private readonly program: Program,
+    private readonly platform: Platform,
+    readonly threads: number,
+  ) {}
+
+  start(): void {
+    if (this.board || this.threads === 1) return;
+    const board = new JobBoard();
+    this.board = board;
+    for (let thread = 1; thread < this.threads; thread++)
+      this.stoppers.push(this.platform.startWorker({ program: this.program.forWorkers, board: board.buffer, thread }));
+  }
+
+  run(job: Omit<Job, "chunks">, operations: number, bytes: number): void {
+    const { kernel, slots, units, scratch } = job;
+    const work = operations + WORK_PER_BYTE * bytes;
+    this.workSoFar += work;
+    if (this.workSoFar > WORK_BEFORE_STARTING) this.start();
+    const shares = this.board ? Math.min(Math.floor(work / MIN_CHUNK_WORK), this.threads * CHUNKS_PER_THREAD) : 1;
+    const chunks = Math.min(units, Math.max(1, shares, Math.ceil(work / MAX_CHUNK_WORK)));
+    if (!this.board || chunks === 1) {
+      for (let chunk = 0; chunk < chunks; chunk++)
+        this.program.runKernel(
+          kernel,
+          slots,
+          Math.floor((chunk * units) / chunks),
+          Math.floor(((chunk + 1) * units) / chunks),
+          scratch,
+        );
+    } else if (!this.board.run({ ...job, chunks }, this.program.runKernel)) {
+      this.stop();
+      throw new RuntimeError("a worker thread stopped in the middle of a kernel; new workers serve the next call");
+    }
+  }
+
+  stop(): void {
+    this.board?.close();
+    this.board = undefined;
+    for (const stop of this.stoppers.splice(0)) stop();
+  }
+}
