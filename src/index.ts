@@ -1,4 +1,6 @@
 export * from "./api.ts";
+export * from "./compile-api.ts";
+export { STAGES, type Stage } from "./compiler/pipeline.ts";
 export * as affine from "./dialects/affine/ops.ts";
 export * as arith from "./dialects/arith/ops.ts";
 export * as bufferization from "./dialects/bufferization/ops.ts";
@@ -23,6 +25,7 @@ export * as vector from "./dialects/vector/ops.ts";
 export * from "./interpreter/interpreter.ts";
 export { verify } from "./ir/verifier.ts";
 export type { Instrumentation } from "./rewrite/pass-manager.ts";
+export * from "./runtime/index.ts";
 export { type BytecodeOptions, bytecodeChunks } from "./syntax/bytecode/write.ts";
 export { formatDiagnostic } from "./syntax/format-diagnostic.ts";
 export type { PrintOptions } from "./syntax/op-printer.ts";

@@ -68,8 +68,8 @@ export function readBytes(path: string): Uint8Array {
   });
 }
 
-export function readSource(path: string): Source {
-  return new Source(path === "-" ? "<stdin>" : path, readBytes(path));
+export function readSource(path: string, bytes: Uint8Array = readBytes(path)): Source {
+  return new Source(path === "-" ? "<stdin>" : path, bytes);
 }
 
 export type Output = Iterable<Uint8Array | string>;

@@ -1,6 +1,7 @@
 import { DiagnosticError } from "../ir/diagnostics.ts";
 import { UsageError } from "../rewrite/pass.ts";
 import { suggestion } from "../rewrite/suggestion.ts";
+import { RuntimeError } from "../runtime/errors.ts";
 import { formatDiagnostic } from "../syntax/format-diagnostic.ts";
 import type { Command } from "./command.ts";
 import { writeError, writeOutput } from "./files.ts";
@@ -14,6 +15,9 @@ const COMMANDS: Record<string, { readonly summary: string; load(): Promise<{ com
     summary: "Parse, verify, transform and print MLIR, as mlir-opt does",
     load: () => import("./commands/opt.ts"),
   },
+  compile: { summary: "Compile a model into a module", load: () => import("./commands/compile.ts") },
+  run: { summary: "Run a function of a module or a source file", load: () => import("./commands/run.ts") },
+  bench: { summary: "Time a function, and each of its kernels", load: () => import("./commands/bench.ts") },
 };
 
 function overview(): string {
@@ -48,6 +52,7 @@ export async function main(args: readonly string[]): Promise<void> {
   } catch (error) {
     process.exitCode = 1;
     if (error instanceof DiagnosticError) writeError(formatDiagnostic(error.diagnostic));
+    else if (error instanceof RuntimeError) writeError(`${error.location ?? "tessera"}: error: ${error.reason}\n`);
     else if (error instanceof UsageError) writeError(`tessera: error: ${error.message}\n`);
     else if (!(error instanceof Error && "code" in error && error.code === "EPIPE")) throw error;
   }

@@ -1,0 +1,46 @@
+import { isatty } from "node:tty";
+import { compileModule, compileTo } from "../../compiler/compile.ts";
+import { STAGES } from "../../compiler/pipeline.ts";
+import { UsageError } from "../../rewrite/pass.ts";
+import { printChunks } from "../../syntax/print.ts";
+import { defineCommand } from "../command.ts";
+import { type Output, writeOutput } from "../files.ts";
+import { choiceFlag, countFlag, switchFlag, textFlag } from "../flags.ts";
+import { withProgress } from "../progress.ts";
+import { openSource } from "../run/compile-source.ts";
+import { compilerFlags, refuseOtherFlags } from "../run/compiler-flags.ts";
+
+const flags = {
+  o: textFlag("FILE", "Write here instead of to standard output"),
+  ...compilerFlags,
+  "compile-to": choiceFlag(STAGES, "Stop after this stage, and print its MLIR"),
+  "mlir-print-debuginfo": switchFlag("With --compile-to, print locations"),
+  "mlir-print-op-generic": switchFlag("With --compile-to, print every op in the generic form"),
+  "mlir-elide-elementsattrs-if-larger": countFlag("With --compile-to, leave out constants of more than N elements"),
+};
+
+export const command = defineCommand({
+  usage: "FILE [-o MODULE] [FLAGS]",
+  flags,
+  takesOtherFlags: true,
+  async run(line) {
+    refuseOtherFlags(line, flags);
+    const { flags: given, positionals } = line;
+    const [path = "-", stage] = [given.o, given["compile-to"]];
+    if (positionals.length > 1) throw new UsageError(`expected one input file, but got ${positionals.length}`);
+    if (!stage && path === "-" && isatty(1))
+      throw new UsageError("a module is binary: write it to a file with -o FILE");
+    const output = await withProgress(async (): Promise<Output> => {
+      const { context, module, options } = await openSource(positionals[0] ?? "-", given);
+      if (!stage) return compileModule(context, module, options);
+      compileTo(context, module, stage, options);
+      return printChunks(module, {
+        debugInfo: given["mlir-print-debuginfo"],
+        generic: given["mlir-print-op-generic"],
+        elideElementsAbove: given["mlir-elide-elementsattrs-if-larger"],
+      });
+    });
+    writeOutput(path, output);
+    return 0;
+  },
+});

@@ -1,0 +1,20 @@
+import { UsageError } from "../../rewrite/pass.ts";
+import { type CommandLine, choiceFlag, type Flags, switchFlag, unknownFlag } from "../flags.ts";
+
+/** The flags of every command that may compile a source file. */
+export const compilerFlags = {
+  "iree-hal-target-backends": choiceFlag(["wasm", "llvm-cpu"], "The target; llvm-cpu is built as Wasm too"),
+  "iree-hal-target-device": choiceFlag(["local"], "Accepted for IREE's sake: the CPU is the only device"),
+  "iree-hal-local-target-device-backends": choiceFlag(["wasm", "llvm-cpu"], "The same as --iree-hal-target-backends"),
+  "iree-input-demote-i64-to-i32": switchFlag("Keep i64 inputs and constants as i32, and check that inputs fit"),
+};
+
+/** A flag that is IREE's but has no meaning here is refused as such, not as a typing mistake. */
+export function refuseOtherFlags({ others }: CommandLine<Flags>, known: Flags): void {
+  const [first] = others;
+  if (!first) return;
+  const unknown = unknownFlag(first.name, Object.keys(known));
+  throw first.name.startsWith("iree-") && !unknown.message.includes("did you mean")
+    ? new UsageError(`IREE's flag '--${first.name}' has no meaning for Tessera: leave it out`)
+    : unknown;
+}

@@ -1,0 +1,45 @@
+import type { KernelProfile } from "../../runtime/engine.ts";
+
+export interface KernelRow {
+  readonly kernel: string;
+  /** The place that took longest, of all that launch this kernel. */
+  readonly location: string | undefined;
+  readonly launches: number;
+  readonly ms: number;
+  readonly gflops: number;
+  readonly gb_per_s: number;
+}
+
+/** One row for each kernel, slowest first, with its launches and time in one of `runs` calls. */
+export function kernelRows(profile: readonly KernelProfile[], runs: number): KernelRow[] {
+  const slowestFirst = profile.toSorted((a, b) => b.milliseconds - a.milliseconds);
+  const rows = [...new Set(slowestFirst.map(({ kernel }) => kernel))].map((kernel) => {
+    const sites = slowestFirst.filter((site) => site.kernel === kernel);
+    const total = (field: "launches" | "milliseconds" | "operations" | "bytes"): number =>
+      sites.reduce((sum, site) => sum + site[field], 0);
+    const perNanosecond = (field: "operations" | "bytes"): number => total(field) / total("milliseconds") / 1e6;
+    return {
+      kernel,
+      location: sites[0].location,
+      launches: total("launches") / runs,
+      ms: total("milliseconds") / runs,
+      gflops: perNanosecond("operations"),
+      gb_per_s: perNanosecond("bytes"),
+    };
+  });
+  return rows.sort((a, b) => b.ms - a.ms);
+}
+
+export function formatKernelRows(rows: readonly KernelRow[]): string {
+  const total = rows.reduce((sum, { ms }) => sum + ms, 0);
+  const line = (kernel: string, figures: readonly string[], location: string): string =>
+    `${kernel.padEnd(14)}${figures.map((figure) => figure.padStart(10)).join("")}  ${location}\n`;
+  const lines = rows.map(({ kernel, location = "", launches, ms, gflops, gb_per_s }) =>
+    line(
+      kernel,
+      [String(launches), ms.toFixed(3), `${((100 * ms) / total).toFixed(1)}%`, gflops.toFixed(1), gb_per_s.toFixed(1)],
+      location,
+    ),
+  );
+  return line("kernel", ["launches", "ms", "share", "GFLOP/s", "GB/s"], "location") + lines.join("");
+}

@@ -1,0 +1,110 @@
+import { decodeFloat, encodeFloat } from "../../ir/float-formats.ts";
+import { FloatType } from "../../ir/types.ts";
+import { UsageError } from "../../rewrite/pass.ts";
+import { arrayClassOf, bytesOf, elementCount, spellTensorType, type TensorData } from "../../runtime/elements.ts";
+import { RuntimeError } from "../../runtime/errors.ts";
+import { toTensorData } from "../../runtime/inputs.ts";
+import { decodeNpy } from "../../runtime/npy.ts";
+import { readBytes } from "../files.ts";
+
+/** The format of a float type that is held as its bits. */
+const packedFormat = (type: string): FloatType["format"] | undefined =>
+  type === "f32" || type === "f64" ? undefined : FloatType.named(type)?.format;
+
+const FLOAT_WORDS = new Map([
+  ["inf", Number.POSITIVE_INFINITY],
+  ["infinity", Number.POSITIVE_INFINITY],
+  ["nan", Number.NaN],
+]);
+
+function parseElement(word: string, type: string, fail: (reason: string) => never): number | bigint {
+  if (!FloatType.named(type)) {
+    const digits = { true: "1", false: "0" }[word] ?? word;
+    return /^([+-]?\d+|0x[\da-f]+)$/i.test(digits) ? BigInt(digits) : fail(`holds '${word}', which is not an integer`);
+  }
+  const named = FLOAT_WORDS.get(word.toLowerCase().replace(/^[+-]/, ""));
+  if (named !== undefined) return word.startsWith("-") ? -named : named;
+  return Number.isNaN(Number(word)) ? fail(`holds '${word}', which is not a number`) : Number(word);
+}
+
+function fromWords(
+  words: readonly string[],
+  type: string,
+  shape: readonly number[],
+  fail: (reason: string) => never,
+): TensorData {
+  const count = elementCount(shape);
+  const format = packedFormat(type);
+  const elements = (words.length > 0 ? words : ["0"]).map((word) => parseElement(word, type, fail));
+  const given = format ? new (arrayClassOf(type))(elements.length) : elements;
+  if (format) for (const [i, element] of elements.entries()) given[i] = Number(encodeFloat(format, Number(element)));
+  if (elements.length > 1) return toTensorData({ shape, data: given }, type, fail);
+  const data = new (arrayClassOf(type))(count);
+  const one = bytesOf(toTensorData({ shape: [], data: given }, type, fail).data);
+  for (let i = 0, bytes = bytesOf(data); i < count; i++) bytes.set(one, i * one.length);
+  return toTensorData({ shape, data }, type, fail);
+}
+
+function fromFile(path: string, type: string, shape: readonly number[], fail: (reason: string) => never): TensorData {
+  const [bytes, data] = [readBytes(path), new (arrayClassOf(type))(elementCount(shape))];
+  if (bytes.length !== data.byteLength) fail(`needs ${data.byteLength} bytes, but the file has ${bytes.length}`);
+  bytesOf(data).set(bytes);
+  return { type, shape, data };
+}
+
+/**
+ * Reads a value as iree-run-module takes it: `2x2xf32=1 2 3 4`, `2x2xf32=1` for all, `2x2xf32=@raw.bin` or `@array.npy`.
+ * A bare number has the type `expected`.
+ */
+export function parseTensor(text: string, expected = "i32"): TensorData {
+  const fail = (reason: string): never => {
+    throw new UsageError(`the value '${text.length > 80 ? `${text.slice(0, 80)}...` : text}' ${reason}`);
+  };
+  try {
+    if (text.startsWith("@")) return decodeNpy(readBytes(text.slice(1)));
+    const [, sizes = "", type = expected, contents = ""] = /^\s*((?:\d+x)*)([a-z]\w*\d\w*|index)\s*(?:=(.*))?$/s.exec(
+      text,
+    ) ?? [text, "", expected, text];
+    if (contents === text && !/^\s*[\w.+-]+\s*$/.test(text))
+      fail("is not written as SHAPExTYPE=ELEMENTS, SHAPExTYPE=@FILE or @FILE.npy");
+    const shape = sizes.split("x").filter(Boolean).map(Number);
+    return contents.startsWith("@")
+      ? fromFile(contents.slice(1), type, shape, fail)
+      : fromWords(contents.split(/[\s,[\]]+/).filter(Boolean), type, shape, fail);
+  } catch (error) {
+    if (error instanceof RuntimeError) fail(`cannot be read: ${error.message}`);
+    if (error instanceof RangeError) fail("is too large");
+    throw error;
+  }
+}
+
+/** The value of each element, with packed floats decoded. */
+export function elementReader({ type, data }: TensorData): (position: number) => number | bigint {
+  const format = packedFormat(type);
+  return format
+    ? (position): number => decodeFloat(format, BigInt(data[position]))
+    : (position): number | bigint => data[position];
+}
+
+/** The shortest digits that read back as the same element. */
+export function spellElement(value: number | bigint, type: string): string {
+  if (typeof value === "bigint" || type === "f64" || Number.isInteger(value))
+    return Object.is(value, -0) ? "-0" : String(value);
+  if (!Number.isFinite(value)) return Number.isNaN(value) ? "NAN" : value < 0 ? "-INF" : "INF";
+  let digits = 1;
+  while (Math.fround(Number(value.toPrecision(digits))) !== value) digits++;
+  return String(Number(value.toPrecision(digits)));
+}
+
+/** `2x2xf32=[1 2][3 4]`, with at most `limit` elements. */
+export function formatTensor(tensor: TensorData, limit: number): string {
+  const { shape, type, data } = tensor;
+  const read = elementReader(tensor);
+  const periods = shape.slice(1).map((_, dim) => elementCount(shape.slice(dim + 1)));
+  const brackets = (position: number, bracket: string): string =>
+    bracket.repeat(periods.filter((period) => position % period === 0).length);
+  let text = `${spellTensorType(tensor)}=`;
+  for (let i = 0; i < Math.min(data.length, limit); i++)
+    text += `${brackets(i, "[") || (i > 0 ? " " : "")}${spellElement(read(i), type)}${brackets(i + 1, "]")}`;
+  return data.length > limit ? `${text}...` : text;
+}

@@ -1,0 +1,40 @@
+import { type ContextOptions, createContext } from "./api.ts";
+import { type CompilerOptions, compileModule, compileTo } from "./compiler/compile.ts";
+import type { Stage } from "./compiler/pipeline.ts";
+import type { Operation } from "./ir/operation.ts";
+import { Source } from "./ir/source.ts";
+import { readModule } from "./syntax/read.ts";
+
+export interface CompileOptions extends CompilerOptions, Pick<ContextOptions, "dialects"> {
+  /** The input's name in diagnostics and run-time errors. */
+  readonly fileName?: string;
+}
+
+function joined(pieces: readonly Uint8Array[]): Uint8Array<ArrayBuffer> {
+  const bytes = new Uint8Array(pieces.reduce((length, piece) => length + piece.length, 0));
+  let at = 0;
+  for (const piece of pieces) {
+    bytes.set(piece, at);
+    at += piece.length;
+  }
+  return bytes;
+}
+
+/**
+ * Compiles MLIR text or bytecode, or a parsed module (which it uses up), into the bytes of a module for `load`.
+ * Throws a `DiagnosticError`.
+ */
+export async function compile(
+  input: string | Uint8Array | Operation,
+  options: CompileOptions = {},
+): Promise<Uint8Array<ArrayBuffer>> {
+  const context = createContext({ ...options, allowUnregistered: true });
+  const isParsed = typeof input !== "string" && "def" in input;
+  const module = isParsed ? input : readModule(context, new Source(options.fileName ?? "<input>", input));
+  return joined(await compileModule(context, module, options));
+}
+
+/** Runs the compiler's stages on `module`, in place, up to and including `stage`. */
+export function compileToStage(module: Operation, stage: Stage, options: CompileOptions = {}): void {
+  compileTo(createContext({ ...options, allowUnregistered: true }), module, stage, options);
+}

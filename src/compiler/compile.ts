@@ -1,0 +1,37 @@
+import { type Context, type Operation, UsageError } from "../dialects/kit.ts";
+import { verify } from "../ir/verifier.ts";
+import { type Instrumentation, PassManager } from "../rewrite/pass-manager.ts";
+import type { InputOptions } from "./input/input.ts";
+import { STAGES, type Stage, stagePasses } from "./pipeline.ts";
+import type { Target } from "./target.ts";
+import { Linker } from "./targets/linker.ts";
+import { wasmTarget } from "./targets/wasm/wasm.ts";
+
+export interface CompilerOptions extends InputOptions {
+  /** Wasm unless set. */
+  readonly target?: Target;
+  /** Told of each stage and each rewrite. */
+  readonly instrumentations?: readonly Instrumentation[];
+}
+
+/** Runs the stages on `module`, in place, up to and including `last`. */
+export function compileTo(context: Context, module: Operation, last: Stage, options: CompilerOptions = {}): void {
+  if (!STAGES.includes(last)) throw new UsageError(`there is no stage '${last}': the stages are ${STAGES.join(", ")}`);
+  const manager = new PassManager(context, { instrumentations: options.instrumentations, verifyEach: false });
+  for (const pass of stagePasses(options.target ?? wasmTarget, options).slice(0, STAGES.indexOf(last) + 1)) {
+    manager.runPass({ pass, options: {} }, module);
+    // Most stages rebuild whole functions, which no local check sees.
+    verify(module);
+  }
+}
+
+/** Compiles `module`, which it uses up, into the pieces of a module file. Weights are not copied into one array. */
+export async function compileModule(
+  context: Context,
+  module: Operation,
+  options: CompilerOptions = {},
+): Promise<Uint8Array[]> {
+  compileTo(context, module, "schedule", options);
+  const linker = new Linker(module);
+  return linker.link(await (options.target ?? wasmTarget).emit(linker));
+}

@@ -1,0 +1,100 @@
+import type { Location, TensorType, Type, Value } from "../../dialects/kit.ts";
+import {
+  dependsOn,
+  everywhere,
+  findTerms,
+  type Guard,
+  isApply,
+  isLoad,
+  isReduced,
+  type Load,
+  type Reduction,
+  type Term,
+  type Variable,
+} from "../terms/term.ts";
+
+/** A tensor's element as a term. `indices` are loop variables, or 0 for a dimension of size 1. */
+export interface Definition {
+  readonly indices: readonly Term[];
+  /** Its loads read other lazy tensors. */
+  readonly body: Term;
+  readonly guards: readonly Guard[];
+}
+
+/** What computing one element takes, counting the tensors that would be inlined into it. */
+export interface Summary {
+  /** Roughly, loads and arithmetic operations. */
+  readonly cost: number;
+  /** Whether it holds a reduction that is done anew for each element. */
+  readonly heavy?: "reduction" | "contraction";
+  /** Whether it only moves elements. */
+  readonly isView: boolean;
+  /** Whether it reads nothing but constants. */
+  readonly isConstant: boolean;
+}
+
+/** A tensor that is only stored if something needs it to be. Until then, whoever reads it computes it in place. */
+export class LazyTensor {
+  /** Its elements in row-major order, once it is stored. */
+  flat: Value<TensorType> | undefined;
+  /** The elements of a tensor so small that it is kept as scalars. */
+  elements: readonly Term[] | undefined;
+  definition: Definition | undefined;
+  /** The tensor that has the same elements in the same order. */
+  reshapeOf: LazyTensor | undefined;
+  summary: Summary = { cost: 1, isView: true, isConstant: false };
+
+  constructor(
+    readonly sizes: readonly Term[],
+    readonly element: Type,
+    readonly location: Location,
+  ) {}
+}
+
+export type Access = Load & { readonly source: LazyTensor };
+
+export const isAccess = (term: Term): term is Access => isLoad(term) && term.source instanceof LazyTensor;
+export const loopsAmong = (indices: readonly Term[]): Variable[] =>
+  indices.filter((index) => index.kind === "variable");
+
+/** Whether some operand of `reduction` is used again along one of `loops`, as those of a matrix product are. */
+export function isContraction(reduction: Reduction, loops: readonly Variable[]): boolean {
+  const operands = findTerms(reduction.steps, isLoad).filter((load) => dependsOn(load, reduction.loops));
+  return (
+    operands.some((load) => dependsOn(load, loops)) &&
+    operands.some((load) => loops.some((loop) => !load.variables.has(loop)))
+  );
+}
+
+const TRANSCENDENTAL_COST = 10;
+
+export function summarize({ indices, body }: Definition): Summary {
+  const loops = loopsAmong(indices);
+  const isPerElement = (term: Term): boolean => loops.every((loop) => term.variables.has(loop));
+  const inputs = findTerms([body], isAccess, everywhere);
+  const isConstant =
+    inputs.every(({ source }) => source.summary.isConstant) &&
+    findTerms([body], (term) => term.kind === "outer").length === 0;
+  const [own] = findTerms([body], isReduced);
+  if (own)
+    return {
+      cost: 1,
+      heavy: isContraction(own.reduction, loops) ? "contraction" : "reduction",
+      isView: false,
+      isConstant,
+    };
+  const arithmetic = findTerms([body], (term): term is Term => term.isData && !isLoad(term), everywhere);
+  const costOf = (term: Term): number =>
+    isApply(term) && term.sample.def.dialect === "math" ? TRANSCENDENTAL_COST : 1;
+  const kinds = inputs.filter(isPerElement).map(({ source }) => source.summary.heavy);
+  return {
+    // What is broadcast along a row is computed once for the row.
+    cost: [
+      ...arithmetic.map(costOf),
+      ...inputs.map((input) => (isPerElement(input) ? input.source.summary.cost : 1)),
+    ].reduce((a, b) => a + b, 0),
+    heavy: kinds.includes("contraction") ? "contraction" : kinds.find(Boolean),
+    isView: arithmetic.length === 0 && inputs.length <= 1,
+    isConstant,
+  };
+}

@@ -1,0 +1,37 @@
+import { definePass, type Operation, type Pass, type Rewriter } from "../dialects/kit.ts";
+import { eliminateCommonSubexpressions } from "../passes/cse.ts";
+import { eraseDeadSymbols } from "../passes/symbol-dce.ts";
+import { evaluateConstantDispatches } from "./constants/constants.ts";
+import { fuse } from "./fuse/fuse.ts";
+import { type InputOptions, prepareInput } from "./input/input.ts";
+import { legalize } from "./legalize/legalize.ts";
+import { plan } from "./plan/plan.ts";
+import { schedule } from "./schedule/schedule.ts";
+import type { Target } from "./target.ts";
+
+export const STAGES = ["input", "fuse", "constants", "plan", "legalize", "schedule"] as const;
+export type Stage = (typeof STAGES)[number];
+
+type Step = (module: Operation, rewriter: Rewriter) => void;
+
+/** The compiler's stages in order, as passes. The output of each is ordinary MLIR that verifies and runs in the interpreter. */
+export function stagePasses(target: Target, options: InputOptions): Pass[] {
+  const steps: Record<Stage, [summary: string, run: Step]> = {
+    input: ["Inlines, demotes, and lowers to a few ops", (module, rewriter) => prepareInput(module, rewriter, options)],
+    fuse: ["Resolves shapes, adds checks and forms dispatches", fuse],
+    constants: ["Evaluates dispatches that read only constants", evaluateConstantDispatches],
+    plan: ["Gives tensors buffers, by liveness", plan],
+    legalize: ["Expands narrow types and math functions", legalize],
+    schedule: [
+      "Packs weights, and tiles, vectorizes and outlines kernels",
+      (module, rewriter) => {
+        schedule(module, target);
+        eraseDeadSymbols(module, rewriter);
+        eliminateCommonSubexpressions(module, rewriter);
+      },
+    ],
+  };
+  return STAGES.map((name) =>
+    definePass({ name, summary: steps[name][0], anchor: "builtin.module", run: steps[name][1] }),
+  );
+}

@@ -1,0 +1,34 @@
+import { ancestorIn, type Operation, TensorType, type Value } from "../../dialects/kit.ts";
+import * as tensor from "../../dialects/tensor/ops.ts";
+
+export const isTensor = (value: Value): value is Value<TensorType> => value.type instanceof TensorType;
+
+/** The tensor that `op` shows in another shape, if that is all it does. */
+export function viewedTensor(op: Operation | undefined): Value | undefined {
+  return op?.def === tensor.Cast || op?.def === tensor.CollapseShape || op?.def === tensor.ExpandShape
+    ? op.operand(0)
+    : undefined;
+}
+
+/** The `tensor.insert_slice` that a dispatch writes straight into. */
+export function insertionOf(op: Operation): Operation | undefined {
+  const use = op.def === tensor.Generate ? op.result.firstUse : undefined;
+  return use?.owner.def === tensor.InsertSlice && use.index === 0 ? use.owner : undefined;
+}
+
+/** The last op, in the block that defines `root`, to need its storage; and how many times that op needs it. */
+export function lastUseOf(root: Value): { op: Operation; count: number } | undefined {
+  let last: { op: Operation; count: number } | undefined;
+  const aliases = [root];
+  for (const alias of aliases)
+    for (const { owner } of alias.uses) {
+      const user = ancestorIn(root.block?.region, owner);
+      if (viewedTensor(owner)) aliases.push(owner.result);
+      else if (user && owner.def !== tensor.Dim) {
+        const op = insertionOf(user) ?? user;
+        if (op === last?.op) last.count++;
+        else if (!last || last.op.isBefore(op)) last = { op, count: 1 };
+      }
+    }
+  return last;
+}

@@ -1,0 +1,24 @@
+import { Builder, DenseElementsAttr, MemRefType, type Operation, TypeAttr } from "../../dialects/kit.ts";
+import * as memref from "../../dialects/memref/ops.ts";
+import { functionsOf, replaceBody } from "../functions.ts";
+import { asStored, Globals } from "./globals.ts";
+import { Planner } from "./planner.ts";
+import { storageOf } from "./storage.ts";
+
+function planGlobal(op: Operation): void {
+  const global = memref.Global.match(op);
+  if (!global) return;
+  op.setAttribute("type", TypeAttr.get(MemRefType.get(global.type.shape, storageOf(global.type.element))));
+  if (global.initial_value instanceof DenseElementsAttr)
+    op.setAttribute("initial_value", asStored(global.initial_value));
+}
+
+/** Replaces tensors by flat buffers and their sizes, and dispatches by parallel loops that store one element each. */
+export function plan(module: Operation): void {
+  module.regions[0].body.ops.forEach(planGlobal);
+  const globals = new Globals(module);
+  for (const fn of functionsOf(module)) {
+    for (const name of ["arg_attrs", "res_attrs"]) fn.setAttribute(name, undefined);
+    replaceBody(fn, new Planner(globals).planBlock(fn.regions[0].body, Builder.before(fn), false));
+  }
+}

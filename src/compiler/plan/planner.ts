@@ -1,0 +1,263 @@
+import * as arith from "../../dialects/arith/ops.ts";
+import * as cf from "../../dialects/cf/ops.ts";
+import * as func from "../../dialects/func/ops.ts";
+import {
+  Block,
+  type Builder,
+  bool,
+  constantElements,
+  constantInt,
+  DYNAMIC,
+  type IndexType,
+  index,
+  indexType,
+  MemRefType,
+  Operation,
+  Region,
+  rankedMemRef,
+  required,
+  TensorType,
+  type Type,
+  type Value,
+} from "../../dialects/kit.ts";
+import * as memref from "../../dialects/memref/ops.ts";
+import * as scf from "../../dialects/scf/ops.ts";
+import { sliceOf } from "../../dialects/shared/slices.ts";
+import * as tensor from "../../dialects/tensor/ops.ts";
+import { SIZE_LIMIT } from "../terms/facts.ts";
+import { asStored, type Globals } from "./globals.ts";
+import { insertionOf, isTensor, lastUseOf, viewedTensor } from "./liveness.ts";
+import { bufferOf, fromStorage, storageOf, toStorage } from "./storage.ts";
+
+type Index = Value<IndexType>;
+type Memory = Value<MemRefType>;
+
+/** Memory that a block must free or hand on. What a function borrows, such as its arguments, has none. */
+interface Ownership {
+  readonly lastUse: ReturnType<typeof lastUseOf>;
+  isHandedOn: boolean;
+}
+
+interface Buffer {
+  readonly memory: Memory;
+  readonly sizes: readonly Index[];
+  readonly ownership?: Ownership;
+}
+
+const add = (b: Builder, lhs: Index, rhs: Index): Index => b.create(arith.AddI, { lhs, rhs }).as(index);
+const mul = (b: Builder, lhs: Index, rhs: Index): Index => b.create(arith.MulI, { lhs, rhs }).as(index);
+const countOf = (b: Builder, sizes: readonly Index[]): Index =>
+  sizes.length > 0 ? sizes.reduce((count, size) => mul(b, count, size)) : arith.indexValue(b, 1);
+const allocate = (b: Builder, element: Type, count: Index): Memory =>
+  b.create(memref.Alloc, { dynamicSizes: [count], memref: bufferOf(element) });
+
+/** A tensor becomes its buffer and then its dynamic sizes. */
+export function plannedTypes(type: Type): Type[] {
+  if (type instanceof TensorType) return [bufferOf(type.element), ...new Array(type.dynamicCount).fill(indexType)];
+  return [type instanceof MemRefType ? MemRefType.get(type.shape, storageOf(type.element)) : type];
+}
+
+/**
+ * Gives the tensors of one function their buffers. A buffer is freed after its last use, so the allocator reuses it at
+ * whatever size the run has. It is updated in place only where that is its last use and its only one in that op.
+ */
+export class Planner {
+  private readonly values = new Map<Value, Value>();
+  private readonly buffers = new Map<Value, Buffer>();
+  private readonly expiring = new Map<Operation, Buffer[]>();
+
+  constructor(private readonly globals: Globals) {}
+
+  private readonly planned = (value: Value): Value => required(this.values.get(value), "planned value");
+  private readonly indexOf = (value: Value): Index => this.planned(value).as(index);
+  private readonly bufferFor = (value: Value): Buffer => required(this.buffers.get(value), "buffer");
+
+  private own(b: Builder, value: Value, memory: Memory, sizes: readonly Index[]): void {
+    const lastUse = lastUseOf(value);
+    const buffer = { memory, sizes, ownership: { lastUse, isHandedOn: false } };
+    this.buffers.set(value, buffer);
+    if (lastUse) this.expiring.set(lastUse.op, [...(this.expiring.get(lastUse.op) ?? []), buffer]);
+    else b.create(memref.Dealloc, { memref: memory });
+  }
+
+  /** Memory with the contents of `value` that `op` may change or keep. */
+  private take(b: Builder, value: Value, op: Operation): Memory {
+    const { memory, sizes, ownership } = this.bufferFor(value);
+    if (ownership?.lastUse?.op === op && ownership.lastUse.count === 1) {
+      ownership.isHandedOn = true;
+      return memory;
+    }
+    const count = countOf(b, sizes);
+    const copy = allocate(b, memory.type.element, count);
+    scf.buildParallel(b, [{ upper: count }], (inner, indices) => {
+      inner.create(memref.Store, {
+        value: inner.create(memref.Load, { memref: memory, indices }),
+        memref: copy,
+        indices,
+      });
+    });
+    return copy;
+  }
+
+  /** Binds `old` values to the flat list that stands for them. */
+  private bind(b: Builder, old: readonly Value[], fresh: readonly Value[], isOwned: boolean): void {
+    let next = 0;
+    for (const value of old) {
+      const first = fresh[next++];
+      if (!isTensor(value)) this.values.set(value, first);
+      else {
+        const sizes = value.type.shape.map((size) =>
+          size === DYNAMIC ? this.checkedSize(b, fresh[next++].as(index)) : arith.indexValue(b, size),
+        );
+        if (isOwned) this.own(b, value, first.as(rankedMemRef), sizes);
+        else this.buffers.set(value, { memory: first.as(rankedMemRef), sizes });
+      }
+    }
+  }
+
+  /** Scheduling learns from this that the value is a size. */
+  private checkedSize(b: Builder, size: Index): Index {
+    const arg = b.create(arith.CmpI, { predicate: "ult", lhs: size, rhs: arith.indexValue(b, SIZE_LIMIT) }).as(bool);
+    b.create(cf.Assert, { arg, msg: "a size is too large" });
+    return size;
+  }
+
+  private operandsOf(b: Builder, op: Operation): Value[] {
+    return op.operands.flatMap((value) => {
+      if (!isTensor(value)) return this.planned(value);
+      const { memory, sizes } = this.bufferFor(value);
+      return [
+        op.def === func.Call ? memory : this.take(b, value, op),
+        ...sizes.filter((_, dim) => value.type.shape[dim] === DYNAMIC),
+      ];
+    });
+  }
+
+  private freeExpired(b: Builder, op: Operation): void {
+    for (const { memory, ownership } of this.expiring.get(op) ?? [])
+      if (!ownership?.isHandedOn) b.create(memref.Dealloc, { memref: memory });
+  }
+
+  private rebuild(b: Builder, op: Operation): void {
+    const operands = this.operandsOf(b, op);
+    const regions = op.regions.map(
+      (region) => new Region(...region.blocks.map((block) => this.planBlock(block, b, true))),
+    );
+    if (op.has("terminator")) this.freeExpired(b, op);
+    const resultTypes = op.results.flatMap(({ type }) => plannedTypes(type));
+    const fresh = b.insert(
+      new Operation(op.def, op.location, operands, resultTypes, op.properties, op.attributes, regions),
+    );
+    this.bind(b, op.results, fresh.results, true);
+  }
+
+  private load(b: Builder, result: Value, memory: Memory, indices: readonly Value[]): void {
+    this.values.set(
+      result,
+      fromStorage(b, b.create(memref.Load, { memref: memory, indices: indices.map(this.indexOf) }), result.type),
+    );
+  }
+
+  private store(b: Builder, value: Value, memory: Memory, indices: readonly Index[]): void {
+    b.create(memref.Store, { value: toStorage(b, this.planned(value)), memref: memory, indices });
+  }
+
+  /** Runs the dispatch `generate`, with each element going to `place(indices)` in a tensor of `sizes`. */
+  private dispatch(
+    b: Builder,
+    generate: Operation,
+    { memory, sizes }: Buffer,
+    place: (b: Builder, i: Index, dim: number) => Index,
+  ): void {
+    const { body } = generate.regions[0];
+    const ranges = generate.operands.map((size) => ({ upper: this.indexOf(size) }));
+    scf.buildParallel(b.located(generate.location), ranges, (inner, indices) => {
+      this.bind(inner, body.arguments, indices, false);
+      for (const op of body.ops.slice(0, -1)) this.planOp(inner.located(op.location), op);
+      const address = indices
+        .map((i, dim) => place(inner, i, dim))
+        .reduce((position, i, dim) => add(inner, mul(inner, position, sizes[dim]), i));
+      this.store(inner, body.terminator.operand(0), memory, [address]);
+    });
+  }
+
+  private viewSizes(b: Builder, op: Operation, sizes: readonly Index[]): readonly Index[] {
+    const [expand, collapse] = [tensor.ExpandShape.match(op), tensor.CollapseShape.match(op)];
+    if (expand)
+      return tensor
+        .outputShapeOf(expand)
+        .map((size) => (typeof size === "number" ? arith.indexValue(b, size) : this.indexOf(size)));
+    return (
+      collapse?.reassociation.map((group) =>
+        countOf(
+          b,
+          group.map((dim) => sizes[dim]),
+        ),
+      ) ?? sizes
+    );
+  }
+
+  /** An op that makes a tensor in new memory. */
+  private create(b: Builder, op: Operation, result: Value<TensorType>): void {
+    const isList = op.def === tensor.FromElements;
+    const sizes = isList ? [arith.indexValue(b, op.uses.length)] : op.operands.map(this.indexOf);
+    const memory = allocate(b, result.type.element, countOf(b, sizes));
+    if (isList) for (const { value, index: at } of op.uses) this.store(b, value, memory, [arith.indexValue(b, at)]);
+    if (op.def === tensor.Generate) this.dispatch(b, op, { memory, sizes }, (_, i) => i);
+    this.own(b, result, memory, sizes);
+  }
+
+  /** An op that writes into a copy of its second operand, or into that operand itself. */
+  private update(b: Builder, op: Operation): void {
+    const [source, dest, ...indices] = op.operands;
+    const buffer = { memory: this.take(b, dest, op), sizes: this.bufferFor(dest).sizes };
+    const insertion = tensor.InsertSlice.match(op);
+    if (insertion) {
+      const { offsets, strides } = sliceOf(insertion);
+      const [origin, steps] = [offsets, strides].map((list) => list.map((each) => this.indexOf(each as Index)));
+      this.dispatch(b, required(source.definingOp, "dispatch"), buffer, (inner, i, dim) =>
+        add(inner, origin[dim], mul(inner, i, steps[dim])),
+      );
+    } else this.store(b, source, buffer.memory, indices.map(this.indexOf));
+    this.own(b, op.result, buffer.memory, buffer.sizes);
+  }
+
+  private planOp(b: Builder, op: Operation): void {
+    const { def, operands, result } = op;
+    const viewed = viewedTensor(op);
+    const dense = result && isTensor(result) ? constantElements(result) : undefined;
+    if (insertionOf(op)) return;
+    if (viewed)
+      this.buffers.set(result, {
+        ...this.bufferFor(viewed),
+        sizes: this.viewSizes(b, op, this.bufferFor(viewed).sizes),
+      });
+    else if (dense)
+      this.buffers.set(result, {
+        memory: this.globals.constant(b, asStored(dense)),
+        sizes: dense.type.shape.map((size) => arith.indexValue(b, size)),
+      });
+    else if (def === tensor.Dim)
+      this.values.set(result, this.bufferFor(operands[0]).sizes[Number(constantInt(operands[1]))]);
+    else if (def === tensor.Extract) this.load(b, result, this.bufferFor(operands[0]).memory, operands.slice(1));
+    else if (def === memref.Load) this.load(b, result, this.planned(operands[0]).as(rankedMemRef), operands.slice(1));
+    else if (def === memref.Store)
+      this.store(b, operands[0], this.planned(operands[1]).as(rankedMemRef), operands.slice(2).map(this.indexOf));
+    else if (def === tensor.Insert || def === tensor.InsertSlice) this.update(b, op);
+    else if (def.dialect === "tensor" && isTensor(result)) this.create(b, op, result);
+    else this.rebuild(b, op);
+    if (!op.has("terminator")) this.freeExpired(b, op);
+  }
+
+  /** A region owns its tensor arguments, and hands on those that it yields. A function only borrows its own. */
+  planBlock(block: Block, outer: Builder, ownsArguments: boolean): Block {
+    const fresh = new Block(
+      block.arguments.flatMap(({ type }) => plannedTypes(type)),
+      outer.location,
+    );
+    const b = outer.atEnd(fresh);
+    this.bind(b, block.arguments, fresh.arguments, ownsArguments);
+    for (let op = block.first; op; op = op.next) this.planOp(b.located(op.location), op);
+    return fresh;
+  }
+}

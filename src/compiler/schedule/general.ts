@@ -1,0 +1,119 @@
+import * as arith from "../../dialects/arith/ops.ts";
+import { i64 } from "../../dialects/kit.ts";
+import { everywhere, findTerms, isLoad, isReduced, staticSize, type Term, type Variable } from "../terms/term.ts";
+import type { Kernel } from "./kernel.ts";
+import { coalesceLoops, isContiguousAlong, unrollSmallReductions } from "./loops.ts";
+import { type Nest, substituted } from "./nest.ts";
+import { gatherCount, vectorLoopOf } from "./reductions.ts";
+import { RowWriter, SCALAR, tilesFrom } from "./rows.ts";
+import { canVectorize } from "./vector-emitter.ts";
+
+/** About this many elements make a unit of a kernel without reductions. */
+const UNIT_ELEMENTS = 4096;
+/** A transposing kernel does this many rows together, so that each cache line it reads is used whole. */
+const TRANSPOSED_ROWS = 16;
+/** A body of more terms than this is not unrolled. */
+const SMALL_BODY = 12;
+
+const sizeOfBody = (term: Term, loop: Variable): number =>
+  findTerms([term], (each): each is Term => each.isData && each.variables.has(loop), everywhere).length;
+
+/** How many vectors along `inner` to compute at once. 0 leaves any vectorizing to the reductions' own loops. */
+function chooseVectors({ algebra, target }: Kernel, { value }: Nest, inner: Variable): number {
+  const fitting = Math.floor((staticSize(inner.size) ?? Number.POSITIVE_INFINITY) / target.lanes);
+  if (fitting === 0 || !canVectorize(target, value, inner)) return 0;
+  const reductions = findTerms([value], isReduced).filter(({ variables }) => variables.has(inner));
+  const prefersOwnLoop = reductions.some((term) => {
+    const own = vectorLoopOf(algebra, target, term);
+    return (
+      own &&
+      gatherCount(algebra, target, term.reduction.steps, own) <
+        gatherCount(algebra, target, term.reduction.steps, inner)
+    );
+  });
+  if (prefersOwnLoop) return 0;
+  const registers = target.tile.rows * target.tile.vectors;
+  const isSmall = sizeOfBody(value, inner) <= SMALL_BODY;
+  const wanted = reductions.length > 0 ? Math.min(registers, 8) / (isSmall ? 1 : 2) : isSmall ? 4 : 2;
+  return 2 ** Math.floor(Math.log2(Math.min(wanted, fitting)));
+}
+
+/** An outer loop along which some load is contiguous, where it is not along `inner`. */
+function transposedLoop({ algebra, target }: Kernel, { loops, value }: Nest, inner: Variable): Variable | undefined {
+  const isAlong = (load: Term, loop: Variable): boolean =>
+    isLoad(load) && isContiguousAlong(algebra, load.indices[0], loop, target.lanes);
+  const gathers = findTerms([value], isLoad).filter((load) => load.variables.has(inner) && !isAlong(load, inner));
+  return loops.find((loop) => loop !== inner && gathers.some((load) => isAlong(load, loop)));
+}
+
+/** A nest that reads along `row` and writes along `inner` goes through memory in blocks. */
+function emitTransposing(kernel: Kernel, nest: Nest, inner: Variable, row: Variable, vectors: number): void {
+  const { algebra } = kernel;
+  const writer = new RowWriter(kernel);
+  const [rowBlock, columnBlock] = [row, inner].map(({ size }) => algebra.loop(algebra.ceilDiv(size, TRANSPOSED_ROWS)));
+  const [firstRow, firstColumn] = [rowBlock, columnBlock].map((block) => algebra.mul(block, TRANSPOSED_ROWS));
+  const columns = algebra.min(TRANSPOSED_ROWS, algebra.sub(inner.size, firstColumn));
+  kernel.forEachUnit([...nest.loops.filter((loop) => loop !== inner && loop !== row), rowBlock], () =>
+    kernel.forEach([columnBlock], () =>
+      kernel.repeat(algebra.min(TRANSPOSED_ROWS, algebra.sub(row.size, firstRow)), (offset) =>
+        writer.writeRange(
+          substituted(algebra, nest, [[row, algebra.add(firstRow, offset)]]),
+          inner,
+          firstColumn,
+          columns,
+          tilesFrom(vectors),
+        ),
+      ),
+    ),
+  );
+}
+
+/** A kernel for any nest. Vectors run along `preferred`, or else along the loop in which the stores are contiguous. */
+export function emitGeneral(kernel: Kernel, given: Nest, preferred?: Variable): void {
+  const { algebra, target } = kernel;
+  const nest = coalesceLoops(algebra, unrollSmallReductions(algebra, given), preferred);
+  const writer = new RowWriter(kernel);
+  const inner =
+    preferred ??
+    nest.loops.findLast((loop) => isContiguousAlong(algebra, nest.address, loop, target.lanes)) ??
+    nest.loops.at(-1);
+  const [zero, one] = [algebra.integer(0), algebra.integer(1)];
+  if (!inner) {
+    kernel.forEachUnit([], () => writer.writeTiles(nest, undefined, zero, one, SCALAR));
+    return;
+  }
+  const vectors = chooseVectors(kernel, nest, inner);
+  const reductions = findTerms([nest.value], isReduced, everywhere);
+  const row = reductions.length === 0 ? transposedLoop(kernel, nest, inner) : undefined;
+  if (row) {
+    emitTransposing(kernel, nest, inner, row, vectors);
+    return;
+  }
+
+  const outer = nest.loops.filter((loop) => loop !== inner);
+  const [widest, ...narrower] = tilesFrom(vectors);
+  const width = writer.widthOf(widest);
+  const tilesPerUnit = reductions.length > 0 ? Math.ceil(target.lanes / width) : Math.ceil(UNIT_ELEMENTS / width);
+  // A row that shares a reduction stays in one unit, or each unit would repeat the reduction.
+  if (
+    reductions.some(({ variables }) => !variables.has(inner)) ||
+    (staticSize(inner.size) ?? Number.POSITIVE_INFINITY) <= tilesPerUnit * width
+  ) {
+    kernel.forEachUnit(outer, () => writer.writeRange(nest, inner, zero, inner.size, [widest, ...narrower]));
+    return;
+  }
+  const tiles = algebra.div(inner.size, width);
+  const chunk = algebra.loop(algebra.max(1, algebra.ceilDiv(tiles, tilesPerUnit)));
+  const [first, covered] = [algebra.mul(chunk, tilesPerUnit), algebra.mul(tiles, width)];
+  const isLast = algebra.op(arith.ExtUI, [algebra.compare("eq", algebra.add(chunk, 1), chunk.size)], i64);
+  kernel.forEachUnit([...outer, chunk], () => {
+    writer.writeTiles(
+      nest,
+      inner,
+      algebra.mul(first, width),
+      algebra.min(tilesPerUnit, algebra.sub(tiles, first)),
+      widest,
+    );
+    writer.writeRange(nest, inner, covered, algebra.sub(inner.size, covered), narrower, isLast);
+  });
+}

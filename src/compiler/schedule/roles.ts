@@ -1,0 +1,93 @@
+import { isContraction } from "../fuse/lazy-tensor.ts";
+import type { Target } from "../target.ts";
+import type { Algebra } from "../terms/algebra.ts";
+import {
+  dependsOn,
+  findTerms,
+  isLoad,
+  isReduced,
+  type Load,
+  type Reduced,
+  type Source,
+  staticSize,
+  type Variable,
+} from "../terms/term.ts";
+import { combiningOf } from "./combining.ts";
+import { mergeLoops } from "./loops.ts";
+import type { Nest } from "./nest.ts";
+import { canVectorize } from "./vector-emitter.ts";
+
+/** A nest seen as a batch of matrix products. The loops that are neither `rows` nor `columns` are the batch. */
+export interface Contraction {
+  readonly nest: Nest;
+  /** Vectors run along this loop. The loads that depend on it are the right-hand operand. */
+  readonly columns: Variable;
+  /** The right-hand operand is the same for all of these. A matrix-vector product has none. */
+  readonly rows: Variable | undefined;
+}
+
+/** The one reduction of a contraction's nest. */
+export const productOf = ({ value }: Nest): Reduced => findTerms([value], isReduced)[0];
+
+const MIN_COLUMNS = 2;
+
+/** Finds the roles from which loads each loop moves. Where one side is constant, the columns are that side's. */
+export function asContraction(
+  algebra: Algebra,
+  target: Target,
+  given: Nest,
+  isConstant: (source: Source) => boolean,
+): Contraction | undefined {
+  const [product, ...others] = findTerms([given.value], isReduced);
+  if (!product || others.length > 0 || given.guards.length > 0 || !isContraction(product.reduction, given.loops))
+    return undefined;
+  const { reduction } = product;
+  const element = combiningOf(algebra, reduction)?.element;
+  if (
+    !element ||
+    findTerms([element], isReduced).length > 0 ||
+    reduction.loops.some(({ size }) => size.variables.size > 0)
+  )
+    return undefined;
+  const loads = findTerms([element], isLoad);
+  const movedBy = (loop: Variable): Load[] => loads.filter(({ variables }) => variables.has(loop));
+  const isOneSided = (loop: Variable): boolean =>
+    movedBy(loop).length > 0 && loads.some((load) => !load.variables.has(loop) && dependsOn(load, reduction.loops));
+  const candidates = given.loops.filter(isOneSided);
+  const sameSideAs = (loop: Variable): Variable[] =>
+    candidates.filter(
+      (other) =>
+        movedBy(other).length === movedBy(loop).length && movedBy(other).every((load) => load.variables.has(loop)),
+    );
+  const rowsFor = (side: readonly Variable[]): Variable[] =>
+    given.loops.filter((loop) => movedBy(side[0]).every((load) => !load.variables.has(loop)));
+  const isWide = (side: readonly Variable[]): boolean =>
+    (staticSize(algebra.mul(...side.map(({ size }) => size))) ?? MIN_COLUMNS) >= MIN_COLUMNS;
+  const sides = candidates.toReversed().map(sameSideAs).filter(isWide);
+  const columns =
+    sides.find(([loop]) => movedBy(loop).every(({ source }) => isConstant(source))) ??
+    sides.find((side) => rowsFor(side).length > 0);
+  if (!columns?.every((loop) => canVectorize(target, element, loop))) return undefined;
+
+  const rows = rowsFor(columns);
+  const withColumns = mergeLoops(algebra, given, columns);
+  const withRows = rows.length > 0 ? mergeLoops(algebra, withColumns.nest, rows) : undefined;
+  return { nest: (withRows ?? withColumns).nest, columns: withColumns.loop, rows: withRows?.loop };
+}
+
+/** A kernel's innermost loop should be long enough to pay for its start. */
+const MIN_INNER_STEPS = 8;
+
+export function withLongInnerLoop(algebra: Algebra, contraction: Contraction): Contraction {
+  const { nest } = contraction;
+  const product = productOf(nest);
+  const { loops } = product.reduction;
+  const lengthOf = ({ size }: Variable): number => staticSize(size) ?? MIN_INNER_STEPS;
+  const longest = loops.reduce((a, b) => (lengthOf(b) >= lengthOf(a) ? b : a));
+  if (lengthOf(loops[loops.length - 1]) >= MIN_INNER_STEPS) return contraction;
+  const reordered = algebra.reduced({
+    ...product.reduction,
+    loops: [...loops.filter((loop) => loop !== longest), longest],
+  });
+  return { ...contraction, nest: { ...nest, value: algebra.substitute(nest.value, [[product, reordered]]) } };
+}

@@ -1,0 +1,85 @@
+import { range } from "../../dialects/kit.ts";
+import { everywhere, findTerms, isReduced, type Term, type Variable } from "../terms/term.ts";
+import { combiningOf } from "./combining.ts";
+import type { Kernel } from "./kernel.ts";
+import { type Store, substituted } from "./nest.ts";
+import { vectorizeReduction, vectorLoopOf } from "./reductions.ts";
+
+/** A run of iterations that is done at once: `vectors` of the target's width, or one scalar if that is 0. */
+export interface Tile {
+  readonly vectors: number;
+}
+
+export const SCALAR: Tile = { vectors: 0 };
+
+/** Emits stores along one loop, in tiles. */
+export class RowWriter {
+  private readonly lane: Variable;
+  /** Kept, so that a reduction that several tiles share stays one term. */
+  private readonly reductions = new Map<Term, Term>();
+
+  constructor(private readonly kernel: Kernel) {
+    this.lane = kernel.algebra.lane(kernel.target.lanes);
+  }
+
+  widthOf({ vectors }: Tile): number {
+    return Math.max(1, vectors * this.kernel.target.lanes);
+  }
+
+  /** The position of each vector of a tile that begins at `start`. */
+  positions(start: Term, { vectors }: Tile): Term[] {
+    const { algebra, target } = this.kernel;
+    return vectors === 0 ? [start] : range(vectors).map((i) => algebra.add(start, i * target.lanes, this.lane));
+  }
+
+  /** A reduction with one result for all lanes is vectorized along its own loop. */
+  private readonly improve = (term: Term, enclosing: readonly Variable[]): Term | undefined => {
+    if (!isReduced(term)) return undefined;
+    const { algebra, target } = this.kernel;
+    const isFree = [...term.variables].every((variable) => variable.role === "loop" && !enclosing.includes(variable));
+    const along = isFree && !this.reductions.has(term) ? vectorLoopOf(algebra, target, term) : undefined;
+    if (along) this.reductions.set(term, vectorizeReduction(algebra, target, term, along));
+    const { reduction } = term;
+    const combining = combiningOf(algebra, reduction);
+    return (
+      this.reductions.get(term) ??
+      (combining &&
+        algebra.reduced({ ...reduction, steps: [combining.combine(reduction.accumulators[0], combining.element)] }))
+    );
+  };
+
+  /** `count` tiles of `store`, from where `loop` is `start`. */
+  writeTiles(store: Store, loop: Variable | undefined, start: Term, count: Term, tile: Tile): void {
+    const { kernel } = this;
+    const { algebra } = kernel;
+    const hasReductions = findTerms([store.value], isReduced, everywhere).length > 0;
+    kernel.repeat(count, (index) => {
+      const positions = this.positions(algebra.add(start, algebra.mul(index, this.widthOf(tile))), tile);
+      const stores = positions.map((position) => substituted(algebra, store, loop ? [[loop, position]] : []));
+      kernel.storeAll(hasReductions ? stores.map((each) => substituted(algebra, each, [], this.improve)) : stores);
+    });
+  }
+
+  /** `count` iterations from `start`, in as many as fit of each of `tiles` in turn. `scale` multiplies every trip count. */
+  writeRange(
+    store: Store,
+    loop: Variable,
+    start: Term,
+    count: Term,
+    tiles: readonly Tile[],
+    scale: Term | number = 1,
+  ): void {
+    const { algebra } = this.kernel;
+    let done = algebra.integer(0);
+    for (const tile of tiles) {
+      const fitting = algebra.div(algebra.sub(count, done), this.widthOf(tile));
+      this.writeTiles(store, loop, algebra.add(start, done), algebra.mul(fitting, scale), tile);
+      done = algebra.add(done, algebra.mul(fitting, this.widthOf(tile)));
+    }
+  }
+}
+
+/** From `vectors` at once down to one element. */
+export function tilesFrom(vectors: number): Tile[] {
+  return [...new Set([vectors, Math.min(vectors, 1), 0])].map((each) => ({ vectors: each }));
+}

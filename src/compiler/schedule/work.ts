@@ -1,0 +1,22 @@
+import * as arith from "../../dialects/arith/ops.ts";
+import { elementBytes, f64 } from "../../dialects/kit.ts";
+import type { Algebra } from "../terms/algebra.ts";
+import { everywhere, findTerms, isLoad, isReduced, type Term, type Variable } from "../terms/term.ts";
+import type { Nest } from "./nest.ts";
+
+/** Estimates, as f64 terms, from which the runtime decides how many threads to use and the profile gives its rates. */
+export function workOf(algebra: Algebra, { loops, value }: Nest): { operations: Term; bytes: Term } {
+  const reductionLoops = findTerms([value], isReduced, everywhere).flatMap(({ reduction }) => reduction.loops);
+  const fixed = [...new Set([...loops, ...reductionLoops])].filter(({ size }) => size.variables.size === 0);
+  const iterationsOf = (spanned: readonly Variable[]): Term => algebra.mul(...spanned.map(({ size }) => size));
+  const instancesOf = ({ variables }: Term): Term => iterationsOf(fixed.filter((loop) => variables.has(loop)));
+  const arithmetic = findTerms([value], (term): term is Term => term.kind === "apply" && term.isData, everywhere);
+  const loaded = findTerms([value], isLoad, everywhere).map((load) =>
+    algebra.mul(instancesOf(load), elementBytes(load.type)),
+  );
+  const [operations, bytes] = [
+    arithmetic.map(instancesOf),
+    [...loaded, algebra.mul(iterationsOf(loops), elementBytes(value.type))],
+  ].map((parts) => algebra.op(arith.UIToFP, [algebra.add(...parts)], f64));
+  return { operations, bytes };
+}

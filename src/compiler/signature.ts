@@ -1,0 +1,55 @@
+import * as func from "../dialects/func/ops.ts";
+import {
+  ArrayAttr,
+  type Attribute,
+  DictionaryAttr,
+  DYNAMIC,
+  elementOf,
+  type Operation,
+  RankedType,
+  StringAttr,
+  type Type,
+  TypeAttr,
+} from "../dialects/kit.ts";
+import type { Parameter, Signature } from "../runtime/module-format.ts";
+
+/** On an exported function: what its callers see, however the stages change its type. */
+const SIGNATURE = "tessera.signature";
+/** On an argument or result: its name. The first is Tessera's own. */
+export const NAME_ATTRIBUTES: readonly string[] = ["tessera.name", "iree.abi.name", "onnx.name"];
+
+/** Records on `entry` the types and names of `fn`. */
+export function recordSignature(entry: Operation, fn: Operation): void {
+  const { function_type, arg_attrs, res_attrs } = func.Func.view(fn);
+  const describe = (types: readonly Type[], lists: readonly DictionaryAttr[] | undefined): Attribute =>
+    ArrayAttr.get(
+      types.map((type, i) => {
+        const name = NAME_ATTRIBUTES.map((key) => lists?.[i].get(key)).find((value) => value instanceof StringAttr);
+        return DictionaryAttr.get([["type", TypeAttr.get(type)]]).with("name", name);
+      }),
+    );
+  entry.setAttribute(
+    SIGNATURE,
+    ArrayAttr.get([describe(function_type.inputs, arg_attrs), describe(function_type.results, res_attrs)]),
+  );
+}
+
+const itemsOf = (list: Attribute | undefined): readonly Attribute[] => (list instanceof ArrayAttr ? list.items : []);
+
+function parameterOf(entry: Attribute): Parameter {
+  const [name, { value: type }] = [
+    (entry as DictionaryAttr).get("name"),
+    (entry as DictionaryAttr).get("type") as TypeAttr,
+  ];
+  return {
+    ...(name instanceof StringAttr && { name: name.value }),
+    kind: type instanceof RankedType ? "tensor" : "scalar",
+    type: String(elementOf(type)),
+    shape: type instanceof RankedType ? type.shape.map((size) => (size === DYNAMIC ? null : size)) : [],
+  };
+}
+
+export function signatureOf(fn: Operation): Signature {
+  const [inputs, outputs] = itemsOf(fn.attribute(SIGNATURE)).map((list) => itemsOf(list).map(parameterOf));
+  return { name: func.Func.view(fn).sym_name, inputs, outputs };
+}

@@ -1,0 +1,109 @@
+import * as arith from "../../dialects/arith/ops.ts";
+import * as cf from "../../dialects/cf/ops.ts";
+import * as func from "../../dialects/func/ops.ts";
+import {
+  CallSiteLocation,
+  DenseElementsAttr,
+  elementBytes,
+  FusedLocation,
+  i1,
+  type Location,
+  NameLocation,
+  type Operation,
+  producer,
+  required,
+  type Value,
+} from "../../dialects/kit.ts";
+import * as memref from "../../dialects/memref/ops.ts";
+import { padded, type Site, writeModule } from "../../runtime/module-format.ts";
+import { functionsOf, isExported } from "../functions.ts";
+import { LAUNCH_PARAMETERS } from "../schedule/kernel.ts";
+import { KERNEL } from "../schedule/schedule.ts";
+import { signatureOf } from "../signature.ts";
+import type { Code } from "../target.ts";
+
+const RELATIONS: Readonly<Record<string, string>> = { eq: "==", ne: "!=", lt: "<", le: "<=", gt: ">", ge: ">=" };
+
+function describeLocation(location: Location): string | undefined {
+  if (location instanceof CallSiteLocation)
+    return describeLocation(location.callee) ?? describeLocation(location.caller);
+  const at = location.position;
+  if (at) return `${at.file}:${at.line}:${at.column}`;
+  if (location instanceof FusedLocation) return location.parts.map(describeLocation).find(Boolean);
+  return location instanceof NameLocation ? location.name : undefined;
+}
+
+function contentsOf(global: Operation): Uint8Array {
+  const { type, initial_value } = memref.Global.view(global);
+  const size = elementBytes(type.element);
+  if (initial_value instanceof DenseElementsAttr && !initial_value.isSplat) return initial_value.bytes;
+  const bytes = new Uint8Array(type.elementCount * size);
+  if (initial_value instanceof DenseElementsAttr)
+    for (let at = 0; at < bytes.length; at += size) bytes.set(initial_value.bytes, at);
+  return bytes;
+}
+
+/** What the targets share in turning a scheduled module into a file: the numbering of functions and sites, and the data. */
+export class Linker {
+  /** The runtime calls these two kinds by their positions here. */
+  readonly exported: readonly Operation[];
+  readonly kernels: readonly Operation[];
+  readonly functions: readonly Operation[];
+  private readonly sites: Site[] = [];
+  private readonly siteNumbers = new Map<string, number>();
+  private readonly data: Uint8Array[] = [];
+  private readonly offsets = new Map<string, number>();
+  private dataBytes = 0;
+
+  constructor(module: Operation) {
+    this.functions = functionsOf(module);
+    this.exported = this.functions.filter(isExported);
+    this.kernels = this.functions.filter((fn) => fn.attribute(KERNEL));
+    for (const op of module.regions[0].body.ops.filter(({ def }) => def === memref.Global)) {
+      const contents = contentsOf(op);
+      this.offsets.set(memref.Global.view(op).sym_name, this.dataBytes);
+      this.data.push(contents);
+      this.dataBytes += padded(contents.length);
+    }
+  }
+
+  /** Where a global lies, from the start of the data. */
+  offsetOf(name: string): number {
+    return required(this.offsets.get(name), `global @${name}`);
+  }
+
+  /** The number by which code tells the runtime that it is at `op`. */
+  site(op: Operation, details: Omit<Site, "location"> = {}): number {
+    const site = { location: describeLocation(op.location), ...details };
+    const key = JSON.stringify(site);
+    const number = this.siteNumbers.get(key) ?? this.sites.push(site) - 1;
+    this.siteNumbers.set(key, number);
+    return number;
+  }
+
+  /** The site of a `cf.assert`, and the two integers that it compares if it does. */
+  check(op: Operation): { site: number; compared: readonly Value[] } {
+    const { arg, msg: text } = cf.Assert.view(op);
+    const comparison = producer(arg, arith.CmpI);
+    if (!comparison || comparison.lhs.type === i1) return { site: this.site(op, { text }), compared: [] };
+    const { predicate, lhs, rhs } = comparison;
+    const relation = (predicate[0] === "u" ? "unsigned " : "") + RELATIONS[predicate.slice(-2)];
+    return { site: this.site(op, { text, relation }), compared: [lhs, rhs] };
+  }
+
+  /** The pieces of the module file. */
+  link(code: readonly Code[]): Uint8Array[] {
+    const slotsOf = (fn: Operation): number => {
+      const { inputs, results } = func.Func.view(fn).function_type;
+      return Math.max(inputs.length - (fn.attribute(KERNEL) ? LAUNCH_PARAMETERS.length : 0), results.length);
+    };
+    const header = {
+      functions: this.exported.map(signatureOf),
+      sites: this.sites,
+      code: code.map(({ target, features, bytes }) => ({ target, features, bytes: bytes.length })),
+      slotCount: this.functions.reduce((most, fn) => Math.max(most, slotsOf(fn)), 1),
+      dataBytes: this.dataBytes,
+    };
+    return writeModule(header, [...code.map(({ bytes }) => bytes), ...this.data]);
+  }
+}

@@ -1,0 +1,59 @@
+import * as arith from "../../../dialects/arith/ops.ts";
+import {
+  constantInt,
+  elementBytes,
+  elementOf,
+  i8,
+  i16,
+  producer,
+  type Type,
+  type Value,
+  VectorType,
+} from "../../../dialects/kit.ts";
+import { WASM_DATA_ADDRESS } from "../../../runtime/wasm-backend.ts";
+import type { FunctionWriter } from "./function-writer.ts";
+
+/** Code that pushes an address, and a constant that the instruction adds to it. */
+export interface Address {
+  readonly base: string;
+  readonly offset: number;
+}
+
+/**
+ * The parts of a sum are scaled and added one by one, outermost first. The engine can then share them between accesses
+ * and move them out of loops, which it does not do for a scaled sum.
+ */
+export function addressOf(w: FunctionWriter, buffer: Value, position: Value): Address {
+  const size = elementBytes(elementOf(buffer.type));
+  const constant = Number(constantInt(position)) * size;
+  // The rest of the address stays positive, since no buffer lies below the data.
+  if (constant >= 0 && constant < WASM_DATA_ADDRESS / 2) return { base: w.get(buffer), offset: constant };
+  const sum = w.isKernel ? producer(position, arith.AddI) : undefined;
+  const last = Number(constantInt(sum?.rhs)) * size;
+  const scaled = (part: Value): string =>
+    `${w.get(part)} ${w.isKernel ? "" : "i32.wrap_i64"} i32.const ${Math.log2(size)} i32.shl i32.add`;
+  if (!sum) return { base: `${w.get(buffer)} ${scaled(position)}`, offset: 0 };
+  const { base, offset } = addressOf(w, buffer, sum.lhs);
+  return last >= 0 && offset + last < WASM_DATA_ADDRESS
+    ? { base, offset: offset + last }
+    : { base: `${base} ${scaled(sum.rhs)}`, offset };
+}
+
+const laneBits = (type: VectorType): number => 8 * elementBytes(type.element) * type.elementCount;
+
+export function load(w: FunctionWriter, type: Type, { base, offset }: Address): string {
+  const instruction =
+    type instanceof VectorType
+      ? `v128.load${laneBits(type) === 128 ? "" : `${laneBits(type)}_zero`}`
+      : `${w.typeOf(type)}.load${type === i8 ? "8_u" : type === i16 ? "16_u" : ""}`;
+  return `${base} ${instruction} offset=${offset} align=1`;
+}
+
+export function store(w: FunctionWriter, value: Value, { base, offset }: Address): string {
+  const { type } = value;
+  const isPart = type instanceof VectorType && laneBits(type) < 128;
+  const instruction = isPart
+    ? `v128.store${laneBits(type)}_lane`
+    : `${w.typeOf(type)}.store${type === i8 ? "8" : type === i16 ? "16" : ""}`;
+  return `${base} ${w.get(value)} ${instruction} offset=${offset} align=1${isPart ? " 0" : ""}`;
+}

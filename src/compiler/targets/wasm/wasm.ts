@@ -1,0 +1,77 @@
+import compile from "watr/compile";
+import * as func from "../../../dialects/func/ops.ts";
+import { type Operation, range } from "../../../dialects/kit.ts";
+import { RELAXED_SIMD, WASM_MAX_PAGES, WASM_TARGET } from "../../../runtime/wasm-backend.ts";
+import { LAUNCH_PARAMETERS } from "../../schedule/kernel.ts";
+import type { Code, Target } from "../../target.ts";
+import type { Linker } from "../linker.ts";
+import { FunctionWriter } from "./function-writer.ts";
+import { hasVectorInstruction, hasVectorsOf } from "./instructions.ts";
+import { load } from "./memory.ts";
+import { SLOT_BYTES } from "./ops.ts";
+import { LANES } from "./vectors.ts";
+
+/** Sizes cross to JavaScript as f64, which holds any of them and needs no BigInt. */
+const IMPORTS = `(import "host" "memory" (memory 1 ${WASM_MAX_PAGES} shared))
+(import "host" "allocate" (func $allocate (param i32 f64) (result i32)))
+(import "host" "release" (func $release (param i32 f64)))
+(import "host" "launch" (func $launch (param i32 i32 f64 f64 f64 f64)))
+(import "host" "fail" (func $fail (param i32 i64 i64)))
+(global $slots (mut i32) (i32.const 0))`;
+
+/** Runs the one of `cases` that the first parameter picks. */
+function selecting(cases: readonly string[]): string {
+  const labels = range(cases.length + 1).join(" ");
+  return `${"block ".repeat(cases.length + 1)}local.get 0 br_table ${labels}\n${cases.map((code) => `end ${code} return\n`).join("")}end unreachable`;
+}
+
+/** The module as WebAssembly text. It exports `call` and `kernel`, which take their arguments from the slots. */
+export function wasmText(linker: Linker, hasFusedMultiplyAdd: boolean): string {
+  const writers = new Map(linker.functions.map((fn) => [fn, new FunctionWriter(linker, fn, hasFusedMultiplyAdd)]));
+  const nameOf = (fn: Operation): string => `$f${linker.functions.indexOf(fn)}`;
+  const fromSlots = (fn: Operation, skipped: number): string => {
+    const w = writers.get(fn) as FunctionWriter;
+    const { inputs } = func.Func.view(fn).function_type;
+    return inputs
+      .slice(skipped)
+      .map((type, slot) => load(w, type, { base: "local.get 1", offset: slot * SLOT_BYTES }))
+      .join(" ");
+  };
+  const toSlots = (fn: Operation): string =>
+    func.Func.view(fn)
+      .function_type.results.map(
+        (type, slot) =>
+          `${writers.get(fn)?.typeOf(type) === "i32" ? "i64.extend_i32_u " : ""}local.set 2 local.get 1 local.get 2 i64.store offset=${slot * SLOT_BYTES}`,
+      )
+      .reverse()
+      .join(" ");
+  const calls = linker.exported.map((fn) => `${fromSlots(fn, 0)} call ${nameOf(fn)} ${toSlots(fn)}`);
+  const launches = linker.kernels.map(
+    (fn) =>
+      `local.get 2 local.get 3 f64.const 0 f64.const 0 i64.const 0 ${fromSlots(fn, LAUNCH_PARAMETERS.length)} local.get 4 call ${nameOf(fn)}`,
+  );
+  return [
+    `(module\n${IMPORTS}`,
+    `(func (export "call") (param i32 i32) (local i64)\nlocal.get 1 global.set $slots\n${selecting(calls)})`,
+    `(func (export "kernel") (param i32 i32 i32 i32 i32)\n${selecting(launches)})`,
+    ...[...writers].map(([fn, w]) => w.text(nameOf(fn), w.isKernel ? "(param $scratch i32)" : "")),
+    ")\n",
+  ].join("\n");
+}
+
+/** WebAssembly with 128-bit SIMD and threads. Of the 16 registers that x64 gives it, a tile takes 8. */
+export const wasmTarget: Target = {
+  lanes: LANES,
+  tile: { rows: 4, vectors: 2 },
+  hasVectorsOf,
+  vectorizes: hasVectorInstruction,
+  async emit(linker): Promise<Code[]> {
+    const [relaxed, plain] = [wasmText(linker, true), wasmText(linker, false)];
+    const variant = (text: string, features: string[]): Code => ({
+      target: WASM_TARGET,
+      features,
+      bytes: compile(text),
+    });
+    return [...(relaxed === plain ? [] : [variant(relaxed, [RELAXED_SIMD])]), variant(plain, [])];
+  },
+};
