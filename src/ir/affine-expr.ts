@@ -191,7 +191,11 @@ function simplifySum(lhs: AffineExpr, rhs: AffineExpr): AffineExpr | undefined {
   const quotient = asBinary(scaled?.lhs ?? right.rest, "floordiv");
   const divisor = scaled?.rhs ?? AffineConstant.get(-right.constant);
   if (quotient?.lhs === lhs && quotient.rhs === divisor && (constantOf(divisor) ?? 1n) > 0n) return lhs.mod(divisor);
-  return undefined;
+
+  // The dividend may be the last term of a longer sum.
+  const sum = asBinary(asBinary(rhs, "*")?.lhs ?? lhs, "floordiv") && asBinary(lhs, "+");
+  const tail = sum && simplifySum(sum.rhs, rhs);
+  return tail && sum.lhs.add(tail);
 }
 
 function simplifyProduct(lhs: AffineExpr, rhs: AffineExpr): AffineExpr | undefined {
