@@ -5,6 +5,8 @@ export type AffineOperand = AffineExpr | number | bigint;
 
 /** Expressions are walked recursively, and a long sum is a deep tree. */
 export const MAX_AFFINE_DEPTH = 1000;
+/** Substitution repeats parts, which can double an expression at each step. Simplifying and composing stop here. */
+export const MAX_AFFINE_SIZE = MAX_AFFINE_DEPTH;
 
 let nextId = 0;
 
@@ -16,6 +18,8 @@ export abstract class AffineExpr {
     /** Whether it mentions no dimension. */
     readonly isSymbolic: boolean,
     readonly depth: number,
+    /** How many operations it has when written out. */
+    readonly size = 0,
   ) {}
 
   add(other: AffineOperand): AffineExpr {
@@ -125,7 +129,7 @@ export class AffineBinary extends AffineExpr {
     readonly lhs: AffineExpr,
     readonly rhs: AffineExpr,
   ) {
-    super(lhs.isSymbolic && rhs.isSymbolic, 1 + Math.max(lhs.depth, rhs.depth));
+    super(lhs.isSymbolic && rhs.isSymbolic, 1 + Math.max(lhs.depth, rhs.depth), 1 + lhs.size + rhs.size);
   }
 }
 

@@ -7,6 +7,7 @@ import {
   AffineSymbol,
   affineBinary,
   greatestCommonDivisor,
+  MAX_AFFINE_SIZE,
 } from "./affine-expr.ts";
 import type { AffineMap } from "./affine-map.ts";
 
@@ -61,13 +62,15 @@ class Flattener {
   /** Such terms, numbered as they are met, which is the order that they are written in. */
   private readonly compounds = new Map<AffineExpr, number>();
 
-  /** Nothing if a divisor is not positive, or a coefficient needs more than 64 bits. */
+  /** Nothing if a divisor is not positive, a coefficient needs more than 64 bits, or a term grows too large. */
   flatten(expr: AffineExpr): LinearForm | undefined {
     if (expr instanceof AffineConstant) return plusMultiple(new Map(), single(ONE), expr.value);
     if (!(expr instanceof AffineBinary)) return single(expr);
     const [lhs, rhs] = [this.flatten(expr.lhs), this.flatten(expr.rhs)];
     const form = lhs && rhs && this.combine(expr, lhs, rhs);
-    return form && [...form.values()].every((each) => each === BigInt.asIntN(64, each)) ? form : undefined;
+    const fits = ([term, factor]: [AffineExpr, bigint]): boolean =>
+      term.size <= MAX_AFFINE_SIZE && factor === BigInt.asIntN(64, factor);
+    return form && [...form].every(fits) ? form : undefined;
   }
 
   private combine({ operator, rhs: right }: AffineBinary, lhs: LinearForm, rhs: LinearForm): LinearForm | undefined {
@@ -131,8 +134,14 @@ function exactQuotient(expr: AffineExpr, symbol: AffineSymbol): AffineExpr | und
   return distributes && lhs && rhs ? affineBinary(expr.operator, lhs, rhs) : undefined;
 }
 
-/** Two divisions that round the same way commute. */
+/** Two divisions that round the same way commute, and a multiple of the divisor passes through the rounding. */
 function roundedQuotient(operator: AffineOperator, expr: AffineExpr, symbol: AffineSymbol): AffineExpr | undefined {
+  if (expr instanceof AffineBinary && expr.operator === "+") {
+    const [lhs, rhs] = [exactQuotient(expr.lhs, symbol), exactQuotient(expr.rhs, symbol)];
+    if (rhs) return roundedQuotient(operator, expr.lhs, symbol)?.add(rhs);
+    const rounded = lhs && roundedQuotient(operator, expr.rhs, symbol);
+    return rounded && lhs.add(rounded);
+  }
   if (!(expr instanceof AffineBinary && expr.operator === operator)) return exactQuotient(expr, symbol);
   const inner = roundedQuotient(operator, expr.lhs, symbol);
   return inner && affineBinary(operator, inner, expr.rhs);
@@ -162,6 +171,7 @@ export function simplifyAffineExpr(original: AffineExpr): AffineExpr {
   const form = flattener.flatten(expr);
   if (!form) return expr;
   const rebuilt = flattener.rebuild(form);
+  if (rebuilt.size > MAX_AFFINE_SIZE) return expr;
   return rebuilt === expr || isPureAffine(expr) ? rebuilt : flattener.rebuild(form, flattener.byLeadingLeaf);
 }
 

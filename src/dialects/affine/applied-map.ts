@@ -11,7 +11,7 @@ import {
   UndefinedBehavior,
   type Value,
 } from "../kit.ts";
-import { isValidDim, isValidSymbol } from "./validity.ts";
+import { isOnlyDim, isValidSymbol } from "./validity.ts";
 
 export type Index = Value<IndexType>;
 
@@ -102,11 +102,8 @@ function reclassify(applied: AppliedMap, moves: (value: Index, isDim: boolean) =
 
 /** Makes symbols of the operands that can be, inlines constants, and drops unused and repeated operands. */
 export function canonicalizeOperands(applied: AppliedMap): AppliedMap {
-  const promoted = reclassify(applied, (value, isDim) => isDim && isValidSymbol(value));
-  const { map, operands } = reclassify(
-    promoted,
-    (value, isDim) => !isDim && !isValidSymbol(value) && isValidDim(value),
-  );
+  const promoted = reclassify(applied, (value, isDim) => isDim && isValidSymbol(value) === true);
+  const { map, operands } = reclassify(promoted, (value, isDim) => !isDim && isOnlyDim(value));
   const used = new Set<AffineExpr>();
   for (const result of map.results) result.some((part) => !used.add(part));
   const inputs = new MapInputs();
@@ -128,22 +125,22 @@ export function constantResults({ map, operands }: AppliedMap): (bigint | undefi
   });
 }
 
-/** Whether some divisor or modulus of `map` passes `test`. */
-export function hasDivisor({ results }: AffineMap, test: (divisor: AffineExpr) => boolean): boolean {
+/** Whether some quotient or remainder in `map` passes `test`. */
+export function hasDivision({ results }: AffineMap, test: (division: AffineBinary) => boolean): boolean {
   return results.some((result) =>
-    result.some((part) => part instanceof AffineBinary && !"+*".includes(part.operator) && test(part.rhs)),
+    result.some((part) => part instanceof AffineBinary && !"+*".includes(part.operator) && test(part)),
   );
 }
 
 export function isAlwaysDefined(map: AffineMap): boolean {
-  return !hasDivisor(map, (divisor) => !(divisor instanceof AffineConstant && divisor.value > 0n));
+  return !hasDivision(map, ({ rhs }) => !(rhs instanceof AffineConstant && rhs.value > 0n));
 }
 
 /** The meaning of a map at run time. The arithmetic is exact, and a divisor must be positive. */
 export function evaluateMap(map: AffineMap, inputs: readonly bigint[]): bigint[] {
   const symbols = inputs.slice(map.dimCount);
   const results = map.evaluate(inputs);
-  if (!results || hasDivisor(map, (divisor) => (divisor.evaluate(inputs, symbols) ?? 0n) <= 0n))
+  if (!results || hasDivision(map, ({ rhs }) => (rhs.evaluate(inputs, symbols) ?? 0n) <= 0n))
     throw new UndefinedBehavior("divides by a value that is not positive");
   return results;
 }

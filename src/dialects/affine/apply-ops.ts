@@ -14,14 +14,14 @@ import {
   constantResults,
   evaluateMap,
   greatest,
-  hasDivisor,
+  hasDivision,
   type Index,
   isAlwaysDefined,
   least,
   operandOf,
 } from "./applied-map.ts";
 import { parseDimsAndSymbols, parseMapAttribute, printDimsAndSymbols } from "./syntax.ts";
-import { affineScopeOf, isValidDim, isValidSymbol } from "./validity.ts";
+import { affineScopeOf, isOnlyDim } from "./validity.ts";
 
 const COUNT_MISMATCH = "operand count and affine map dimension and symbol count must match";
 
@@ -33,7 +33,10 @@ export function foldApplication(applied: AppliedMap): Index | bigint | undefined
 function dividesByZero({ map, operands }: AppliedMap): boolean {
   const inputs = operands.map(constantInt);
   const symbols = inputs.slice(map.dimCount);
-  return hasDivisor(map, (divisor) => divisor.evaluate(inputs, symbols) === 0n);
+  return hasDivision(
+    map,
+    ({ lhs, rhs }) => rhs.evaluate(inputs, symbols) === 0n && lhs.evaluate(inputs, symbols) !== undefined,
+  );
 }
 
 export const Apply = defineOp("affine.apply", {
@@ -61,7 +64,7 @@ export const Apply = defineOp("affine.apply", {
   },
   verifyScope({ op, map, mapOperands }) {
     const scope = affineScopeOf(op);
-    const varies = (value: Index): boolean => !isValidSymbol(value, scope) && isValidDim(value, scope);
+    const varies = (value: Index): boolean => isOnlyDim(value, scope);
     return (
       mapOperands.slice(map.dimCount).some(varies) && plainError(op, "dimensional operand cannot be used as a symbol")
     );

@@ -5,7 +5,7 @@ import {
   AffineSymbol,
   affineBinary,
   allDefined,
-  MAX_AFFINE_DEPTH,
+  MAX_AFFINE_SIZE,
   mapParts,
   producer,
   simplifyAffineMap,
@@ -49,7 +49,7 @@ class Composer {
   }
 
   private accept(results: readonly AffineExpr[]): boolean {
-    const fits = results.every(({ depth }) => depth <= MAX_AFFINE_DEPTH) && isWellFormed(results);
+    const fits = results.every(({ size }) => size <= MAX_AFFINE_SIZE) && isWellFormed(results);
     if (fits) this.results = results;
     return fits;
   }

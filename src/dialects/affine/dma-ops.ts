@@ -25,7 +25,7 @@ import {
 import { type DmaEndpoint, memorySpaceNumber, transferElements } from "../memref/dma-ops.ts";
 import { type AppliedMap, evaluateMap, type Index } from "./applied-map.ts";
 import { parseIndex, parseInlineMap, spellInlineMap } from "./syntax.ts";
-import { affineScopeOf, isValidDim } from "./validity.ts";
+import { areValidDims } from "./validity.ts";
 
 // These ops have one flat list of operands: each memref with the inputs of its map, and then some counts.
 // The maps are plain attributes, as upstream has them.
@@ -105,8 +105,8 @@ const dma = {
     return typeof parts === "string" && parts;
   },
   verifyScope({ op }: AnyView): Verdict {
-    const [roles, scope] = [rolesOf(op), affineScopeOf(op)];
-    const at = dmaParts(op).places.findIndex(({ operands }) => !operands.every((value) => isValidDim(value, scope)));
+    const roles = rolesOf(op);
+    const at = dmaParts(op).places.findIndex(({ operands }) => !areValidDims(op, operands));
     return at >= 0 && `${roles.length > 1 ? `${roles[at]} ` : ""}index must be a valid dimension or symbol identifier`;
   },
 };

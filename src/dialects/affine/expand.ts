@@ -30,8 +30,8 @@ export class IndexArithmetic {
     return this.b.create(arith.SubI, { lhs, rhs }).as(index);
   }
 
-  mul(lhs: Index, rhs: Index): Index {
-    return this.b.create(arith.MulI, { lhs, rhs, overflowFlags: ["nsw"] }).as(index);
+  mul(lhs: Index, rhs: Index, overflowFlags: arith.OverflowFlags = ["nsw"]): Index {
+    return this.b.create(arith.MulI, { lhs, rhs, overflowFlags }).as(index);
   }
 
   /** Rounds towards zero. */
@@ -49,10 +49,10 @@ export class IndexArithmetic {
 
   // The three divisions below take a positive divisor, and need only a division that rounds towards zero.
 
-  mod(lhs: Index, rhs: Index): Index {
+  mod(lhs: Index, rhs: Index, zero?: Index, overflowFlags?: arith.OverflowFlags): Index {
     const remainder = this.b.create(arith.RemSI, { lhs, rhs }).as(index);
-    const isNegative = this.compare("slt", remainder, this.constant(0));
-    return this.select(isNegative, this.add(remainder, rhs), remainder);
+    const isNegative = this.compare("slt", remainder, zero ?? this.constant(0));
+    return this.select(isNegative, this.add(remainder, rhs, overflowFlags), remainder);
   }
 
   /** a < 0 ? -1 - (-1 - a) / b : a / b */

@@ -57,16 +57,17 @@ function yieldingToScf(region: Region): Region {
 }
 
 /** The distance between neighbours along each index but the last. */
-function stridesOf(b: Builder, op: WithBasis): Index[] {
+function stridesOf(b: Builder, op: WithBasis, arePositive: boolean): Index[] {
   const math = new IndexArithmetic(b);
   const strides: Index[] = [];
+  const flags: arith.OverflowFlags = arePositive ? ["nsw", "nuw"] : ["nsw"];
   let staticPart = 1n;
   let dynamicPart: Index | undefined;
   for (const size of innerSizes(basisOf(op), op.multi_index.length).reverse()) {
     if (typeof size === "number") staticPart *= BigInt(size);
-    else dynamicPart = dynamicPart ? math.mul(size, dynamicPart) : size;
+    else dynamicPart = dynamicPart ? math.mul(size, dynamicPart, flags) : size;
     if (!dynamicPart) strides.unshift(math.constant(staticPart));
-    else strides.unshift(staticPart === 1n ? dynamicPart : math.mul(dynamicPart, math.constant(staticPart)));
+    else strides.unshift(staticPart === 1n ? dynamicPart : math.mul(dynamicPart, math.constant(staticPart), flags));
   }
   return strides;
 }
@@ -77,18 +78,20 @@ const arithmeticRules = [
   lowering(Max, (b, op) => expandBound(b, op, "lower")),
   lowering(LinearizeIndex, (b, op) => {
     const math = new IndexArithmetic(b);
-    const strides = stridesOf(b, op);
+    const strides = stridesOf(b, op, op.disjoint);
     const terms = op.multi_index.map((each, i) => (i < strides.length ? math.mul(each, strides[i]) : each));
     return terms.reduce((sum, term) => math.add(sum, term, ["nsw"]));
   }),
   lowering(DelinearizeIndex, (b, op) => {
     const math = new IndexArithmetic(b);
-    const [lhs, strides] = [op.linear_index, stridesOf(b, op)];
+    const [lhs, strides] = [op.linear_index, stridesOf(b, op, true)];
     if (strides.length === 0) return lhs;
+    const zero = math.constant(0);
     const outermost = b.create(arith.FloorDivSI, { lhs, rhs: strides[0] });
-    const inner = strides.map((stride, i) =>
-      i + 1 < strides.length ? math.div(math.mod(lhs, stride), strides[i + 1]) : math.mod(lhs, stride),
-    );
+    const inner = strides.map((stride, i) => {
+      const within = math.mod(lhs, stride, zero, ["nsw"]);
+      return i + 1 < strides.length ? math.div(within, strides[i + 1]) : within;
+    });
     return [outermost, ...inner];
   }),
 ];

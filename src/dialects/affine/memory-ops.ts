@@ -24,7 +24,7 @@ import { prefetchHints } from "../memref/access-ops.ts";
 import { loadLanes, storeLanes } from "../shared/lanes.ts";
 import { evaluateMap, type Index } from "./applied-map.ts";
 import { parseInlineMap, spellInlineMap } from "./syntax.ts";
-import { affineScopeOf, isValidDim, verifyDimsAndSymbols } from "./validity.ts";
+import { areValidDims, verifyDimsAndSymbols } from "./validity.ts";
 
 /** The parts that every op which addresses one place in a memref has. */
 export interface Access {
@@ -178,7 +178,6 @@ export const Prefetch = defineOp("affine.prefetch", {
     return map.inputCount !== indices.length && "too few operands";
   },
   verifyScope: ({ op, indices }) =>
-    !indices.every((value) => isValidDim(value, affineScopeOf(op))) &&
-    "index must be a valid dimension or symbol identifier",
+    !areValidDims(op, indices) && "index must be a valid dimension or symbol identifier",
   evaluate: () => undefined,
 });

@@ -41,7 +41,7 @@ function isAtOrAbove(value: Value, scope: Region | undefined): boolean {
   return false;
 }
 
-export function isInductionVariable(value: Value): boolean {
+function isInductionVariable(value: Value): boolean {
   const loop = value instanceof BlockArgument ? value.owner.parentOp?.name : undefined;
   return loop === "affine.parallel" || (loop === "affine.for" && value.index === 0);
 }
@@ -52,14 +52,16 @@ type Grounds = readonly Value[] | undefined;
 function groundsOfSize(query: Operation): Grounds {
   let [shaped] = query.operands;
   if (!shaped || isTopLevel(shaped)) return shaped && [];
-  while (shaped.definingOp?.name === "memref.cast") shaped = shaped.definingOp.operand(0);
+  for (let casts = 0; casts < MAX_GROUNDS && shaped.definingOp?.name === "memref.cast"; casts++)
+    shaped = shaped.definingOp.operands[0] ?? shaped;
   const { definingOp: source, type } = shaped;
   const group = DYNAMIC_SIZES.get(source?.name ?? "");
   const dim = Number(constantInt(query.operands[1]));
   if (!source || !group || !(type instanceof MemRefType) || type.shape[dim] === undefined) return undefined;
   if (type.shape[dim] !== DYNAMIC) return [];
   const earlier = type.shape.slice(0, dim).filter((size) => size === DYNAMIC).length;
-  return [source.operand(source.def.operandRange(source, group).start + earlier)];
+  const size = source.operands[source.def.operandRange(source, group).start + earlier];
+  return size && [size];
 }
 
 function groundsOfSymbol(value: Value, scope: Region | undefined): Grounds {
@@ -70,27 +72,44 @@ function groundsOfSymbol(value: Value, scope: Region | undefined): Grounds {
   return op.has("pure") || (isEffectFree(op) && isSpeculatable(op)) ? op.operands : undefined;
 }
 
-function holdsThroughout(root: Value, groundsOf: (value: Value) => Grounds): boolean {
+/** How many values one question may look at, which keeps a long chain of arithmetic from taking quadratic time. */
+const MAX_GROUNDS = 128;
+
+/** Nothing if it rests on too many values to tell. The verifier then accepts the value, and rules leave it as it is. */
+type Validity = boolean | undefined;
+
+function holdsThroughout(root: Value, groundsOf: (value: Value) => Grounds): Validity {
   const reached = new Set([root]);
   for (const value of reached) {
     const grounds = value.type === indexType ? groundsOf(value) : undefined;
     if (!grounds) return false;
     for (const ground of grounds) reached.add(ground);
+    if (reached.size > MAX_GROUNDS) return undefined;
   }
   return true;
 }
 
 /** Without a `scope`, the question is about the scope in which `value` is defined. */
-export function isValidSymbol(value: Value, scope: Region | undefined = homeScope(value)): boolean {
+export function isValidSymbol(value: Value, scope: Region | undefined = homeScope(value)): Validity {
   return holdsThroughout(value, (each) => groundsOfSymbol(each, scope));
 }
 
-export function isValidDim(value: Value, scope: Region | undefined = homeScope(value)): boolean {
+export function isValidDim(value: Value, scope: Region | undefined = homeScope(value)): Validity {
   return holdsThroughout(value, (each) => {
     if (isInductionVariable(each) || isAtOrAbove(each, scope)) return [];
     if (INDEX_ARITHMETIC.includes(each.definingOp?.name ?? "")) return each.definingOp?.operands;
-    return isValidSymbol(each, scope) ? [] : undefined;
+    return isValidSymbol(each, scope) === false ? undefined : [];
   });
+}
+
+/** Whether `value` varies with an affine loop, so that it can be a dimension and cannot be a symbol. */
+export function isOnlyDim(value: Value, scope: Region | undefined = homeScope(value)): boolean {
+  return isValidSymbol(value, scope) === false && isValidDim(value, scope) === true;
+}
+
+export function areValidDims(user: Operation, values: readonly Value[]): boolean {
+  const scope = affineScopeOf(user);
+  return values.every((value) => isValidDim(value, scope) !== false);
 }
 
 function homeScope(value: Value): Region | undefined {
@@ -100,6 +119,6 @@ function homeScope(value: Value): Region | undefined {
 /** Checks the operands of a map or set that has `dimCount` dimensions. */
 export function verifyDimsAndSymbols(op: Operation, operands: readonly Value[], dimCount: number): Verdict {
   const scope = affineScopeOf(op);
-  const at = operands.findIndex((value, i) => !(i < dimCount ? isValidDim : isValidSymbol)(value, scope));
+  const at = operands.findIndex((value, i) => (i < dimCount ? isValidDim : isValidSymbol)(value, scope) === false);
   return at >= 0 && `operand cannot be used as a ${at < dimCount ? "dimension id" : "symbol"}`;
 }
