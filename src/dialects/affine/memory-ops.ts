@@ -21,7 +21,7 @@ import {
   writes,
 } from "../kit.ts";
 import { prefetchHints } from "../memref/access-ops.ts";
-import { loadLanes, storeLanes } from "../shared/lanes.ts";
+import { loadLanes, storeLanes } from "../vector/memory-ops.ts";
 import { evaluateMap, type Index } from "./applied-map.ts";
 import { parseInlineMap, spellInlineMap } from "./syntax.ts";
 import { areValidDims, verifyDimsAndSymbols } from "./validity.ts";

@@ -62,6 +62,14 @@ function checkContiguous(
   return checkIndexCount(memory, indices);
 }
 
+export function loadLanes(memory: MemRefData, origin: readonly bigint[], shape: readonly number[]): ShapedData {
+  return ShapedData.generate(shape, (at) => asScalar(memory.load(laneIndices(memory, origin, at))));
+}
+
+export function storeLanes(memory: MemRefData, origin: readonly bigint[], { shape, elements }: ShapedData): void {
+  forEachIndex(shape, (at, lane) => memory.store(laneIndices(memory, origin, at), elements[lane]));
+}
+
 export const Load = defineOp("vector.load", {
   summary: "Reads a vector that lies along the last dimensions of a memref",
   operands: { base: rankedMemRef, indices: variadic(index) },
@@ -73,7 +81,7 @@ export const Load = defineOp("vector.load", {
   evaluate: ({ base, indices }, op) =>
     op.base.type.element instanceof VectorType
       ? base.load(indices)
-      : ShapedData.generate(op.result.type.shape, (at) => asScalar(base.load(laneIndices(base, indices, at)))),
+      : loadLanes(base, indices, op.result.type.shape),
 });
 
 export const Store = defineOp("vector.store", {
@@ -86,7 +94,7 @@ export const Store = defineOp("vector.store", {
   evaluate({ valueToStore, base, indices }, op) {
     if (op.base.type.element instanceof VectorType) base.store(indices, valueToStore);
     else
-      forEachIndex(valueToStore.shape, (at, i) => base.store(laneIndices(base, indices, at), valueToStore.elements[i]));
+      storeLanes(base, indices, valueToStore);
     return undefined;
   },
 });
