@@ -61,8 +61,6 @@ function readParts(op: Operation): DmaParts | string {
     const inputs = operands.slice(at + 1, at + 1 + map.inputCount);
     if (!inputs.every(isIndex))
       return `${roles.length > 1 ? `${role} index to dma_start` : "index to dma_wait"} must have 'index' type`;
-    if (map.results.length !== memref.type.rank)
-      return `${role} map must have as many results as its memref has dimensions`;
     places.push({ memref, map, operands: inputs, at });
     at += 1 + map.inputCount;
   }
@@ -74,6 +72,11 @@ function readParts(op: Operation): DmaParts | string {
 export function dmaParts(op: Operation): DmaParts {
   const parts = readParts(op);
   return required(typeof parts === "string" ? undefined : parts, "parts of a DMA op");
+}
+
+/** Upstream's verifier does not ask for this, so neither does ours. */
+export function hasAllSubscripts({ places }: DmaParts): boolean {
+  return places.every(({ map, memref }) => map.results.length === memref.type.rank);
 }
 
 function parseDma(p: OpParser, roles: readonly Role[]): { operands: Value[]; discardable: DictionaryAttr } {
@@ -122,6 +125,8 @@ export const DmaStart = defineOp("affine.dma_start", {
   evaluate({ operands: data }, { op }) {
     if (data.includes(poison)) throw new UndefinedBehavior("an operand is poison");
     const { places, counts } = dmaParts(op);
+    if (!hasAllSubscripts({ places, counts }))
+      throw new UndefinedBehavior("has subscripts that do not fit its memrefs");
     const [source, destination] = places;
     const endpoint = ({ at, map }: DmaPlace): DmaEndpoint => ({
       buffer: data[at] as MemRefData,

@@ -36,7 +36,7 @@ export function padBasis<T>(basis: readonly T[], count: number): (T | undefined)
 export const innerSizes = <T>(basis: readonly T[], count: number): T[] => basis.slice(basis.length - count + 1);
 
 function linearize(indices: readonly bigint[], inner: readonly bigint[]): bigint {
-  return inner.reduce((linear, size, i) => linear * size + indices[i + 1], indices[0]);
+  return inner.reduce((linear, size, i) => linear * size + indices[i + 1], indices[0] ?? 0n);
 }
 
 function delinearize(linear: bigint, inner: readonly bigint[]): bigint[] {
@@ -61,7 +61,7 @@ const isWithin = (position: bigint, size: bigint | undefined): boolean =>
 
 function verifyBasis({ static_basis, dynamic_basis, multi_index }: WithBasis, wrongLength: string): Verdict {
   const unbounded = multi_index.length - static_basis.length;
-  if (multi_index.length === 0 || (unbounded !== 0 && unbounded !== 1)) return wrongLength;
+  if (unbounded !== 0 && unbounded !== 1) return wrongLength;
   return (
     static_basis.filter((size) => size === DYNAMIC).length !== dynamic_basis.length &&
     "mismatch between dynamic and static basis (kDynamic marker but no corresponding dynamic basis entry) -- this can only happen due to an incorrect fold/rewrite"

@@ -25,16 +25,20 @@ import * as vector from "../vector/memory-ops.ts";
 import type { AppliedMap, Index } from "./applied-map.ts";
 import { Apply, Max, Min } from "./apply-ops.ts";
 import { boundOf, For, If, type Side } from "./control-ops.ts";
-import { DmaStart, DmaWait, dmaParts } from "./dma-ops.ts";
+import { DmaStart, DmaWait, dmaParts, hasAllSubscripts } from "./dma-ops.ts";
 import { expandExpr, expandMap, IndexArithmetic } from "./expand.ts";
 import { basisOf, DelinearizeIndex, innerSizes, LinearizeIndex, type WithBasis } from "./index-ops.ts";
 import { type Access, Load, Prefetch, Store, VectorLoad, VectorStore } from "./memory-ops.ts";
 import { boundMaps, boundsOf, Parallel, reductionIdentity } from "./parallel-op.ts";
 
-/** A rule that replaces every op of one kind. */
-function lowering<S extends Slots>(def: OpDef<S>, build: (b: Builder, op: View<S>) => Value | readonly Value[]): Rule {
+/** A rule that replaces the ops of one kind. */
+function lowering<S extends Slots>(
+  def: OpDef<S>,
+  build: (b: Builder, op: View<S>) => Value | readonly Value[],
+  applies: (op: Operation) => boolean = () => true,
+): Rule {
   return ruleForAny(`lower-${def.name.replace(/[._]/g, "-")}`, [def], {
-    match: () => true,
+    match: applies,
     build: (_, b, op) => build(b, def.view(op)),
   });
 }
@@ -80,6 +84,7 @@ const arithmeticRules = [
     const math = new IndexArithmetic(b);
     const strides = stridesOf(b, op, op.disjoint);
     const terms = op.multi_index.map((each, i) => (i < strides.length ? math.mul(each, strides[i]) : each));
+    if (terms.length === 0) return math.constant(0);
     return terms.reduce((sum, term) => math.add(sum, term, ["nsw"]));
   }),
   lowering(DelinearizeIndex, (b, op) => {
@@ -95,6 +100,8 @@ const arithmeticRules = [
     return [outermost, ...inner];
   }),
 ];
+
+const isWellAddressed = (op: Operation): boolean => hasAllSubscripts(dmaParts(op));
 
 function dmaPlaces(b: Builder, op: Operation): Value[][] {
   return dmaParts(op).places.map((place) => [place.memref, ...expandMap(b, place.map, place.operands)]);
@@ -121,16 +128,24 @@ const memoryRules = [
       isDataCache,
     });
   }),
-  lowering(DmaStart, (b, { op }) => {
-    const [source, destination, tag] = dmaPlaces(b, op);
-    const [count, ...stride] = dmaParts(op).counts;
-    return b.create(memref.DmaStart, { operands: [...source, ...destination, count, ...tag, ...stride] });
-  }),
-  lowering(DmaWait, (b, { op }) => {
-    const { places, counts } = dmaParts(op);
-    const [{ memref: tagMemRef, map, operands }] = places;
-    return b.create(memref.DmaWait, { tagMemRef, tagIndices: expandMap(b, map, operands), numElements: counts[0] });
-  }),
+  lowering(
+    DmaStart,
+    (b, { op }) => {
+      const [source, destination, tag] = dmaPlaces(b, op);
+      const [count, ...stride] = dmaParts(op).counts;
+      return b.create(memref.DmaStart, { operands: [...source, ...destination, count, ...tag, ...stride] });
+    },
+    isWellAddressed,
+  ),
+  lowering(
+    DmaWait,
+    (b, { op }) => {
+      const { places, counts } = dmaParts(op);
+      const [{ memref: tagMemRef, map, operands }] = places;
+      return b.create(memref.DmaWait, { tagMemRef, tagIndices: expandMap(b, map, operands), numElements: counts[0] });
+    },
+    isWellAddressed,
+  ),
 ];
 
 const lowerFor = rule("lower-affine-for", For, {

@@ -79,9 +79,7 @@ export const Load = defineOp("vector.load", {
   effects: ({ base }) => [reads(base)],
   verify: ({ base, indices, result }) => checkContiguous(base.type, indices, result.type, "result"),
   evaluate: ({ base, indices }, op) =>
-    op.base.type.element instanceof VectorType
-      ? base.load(indices)
-      : loadLanes(base, indices, op.result.type.shape),
+    op.base.type.element instanceof VectorType ? base.load(indices) : loadLanes(base, indices, op.result.type.shape),
 });
 
 export const Store = defineOp("vector.store", {
@@ -93,8 +91,7 @@ export const Store = defineOp("vector.store", {
   verify: ({ base, indices, valueToStore }) => checkContiguous(base.type, indices, valueToStore.type, "valueToStore"),
   evaluate({ valueToStore, base, indices }, op) {
     if (op.base.type.element instanceof VectorType) base.store(indices, valueToStore);
-    else
-      storeLanes(base, indices, valueToStore);
+    else storeLanes(base, indices, valueToStore);
     return undefined;
   },
 });
