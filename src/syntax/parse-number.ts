@@ -62,7 +62,7 @@ export function numberOfType(p: Scanner, literal: NumberLiteral, type: Type): Nu
   const { start } = literal;
   if (isBoolean(literal)) return IntegerAttr.get(type as IntegerType, booleanValue(p, literal, type));
   if (type instanceof FloatType) return FloatAttr.fromBits(type, floatBits(p, literal, type));
-  if (isFloat(literal)) p.fail("floating point value not valid for specified type", p.previousEnd);
+  if (isFloat(literal)) p.fail("floating point value not valid for specified type");
   if (!isIntegerOrIndex(type)) p.fail("integer literal not valid for specified type", start);
   if (literal.negative && isUnsigned(type))
     p.fail("negative integer literal not valid for unsigned integer type", start);

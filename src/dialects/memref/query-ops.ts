@@ -28,7 +28,8 @@ import { layoutOf, stridedMemRef } from "./layout.ts";
 import { addressOf } from "./memory.ts";
 
 const memrefWithDims = refine(
-  anyMemRef,
+  // With no family, a type of another kind is the verifier's to report, as it is upstream.
+  { ...anyMemRef, family: undefined },
   "unranked.memref of any type values or non-0-ranked.memref of any type values",
   (type) => !(type instanceof MemRefType && type.rank === 0),
 );
