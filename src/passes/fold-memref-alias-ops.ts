@@ -24,7 +24,7 @@ import {
 import { memrefFolds } from "../dialects/memref/index.ts";
 import * as memref from "../dialects/memref/ops.ts";
 import { constantOfMixed } from "../dialects/shared/mixed.ts";
-import { grouped } from "../dialects/shared/reshapes.ts";
+import { grouped, outputShapeOf } from "../dialects/shared/reshapes.ts";
 import { composeDropped, composeSlices, indicesThroughSlice } from "../dialects/shared/slice-composition.ts";
 import { hasUnitStrides, sliceFields, sliceOf, withoutDropped } from "../dialects/shared/slices.ts";
 import { outsideMask } from "../dialects/vector/maskable.ts";
@@ -55,7 +55,7 @@ function sliceAlias(view: ViewOf<typeof memref.SubView>): Alias {
 
 function expansionAlias(view: ViewOf<typeof memref.ExpandShape>): Alias {
   const { src, reassociation, result } = view;
-  const bases = grouped(memref.outputShapeOf(view), reassociation);
+  const bases = grouped(outputShapeOf(view), reassociation);
   const groupEndingAt = new Map(reassociation.map((group, i) => [group.at(-1), i]));
   return {
     source: src,

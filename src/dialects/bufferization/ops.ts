@@ -34,8 +34,7 @@ import {
   writes,
 } from "../kit.ts";
 import { addressOf, allocateBuffer, copyInto, freeBuffer, runtimeShape } from "../memref/memory.ts";
-import { verifyDynamicSizeCount } from "../memref/ops.ts";
-import { joinMixed } from "../shared/mixed.ts";
+import { joinMixed, verifyDynamicSizes } from "../shared/mixed.ts";
 import { sizesOf } from "../tensor/ops.ts";
 
 export const AllocTensor = defineOp("bufferization.alloc_tensor", {
@@ -70,9 +69,7 @@ export const AllocTensor = defineOp("bufferization.alloc_tensor", {
   },
   verify({ op, dynamic_sizes, copy, result: { type } }) {
     if (!copy)
-      return type instanceof TensorType
-        ? verifyDynamicSizeCount(type, dynamic_sizes.length)
-        : "needs a ranked result type";
+      return type instanceof TensorType ? verifyDynamicSizes(type, dynamic_sizes) : "needs a ranked result type";
     if (dynamic_sizes.length > 0) return plainError(op, "dynamic sizes not needed when copying a tensor");
     return copy.type !== type && plainError(op, "expected that `copy` and return type match");
   },

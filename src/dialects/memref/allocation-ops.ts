@@ -26,7 +26,6 @@ import {
   optional,
   optionalAttr,
   plainError,
-  type RankedType,
   type RequiredKind,
   rankedMemRef,
   refine,
@@ -45,6 +44,7 @@ import {
   type ViewOf,
   variadic,
 } from "../kit.ts";
+import { verifyDynamicSizes } from "../shared/mixed.ts";
 import { type BufferType, flatMemRefOf, hasIdentityLayout, layoutMap } from "./layout.ts";
 import { allocateBuffer, copyInto, freeBuffer, runtimeShape } from "./memory.ts";
 
@@ -64,12 +64,6 @@ export type AllocationSlots = typeof allocationSlots & {
   successors: Record<never, never>;
 };
 
-export function verifyDynamicSizeCount(type: RankedType, count: number): Verdict {
-  return (
-    count !== type.dynamicCount && `incorrect number of dynamic sizes, has ${count}, expected ${type.dynamicCount}`
-  );
-}
-
 function allocation(mnemonic: string, summary: string, verifyScope?: (op: AnyView) => Verdict): OpDef<AllocationSlots> {
   return defineOp(`memref.${mnemonic}`, {
     summary,
@@ -79,7 +73,7 @@ function allocation(mnemonic: string, summary: string, verifyScope?: (op: AnyVie
     verify({ dynamicSizes, symbolOperands, memref: { type } }) {
       const expected = hasIdentityLayout(type) ? 0 : layoutMap(type).symbolCount;
       return (
-        verifyDynamicSizeCount(type, dynamicSizes.length) ||
+        verifyDynamicSizes(type, dynamicSizes) ||
         (symbolOperands.length !== expected &&
           `symbol operand count does not equal memref symbol count: expected ${expected}, got ${symbolOperands.length}`)
       );

@@ -98,6 +98,13 @@ export function sourceOfErasingCast(value: Value): Value<MemRefType> | undefined
     : undefined;
 }
 
+/** The cast goes with its last use: left until the next sweep, it would change the order of the constants after it. */
+export function bypassCast(use: Use, source: Value): void {
+  const cast = use.value;
+  use.set(source);
+  if (!cast.isUsed) cast.definingOp?.erase();
+}
+
 const isStoredElement = ({ owner, value }: Use): boolean =>
   owner.uses.some((other) => other.value.type instanceof ShapedType && other.value.type.element === value.type);
 
@@ -118,11 +125,7 @@ export function foldCastOperands(
       }
       return undefined;
     },
-    rewrite({ use, source }) {
-      const cast = use.value;
-      use.set(source);
-      if (!cast.isUsed) cast.definingOp?.erase();
-    },
+    rewrite: ({ use, source }) => bypassCast(use, source),
   });
 }
 

@@ -17,6 +17,7 @@ import { sliceOf, withoutDropped } from "../shared/slices.ts";
 import {
   Alloc,
   Alloca,
+  bypassCast,
   Cast,
   constantAxis,
   Dim,
@@ -76,7 +77,7 @@ const staticMetadata = rule("static-metadata", ExtractStridedMetadata, {
     for (const { result, number } of known) result.replaceUsesWith(indexValue(b, number));
     const uncast = producer(source, Cast)?.source;
     if (!op.isUsed) op.erase();
-    else if (uncast?.is(stridedMemRef)) ExtractStridedMetadata.update(op, { source: uncast });
+    else if (uncast?.is(stridedMemRef)) bypassCast(op.uses[0], uncast);
   },
 });
 

@@ -4,7 +4,6 @@ import {
   compatibleShapes,
   DYNAMIC,
   defineOp,
-  type IndexType,
   i64ArrayAttr,
   index,
   MemRefData,
@@ -20,8 +19,10 @@ import {
   cancelsOut,
   checkReshape,
   collapsedShape,
+  outputShapeOf,
+  pairOf,
   type Reassociation,
-  type ReshapePair,
+  type Regrouping,
   type ReshapeWording,
   reassociationAttr,
   verifyReassociation,
@@ -99,27 +100,13 @@ function verifyResultType(role: string, expected: MemRefType, actual: MemRefType
   );
 }
 
-/** The view of `expand_shape` or `collapse_shape`. */
-export interface Regrouping {
-  readonly src: Value<MemRefType>;
-  readonly reassociation: Reassociation;
-  readonly result: Value<MemRefType>;
-}
-
 /** The buffer that `outer` gives back, if it changes nothing or undoes `inverse`. */
-function restoredBuffer(outer: Regrouping, inverse: Regrouping | undefined): Value<MemRefType> | false {
+function restoredBuffer(
+  outer: Regrouping<MemRefType>,
+  inverse: Regrouping<MemRefType> | undefined,
+): Value<MemRefType> | false {
   if (outer.src.type === outer.result.type) return outer.src;
-  return !!inverse && cancelsOut(reshapePair(inverse, outer)) && inverse.src;
-}
-
-export function reshapePair(inner: Regrouping, outer: Regrouping): ReshapePair {
-  return {
-    source: inner.src.type,
-    first: inner.reassociation,
-    middle: outer.src.type,
-    second: outer.reassociation,
-    result: outer.result.type,
-  };
+  return !!inverse && cancelsOut(pairOf(inverse, outer)) && inverse.src;
 }
 
 function verifyOutputShape(stated: readonly number[], operandCount: number, { rank, shape }: MemRefType): Verdict {
@@ -162,13 +149,6 @@ export const ExpandShape = defineOp("memref.expand_shape", {
   },
 });
 
-export function outputShapeOf(view: {
-  static_output_shape: readonly number[];
-  output_shape: readonly Value<IndexType>[];
-}): Mixed[] {
-  return joinMixed(view.static_output_shape, view.output_shape);
-}
-
 export const CollapseShape = defineOp("memref.collapse_shape", {
   summary: "A buffer, seen with runs of contiguous dimensions merged",
   operands: { src: stridedMemRef },
@@ -206,4 +186,14 @@ export function expandShape(
   const { statics, dynamics } = splitMixed(sizes);
   const result = type ?? expandedType(src.type, reassociation, statics);
   return b.create(ExpandShape, { src, reassociation, output_shape: dynamics, static_output_shape: statics, result });
+}
+
+/** A `memref.collapse_shape`, by default of the type that follows from its groups, which must be contiguous. */
+export function collapseShape(
+  b: Builder,
+  src: Value<MemRefType>,
+  reassociation: Reassociation,
+  type?: MemRefType,
+): Value<MemRefType> {
+  return b.create(CollapseShape, { src, reassociation, result: type ?? collapsedType(src.type, reassociation) });
 }

@@ -19,7 +19,7 @@ import {
   signlessInteger,
   variadic,
 } from "../kit.ts";
-import { verifyDynamicSizeCount } from "./allocation-ops.ts";
+import { verifyDynamicSizes } from "../shared/mixed.ts";
 import { canonicalType, flatMemRefOf, hasIdentityLayout, layoutOf, stridedMemRef, stridedType } from "./layout.ts";
 import { checkedShape, runtimeShape, viewBytes } from "./memory.ts";
 
@@ -38,7 +38,7 @@ export const View = defineOp("memref.view", {
         op,
         `different memory spaces specified for base memref type '${source.type}' and view memref type '${type}'`,
       );
-    return verifyDynamicSizeCount(type, sizes.length);
+    return verifyDynamicSizes(type, sizes);
   },
   fold: ({ source, byte_shift, result: { type } }) =>
     source.type === type && type.isStatic && constantInt(byte_shift) === 0n && source,

@@ -1,3 +1,4 @@
+import type { RankedType, Verdict } from "../kit.ts";
 import {
   constantInt,
   DenseArrayAttr,
@@ -73,3 +74,9 @@ export function mixedListDirective(open: "[" | "("): Directive {
 }
 
 export const mixedList: Directive = mixedListDirective("[");
+
+export function verifyDynamicSizes({ dynamicCount }: RankedType, sizes: readonly Value[]): Verdict {
+  return (
+    sizes.length !== dynamicCount && `incorrect number of dynamic sizes, has ${sizes.length}, expected ${dynamicCount}`
+  );
+}

@@ -1,3 +1,4 @@
+import type { IndexType, Operation, Value } from "../kit.ts";
 import {
   arrayOf,
   DYNAMIC,
@@ -10,6 +11,7 @@ import {
   UndefinedBehavior,
   type Verdict,
 } from "../kit.ts";
+import { joinMixed, type Mixed } from "./mixed.ts";
 
 /** For each dimension of the collapsed type, the run of expanded dimensions that it stands for. Rank 0 has no groups. */
 export type Reassociation = readonly (readonly number[])[];
@@ -105,6 +107,26 @@ export function reassociationBetween(
   return lengths && groupsOfLengths(lengths);
 }
 
+/** The view of `expand_shape` or `collapse_shape`. */
+export interface Regrouping<T extends RankedType = RankedType> {
+  readonly op: Operation;
+  readonly src: Value<T>;
+  readonly reassociation: Reassociation;
+  readonly result: Value<T>;
+}
+
+/** The view of `expand_shape`. */
+export interface Expansion<T extends RankedType = RankedType> extends Regrouping<T> {
+  readonly output_shape: readonly Value<IndexType>[];
+  readonly static_output_shape: readonly number[];
+}
+
+/** The sizes of an `expand_shape`. Its type has the last word on those that it knows. */
+export function outputShapeOf(view: Expansion): Mixed[] {
+  const given = joinMixed(view.static_output_shape, view.output_shape);
+  return view.result.type.shape.map((size, dim) => (size === DYNAMIC ? given[dim] : size));
+}
+
 /** A reshape from `source` to `middle` by `first`, then the opposite kind of reshape to `result` by `second`. */
 export interface ReshapePair {
   readonly source: RankedType;
@@ -112,6 +134,16 @@ export interface ReshapePair {
   readonly middle: RankedType;
   readonly second: Reassociation;
   readonly result: RankedType;
+}
+
+export function pairOf(first: Regrouping, second: Regrouping): ReshapePair {
+  return {
+    source: first.src.type,
+    first: first.reassociation,
+    middle: first.result.type,
+    second: second.reassociation,
+    result: second.result.type,
+  };
 }
 
 /** Whether the pair gives back its source. Two dynamic sizes of one group could be split another way. */

@@ -24,9 +24,9 @@ import {
   type Value,
   variadic,
 } from "../kit.ts";
-import { joinMixed, type Mixed, splitMixed } from "../shared/mixed.ts";
+import { joinMixed, type Mixed, splitMixed, verifyDynamicSizes } from "../shared/mixed.ts";
 import type { ShapeBuilder } from "../shared/result-shapes.ts";
-import { elementTypeOf, type Ranked, verifyDynamicSizes } from "./types.ts";
+import { elementTypeOf, type Ranked } from "./types.ts";
 
 function givenSizes({ type }: Ranked, dynamicSizes: readonly Value<IndexType>[]): ShapeBuilder {
   return () => [joinMixed(type.shape, dynamicSizes)];

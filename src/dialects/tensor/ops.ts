@@ -1,3 +1,4 @@
+export { outputShapeOf } from "../shared/reshapes.ts";
 export { Bitcast, Cast, castTo, moreStaticSource } from "./cast-ops.ts";
 export { Empty, empty, FromElements, Generate, Splat, Yield } from "./creation-ops.ts";
 export * from "./element-ops.ts";

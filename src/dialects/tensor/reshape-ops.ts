@@ -10,7 +10,6 @@ import {
   type IndexType,
   i64ArrayAttr,
   index,
-  type Operation,
   poison,
   producer,
   product,
@@ -29,8 +28,10 @@ import {
   cancelsOut,
   checkReshape,
   collapsedShape,
+  outputShapeOf,
+  pairOf,
   type Reassociation,
-  type ReshapePair,
+  type Regrouping,
   type ReshapeWording,
   reassociationAttr,
   verifyReassociation,
@@ -40,24 +41,6 @@ import { checkedAs } from "./cast-ops.ts";
 import { FromElements } from "./creation-ops.ts";
 import { Dim, dimOf } from "./size-ops.ts";
 import { type AnyTensorType, type Ranked, resizedSplat } from "./types.ts";
-
-/** The view of `expand_shape` or `collapse_shape`. */
-export interface Regrouping {
-  readonly op: Operation;
-  readonly src: Ranked;
-  readonly reassociation: Reassociation;
-  readonly result: Ranked;
-}
-
-export function pairOf(first: Regrouping, second: Regrouping): ReshapePair {
-  return {
-    source: first.src.type,
-    first: first.reassociation,
-    middle: first.result.type,
-    second: second.reassociation,
-    result: second.result.type,
-  };
-}
 
 const WORDING: ReshapeWording = {
   groupCount: (groups, rank) =>
@@ -79,7 +62,10 @@ function verifyRegrouping(groups: Reassociation, expanded: TensorType, collapsed
   );
 }
 
-function foldRegrouping(view: Regrouping, inverse: Regrouping | undefined): Folded<Ranked> | undefined {
+function foldRegrouping(
+  view: Regrouping<TensorType>,
+  inverse: Regrouping<TensorType> | undefined,
+): Folded<Ranked> | undefined {
   const { src, result } = view;
   if (src.type === result.type) return src;
   if (inverse) return cancelsOut(pairOf(inverse, view)) ? inverse.src : undefined;
@@ -87,9 +73,9 @@ function foldRegrouping(view: Regrouping, inverse: Regrouping | undefined): Fold
   return elements?.type.elementCount === result.type.elementCount ? elements.reshape(result.type) : undefined;
 }
 
-const foldExpansion = (view: Regrouping): Folded<Ranked> | undefined =>
+const foldExpansion = (view: Regrouping<TensorType>): Folded<Ranked> | undefined =>
   foldRegrouping(view, producer(view.src, CollapseShape));
-const foldCollapse = (view: Regrouping): Folded<Ranked> | undefined =>
+const foldCollapse = (view: Regrouping<TensorType>): Folded<Ranked> | undefined =>
   foldRegrouping(view, producer(view.src, ExpandShape));
 
 /** Worded as upstream's, which lets an unranked tensor in and then fails on it. */
@@ -122,17 +108,7 @@ export const ExpandShape = defineOp("tensor.expand_shape", {
   },
 });
 
-/** The sizes of an `expand_shape`. Its type has the last word on those that it knows. */
-export function outputShapeOf(view: {
-  readonly static_output_shape: readonly number[];
-  readonly output_shape: readonly Value<IndexType>[];
-  readonly result: Ranked;
-}): Mixed[] {
-  const given = joinMixed(view.static_output_shape, view.output_shape);
-  return view.result.type.shape.map((size, dim) => (size === DYNAMIC ? given[dim] : size));
-}
-
-function collapsedSizes(b: Builder, { src, reassociation, result }: Regrouping): Mixed[] {
+function collapsedSizes(b: Builder, { src, reassociation, result }: Regrouping<TensorType>): Mixed[] {
   const multiply = (...sizes: AffineExpr[]): AffineExpr => sizes.reduce((all, size) => all.mul(size));
   return result.type.shape.map((size, i) =>
     size === DYNAMIC
@@ -181,8 +157,12 @@ export function expandShape(
   return b.create(ExpandShape, { src, reassociation, ...shape, result: result ?? src.type.withShape(statics) });
 }
 
-export function collapseShape(b: Builder, src: Ranked, reassociation: Reassociation): Ranked {
-  const result = src.type.withShape(collapsedShape(src.type.shape, reassociation));
+export function collapseShape(
+  b: Builder,
+  src: Ranked,
+  reassociation: Reassociation,
+  result: TensorType = src.type.withShape(collapsedShape(src.type.shape, reassociation)),
+): Ranked {
   return b.create(CollapseShape, { src, reassociation, result });
 }
 

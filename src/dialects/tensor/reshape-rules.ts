@@ -1,12 +1,8 @@
-import * as arith from "../arith/ops.ts";
 import {
-  type Builder,
   compatibleShapes,
   DYNAMIC,
-  index,
   type Operation,
   producer,
-  product,
   type Rule,
   rankedTensor,
   rule,
@@ -14,29 +10,21 @@ import {
   sameItems,
   TensorType,
 } from "../kit.ts";
-import { joinMixed, type Mixed, madeStatic, splitMixed } from "../shared/mixed.ts";
-import {
-  collapsedShape,
-  composeReassociations,
-  grouped,
-  mergeCollapseThenExpand,
-  mergeExpandThenCollapse,
-  type Reassociation,
-} from "../shared/reshapes.ts";
+import { madeStatic, splitMixed } from "../shared/mixed.ts";
+import { reshapeMergeRules } from "../shared/reshape-rules.ts";
+import { collapsedShape, grouped } from "../shared/reshapes.ts";
 import {
   CollapseShape,
   castTo,
+  collapseShape,
   ExpandShape,
   expandShape,
   FromElements,
   moreStaticSource,
   outputShapeOf,
-  pairOf,
-  type Regrouping,
   Reshape,
   Splat,
 } from "./ops.ts";
-import type { Ranked } from "./types.ts";
 
 /** reshape(reshape(t, a), b) -> reshape(t, b) */
 export const mergeReshapes: Rule = rule("merge-tensor-reshapes", Reshape, {
@@ -47,78 +35,6 @@ export const mergeReshapes: Rule = rule("merge-tensor-reshapes", Reshape, {
   },
   rewrite: (source, _, { op }) => Reshape.update(op, { source }),
 });
-
-/** expand(expand(t)) -> expand(t) */
-const mergeExpansions = rule("merge-tensor-expansions", ExpandShape, {
-  match: ({ src }) => producer(src, ExpandShape),
-  build: (first, b, view) =>
-    expandShape(
-      b,
-      first.src,
-      composeReassociations(view.reassociation, first.reassociation),
-      joinMixed(view.static_output_shape, view.output_shape),
-      view.result.type,
-    ),
-});
-
-/** collapse(collapse(t)) -> collapse(t) */
-const mergeCollapses = rule("merge-tensor-collapses", CollapseShape, {
-  match: ({ src }) => producer(src, CollapseShape),
-  build: (first, b, { reassociation, result }) =>
-    b.create(CollapseShape, {
-      src: first.src,
-      reassociation: composeReassociations(first.reassociation, reassociation),
-      result: result.type,
-    }),
-});
-
-/** Whether `groups` leads between the two tensors' types. */
-function connects(groups: Reassociation, a: Ranked, b: Ranked): boolean {
-  const [high, low] = a.type.rank > b.type.rank ? [a.type, b.type] : [b.type, a.type];
-  return sameItems(collapsedShape(high.shape, groups), low.shape);
-}
-
-/** The one reshape from `src` to the result of `last`. `sizes` is asked only for an expansion. */
-function regroup(b: Builder, src: Ranked, groups: Reassociation, last: Regrouping, sizes: () => Mixed[]): Ranked {
-  const result = last.result.type;
-  if (src.type.rank === result.rank) return castTo(b, src, result);
-  return src.type.rank > result.rank
-    ? b.create(CollapseShape, { src, reassociation: groups, result })
-    : expandShape(b, src, groups, sizes(), result);
-}
-
-/** expand(collapse(t)) -> expand(t) or collapse(t) */
-const expandOfCollapse = rule("expand-of-tensor-collapse", ExpandShape, {
-  match(view) {
-    const first = producer(view.src, CollapseShape);
-    const groups = first && mergeCollapseThenExpand(pairOf(first, view));
-    return groups && { src: first.src, groups };
-  },
-  build: ({ src, groups }, b, view) =>
-    regroup(b, src, groups, view, () => joinMixed(view.static_output_shape, view.output_shape)),
-});
-
-/** collapse(expand(t)) -> expand(t), collapse(t) or cast(t) */
-const collapseOfExpand = rule("collapse-of-tensor-expand", CollapseShape, {
-  match(view) {
-    const first = producer(view.src, ExpandShape);
-    const groups = first && first.src.type !== view.result.type && mergeExpandThenCollapse(pairOf(first, view));
-    return groups && connects(groups, first.src, view.result) && { first, groups };
-  },
-  build: ({ first, groups }, b, view) =>
-    regroup(b, first.src, groups, view, () =>
-      grouped(outputShapeOf(first), view.reassociation).map((sizes) => multiplySizes(b, sizes)),
-    ),
-});
-
-function multiplySizes(b: Builder, sizes: readonly Mixed[]): Mixed {
-  const known = product(sizes.filter((size) => typeof size === "number"));
-  const dynamic = sizes.filter((size) => typeof size !== "number");
-  if (dynamic.length === 0) return known;
-  return (known === 1 ? dynamic : [...dynamic, known]).reduce((lhs, rhs) =>
-    b.create(arith.MulI, { lhs: arith.indexValue(b, lhs), rhs: arith.indexValue(b, rhs) }).as(index),
-  );
-}
 
 /** expand(cast(t) : tensor<?>) [c2, c3] -> cast(expand(t) [2, 3]) */
 const staticExpansion = rule("static-tensor-expansion", ExpandShape, {
@@ -169,10 +85,14 @@ const regroupElements = ruleForAny("regroup-from-elements", [ExpandShape, Collap
 
 export const reshapeRules: readonly Rule[] = [
   mergeReshapes,
-  mergeExpansions,
-  mergeCollapses,
-  expandOfCollapse,
-  collapseOfExpand,
+  ...reshapeMergeRules<TensorType>({
+    ExpandShape,
+    CollapseShape,
+    expandShape,
+    collapseShape,
+    castTo,
+    isContiguous: () => true,
+  }),
   staticExpansion,
   regroupSplat,
   regroupElements,

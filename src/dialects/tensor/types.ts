@@ -9,7 +9,6 @@ import {
   type Type,
   type UnrankedTensorType,
   type Value,
-  type Verdict,
 } from "../kit.ts";
 
 export type AnyTensorType = TensorType | UnrankedTensorType;
@@ -21,12 +20,6 @@ export function elementTypeOf<Name extends string>(from: Name, summary: string):
 
 export function sameTypeAs<Name extends string>(from: Name, summary: string): DerivedType<Name> {
   return { from, summary, derive: (type) => type };
-}
-
-export function verifyDynamicSizes({ dynamicCount }: TensorType, sizes: readonly Value[]): Verdict {
-  return (
-    sizes.length !== dynamicCount && `incorrect number of dynamic sizes, has ${sizes.length}, expected ${dynamicCount}`
-  );
 }
 
 /** Whether `type` says all that `other` says: the same rank, element and encoding, and each of its static sizes. */

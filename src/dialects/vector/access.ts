@@ -1,11 +1,8 @@
 import {
-  confined,
   type Data,
   type Indices,
-  i64Attr,
   MemRefData,
   NoSemantics,
-  optionalAttr,
   poison,
   RankedType,
   rowMajorStrides,
@@ -19,14 +16,6 @@ import {
 import { indicesAt, linearIndex } from "./shapes.ts";
 
 // What the ops that read and write memrefs and tensors have in common.
-
-export const alignment = optionalAttr(
-  confined(
-    i64Attr,
-    "whose value is positive and whose value is a power of two > 0",
-    (bytes) => bytes > 0 && Number.isInteger(Math.log2(bytes)),
-  ),
-);
 
 export function checkIndexCount(base: Type, indices: readonly Value[]): Verdict {
   return base instanceof RankedType && indices.length !== base.rank && `requires ${base.rank} indices`;

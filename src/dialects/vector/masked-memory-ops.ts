@@ -29,7 +29,8 @@ import {
   vectorOf,
   writes,
 } from "../kit.ts";
-import { accessing, alignment, checkIndexCount, laneIndices } from "./access.ts";
+import { alignmentAttr as alignment } from "../memref/allocation-ops.ts";
+import { accessing, checkIndexCount, laneIndices } from "./access.ts";
 import { enabledLanes, laneTest, maskTypeOf } from "./maskable.ts";
 import { fixedVectorOf, maskWithDims, sameShape, type Vector, vectorWithDims, withDims } from "./shapes.ts";
 

@@ -26,8 +26,9 @@ import {
   variadic,
   writes,
 } from "../kit.ts";
+import { alignmentAttr as alignment } from "../memref/allocation-ops.ts";
 import { canonicalType, stridesAndOffset } from "../memref/layout.ts";
-import { alignment, checkIndexCount, laneIndices } from "./access.ts";
+import { checkIndexCount, laneIndices } from "./access.ts";
 import { generate, laneCount, lanesOf, shapeOf } from "./shapes.ts";
 
 const hints = { nontemporal: absentMeans(boolAttr, false), alignment };
