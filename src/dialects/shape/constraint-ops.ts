@@ -6,7 +6,6 @@ import {
   defineOp,
   IntegerAttr,
   producer,
-  RankedType,
   stringAttr,
   typesOf,
   UndefinedBehavior,
@@ -14,7 +13,7 @@ import {
   variadic,
 } from "../kit.ts";
 import { alternativesFlow, verifyRegionFlow } from "../shared/region-flow.ts";
-import { broadcastExtents, constantExtents, type Extents } from "./meaning.ts";
+import { broadcastExtents, constantExtents, type Extents, statedSizes } from "./meaning.ts";
 import { allEqual, broadcastability, equality, SHAPES_FORMAT, ShapeOf } from "./shape-ops.ts";
 import { shapeOrExtents, witness, witnessType } from "./types.ts";
 
@@ -24,8 +23,7 @@ const PASSING = IntegerAttr.bool(true);
 
 /** The extents of a constant shape, or of a ranked value's, with `DYNAMIC` for those that are unknown. */
 function staticExtents(shape: Value): Extents | undefined {
-  const type = producer(shape, ShapeOf)?.arg.type;
-  return type instanceof RankedType ? type.shape.map(BigInt) : constantExtents(shape);
+  return statedSizes(producer(shape, ShapeOf)?.arg.type)?.map(BigInt) ?? constantExtents(shape);
 }
 
 export const CstrBroadcastable = defineOp("shape.cstr_broadcastable", {

@@ -13,8 +13,11 @@ import {
   NoSemantics,
   type Operation,
   poison,
+  RankedType,
   ShapedData,
+  type Type,
   type Value,
+  VectorType,
 } from "../kit.ts";
 import { extentTensorType, shapeType } from "./types.ts";
 
@@ -40,6 +43,12 @@ export function constantExtents(value: Value): Extents | undefined {
 }
 
 export const shapeData = (extents: Extents): ShapedData => new ShapedData([extents.length], extents);
+
+/** The sizes that a ranked type states. That of a scalable dimension is known only at run time. */
+export function statedSizes(type: Type | undefined): readonly number[] | undefined {
+  if (type instanceof VectorType) return type.shape.map((size, dim) => (type.scalable[dim] ? DYNAMIC : size));
+  return type instanceof RankedType ? type.shape : undefined;
+}
 
 /** The shape of a tensor, vector or memref at run time. */
 export function extentsOfData(data: Data): Extents {

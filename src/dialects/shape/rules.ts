@@ -8,7 +8,6 @@ import {
   IntegerAttr,
   indexType,
   producer,
-  RankedType,
   type Rule,
   rankedTensor,
   required,
@@ -19,11 +18,10 @@ import {
   type Type,
   typesOf,
   type Value,
-  VectorType,
 } from "../kit.ts";
 import * as tensor from "../tensor/ops.ts";
 import { materializeConstant } from "./constant-ops.ts";
-import { broadcastExtents, constantExtents, type Extents } from "./meaning.ts";
+import { broadcastExtents, constantExtents, type Extents, statedSizes } from "./meaning.ts";
 import * as shape from "./ops.ts";
 import { extentTensor, holdsRank, type ShapeValue, size, sizeOrIndex } from "./types.ts";
 
@@ -78,11 +76,10 @@ const extentOfTensor = rule("extent-of-tensor", tensor.Extract, {
 
 /** shape_of(t) -> const_shape, if the type of t is static */
 const staticShapeOf = rule("static-shape-of", shape.ShapeOf, {
-  match: ({ arg: { type } }) =>
-    type instanceof RankedType &&
-    type.isStatic &&
-    !(type instanceof VectorType && type.isScalable) &&
-    type.shape.map(BigInt),
+  match({ arg }) {
+    const sizes = statedSizes(arg.type);
+    return sizes && !sizes.includes(DYNAMIC) && sizes.map(BigInt);
+  },
   build: (extents, b, { result: { type } }) =>
     type instanceof TensorType
       ? convert(b, shape.constShape(b, extents).as(extentTensor), type)

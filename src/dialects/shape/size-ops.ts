@@ -12,9 +12,8 @@ import {
   isPoison,
   poison,
   poisonAttr,
-  RankedType,
 } from "../kit.ts";
-import { type Extents, extentsOfData, means } from "./meaning.ts";
+import { type Extents, extentsOfData, means, statedSizes } from "./meaning.ts";
 import { propagatesErrorsAs, shapeOrExtents, size, sizeOrIndex, sizeType } from "./types.ts";
 
 export const BINARY_FORMAT = "$lhs `,` $rhs attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)";
@@ -93,7 +92,7 @@ export const Dim = defineOp("shape.dim", {
   traits: ["pure"],
   format: "$value `,` $index attr-dict `:` type($value) `,` type($index) `->` type($extent)",
   fold({ value: { type }, index }) {
-    const extent = type instanceof RankedType ? type.shape[Number(constantInt(index))] : undefined;
+    const extent = statedSizes(type)?.[Number(constantInt(index))];
     return extent !== undefined && extent !== DYNAMIC && IntegerAttr.get(indexType, extent);
   },
   evaluate: ({ value, index }) => extentsOfData(value)[Number(index)] ?? poison,

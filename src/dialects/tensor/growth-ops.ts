@@ -22,7 +22,7 @@ import {
   type ViewOf,
   variadic,
 } from "../kit.ts";
-import { joinMixed, type Mixed, mixedList, splitMixed } from "../shared/mixed.ts";
+import { constantOfMixed, joinMixed, type Mixed, mixedList, splitMixed } from "../shared/mixed.ts";
 import type { ShapeBuilder } from "../shared/result-shapes.ts";
 import { checkedAs } from "./cast-ops.ts";
 import { Yield, yieldedAt } from "./creation-ops.ts";
@@ -165,7 +165,7 @@ export const Pad = defineOp("tensor.pad", {
   fold(view) {
     const { source, result, nofold } = view;
     // A negative amount crops, so an unchanged shape may still be a shift.
-    const shifts = view.static_low.some((amount) => amount !== 0 && amount !== DYNAMIC);
+    const shifts = paddingOf(view).low.some((amount) => (constantOfMixed(amount) ?? 0) !== 0);
     return !nofold && source.type === result.type && source.type.isStatic && !shifts && source;
   },
   evaluate({ source, ...args }, { static_low, static_high, region, result }, machine) {
