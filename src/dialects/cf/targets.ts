@@ -18,13 +18,18 @@ function isForwarder({ first, arguments: args }: Block): boolean {
   return first?.def === Branch && args.every((argument) => argument.uses.every(({ owner }) => owner === first));
 }
 
+/** Like upstream, we leave the way into an endless ring alone, unless it is so long that following it again would cost. */
+const MAX_KEPT_APPROACH = 16;
+
 /** The forwarding blocks that control passes through from `start`, up to any ring of them. */
 export function forwardersFrom(start: Block): Block[] {
   const chain = new Set<Block>();
   let block = start;
   for (; isForwarder(block) && !chain.has(block); block = block.successors[0]) chain.add(block);
   const blocks = [...chain];
-  return chain.has(block) ? blocks.slice(0, blocks.indexOf(block)) : blocks;
+  if (!chain.has(block)) return blocks;
+  const approach = blocks.slice(0, blocks.indexOf(block));
+  return approach.length > MAX_KEPT_APPROACH ? approach : [];
 }
 
 function throughForwarder({ block, args }: Target): Target {

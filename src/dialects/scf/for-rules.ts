@@ -26,9 +26,9 @@ function tripCount({ op, lowerBound, upperBound, step, unsignedCmp }: ForView): 
   );
 }
 
-/** a loop that never runs -> its inits */
+/** a loop that never runs, or that could only have undefined behaviour -> its inits */
 const dropIdleLoop = rule("drop-idle-for", For, {
-  match: (loop) => tripCount(loop) === 0n,
+  match: (loop) => tripCount(loop) === 0n || constantInt(loop.step) === 0n,
   build: (_, _b, { initArgs }) => initArgs,
 });
 
