@@ -27,6 +27,8 @@ export class Operation {
   readonly results: readonly Value[] = NONE;
   readonly regions: readonly Region[] = NONE;
   successors: readonly Block[] = NONE;
+  /** Where each edge is in its successor's `predecessors`, so that removing it takes no search. */
+  private edgePlaces: number[] | undefined = undefined;
 
   /** Builds an op as given, in no block. A region that belongs to another op gives up its blocks. */
   constructor(
@@ -49,7 +51,7 @@ export class Operation {
     }
     if (regions.length > 0) this.regions = regions.map((region) => this.adopt(region));
     if (successors.length > 0) this.successors = [...successors];
-    for (let i = 0; i < successors.length; i++) successors[i].predecessors.push(this);
+    if (successors.length > 0) this.setEdges(true);
     observer?.remember(() => this.setLinked(false));
     observer?.changed(this);
   }
@@ -180,11 +182,21 @@ export class Operation {
   }
 
   private setEdges(linked: boolean): void {
-    for (const { predecessors } of this.successors) {
-      if (linked) predecessors.push(this);
-      else predecessors.splice(predecessors.lastIndexOf(this), 1);
-      this.block?.region?.noteEdgesChanged();
-    }
+    if (this.successors.length === 0) return;
+    if (linked) this.edgePlaces = this.successors.map(({ predecessors }) => predecessors.push(this) - 1);
+    else for (let edge = this.successors.length - 1; edge >= 0; edge--) this.unlinkEdge(edge);
+    this.block?.region?.noteEdgesChanged();
+  }
+
+  /** The successor's last predecessor takes this edge's place. */
+  private unlinkEdge(edge: number): void {
+    const successor = this.successors[edge];
+    const place = this.edgePlaces?.pop() ?? 0;
+    const moved = successor.predecessors.pop();
+    const { length } = successor.predecessors;
+    if (!moved?.edgePlaces || place === length) return;
+    successor.predecessors[place] = moved;
+    moved.edgePlaces[moved.edgePlaces.findIndex((at, i) => at === length && moved.successors[i] === successor)] = place;
   }
 
   private setLinked(linked: boolean): void {

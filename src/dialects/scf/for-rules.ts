@@ -26,9 +26,14 @@ function tripCount({ op, lowerBound, upperBound, step, unsignedCmp }: ForView): 
   );
 }
 
+function mayAdvance({ step, unsignedCmp }: ForView): boolean {
+  const known = constantInt(step) ?? 1n;
+  return unsignedCmp ? known !== 0n : known > 0n;
+}
+
 /** a loop that never runs, or that could only have undefined behaviour -> its inits */
 const dropIdleLoop = rule("drop-idle-for", For, {
-  match: (loop) => tripCount(loop) === 0n || constantInt(loop.step) === 0n,
+  match: (loop) => tripCount(loop) === 0n || !mayAdvance(loop),
   build: (_, _b, { initArgs }) => initArgs,
 });
 

@@ -63,6 +63,18 @@ const mergeAdjacent = rule("merge-adjacent-ifs", If, {
         previous.results[i].replaceUsesWith(value, ({ owner }) => regions[side].contains(owner.block));
       concatenate(region, regions[side]);
     }
+    // Taking the whole run now keeps the merged body from being moved once for each of them.
+    for (
+      let next = If.match(op.next);
+      next?.results.length === 0 && op.results.length + previous.results.length === 0;
+      next = If.match(op.next)
+    ) {
+      const following = regionsUnder(previous, next);
+      if (!following) break;
+      concatenate(thenRegion, following[0]);
+      concatenate(elseRegion, following[1]);
+      next.op.erase();
+    }
     const types = typesOf([...previous.results, ...op.results]);
     const merged = b.create(If, { condition, thenRegion, elseRegion, results: types });
     previous.op.replaceWith(merged.slice(0, previous.results.length));

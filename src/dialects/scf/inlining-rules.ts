@@ -1,4 +1,4 @@
-import { constantInt, type Rule, rule } from "../kit.ts";
+import { constantInt, isDead, type Rule, rule } from "../kit.ts";
 import { inlineBody } from "../shared/region-edits.ts";
 import { ExecuteRegion, IndexSwitch, switchRegionFor, Yield } from "./branch-ops.ts";
 import { spliceExecuteRegion } from "./to-branches.ts";
@@ -13,7 +13,14 @@ const inlineOneBlock = rule("inline-execute-region", ExecuteRegion, {
 const inlineBlocks = rule("splice-execute-region", ExecuteRegion, {
   match: ({ op: { parentOp }, no_inline }) =>
     !no_inline && (parentOp?.def === ExecuteRegion || parentOp?.def.spec.callableBody !== undefined),
-  rewrite: (_, b, { op }) => spliceExecuteRegion(b, op),
+  rewrite(_, b, { op }) {
+    // Splitting the block at the later ones first moves each op once.
+    for (const later of op.block?.ops.filter((each) => op.isBefore(each)).reverse() ?? []) {
+      const view = ExecuteRegion.match(later);
+      if (view && !view.no_inline && !view.region.hasOneBlock && !isDead(later)) spliceExecuteRegion(b, later);
+    }
+    spliceExecuteRegion(b, op);
+  },
 });
 
 /** index_switch(constant) -> the region that it picks */
