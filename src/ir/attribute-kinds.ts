@@ -41,8 +41,8 @@ export function attributeKind<A extends Attribute, T>(
   return {
     summary,
     presence: "required",
-    test: (attribute) => of[Symbol.hasInstance](attribute) && (codec.test?.(attribute as A) ?? true),
-    isStorable: (attribute) => of[Symbol.hasInstance](attribute),
+    test: (attribute) => attribute instanceof of && (codec.test?.(attribute as A) ?? true),
+    isStorable: (attribute) => attribute instanceof of,
     read: codec.read,
     write: codec.write,
   };

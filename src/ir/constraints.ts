@@ -70,7 +70,7 @@ export function exactly<T extends Type>(only: T, summary: string): TypeConstrain
 
 /** Any instance of a type class. */
 export function instanceOf<T extends Type>(kind: TypeClass<T>, summary: string): TypeConstraint<T> {
-  return { summary, family: familyOf([kind]), test: (type): type is T => kind[Symbol.hasInstance](type) };
+  return { summary, family: familyOf([kind]), test: (type): type is T => type instanceof kind };
 }
 
 export type TypeOf<C> = C extends TypeConstraint<infer T> ? T : never;
@@ -80,7 +80,7 @@ export function anyOf<const Choices extends readonly TypeConstraint[]>(
   summary: string = choices.map((choice) => choice.summary).join(" or "),
 ): TypeConstraint<TypeOf<Choices[number]>> {
   const test = (type: Type): type is TypeOf<Choices[number]> => {
-    for (const choice of choices) if (choice.test(type)) return true;
+    for (let i = 0; i < choices.length; i++) if (choices[i].test(type)) return true;
     return false;
   };
   return { summary, family: familyOf(choices.flatMap<unknown>(({ family }) => family?.classes ?? [undefined])), test };

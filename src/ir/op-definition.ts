@@ -18,7 +18,7 @@ import type {
   ValueSlots,
   View,
 } from "./op-spec.ts";
-import { Operation } from "./operation.ts";
+import { Operation, type Properties } from "./operation.ts";
 import type { Trait } from "./traits.ts";
 import { inferTypes, type KnownTypes } from "./type-inference.ts";
 import { i32, type Type } from "./types.ts";
@@ -78,13 +78,20 @@ const asList = <T>(field: unknown): readonly T[] =>
 
 export function flatten<T>(lists: readonly (readonly T[] | undefined)[]): readonly T[] {
   if (lists.length === 1) return lists[0] ?? [];
-  const flat: T[] = [];
-  for (const list of lists) if (list) for (const item of list) flat.push(item);
+  let length = 0;
+  for (let i = 0; i < lists.length; i++) length += lists[i]?.length ?? 0;
+  const flat = new Array<T>(length);
+  for (let i = 0, at = 0; i < lists.length; i++) {
+    const list = lists[i];
+    if (list) for (let j = 0; j < list.length; j++) flat[at++] = list[j];
+  }
   return flat;
 }
 
 /** The one definition of an op, from which its syntax, checks, builder and meaning are all derived. */
 export class OpDef<S extends Slots> {
+  private static count = 0;
+  readonly id: number = OpDef.count++;
   readonly dialect: string;
   readonly traits: ReadonlySet<Trait>;
   readonly operandGroups: Groups;
@@ -97,6 +104,8 @@ export class OpDef<S extends Slots> {
   readonly segmentSlot: number;
   readonly regionSlots: readonly (readonly [name: string, kind: RegionSlots[string]])[];
   readonly successorSlots: readonly (readonly [name: string, kind: SuccessorSlots[string]])[];
+  /** The properties of an op that sets none. Ops share it, so it must not change. */
+  readonly defaultProperties: Properties;
   private viewClass: (new (op: Operation) => View<S>) | undefined;
 
   constructor(
@@ -120,6 +129,9 @@ export class OpDef<S extends Slots> {
     this.attributeKinds = Object.values(kinds);
     this.attributeSlots = new Map(names.map((each, slot) => [each, slot]));
     this.sortedAttributeSlots = range(names.length).sort((a, b) => (names[a] < names[b] ? -1 : 1));
+    this.defaultProperties = this.attributeKinds.map((kind) =>
+      kind.presence === "defaulted" ? kind.defaultValue : undefined,
+    );
     this.segmentSlot = names.indexOf(SEGMENT_SIZES);
     this.regionSlots = Object.entries(spec.regions ?? {});
     this.successorSlots = Object.entries(spec.successors ?? {});
@@ -155,9 +167,10 @@ export class OpDef<S extends Slots> {
   }
 
   operandsOf(op: Operation, group: number): Value[] {
-    const { start, count } = this.operandRange(op, group);
-    const values = new Array<Value>(count);
-    for (let i = 0; i < count; i++) values[i] = op.uses[start + i].value;
+    const segments = this.segmentSizes(op);
+    const start = this.operandGroups.start(group, op.uses.length, segments);
+    const values = new Array<Value>(this.operandGroups.size(group, op.uses.length, segments));
+    for (let i = 0; i < values.length; i++) values[i] = op.uses[start + i].value;
     return values;
   }
 
@@ -211,16 +224,14 @@ export class OpDef<S extends Slots> {
   /** Moves the inherent attributes out of `attributes` into `properties`, fills in defaults, and returns the rest. */
   absorbAttributes(properties: (Attribute | undefined)[], attributes: DictionaryAttr): DictionaryAttr {
     let discardable = attributes;
-    for (const [name, value] of attributes.entries) {
+    for (let i = 0; i < attributes.entries.length; i++) {
+      const [name, value] = attributes.entries[i];
       const slot = this.attributeSlots.get(name);
       if (slot === undefined) continue;
       properties[slot] = value;
       discardable = discardable.with(name, undefined);
     }
-    for (let slot = 0; slot < this.attributeKinds.length; slot++) {
-      const kind = this.attributeKinds[slot];
-      properties[slot] ??= kind.presence === "defaulted" ? kind.defaultValue : undefined;
-    }
+    for (let slot = 0; slot < this.defaultProperties.length; slot++) properties[slot] ??= this.defaultProperties[slot];
     return discardable;
   }
 
@@ -249,7 +260,8 @@ export class OpDef<S extends Slots> {
         throw new InvalidChange(`'${this.name}' op cannot infer the type of its result`);
       }
     }
-    return new Operation(this, location, flatOperands, flatten(results), properties, attributes, regions, successors);
+    const stored = sameItems(properties, this.defaultProperties) ? this.defaultProperties : properties;
+    return new Operation(this, location, flatOperands, flatten(results), stored, attributes, regions, successors);
   }
 
   /** Builds an op that is in no block. Prefer a `Builder`. */
@@ -262,10 +274,10 @@ export class OpDef<S extends Slots> {
         named[name] === undefined ? undefined : this.attributeKinds[i].write(named[name]),
       ),
       attributes: fields.discardable ?? DictionaryAttr.empty,
-      regions: this.regionSlots.flatMap(([name, kind]) =>
-        asList(named[name] ?? (kind.endsWith("[]") ? [] : new Region())),
+      regions: flatten(
+        this.regionSlots.map((slot) => asList<Region>(named[slot[0]] ?? (slot[1].endsWith("[]") ? [] : new Region()))),
       ),
-      successors: this.successorSlots.flatMap(([name]) => asList(named[name])),
+      successors: flatten(this.successorSlots.map((slot) => asList<Block>(named[slot[0]]))),
     };
     return this.assemble(parts, location);
   }

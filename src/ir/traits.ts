@@ -113,6 +113,10 @@ export const TRAIT_CHECKS: Checks = {
   terminator: (op) => op.next !== undefined && "must be the last operation in the parent block",
   symbol: verifySymbolOp,
   optionalSymbol: (op) => op.attribute("sym_name") && verifySymbolOp(op),
+};
+
+/** As `TRAIT_CHECKS`, for the traits that are about types alone. */
+export const TYPE_CHECKS: Checks = {
   elementwise: verifyElementwise,
   sameOperandsAndResultType: verifySameType,
   sameTypeOperands: (op) =>

@@ -1,5 +1,6 @@
 import type { Attribute } from "./attributes.ts";
 import type { AnyOpDef } from "./op-definition.ts";
+import { perDefinition } from "./per-definition.ts";
 import type { Type } from "./types.ts";
 
 /** The types of each operand group and result group, as far as they are known. */
@@ -50,47 +51,32 @@ function collectLinks(def: AnyOpDef): TypeLink[] {
   return links.filter(({ target }) => target.part !== "properties");
 }
 
-const linksByDef = new WeakMap<AnyOpDef, TypeLink[]>();
-
-export function typeLinksOf(def: AnyOpDef): readonly TypeLink[] {
-  let links = linksByDef.get(def);
-  if (!links) {
-    links = collectLinks(def);
-    linksByDef.set(def, links);
-  }
-  return links;
-}
-
-const singletons = new WeakMap<Type, readonly Type[]>();
-
-function singleton(type: Type): readonly Type[] {
-  let list = singletons.get(type);
-  if (!list) {
-    list = [type];
-    singletons.set(type, list);
-  }
-  return list;
-}
+export const typeLinksOf: (def: AnyOpDef) => readonly TypeLink[] = perDefinition(collectLinks);
 
 /** Whether inferred `types` hold the one type of a whole group, as opposed to a type for each member. */
 export function standsForAll(types: readonly Type[]): boolean {
-  return types.length === 1 && singletons.get(types[0]) === types;
+  return types.length === 1 && types[0].alone === types;
+}
+
+function firstTypeAt(known: KnownTypes, { part, index }: TypeSlot): Type | undefined {
+  if (part === "properties") return known.properties[index]?.type;
+  return (part === "operands" ? known.operands : known.results)[index]?.[0];
 }
 
 /** Fills in what follows from the definition's constraints. One type stands for a whole operand group. */
 export function inferTypes(def: AnyOpDef, known: KnownTypes): void {
   const links = typeLinksOf(def);
-  for (let progress = true; progress; ) {
-    progress = false;
-    for (const { target, source, derive } of links) {
+  for (let progress = true, isWaiting = true; progress && isWaiting; ) {
+    progress = isWaiting = false;
+    for (let i = 0; i < links.length; i++) {
+      const { target, source, derive } = links[i];
       const types = target.part === "operands" ? known.operands : known.results;
       if (types[target.index]) continue;
-      const from =
-        source &&
-        (source.part === "properties" ? known.properties[source.index]?.type : known[source.part][source.index]?.[0]);
+      const from = source && firstTypeAt(known, source);
       const derived = source && !from ? undefined : derive(from as Type);
+      isWaiting ||= !derived;
       if (!derived) continue;
-      types[target.index] = Array.isArray(derived) ? derived : singleton(derived as Type);
+      types[target.index] = Array.isArray(derived) ? derived : (derived as Type).alone;
       progress = true;
     }
   }

@@ -6,6 +6,8 @@ import { spellDialectSymbol } from "./spelling.ts";
 
 /** Tell types apart with `instanceof`. */
 export abstract class Type extends Interned {
+  /** The list of just this type, which spares the parser from making one for each op. */
+  readonly alone: readonly Type[] = [this];
   declare private readonly isType: true;
 }
 

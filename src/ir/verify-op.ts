@@ -1,14 +1,24 @@
 import { type Attribute, DenseArrayAttr } from "./attributes.ts";
 import { type Diagnostic, opError, plainError, toDiagnostic, type Verdict } from "./diagnostics.ts";
+import { ElementsAttr } from "./elements.ts";
 import { sameItems } from "./lists.ts";
 import { type AnyOpDef, type Groups, SEGMENT_SIZES } from "./op-definition.ts";
-import type { Operation } from "./operation.ts";
-import { STRUCTURAL_CHECKS, TRAIT_CHECKS } from "./traits.ts";
+import type { Operation, Properties } from "./operation.ts";
+import { perDefinition } from "./per-definition.ts";
+import { STRUCTURAL_CHECKS, TRAIT_CHECKS, TYPE_CHECKS } from "./traits.ts";
 import { type TypeSlot, typeSlotNamed } from "./type-inference.ts";
 import { i32, type Type } from "./types.ts";
-import { typesOf } from "./value.ts";
+import { typesOf, type Use } from "./value.ts";
 
 type Check = (op: Operation) => Verdict;
+
+const signatureChecks = new WeakSet<Check>();
+
+/** Marks a check that reads only the op's properties and the types of its operands and results. */
+function ofSignature(check: Check): Check {
+  signatureChecks.add(check);
+  return check;
+}
 
 /** How upstream words a wrong count of each part: for none, for one, and for several. */
 const COUNT_WORDING = {
@@ -67,8 +77,9 @@ function checkSegments(op: Operation): Verdict {
 
 function checkAttributes(op: Operation): Verdict {
   const { attributeKinds: kinds, attributeNames: names, sortedAttributeSlots: slots } = op.def;
-  for (const slot of slots)
-    if (!op.properties[slot] && kinds[slot].presence !== "optional") return `requires attribute '${names[slot]}'`;
+  for (let i = 0; i < slots.length; i++)
+    if (!op.properties[slots[i]] && kinds[slots[i]].presence !== "optional")
+      return `requires attribute '${names[slots[i]]}'`;
   for (let slot = 0; slot < kinds.length; slot++) {
     const complaint = checkAttribute(op.def, slot, op.properties[slot]);
     if (complaint) return complaint;
@@ -104,10 +115,16 @@ function typeCheck(role: "operand" | "result", groups: Groups): Check {
 }
 
 function typesAt(op: Operation, { part, index }: TypeSlot): readonly Type[] {
-  if (part !== "properties")
-    return typesOf(part === "operands" ? op.def.operandsOf(op, index) : op.def.resultsOf(op, index));
+  if (part === "results")
+    return op.def.resultGroups.flexibleCount === 0
+      ? op.results[index].type.alone
+      : typesOf(op.def.resultsOf(op, index));
+  if (part === "operands")
+    return op.def.operandGroups.flexibleCount === 0
+      ? op.uses[index].value.type.alone
+      : typesOf(op.def.operandsOf(op, index));
   const type = op.properties[index]?.type;
-  return type ? [type] : [];
+  return type?.alone ?? [];
 }
 
 function relationChecks(def: AnyOpDef): Check[] {
@@ -128,7 +145,8 @@ function relationChecks(def: AnyOpDef): Check[] {
     const [source, target] = [typeSlotNamed(def, derived.from), typeSlotNamed(def, name)];
     const mayBeAbsent = target.part === "operands" && def.operandGroups.list[target.index].arity === "optional";
     const check: Check = (op) => {
-      const [[from], actual] = [typesAt(op, source), typesAt(op, target)];
+      const from = typesAt(op, source).at(0);
+      const actual = typesAt(op, target);
       if (!from || (mayBeAbsent && actual.length === 0)) return undefined;
       const expected = derived.derive(from);
       const holds = Array.isArray(expected) ? sameItems(expected, actual) : actual.every((type) => type === expected);
@@ -179,40 +197,71 @@ function collectChecks(def: AnyOpDef): Check[] {
   const traits = [...def.traits];
   const checks: (Check | undefined | false)[] = [
     countCheck("regions", regionSlots.length, lists(regionSlots), (op) => op.regions.length),
-    countCheck("results", resultGroups.list.length, resultGroups.flexibleCount, (op) => op.results.length),
+    ofSignature(countCheck("results", resultGroups.list.length, resultGroups.flexibleCount, (op) => op.results.length)),
     countCheck("successors", successorSlots.length, lists(successorSlots), (op) => op.successors.length),
-    countCheck("operands", operandGroups.list.length, operandGroups.flexibleCount, (op) => op.uses.length),
-    def.segmentSlot >= 0 && checkSegments,
+    ofSignature(countCheck("operands", operandGroups.list.length, operandGroups.flexibleCount, (op) => op.uses.length)),
+    def.segmentSlot >= 0 && ofSignature(checkSegments),
     spec.parents && checkParent,
     ...traits.map((trait) => STRUCTURAL_CHECKS[trait]),
-    def.attributeNames.length > 0 && checkAttributes,
-    operandGroups.list.length > 0 && typeCheck("operand", operandGroups),
-    resultGroups.list.length > 0 && typeCheck("result", resultGroups),
-    ...relationChecks(def),
+    def.attributeNames.length > 0 && ofSignature(checkAttributes),
+    operandGroups.list.length > 0 && ofSignature(typeCheck("operand", operandGroups)),
+    resultGroups.list.length > 0 && ofSignature(typeCheck("result", resultGroups)),
+    ...relationChecks(def).map(ofSignature),
     spec.verifyTypes && ((op): Verdict => spec.verifyTypes?.(def.view(op))),
     regionSlots.length > 0 && checkRegionSizes,
-    ...traits.map((trait) => TRAIT_CHECKS[trait]),
+    ...traits.map((trait) => TRAIT_CHECKS[trait] ?? (TYPE_CHECKS[trait] && ofSignature(TYPE_CHECKS[trait]))),
     spec.successorOperands && checkBranchOperands,
     spec.verify && ((op): Verdict => spec.verify?.(def.view(op))),
-    def.traits.has("sameOperandsAndResultType") && checkInferredFromOperand,
+    def.traits.has("sameOperandsAndResultType") && ofSignature(checkInferredFromOperand),
   ];
   return checks.filter((check) => typeof check === "function");
 }
 
-const checksByDef = new WeakMap<AnyOpDef, Check[]>();
+/** The checks of one definition. Programs repeat an op's types and attributes, and what depends on those alone is not checked again. */
+class Checks {
+  private readonly all: readonly Check[];
+  private readonly beyondSignature: readonly Check[];
+  private validOperands: readonly Type[] = [];
+  private validResults: readonly Type[] = [];
+  private validProperties: Properties | undefined = undefined;
+
+  constructor(def: AnyOpDef) {
+    this.all = collectChecks(def);
+    this.beyondSignature = this.all.filter((check) => !signatureChecks.has(check));
+  }
+
+  private hasValidSignature({ uses, results, properties }: Operation): boolean {
+    const { validOperands, validResults, validProperties } = this;
+    if (!validProperties || uses.length !== validOperands.length || results.length !== validResults.length)
+      return false;
+    for (let i = 0; i < uses.length; i++) if (uses[i].value.type !== validOperands[i]) return false;
+    for (let i = 0; i < results.length; i++) if (results[i].type !== validResults[i]) return false;
+    return properties === validProperties || sameItems(properties, validProperties);
+  }
+
+  run(op: Operation): Diagnostic | undefined {
+    const isKnown = this.hasValidSignature(op);
+    const checks = isKnown ? this.beyondSignature : this.all;
+    for (let i = 0; i < checks.length; i++) {
+      const verdict = checks[i](op);
+      if (verdict) return toDiagnostic(op, verdict);
+    }
+    // A weight must not be kept alive from here.
+    if (isKnown || op.properties.some(isElements)) return undefined;
+    this.validOperands = op.uses.map(typeOfUse);
+    this.validResults = typesOf(op.results);
+    this.validProperties = op.properties;
+    return undefined;
+  }
+}
+
+const isElements = (attribute: Attribute | undefined): boolean => attribute instanceof ElementsAttr;
+const typeOfUse = (use: Use): Type => use.value.type;
+const checksOf = perDefinition((def) => new Checks(def));
 
 /** Checks `op` against its definition, without looking at the ops inside it. */
 export function verifyOwnParts(op: Operation): Diagnostic | undefined {
-  let checks = checksByDef.get(op.def);
-  if (!checks) {
-    checks = collectChecks(op.def);
-    checksByDef.set(op.def, checks);
-  }
-  for (let i = 0; i < checks.length; i++) {
-    const verdict = checks[i](op);
-    if (verdict) return toDiagnostic(op, verdict);
-  }
-  return undefined;
+  return checksOf(op.def).run(op);
 }
 
 /** The checks that may assume that the ops inside `op` are valid. */

@@ -5,10 +5,10 @@ import { Resource } from "../ir/elements.ts";
 import { Pool } from "../ir/interned.ts";
 import type { Source } from "../ir/source.ts";
 import { FunctionType, type Type } from "../ir/types.ts";
-import { ByteTable, Slice } from "./byte-table.ts";
 import { parseOptionalAttribute } from "./parse-attribute.ts";
 import { parseOptionalType } from "./parse-type.ts";
 import { Scanner } from "./scanner.ts";
+import { SpanCache } from "./span-cache.ts";
 
 declare module "../ir/context.ts" {
   interface Dialect {
@@ -21,25 +21,14 @@ declare module "../ir/context.ts" {
 
 const ANY_FUNCTION = instanceOf(FunctionType, "function type");
 
-class Remembered<T> extends Slice {
-  constructor(
-    start: number,
-    end: number,
-    hash: number,
-    readonly value: T,
-  ) {
-    super(start, end, hash);
-  }
-}
-
 /** Parses types and attributes. Programs repeat the same few, so they are remembered by their bytes. */
 export class AttributeParser extends Scanner {
   readonly typeAliases: Map<string, Type> = new Map();
   readonly attributeAliases: Map<string, Attribute> = new Map();
   readonly distinctAttributes: Pool<DistinctAttr, bigint> = new Pool();
   private readonly resources = new Map<string, Resource>();
-  private readonly knownTypes: ByteTable<Remembered<Type>>;
-  private readonly knownAttributes: ByteTable<Remembered<Attribute>>;
+  private readonly knownTypes: SpanCache<Type>;
+  private readonly knownAttributes: SpanCache<Attribute>;
 
   constructor(
     readonly context: Context,
@@ -48,21 +37,22 @@ export class AttributeParser extends Scanner {
     end?: number,
   ) {
     super(source, start, end);
-    this.knownTypes = new ByteTable(this.bytes);
-    this.knownAttributes = new ByteTable(this.bytes);
+    this.knownTypes = new SpanCache(this.bytes, false);
+    this.knownAttributes = new SpanCache(this.bytes, true);
   }
 
-  private remembered<T>(table: ByteTable<Remembered<T>>, parse: (p: this) => T | undefined): T | undefined {
-    const start = this.offset;
-    const end = this.spanEnd();
-    const hash = this.spanHash;
-    const known = end < 0 ? undefined : table.find(start, end, hash);
-    if (known) {
-      this.advanceTo(end);
-      return known.value;
-    }
+  private remembered<T>(cache: SpanCache<T>, parse: (p: this) => T | undefined): T | undefined {
+    const known = cache.find(this.offset);
+    if (!known) return this.remember(cache, parse);
+    this.advanceTo(cache.end);
+    return known;
+  }
+
+  private remember<T>(cache: SpanCache<T>, parse: (p: this) => T | undefined): T | undefined {
+    const { offset } = this;
+    const { end, hash } = cache;
     const value = this.nested(() => parse(this));
-    if (value && this.previousEnd === end) table.add(new Remembered(start, end, hash, value));
+    if (value && this.previousEnd === end) cache.add(offset, end, hash, value);
     return value;
   }
 
@@ -92,7 +82,7 @@ export class AttributeParser extends Scanner {
     const start = this.offset;
     const type = this.type();
     if (!family) return type;
-    for (const member of family.classes) if (member[Symbol.hasInstance](type)) return type;
+    for (let i = 0; i < family.classes.length; i++) if (type instanceof family.classes[i]) return type;
     return this.failKind(family, type, start);
   }
 
@@ -137,7 +127,10 @@ export class AttributeParser extends Scanner {
 
   /** Given a `type`, the attribute is written without its own. */
   optionalAttribute(type?: Type): Attribute | undefined {
-    if (this.at("[") || this.at("affine_map")) return this.remembered(this.knownAttributes, parseOptionalAttribute);
+    return type ? this.attributeOfType(type) : this.remembered(this.knownAttributes, parseOptionalAttribute);
+  }
+
+  private attributeOfType(type: Type): Attribute | undefined {
     return this.nested(() => parseOptionalAttribute(this, type));
   }
 
@@ -160,7 +153,7 @@ export class AttributeParser extends Scanner {
 
   /** `{...}`, or the empty dictionary if none comes next. */
   attrDict(): DictionaryAttr {
-    return this.at("{") && !this.at("{-#") ? this.dictionary() : DictionaryAttr.empty;
+    return this.at("{") && !this.at("{-#") ? (this.attribute() as DictionaryAttr) : DictionaryAttr.empty;
   }
 
   /** `attributes {...}`, or the empty dictionary. */

@@ -9,10 +9,8 @@ export class Slice {
   ) {}
 }
 
-/** Keeps to 30 bits, which V8 stores unboxed. */
-export function hashStep(hash: number, byte: number): number {
-  return Math.imul(hash ^ byte, 0x01000193) & 0x3fffffff;
-}
+/** Keeps a hash to 30 bits, which V8 stores unboxed. */
+export const HASH_MASK = 0x3fffffff;
 
 /** A hash table keyed by slices of one input, so that looking a token up allocates nothing. */
 export class ByteTable<Entry extends Slice> {
@@ -49,7 +47,7 @@ export class ByteTable<Entry extends Slice> {
   }
 
   private bucketOf(hash: number): number {
-    return (hash ^ (hash >> 15)) & (this.buckets.length - 1);
+    return (Math.imul(hash, 0x9e3779b1) >>> 8) & (this.buckets.length - 1);
   }
 
   private link(entry: Entry): void {

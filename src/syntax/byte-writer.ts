@@ -19,12 +19,25 @@ export class ByteWriter {
     this.length = 0;
   }
 
+  private makeRoom(length: number): void {
+    this.flush();
+    this.buffer = new Uint8Array(Math.max(length, Math.min(LARGEST_CHUNK, this.buffer.buffer.byteLength * 4)));
+  }
+
+  /** Writes the digits of a small natural number, without making a string of them. */
+  writeDigits(value: number): void {
+    if (this.isMuted) return;
+    let count = 1;
+    for (let limit = 10; limit <= value; limit *= 10) count++;
+    if (this.length + count > this.buffer.length) this.makeRoom(count);
+    this.length += count;
+    for (let i = 1, rest = value; i <= count; i++, rest = (rest / 10) | 0)
+      this.buffer[this.length - i] = 0x30 + (rest % 10);
+  }
+
   write(text: string): void {
     if (this.isMuted) return;
-    if (this.length + text.length > this.buffer.length) {
-      this.flush();
-      this.buffer = new Uint8Array(Math.max(text.length, Math.min(LARGEST_CHUNK, this.buffer.buffer.byteLength * 4)));
-    }
+    if (this.length + text.length > this.buffer.length) this.makeRoom(text.length);
     const { buffer, length } = this;
     let seen = 0;
     for (let i = 0; i < text.length; i++) {

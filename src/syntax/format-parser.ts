@@ -12,6 +12,13 @@ import type { DirectiveArgument } from "./op-syntax.ts";
 
 const NONE: readonly never[] = [];
 
+/** Quicker than `fill`, which is not inlined. */
+function blanks<T>(count: number): (T | undefined)[] {
+  const list = new Array<T | undefined>(count);
+  for (let i = 0; i < count; i++) list[i] = undefined;
+  return list;
+}
+
 /** Deals a flat list out to the groups. */
 function deal<T>(groups: Groups, items: readonly T[]): T[][] {
   return groups.list.map((_, i) => {
@@ -42,10 +49,10 @@ class FormatParser {
     readonly p: OpParser,
     readonly def: AnyOpDef,
   ) {
-    this.refs = new Array(def.operandGroups.list.length).fill(undefined);
-    this.operands = new Array(def.operandGroups.list.length).fill(undefined);
-    this.results = new Array(def.resultGroups.list.length).fill(undefined);
-    this.properties = new Array(def.attributeNames.length).fill(undefined);
+    this.refs = blanks(def.operandGroups.list.length);
+    this.operands = blanks(def.operandGroups.list.length);
+    this.results = blanks(def.resultGroups.list.length);
+    this.properties = blanks(def.attributeNames.length);
   }
 
   private get({ kind, index, isType }: Variable): DirectiveArgument<OperandRef> {
@@ -96,8 +103,10 @@ class FormatParser {
     const before = p.offset;
     const isMandatory = variable.arity === "single" && !isTentative;
     if (variable.isType) {
-      const first = isMandatory ? p.typeOfFamily(variable.family) : p.optionalType();
-      this.set(variable, this.several(variable, first, nextType));
+      const types = isMandatory
+        ? p.typeOfFamily(variable.family).alone
+        : this.several(variable, p.optionalType(), nextType);
+      this.set(variable, types);
     } else if (kind === "operand")
       this.set(variable, this.several(variable, isMandatory ? p.operand() : p.optionalOperand(), nextOperand));
     else if (kind === "attribute") this.set(variable, this.attribute(variable, isTentative));
@@ -168,17 +177,19 @@ class FormatParser {
   }
 
   private checkTypeSources({ typeSources }: Format): void {
-    for (const { slot, group } of typeSources)
-      for (const type of (slot.part === "operands" ? this.operands : this.results)[slot.index] ?? NONE)
-        if (!group.constraint.test(type))
-          this.p.failOp(`'${group.name}' must be ${group.constraint.summary}, but got '${type}'`, this.p.opStart);
+    for (let i = 0; i < typeSources.length; i++) {
+      const { slot, group } = typeSources[i];
+      const type = (slot.part === "operands" ? this.operands : this.results)[slot.index]?.[0];
+      if (type && !group.constraint.test(type))
+        this.p.failOp(`'${group.name}' must be ${group.constraint.summary}, but got '${type}'`, this.p.opStart);
+    }
   }
 
-  private resolveGroup(group: number, isWritten: boolean): readonly Value[] {
+  private resolveGroup(group: number): readonly Value[] {
     const { p, def } = this;
     const refs = this.refs[group] ?? NONE;
     const types = this.operands[group];
-    if (types && (isWritten || !standsForAll(types))) return p.resolveAll(refs, types);
+    if (types && !standsForAll(types)) return p.resolveAll(refs, types);
     if (refs.length === 0) return NONE;
     if (types) return p.resolveAll(refs, types[0]);
     return p.failOp(`cannot tell the type of '${def.operandGroups.list[group].name}' from the types given`, p.opStart);
@@ -200,11 +211,10 @@ class FormatParser {
       let at = 0;
       this.operands = refs.map((group = NONE) => group.map(() => allOperandTypes[at++]));
     }
-    const written = this.operands.slice();
     const attributes = def.absorbAttributes(this.properties, this.attributes);
     inferTypes(def, this);
     const operands = new Array<readonly Value[]>(refs.length);
-    for (let i = 0; i < refs.length; i++) operands[i] = this.resolveGroup(i, written[i] !== undefined);
+    for (let i = 0; i < refs.length; i++) operands[i] = this.resolveGroup(i);
     const regions = def.regionSlots.length > 0 ? this.allRegions() : NONE;
     return {
       operands,

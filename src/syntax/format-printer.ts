@@ -27,6 +27,9 @@ function argumentFor(op: Operation, variable: Variable): DirectiveArgument<Value
     : op.regions[index];
 }
 
+const argumentsFor = (op: Operation, variables: readonly Variable[]): DirectiveArgument<Value>[] =>
+  variables.map((variable) => argumentFor(op, variable));
+
 function isPresent(op: Operation, variable: Variable): boolean {
   const { kind, index } = variable;
   if (kind === "attribute")
@@ -43,10 +46,32 @@ function printRegion(p: OpPrinter, op: Operation, region: Region): void {
   p.region(region, { terminators: !isImplied });
 }
 
+/** Prints operands, or the types of operands or results, without making a list of them. */
+function printValues(p: OpPrinter, op: Operation, { kind, index, isType }: Variable): void {
+  const isOperand = kind === "operand";
+  const groups = isOperand ? op.def.operandGroups : op.def.resultGroups;
+  const total = isOperand ? op.uses.length : op.results.length;
+  const segments = isOperand ? op.def.segmentSizes(op) : undefined;
+  const start = index < 0 ? 0 : groups.start(index, total, segments);
+  const end = index < 0 ? total : start + groups.size(index, total, segments);
+  for (let i = start; i < end; i++) {
+    const value = isOperand ? op.uses[i].value : op.results[i];
+    if (i > start) p.write(", ");
+    if (isType) p.type(value.type);
+    else p.operand(value);
+  }
+}
+
+function anyPresent(op: Operation, anchors: readonly Variable[]): boolean {
+  for (let i = 0; i < anchors.length; i++) if (isPresent(op, anchors[i])) return true;
+  return false;
+}
+
 function printVariable(p: OpPrinter, op: Operation, variable: Variable, space: boolean): void {
   const { kind, index } = variable;
   if (kind === "attribute") {
-    const [attribute, attributeKind] = [op.properties[index], op.def.attributeKinds[index]];
+    const attribute = op.properties[index];
+    const attributeKind = op.def.attributeKinds[index];
     if (!attribute || attributeKind.test === unitAttr.test) return;
     if (space) p.write(" ");
     if (attributeKind.syntax && !variable.isQualified) p.write(attributeKind.syntax.spell(attribute));
@@ -55,15 +80,19 @@ function printVariable(p: OpPrinter, op: Operation, variable: Variable, space: b
     return;
   }
   if (space) p.write(" ");
-  if (variable.isType) p.types(typesFor(op, variable));
-  else if (kind === "operand") p.operands(valuesOf(op, variable));
-  else if (kind === "region")
+  if (kind === "operand" || kind === "result") printValues(p, op, variable);
+  else printBlocks(p, op, variable);
+}
+
+function printBlocks(p: OpPrinter, op: Operation, { kind, index }: Variable): void {
+  if (kind === "region")
     p.separated(listed(op.regions, op.def.regionSlots, index), (region) => printRegion(p, op, region));
   else p.separated(listed(op.successors, op.def.successorSlots, index), (block) => p.successor(block));
 }
 
 function printElements(p: OpPrinter, op: Operation, elements: readonly Element[]): void {
-  for (const element of elements) {
+  for (let i = 0; i < elements.length; i++) {
+    const element = elements[i];
     switch (element.tag) {
       case "literal":
         p.write(element.printed);
@@ -84,18 +113,13 @@ function printElements(p: OpPrinter, op: Operation, elements: readonly Element[]
         break;
       case "custom":
         if (element.space) p.write(" ");
-        element.directive.print(p, ...element.args.map((arg) => argumentFor(op, arg)));
+        element.directive.print(p, ...argumentsFor(op, element.args));
         break;
       case "group":
-        printElements(
-          p,
-          op,
-          element.anchors.some((anchor) => isPresent(op, anchor)) ? element.present : element.absent,
-        );
+        printElements(p, op, anyPresent(op, element.anchors) ? element.present : element.absent);
         break;
       case "clauses":
-        for (const clause of element.clauses)
-          if (clause.anchors.some((anchor) => isPresent(op, anchor))) printElements(p, op, clause.elements);
+        for (const clause of element.clauses) if (anyPresent(op, clause.anchors)) printElements(p, op, clause.elements);
     }
   }
 }

@@ -1,5 +1,6 @@
 import type { TypeFamily } from "../ir/constraints.ts";
 import type { AnyOpDef, GroupInfo } from "../ir/op-definition.ts";
+import { perDefinition } from "../ir/per-definition.ts";
 import { type TypeSlot, typeSlotNamed } from "../ir/type-inference.ts";
 import type { Directive } from "./op-syntax.ts";
 
@@ -218,19 +219,9 @@ class FormatReader {
   }
 }
 
-const formats = new WeakMap<AnyOpDef, Format>();
-
 /** The parsed `format` of a definition. */
-export function formatOf(def: AnyOpDef): Format {
-  let format = formats.get(def);
-  if (!format) {
-    const reader = new FormatReader(def);
-    format = {
-      elements: reader.sequence(),
-      spelledAttributes: reader.spelledAttributes,
-      typeSources: reader.typeSources(),
-    };
-    formats.set(def, format);
-  }
-  return format;
-}
+export const formatOf: (def: AnyOpDef) => Format = perDefinition((def) => {
+  const reader = new FormatReader(def);
+  const elements = reader.sequence();
+  return { elements, spelledAttributes: reader.spelledAttributes, typeSources: reader.typeSources() };
+});

@@ -1,4 +1,5 @@
 import { Block } from "../ir/block.ts";
+import { required } from "../ir/lists.ts";
 import type { Type } from "../ir/types.ts";
 import { Value } from "../ir/value.ts";
 import type { Scanner, Word } from "./scanner.ts";
@@ -36,9 +37,10 @@ export class NameScopes {
   }
 
   close(): void {
-    const [{ definedBefore, blocks }] = this.scopes.splice(-1);
-    for (const word of this.defined.splice(definedBefore)) word.value = undefined;
-    for (const { isDefined, offset } of blocks?.values() ?? [])
+    const { definedBefore, blocks } = required(this.scopes.pop(), "scope");
+    while (this.defined.length > definedBefore) required(this.defined.pop(), "name").value = undefined;
+    if (!blocks) return;
+    for (const { isDefined, offset } of blocks.values())
       if (!isDefined) this.p.fail("reference to an undefined block", offset);
   }
 
@@ -52,7 +54,12 @@ export class NameScopes {
     const { word, number } = ref;
     if (word.value && number >= word.valueCount) this.p.fail("reference to invalid result number", ref.offset);
     const known = number === 0 ? word.value : word.value?.definingOp?.results[word.value.index + number];
-    if (known?.type === type) return known;
+    return known?.type === type ? known : this.resolveUnusual(ref, type, known);
+  }
+
+  /** For a value that is not defined yet, or has another type. */
+  private resolveUnusual(ref: OperandRef, type: Type, known: Value | undefined): Value {
+    const { word, number } = ref;
     const pending = this.forward.get(word) ?? [];
     const earlier = pending.find((each) => each.ref.number === number);
     const value = known ?? earlier?.placeholder;

@@ -4,13 +4,14 @@ import { type Location, LocationAttr } from "../ir/location.ts";
 import { InvalidChange } from "../ir/observer.ts";
 import type { AnyOpDef } from "../ir/op-definition.ts";
 import { Operation } from "../ir/operation.ts";
-import { FunctionType, type Type } from "../ir/types.ts";
-import type { BlockArgument, Value } from "../ir/value.ts";
+import { FunctionType, Type } from "../ir/types.ts";
+import { BlockArgument, type Value } from "../ir/value.ts";
 import { checkAttribute } from "../ir/verify-op.ts";
 import { AttributeParser } from "./attribute-parser.ts";
 import { parseWithFormat } from "./format-parser.ts";
 import { genericDefinition } from "./generic-definition.ts";
 import { NameScopes, type OperandRef } from "./name-scopes.ts";
+import { syntaxOf } from "./op-syntax.ts";
 import { parseLocation } from "./parse-location.ts";
 import { propertiesFrom } from "./properties.ts";
 import type { Delimiter } from "./scanner.ts";
@@ -78,9 +79,11 @@ export class OpParser extends AttributeParser {
     types: Type | readonly Type[],
     at: number = refs[0]?.offset ?? this.opStart,
   ): Value[] {
-    if (!Array.isArray(types)) return refs.map((ref) => this.names.resolve(ref, types as Type));
-    this.checkTypeCount(refs.length, types.length, at);
-    return refs.map((ref, i) => this.names.resolve(ref, types[i]));
+    if (!(types instanceof Type)) this.checkTypeCount(refs.length, types.length, at);
+    const values = new Array<Value>(refs.length);
+    for (let i = 0; i < refs.length; i++)
+      values[i] = this.names.resolve(refs[i], types instanceof Type ? types : types[i]);
+    return values;
   }
 
   checkTypeCount(operands: number, types: number, at: number): void {
@@ -132,8 +135,11 @@ export class OpParser extends AttributeParser {
     return parseLocation(this);
   }
 
-  private applyLocation(location: TrailingLocation | undefined, apply: (location: Location) => void): void {
-    if (!location) return;
+  private applyLocation(location: TrailingLocation, target: Operation | BlockArgument): void {
+    const apply = (found: Location): void => {
+      if (target instanceof Operation) target.location = found;
+      else target.ownLocation = found;
+    };
     if (!("alias" in location)) {
       apply(location);
       return;
@@ -148,23 +154,24 @@ export class OpParser extends AttributeParser {
     });
   }
 
-  private addArgument(block: Block, { ref, type, location }: ArgumentRef): BlockArgument {
-    const argument = block.addArgument(type, this.locationAt(ref.offset));
-    this.names.define(ref, argument);
-    this.applyLocation(location, (found) => {
-      argument.ownLocation = found;
+  private setArguments(block: Block, args: readonly ArgumentRef[]): void {
+    block.arguments = args.map(({ ref, type, location }, i) => {
+      const argument = new BlockArgument(type, block, i, this.locationAt(ref.offset));
+      this.names.define(ref, argument);
+      if (location) this.applyLocation(location, argument);
+      return argument;
     });
-    return argument;
   }
 
   private labelledBlock(): Block {
     const { offset } = this;
     const block = this.names.defineBlock(this.prefixedName("block"), offset);
-    this.optionalList("(", () => {
+    const args = this.optionalList("(", () => {
       const ref = this.valueName();
       this.expect(":", " and type for SSA operand");
-      this.addArgument(block, { ref, type: this.type(), location: this.trailingLocation() });
+      return { ref, type: this.type(), location: this.trailingLocation() };
     });
+    this.setArguments(block, args);
     this.expect(":", " after block name");
     return block;
   }
@@ -183,8 +190,8 @@ export class OpParser extends AttributeParser {
         const note = { message: "previously referenced here", location: arg.ref.word.value.location };
         this.fail(`region entry argument '${this.textOf(arg.ref.word)}' is already in use`, arg.ref.offset, note);
       }
-      this.addArgument(region.body, arg);
     }
+    if (args.length > 0) this.setArguments(region.body, args);
     this.nested(() => {
       while (!this.eat("}")) {
         if (this.at("^")) region.insert(this.labelledBlock());
@@ -217,40 +224,36 @@ export class OpParser extends AttributeParser {
         ? this.genericOperation()
         : this.failExpected("operation name in quotes");
     const location = this.trailingLocation();
-    if (location)
-      this.applyLocation(location, (found) => {
-        op.location = found;
-      });
+    if (location) this.applyLocation(location, op);
     if (bindings) this.bindResults(op, bindings, start);
     return op;
   }
 
-  /** Each binding's `number` is how many results it names. */
+  /** Its `number` is how many results it names. */
+  private resultBinding(): OperandRef {
+    if (!this.at("%")) this.failExpected("valid ssa identifier");
+    const { offset } = this;
+    const word = this.prefixedName("SSA");
+    const number = this.eat(":") ? (this.optionalInteger() ?? this.failExpected("integer number of results")) : 1;
+    if (number < 1) this.fail("expected named operation to have at least 1 result", this.previousEnd);
+    return { word, number, offset };
+  }
+
   private resultBindings(): OperandRef[] {
-    const bindings: OperandRef[] = [];
-    do {
-      if (!this.at("%")) this.failExpected("valid ssa identifier");
-      const { offset } = this;
-      const word = this.prefixedName("SSA");
-      const number = this.eat(":") ? (this.optionalInteger() ?? this.failExpected("integer number of results")) : 1;
-      if (number < 1) this.fail("expected named operation to have at least 1 result", this.previousEnd);
-      bindings.push({ word, number, offset });
-    } while (this.eat(","));
+    const bindings = [this.resultBinding()];
+    while (this.eat(",")) bindings.push(this.resultBinding());
     this.expect("=", " after SSA name");
     return bindings;
   }
 
   private bindResults(op: Operation, bindings: readonly OperandRef[], start: number): void {
     let count = 0;
-    for (const binding of bindings) count += binding.number;
+    for (let i = 0; i < bindings.length; i++) count += bindings[i].number;
     if (op.results.length === 0) this.fail("cannot name an operation with no results", start);
     if (count !== op.results.length)
       this.fail(`operation defines ${op.results.length} results but was provided ${count} to bind`, start);
-    let next = 0;
-    for (const binding of bindings) {
-      this.names.define(binding, op.results[next], binding.number);
-      next += binding.number;
-    }
+    for (let i = 0, next = 0; i < bindings.length; next += bindings[i++].number)
+      this.names.define(bindings[i], op.results[next], bindings[i].number);
   }
 
   private customDef(): AnyOpDef {
@@ -276,13 +279,11 @@ export class OpParser extends AttributeParser {
     const def = this.customDef();
     this.customOp = def;
     this.opStart = start;
-    const { spec } = def;
-    if (!spec.parse && spec.format === undefined) this.failOp("has no custom assembly form", start);
+    const { parse, hasFormat } = syntaxOf(def);
+    if (!parse && !hasFormat) this.failOp("has no custom assembly form", start);
     try {
       const location = this.locationAt(start);
-      return spec.parse
-        ? def.instantiate(spec.parse(this), location)
-        : def.assemble(parseWithFormat(this, def), location);
+      return parse ? def.instantiate(parse(this), location) : def.assemble(parseWithFormat(this, def), location);
     } catch (error) {
       if (error instanceof InvalidChange) this.fail(error.message, start);
       throw error;

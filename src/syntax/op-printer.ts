@@ -2,7 +2,6 @@ import { Attribute, compareNames, DictionaryAttr, type NamedAttribute, UnitAttr 
 import { Block, type Region } from "../ir/block.ts";
 import { DenseElementsAttr, hexDigitsOf } from "../ir/elements.ts";
 import { type Location, LocationAttr } from "../ir/location.ts";
-import { SEGMENT_SIZES } from "../ir/op-definition.ts";
 import type { Operation } from "../ir/operation.ts";
 import { keywordOrString, quote } from "../ir/spelling.ts";
 import { spellResultTypes, Type } from "../ir/types.ts";
@@ -10,6 +9,7 @@ import { typesOf, Value } from "../ir/value.ts";
 import { Aliases, type AliasPlan } from "./aliases.ts";
 import { ByteWriter } from "./byte-writer.ts";
 import { printWithFormat } from "./format-printer.ts";
+import { syntaxOf } from "./op-syntax.ts";
 import { CONTINUES_GROUP } from "./value-names.ts";
 
 export interface PrintOptions {
@@ -41,12 +41,25 @@ export interface RegionStyle {
 /** What a `print` template takes. A list is separated by commas. */
 export type Printable = string | number | bigint | Value | Type | Attribute | Block | readonly Printable[];
 
+/** A line break and the indentation of each depth. */
+const LINE_STARTS: string[] = [];
 const HEX_RUN = 1 << 22;
 
 /** The discardable attributes that the generic form shows. */
 function genericAttributes(op: Operation): readonly NamedAttribute[] {
   const derived = op.def.spec.derivedAttributes?.(op.def.view(op));
   return derived ? DictionaryAttr.get([...derived, ...op.attributes.entries]).entries : op.attributes.entries;
+}
+
+function isImplied({ def, properties }: Operation, slot: number): boolean {
+  return !properties[slot] || slot === def.segmentSlot || properties[slot] === def.attributeKinds[slot].defaultValue;
+}
+
+function shownAttributes(op: Operation, elided: readonly string[]): NamedAttribute[] {
+  return op.allAttributes.filter(([name]) => {
+    const slot = op.def.attributeSlots.get(name);
+    return !elided.includes(name) && (slot === undefined || !isImplied(op, slot));
+  });
 }
 
 /** Prints ops. An op's `print` method gets one, just after the op's name. */
@@ -92,8 +105,8 @@ export class OpPrinter extends ByteWriter {
   }
 
   newline(): void {
-    this.write("\n");
-    for (let level = 0; level < this.depth; level++) this.write("  ");
+    LINE_STARTS[this.depth] ??= "\n".padEnd(1 + 2 * this.depth);
+    this.write(LINE_STARTS[this.depth]);
   }
 
   /** Runs `printInner` with one more level of indentation. */
@@ -114,7 +127,14 @@ export class OpPrinter extends ByteWriter {
   }
 
   operand(value: Value): void {
-    this.write(this.nameOf(value));
+    if (value.label === -1 || (value.definingOp?.results.length ?? 1) > 1) this.write(this.nameOf(value));
+    else this.label(value);
+  }
+
+  private label({ label }: Value): void {
+    this.write("%");
+    if (typeof label === "string") this.write(label);
+    else this.writeDigits(label);
   }
 
   operands(values: readonly Value[]): void {
@@ -205,23 +225,11 @@ export class OpPrinter extends ByteWriter {
 
   /** The attributes of `op`, but for those named, those at their defaults and `operandSegmentSizes`. */
   attrDict(op: Operation, elided: readonly string[] = [], withKeyword = false): void {
-    const { attributeNames, attributeKinds } = op.def;
-    let shown = op.attributes.entries.length;
-    for (let slot = 0; slot < attributeNames.length; slot++) {
-      const [name, value] = [attributeNames[slot], op.properties[slot]];
-      if (value && value !== attributeKinds[slot].defaultValue && name !== SEGMENT_SIZES && !elided.includes(name))
-        shown++;
-    }
-    if (shown === 0) return;
-    const hidden = [
-      ...elided,
-      SEGMENT_SIZES,
-      ...attributeNames.filter((_, slot) => op.properties[slot] === attributeKinds[slot].defaultValue),
-    ];
-    this.optionalDictionary(
-      op.allAttributes.filter(([name]) => !hidden.includes(name)),
-      withKeyword,
-    );
+    const { def, properties, attributes } = op;
+    let isAnyShown = attributes !== DictionaryAttr.empty;
+    for (let slot = 0; slot < properties.length && !isAnyShown; slot++)
+      isAnyShown = !isImplied(op, slot) && !elided.includes(def.attributeNames[slot]);
+    if (isAnyShown) this.optionalDictionary(shownAttributes(op, elided), withKeyword);
   }
 
   /** `%name: type {attributes} loc(...)` */
@@ -281,13 +289,17 @@ export class OpPrinter extends ByteWriter {
   private resultNames({ results }: Operation): void {
     for (let first = 0, end = 1; first < results.length; first = end++) {
       while (end < results.length && results[end].label === CONTINUES_GROUP) end++;
-      this.write(`${first > 0 ? ", " : ""}%${results[first].label}${end - first > 1 ? `:${end - first}` : ""}`);
+      if (first > 0) this.write(", ");
+      this.label(results[first]);
+      if (end - first > 1) this.write(`:${end - first}`);
     }
     if (results.length > 0) this.write(" = ");
   }
 
-  private isGeneric({ def: { spec } }: Operation): boolean {
-    return this.options.generic === true || (spec.format === undefined && !spec.print);
+  private isGeneric({ def }: Operation): boolean {
+    if (this.options.generic) return true;
+    const { hasFormat, print } = syntaxOf(def);
+    return !hasFormat && !print;
   }
 
   operation(op: Operation): void {
@@ -301,10 +313,10 @@ export class OpPrinter extends ByteWriter {
   bareOperation(op: Operation): void {
     if (this.isGeneric(op)) this.genericOperation(op);
     else {
-      const { name, dialect, spec } = op.def;
-      const short = dialect === this.defaultDialect ? name.slice(dialect.length + 1) : name;
-      this.write(short.includes(".") ? name : short);
-      if (spec.print) spec.print(this, op.def.view(op));
+      const { def } = op;
+      const { print, shortName } = syntaxOf(def);
+      this.write(def.dialect === this.defaultDialect ? shortName : def.name);
+      if (print) print(this, def.view(op));
       else printWithFormat(this, op);
     }
   }

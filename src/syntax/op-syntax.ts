@@ -1,6 +1,8 @@
 import type { Attribute, NamedAttribute } from "../ir/attributes.ts";
 import type { Region } from "../ir/block.ts";
+import type { AnyOpDef } from "../ir/op-definition.ts";
 import type { Slots, UncheckedFields, View } from "../ir/op-spec.ts";
+import { perDefinition } from "../ir/per-definition.ts";
 import type { Type } from "../ir/types.ts";
 import type { Value } from "../ir/value.ts";
 import type { AttributeParser } from "./attribute-parser.ts";
@@ -26,6 +28,25 @@ export interface AttributeSyntax {
   parse(p: AttributeParser, name: string, isRequired: boolean): Attribute | undefined;
   spell(attribute: Attribute): string;
 }
+
+type Syntax = Pick<AnyOpDef["spec"], "parse" | "print" | "resultNames"> & {
+  readonly hasFormat: boolean;
+  /** The op's name where its dialect is the default. */
+  readonly shortName: string;
+};
+
+/** What the parser and printer need for every op. Unlike specs, these all have one shape, which V8 reads faster. */
+export const syntaxOf: (def: AnyOpDef) => Syntax = perDefinition(({ name, dialect, spec }) => {
+  const mnemonic = name.slice(dialect.length + 1);
+  const { parse, print, resultNames, format } = spec;
+  return {
+    parse,
+    print,
+    resultNames,
+    hasFormat: format !== undefined,
+    shortName: mnemonic.includes(".") ? name : mnemonic,
+  };
+});
 
 declare module "../ir/attribute-kinds.ts" {
   interface AttributeKind<T, Presence> {

@@ -4,20 +4,28 @@ import type { AnyOpDef } from "../ir/op-definition.ts";
 import type { Source } from "../ir/source.ts";
 import { bytesToString } from "../ir/spelling.ts";
 import type { Value } from "../ir/value.ts";
-import { ByteTable, hashStep, Slice } from "./byte-table.ts";
+import { ByteTable, HASH_MASK, Slice } from "./byte-table.ts";
 
 /** Regions, types, attributes and expressions may nest this deep, so that recursion over the IR never overflows. */
 export const MAX_NESTING = 256;
 
-const [LETTER, DIGIT, IN_KEYWORD, IN_NAME, SPACE] = [1, 2, 4, 8, 16];
-const CLASSES = Uint8Array.from({ length: 256 }, (_, byte) => {
+const LETTER = 1;
+const DIGIT = 2;
+export const IN_KEYWORD = 4;
+const IN_NAME = 8;
+const SPACE = 16;
+const HEX_DIGIT = 32;
+export const CLASSES = Uint8Array.from({ length: 256 }, (_, byte) => {
   const char = String.fromCharCode(byte);
-  if (/[A-Za-z_]/.test(char)) return LETTER | IN_KEYWORD | IN_NAME;
-  if (/\d/.test(char)) return DIGIT | IN_KEYWORD | IN_NAME;
+  if (/[A-Za-z_]/.test(char)) return LETTER | IN_KEYWORD | IN_NAME | (/[a-f]/i.test(char) ? HEX_DIGIT : 0);
+  if (/\d/.test(char)) return DIGIT | HEX_DIGIT | IN_KEYWORD | IN_NAME;
   if (/[$.]/.test(char)) return IN_KEYWORD | IN_NAME;
   return char === "-" ? IN_NAME : /[ \t\r\n]/.test(char) ? SPACE : 0;
 });
-const [NEWLINE, QUOTE, SLASH, BACKSLASH, DOT, ZERO] = [...'\n"/\\.0'].map((char) => char.charCodeAt(0));
+const [NEWLINE, QUOTE, SLASH, BACKSLASH, DOT, ZERO, PLUS, MINUS, LOWER_E, LOWER_X] = [...'\n"/\\.0+-ex'].map((char) =>
+  char.charCodeAt(0),
+);
+const LOWER_CASE_BIT = 0x20;
 const ESCAPES: Record<string, number> = { '"': QUOTE, "\\": BACKSLASH, n: NEWLINE, t: 9 };
 const CLOSERS: Record<string, string> = { "(": ")", "[": "]", "{": "}", "<": ">" };
 
@@ -122,9 +130,11 @@ export class Scanner {
 
   /** Whether punctuation or a whole keyword comes next. */
   at(token: string): boolean {
-    const { offset } = this;
-    for (let i = 0; i < token.length; i++) if (this.byteAt(offset + i) !== token.charCodeAt(i)) return false;
-    return !(CLASSES[token.charCodeAt(0)] & LETTER && CLASSES[this.byteAt(offset + token.length)] & IN_KEYWORD);
+    const { offset, bytes } = this;
+    const end = offset + token.length;
+    if (end > bytes.length) return false;
+    for (let i = 0; i < token.length; i++) if (bytes[offset + i] !== token.charCodeAt(i)) return false;
+    return !(CLASSES[bytes[offset]] & LETTER && end < bytes.length && CLASSES[bytes[end]] & IN_KEYWORD);
   }
 
   eat(token: string): boolean {
@@ -145,7 +155,8 @@ export class Scanner {
     const { bytes, offset } = this;
     let hash = bytes[offset];
     let end = offset + 1;
-    while (end < bytes.length && CLASSES[bytes[end]] & continuing) hash = hashStep(hash, bytes[end++]);
+    for (; end < bytes.length && CLASSES[bytes[end]] & continuing; end++)
+      hash = ((hash << 5) + hash + bytes[end]) & HASH_MASK;
     this.wordEnd = end;
     return this.words.find(offset, end, hash) ?? this.words.add(new Word(offset, end, hash));
   }
@@ -251,9 +262,9 @@ export class Scanner {
     return this.optionalString() ?? this.failOp("expected string");
   }
 
-  private skipDigits(from: number): number {
+  private skipDigits(from: number, digits = DIGIT): number {
     let at = from;
-    while (CLASSES[this.byteAt(at)] & DIGIT) at++;
+    while (CLASSES[this.byteAt(at)] & digits) at++;
     return at;
   }
 
@@ -267,15 +278,15 @@ export class Scanner {
   /** The text of the unsigned number here: decimal, hexadecimal or floating-point. */
   numberText(): string {
     const start = this.offset;
-    const matches = (pattern: RegExp, at: number): boolean => pattern.test(String.fromCharCode(this.byteAt(at)));
     let end = this.skipDigits(start);
-    if (end === start + 1 && this.bytes[start] === ZERO && matches(/x/, end) && matches(/[\da-f]/i, end + 1)) {
-      do end++;
-      while (matches(/[\da-f]/i, end));
+    if (end === start + 1 && this.bytes[start] === ZERO && this.byteAt(end) === LOWER_X) {
+      if (CLASSES[this.byteAt(end + 1)] & HEX_DIGIT) end = this.skipDigits(end + 1, HEX_DIGIT);
     } else if (this.byteAt(end) === DOT) {
       end = this.skipDigits(end + 1);
-      const exponent = end + (matches(/[+-]/, end + 1) ? 2 : 1);
-      if (matches(/e/i, end) && this.skipDigits(exponent) > exponent) end = this.skipDigits(exponent);
+      const sign = this.byteAt(end + 1);
+      const exponent = end + (sign === PLUS || sign === MINUS ? 2 : 1);
+      if ((this.byteAt(end) | LOWER_CASE_BIT) === LOWER_E && this.skipDigits(exponent) > exponent)
+        end = this.skipDigits(exponent);
     }
     this.advanceTo(end);
     return this.slice(start, end);
@@ -342,29 +353,4 @@ export class Scanner {
     this.advanceTo(at);
     return this.slice(start, at);
   }
-
-  /**
-   * Finds the end of a short keyword with its `<...>`, or of a short `[...]`, and leaves its hash in `spanHash`.
-   * Gives -1 for anything else.
-   */
-  spanEnd(): number {
-    const { bytes } = this;
-    const limit = Math.min(bytes.length, this.offset + 300);
-    let [at, hash, depth] = [this.offset, 0, 0];
-    while (at < limit && CLASSES[bytes[at]] & IN_KEYWORD) hash = hashStep(hash, bytes[at++]);
-    for (
-      let byte = this.byteAt(at);
-      at < limit && (depth > 0 || byte === 0x3c || (byte === 0x5b && at === this.offset));
-    ) {
-      if (byte === 0x3c || byte === 0x5b) depth++;
-      else if (byte === 0x5d || (byte === 0x3e && bytes[at - 1] !== 0x2d)) depth--;
-      hash = hashStep(hash, byte);
-      byte = this.byteAt(++at);
-      if (depth === 0) break;
-    }
-    this.spanHash = hash;
-    return at === this.offset || at === limit ? -1 : at;
-  }
-
-  spanHash = 0;
 }

@@ -1,6 +1,7 @@
 import type { Region } from "../ir/block.ts";
 import type { Operation } from "../ir/operation.ts";
 import type { Value } from "../ir/value.ts";
+import { syntaxOf } from "./op-syntax.ts";
 
 /** A result that continues the group of the one before it. */
 export const CONTINUES_GROUP = -2;
@@ -11,8 +12,10 @@ interface Counters {
   conflict: number;
 }
 
+const PLAIN_NAME = /^(?!arg\d)[A-Za-z_$.-][\w$.-]*$/;
+
 function sanitize(name: string): string {
-  if (/^[A-Za-z_$.-][\w$.-]*$/.test(name) && !/^arg\d/.test(name)) return name;
+  if (PLAIN_NAME.test(name)) return name;
   const escaped = name.replace(/ /g, "_").replace(/[^\w$.-]/g, (char) => char.charCodeAt(0).toString(16).toUpperCase());
   return /^(arg)?\d/.test(escaped) ? `_${escaped}` : escaped;
 }
@@ -40,7 +43,7 @@ class Namer {
   nameResults(op: Operation): void {
     const { results, def } = op;
     if (results.length === 0) return;
-    const given = this.isGeneric ? undefined : def.spec.resultNames;
+    const given = this.isGeneric ? undefined : syntaxOf(def).resultNames;
     const names = typeof given === "function" ? given(def.view(op)) : given;
     for (let i = results.length > 1 && typeof names === "object" && !names[0] ? 1 : 0; i < results.length; i++) {
       const name = typeof names === "object" ? names[i] : i === 0 ? names : undefined;
@@ -51,11 +54,13 @@ class Namer {
   }
 
   nameRegions(regions: readonly Region[]): void {
-    const [outer, takenBefore] = [this.counters, this.takenOrder.length];
+    const outer = this.counters;
+    const takenBefore = this.takenOrder.length;
     for (let i = regions.length - 1; i >= 0; i--) {
       if (!this.isGeneric) this.counters = { ...outer };
       this.nameRegions(this.nameRegion(regions[i]));
-      for (const name of this.takenOrder.splice(takenBefore)) this.taken.delete(name);
+      if (this.takenOrder.length > takenBefore)
+        for (const name of this.takenOrder.splice(takenBefore)) this.taken.delete(name);
     }
     this.counters = outer;
   }
@@ -75,7 +80,7 @@ class Namer {
       }
       for (let op = block.first; op; op = op.next) {
         this.nameResults(op);
-        for (const nested of op.regions) inner.push(nested);
+        for (let i = 0; i < op.regions.length; i++) inner.push(op.regions[i]);
       }
     }
     return inner;

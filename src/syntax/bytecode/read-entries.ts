@@ -168,7 +168,7 @@ export class EntryReader {
   }
 
   private narrow<T>(d: Decoder, value: Attribute | Type, expected: Class<T>): T {
-    return expected[Symbol.hasInstance](value) ? (value as T) : d.fail("a type or attribute is of the wrong kind");
+    return value instanceof expected ? (value as T) : d.fail("a type or attribute is of the wrong kind");
   }
 
   dictionary(d: Decoder): DictionaryAttr {
