@@ -26,11 +26,12 @@ export function checkedSizes(lifter: Lifter, given: readonly Term[], op: Operati
     return integerOf(isValid) === 0n ? algebra.integer(0) : size;
   });
   // Floats, because the product that is being checked could wrap.
-  const count = sizes.reduce(
+  const factors = sizes.filter((size) => integerOf(size) !== 1n).sort((a, b) => a.id - b.id);
+  const count = factors.reduce(
     (product, size) => algebra.op(arith.MulF, [product, algebra.op(arith.SIToFP, [size], f64)]),
     algebra.number(f64, 1),
   );
-  if (sizes.length > 1)
+  if (factors.length > 1)
     lifter.guard(
       algebra.op(arith.CmpF, [count, algebra.number(f64, COUNT_LIMIT)], i1, { predicate: "olt" }),
       "out of memory: a tensor has too many elements",

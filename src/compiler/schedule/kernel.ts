@@ -1,4 +1,3 @@
-import * as func from "../../dialects/func/ops.ts";
 import {
   Block,
   Builder,
@@ -22,6 +21,9 @@ import { termType } from "../terms/table.ts";
 import { integerOf, type Source, staticSize, type Term, type Variable } from "../terms/term.ts";
 import { VectorEmitter } from "./vector-emitter.ts";
 
+/** On a function: it is a kernel, and each call of it is a launch. */
+export const KERNEL = "tessera.kernel";
+
 /**
  * A kernel is a function whose first parameters are these: the range of units to run; and, for the runtime only, the
  * operations and bytes of the whole launch, and the scratch bytes that each thread needs.
@@ -31,7 +33,9 @@ export const LAUNCH_PARAMETERS: readonly Type[] = [indexType, indexType, f64, f6
 /** A kernel being built. The host's values become its parameters as it turns out to need them. */
 export class Kernel extends VectorEmitter {
   /** The host's value for each parameter after the launch parameters. */
-  readonly captured: Map<Source, Value> = new Map();
+  readonly captured: Map<Value, Value> = new Map();
+  private readonly inScratch = new Map<Source, Value>();
+  private isInUnit = false;
   units: Term;
   scratchBytes: Term;
 
@@ -47,24 +51,36 @@ export class Kernel extends VectorEmitter {
   }
 
   protected override resolve(source: Source): Value {
-    const value = source as Value;
+    const value = this.inScratch.get(source) ?? (source as Value);
     if (value.block === this.body) return value;
-    const parameter = this.captured.get(source) ?? this.body.addArgument(termType(value.type), this.builder.location);
-    this.captured.set(source, parameter);
+    const parameter = this.captured.get(value) ?? this.body.addArgument(termType(value.type), this.builder.location);
+    this.captured.set(value, parameter);
     return parameter;
   }
 
-  /** A buffer that each thread has to itself. Ask for it before `forEachUnit`. */
-  scratch(element: Type, count: Term): Source {
+  /** A buffer that each thread has to itself. `count` must be the same for every unit. */
+  scratch(element: Type, count: Term): Value {
     this.scratchBytes = this.algebra.add(this.scratchBytes, this.algebra.mul(count, elementBytes(element)), ALIGNMENT);
-    return this.builder.create(memref.Alloca, {
-      dynamicSizes: [this.index(count)],
-      memref: MemRefType.get([DYNAMIC], element),
-    });
+    return this.atLevel(0, () =>
+      this.builder.create(memref.Alloca, {
+        dynamicSizes: [this.index(count)],
+        memref: MemRefType.get([DYNAMIC], element),
+      }),
+    );
   }
 
-  /** Makes each iteration of `loops` a unit, which any thread may run, and ends the kernel. */
+  /** Has scratch stand in for one of the host's buffers. */
+  keepInScratch(buffer: Source, element: Type, count: Term): void {
+    this.inScratch.set(buffer, this.scratch(element, count));
+  }
+
+  /** Makes each iteration of `loops` a unit, which any thread may run. Inside a unit, they are plain loops. */
   forEachUnit(loops: readonly Variable[], emitUnit: () => void): void {
+    if (this.isInUnit) {
+      this.forEach(loops, () => this.within(this.builder, [], true, emitUnit));
+      return;
+    }
+    this.isInUnit = true;
     const { loop, replacements } = this.algebra.flatten(loops);
     const [lower, upper] = this.body.arguments.slice(0, 2).map((bound) => bound.as(index));
     this.units = loop.size;
@@ -75,7 +91,6 @@ export class Kernel extends VectorEmitter {
         this.within(inner, indices, integerOf(this.scratchBytes) !== 0n, emitUnit);
       }),
     );
-    this.builder.create(func.Return, {});
   }
 
   /** Runs `body` for each index below `count`, with no loop if there is just one. */

@@ -1,20 +1,11 @@
-import * as arith from "../../dialects/arith/ops.ts";
-import * as func from "../../dialects/func/ops.ts";
+import * as cf from "../../dialects/cf/ops.ts";
 import {
+  ancestorIn,
   type Block,
   Builder,
-  DenseElementsAttr,
-  DictionaryAttr,
-  Equivalence,
-  FunctionType,
-  isNumberType,
-  lookupSymbol,
+  isEffectFree,
   type Operation,
-  OpHasher,
-  producer,
-  Region,
-  typesOf,
-  UnitAttr,
+  required,
   type Value,
 } from "../../dialects/kit.ts";
 import * as memref from "../../dialects/memref/ops.ts";
@@ -22,65 +13,43 @@ import { eraseDeadOps, functionsOf } from "../functions.ts";
 import { Globals } from "../plan/globals.ts";
 import type { Target } from "../target.ts";
 import { Algebra } from "../terms/algebra.ts";
-import { Emitter } from "../terms/emitter.ts";
-import { everywhere, findTerms, isReduced, type Source, type Term } from "../terms/term.ts";
-import { emitContraction } from "./contraction.ts";
-import { emitGeneral } from "./general.ts";
-import { Kernel } from "./kernel.ts";
+import type { Term } from "../terms/term.ts";
+import { isConstant, Launcher } from "./launcher.ts";
+import { KernelLibrary } from "./library.ts";
 import { splitLoops } from "./loops.ts";
-import { type Nest, NestLifter, substituted } from "./nest.ts";
-import { type Constants, WeightPacker } from "./pack-weights.ts";
-import { asContraction, withLongInnerLoop } from "./roles.ts";
-import { workOf } from "./work.ts";
+import { type Nest, NestLifter } from "./nest.ts";
+import { asRowGroup, mayJoinGroup } from "./row-groups.ts";
 
-/** On a function: it is a kernel, and each call of it is a launch. */
-export const KERNEL = "tessera.kernel";
+const outputOf = (loop: Operation): Value => required(loop.regions[0].body.terminator.previous, "store").operand(1);
 
-function contentsOf(source: Source): DenseElementsAttr | undefined {
-  const read = producer(producer(source as Value, memref.Cast)?.source, memref.GetGlobal);
-  const global = read && memref.Global.match(lookupSymbol(read.op, read.name));
-  return global?.constant && global.initial_value instanceof DenseElementsAttr ? global.initial_value : undefined;
+/** The one later op that reads what `loop` writes, if the buffer is allocated and freed just for those two. */
+function onlyReaderOf(loop: Operation): Operation | undefined {
+  const buffer = outputOf(loop);
+  const [frees, others] = [true, false].map((wanted) =>
+    buffer.users.filter(({ def }) => (def === memref.Dealloc) === wanted),
+  );
+  const [reader, ...more] = new Set(
+    others.map((user) => ancestorIn(loop.block?.region, user)).filter((user) => user !== loop),
+  );
+  const isPrivate =
+    buffer.definingOp?.def === memref.Alloc &&
+    buffer.block === loop.block &&
+    frees.length === 1 &&
+    frees[0].block === loop.block;
+  return isPrivate && more.length === 0 && reader && loop.isBefore(reader) ? reader : undefined;
 }
 
-/** The kernels of a module. Layers that differ only in their weights share one. */
-class KernelLibrary {
-  private readonly hasher = new OpHasher();
-  private readonly byHash = new Map<number, { fn: Operation; name: string }[]>();
+/** Whether a loop may run after `op` instead of before it. */
+const commutesWithLoops = (op: Operation): boolean =>
+  op.def === cf.Assert || op.def === memref.Alloc || (op.regions.length === 0 && isEffectFree(op));
 
-  constructor(private readonly globals: Globals) {}
-
-  nameOf(body: Block, kind: string, { location }: Nest): string {
-    eraseDeadOps(body);
-    const discardable = DictionaryAttr.get([[KERNEL, UnitAttr.instance]]);
-    const function_type = FunctionType.get(typesOf(body.arguments), []);
-    const fn = func.Func.instantiate(
-      { sym_name: kind, sym_visibility: "private", function_type, body: new Region(body), discardable },
-      location,
-    );
-    const hash = this.hasher.hash(fn);
-    // A check's location is part of its message.
-    const checksOf = (op: Operation): string => {
-      const locations: string[] = [];
-      op.walk((inner) => inner.name === "cf.assert" && locations.push(String(inner.location)));
-      return locations.join();
-    };
-    const twin = this.byHash
-      .get(hash)
-      ?.find(
-        (other) => new Equivalence().regions(other.fn.regions[0], fn.regions[0]) && checksOf(other.fn) === checksOf(fn),
-      );
-    if (twin) return twin.name;
-    const name = this.globals.freshName(kind);
-    func.Func.update(fn, { sym_name: name });
-    this.globals.module.regions[0].body.insert(fn);
-    this.byHash.set(hash, [...(this.byHash.get(hash) ?? []), { fn, name }]);
-    return name;
-  }
-}
-
+/** Replaces the parallel loops of one function by launches. */
 class Scheduler {
   private readonly algebra = new Algebra();
   private readonly lifter = new NestLifter(this.algebra);
+  /** Loops that wait to see whether the next one joins their group, and the frees that must then wait for them. */
+  private waiting: Operation[] = [];
+  private heldBack: Operation[] = [];
 
   constructor(
     private readonly target: Target,
@@ -88,71 +57,60 @@ class Scheduler {
     private readonly library: KernelLibrary,
   ) {}
 
-  private launch(host: Emitter, nest: Nest, kind: string, emit: (kernel: Kernel) => void): void {
-    const { algebra } = this;
-    const kernel = new Kernel(algebra, this.target, nest.location);
-    emit(kernel);
-    const { operations, bytes } = workOf(algebra, nest);
-    const captured = [...kernel.captured.keys()] as Value[];
-    const args = [
-      ...[algebra.integer(0), kernel.units].map(host.index),
-      ...[operations, bytes, kernel.scratchBytes].map(host.scalar),
-      ...captured.map((value) => (isNumberType(value.type) ? host.scalar(algebra.outer(value)) : value)),
-    ];
-    host.builder.create(func.Call, { callee: this.library.nameOf(kernel.body, kind, nest), args, results: [] });
+  private sizesOf(loop: Operation): Term[] {
+    return required(this.lifter.sizesOfNest(loop), "nest");
   }
 
-  private scheduleNest(host: Emitter, given: Nest): void {
-    const { algebra, target } = this;
-    const nest = splitLoops(algebra, given);
-    const found = asContraction(algebra, target, nest, (source) => contentsOf(source) !== undefined);
-    if (!found) {
-      this.launch(host, nest, findTerms([nest.value], isReduced, everywhere).length > 0 ? "reduce" : "map", (kernel) =>
-        emitGeneral(kernel, nest),
-      );
-      return;
-    }
-    const constants: Constants = { contentsOf, bufferOf: (contents) => this.globals.constant(host.builder, contents) };
-    const packer = new WeightPacker(algebra, target, constants);
-    const contraction = packer.packAll(withLongInnerLoop(algebra, found));
-    const { rows, columns } = contraction;
-    // With one row nothing is used twice, so the operands are streamed as they lie.
-    const oneRow = {
-      ...substituted(algebra, contraction.nest, rows ? [[rows, algebra.integer(0)]] : []),
-      loops: contraction.nest.loops.filter((loop) => loop !== rows),
-    };
-    host.branch(
-      algebra.compare("eq", rows?.size ?? 1, 1),
-      () => this.launch(host, oneRow, "matvec", (kernel) => emitGeneral(kernel, oneRow, columns)),
-      () =>
-        rows &&
-        this.launch(host, contraction.nest, "matmul", (kernel) =>
-          emitContraction(kernel, contraction, rows, packer.packed),
-        ),
-    );
+  private nestsOf(loops: readonly Operation[]): Nest[] {
+    return loops.map((loop) => splitLoops(this.algebra, this.lifter.nestOf(loop, this.sizesOf(loop))));
   }
 
-  /** Replaces a parallel loop by a launch. Kernels may take every loop to have an iteration. */
-  private replace(op: Operation, sizes: readonly Term[]): void {
+  private canGroup(loops: readonly Operation[]): boolean {
     const { algebra } = this;
-    const host = new Emitter(algebra, Builder.before(op));
-    const conditions = sizes.map((size) => algebra.compare("sgt", size, 0));
-    host.branch(
-      conditions.reduce((a, b) => algebra.op(arith.AndI, [a, b])),
-      () =>
-        algebra.scoped(() => {
-          for (const condition of conditions) algebra.assume(condition);
-          this.scheduleNest(host, this.lifter.nestOf(op, sizes));
-        }),
+    return algebra.whereNotEmpty(this.sizesOf(loops[loops.length - 1]), () => {
+      const nests = this.nestsOf(loops);
+      return nests.every((nest) => mayJoinGroup(nest, isConstant)) && asRowGroup(algebra, nests) !== undefined;
+    });
+  }
+
+  /** Launches the waiting loops just before `anchor`. */
+  private flush(anchor: Operation): void {
+    const [loops, last] = [this.waiting, this.waiting.at(-1)];
+    if (!last) return;
+    const host = new Launcher(
+      this.algebra,
+      Builder.before(anchor).located(last.location),
+      this.target,
+      this.globals,
+      this.library,
     );
-    op.erase();
+    host.unlessEmpty(this.sizesOf(last), () => {
+      const nests = this.nestsOf(loops);
+      if (nests.length === 1) host.launchNest(nests[0]);
+      else host.launchGroup(required(asRowGroup(this.algebra, nests), "group"), nests);
+    });
+    for (const free of this.heldBack) free.moveBefore(anchor);
+    const inScratch = loops.slice(0, -1).map(outputOf);
+    for (const loop of loops) loop.erase();
+    for (const buffer of inScratch)
+      for (const op of [...buffer.users, required(buffer.definingOp, "allocation")]) op.erase();
+    [this.waiting, this.heldBack] = [[], []];
+  }
+
+  private visitLoop(loop: Operation): void {
+    const last = this.waiting.at(-1);
+    if (last && !(onlyReaderOf(last) === loop && this.canGroup([...this.waiting, loop]))) this.flush(loop);
+    this.waiting.push(loop);
+    if (!onlyReaderOf(loop) || !this.canGroup(this.waiting)) this.flush(required(loop.next, "terminator"));
   }
 
   scheduleBlock(block: Block): void {
     for (const op of block.ops) {
-      const sizes = this.lifter.sizesOfNest(op);
-      if (sizes) this.replace(op, sizes);
+      if (op.isErased) continue;
+      if (this.lifter.sizesOfNest(op)) this.visitLoop(op);
+      else if (op.def === memref.Dealloc && this.waiting.length > 0) this.heldBack.push(op);
       else {
+        if (!op.next || !commutesWithLoops(op)) this.flush(op);
         this.lifter.follow(op);
         for (const inner of op.regions.flatMap((region) => region.blocks))
           this.algebra.scoped(() => this.scheduleBlock(inner));
@@ -165,10 +123,8 @@ class Scheduler {
 export function schedule(module: Operation, target: Target): void {
   const globals = new Globals(module);
   const library = new KernelLibrary(globals);
-  for (const {
-    regions: [{ body }],
-  } of functionsOf(module)) {
-    new Scheduler(target, globals, library).scheduleBlock(body);
-    eraseDeadOps(body);
+  for (const fn of functionsOf(module)) {
+    new Scheduler(target, globals, library).scheduleBlock(fn.regions[0].body);
+    eraseDeadOps(fn.regions[0].body);
   }
 }

@@ -4,8 +4,9 @@ import type { Algebra } from "../terms/algebra.ts";
 import { everywhere, findTerms, isLoad, isReduced, type Term, type Variable } from "../terms/term.ts";
 import type { Nest } from "./nest.ts";
 
-/** Estimates, as f64 terms, from which the runtime decides how many threads to use and the profile gives its rates. */
-export function workOf(algebra: Algebra, { loops, value }: Nest): { operations: Term; bytes: Term } {
+type Work = Record<"operations" | "bytes", Term>;
+
+function workOfNest(algebra: Algebra, { loops, value }: Nest): Work {
   const reductionLoops = findTerms([value], isReduced, everywhere).flatMap(({ reduction }) => reduction.loops);
   const fixed = [...new Set([...loops, ...reductionLoops])].filter(({ size }) => size.variables.size === 0);
   const iterationsOf = (spanned: readonly Variable[]): Term => algebra.mul(...spanned.map(({ size }) => size));
@@ -14,9 +15,16 @@ export function workOf(algebra: Algebra, { loops, value }: Nest): { operations: 
   const loaded = findTerms([value], isLoad, everywhere).map((load) =>
     algebra.mul(instancesOf(load), elementBytes(load.type)),
   );
-  const [operations, bytes] = [
-    arithmetic.map(instancesOf),
-    [...loaded, algebra.mul(iterationsOf(loops), elementBytes(value.type))],
-  ].map((parts) => algebra.op(arith.UIToFP, [algebra.add(...parts)], f64));
-  return { operations, bytes };
+  return {
+    operations: algebra.add(...arithmetic.map(instancesOf)),
+    bytes: algebra.add(...loaded, algebra.mul(iterationsOf(loops), elementBytes(value.type))),
+  };
+}
+
+/** Estimates, as f64 terms, from which the runtime decides how many threads to use and the profile gives its rates. */
+export function workOf(algebra: Algebra, nests: readonly Nest[]): Work {
+  const parts = nests.map((nest) => workOfNest(algebra, nest));
+  const total = (measure: keyof Work): Term =>
+    algebra.op(arith.UIToFP, [algebra.add(...parts.map((part) => part[measure]))], f64);
+  return { operations: total("operations"), bytes: total("bytes") };
 }

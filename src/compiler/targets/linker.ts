@@ -17,8 +17,7 @@ import {
 import * as memref from "../../dialects/memref/ops.ts";
 import { padded, type Site, writeModule } from "../../runtime/module-format.ts";
 import { functionsOf, isExported } from "../functions.ts";
-import { LAUNCH_PARAMETERS } from "../schedule/kernel.ts";
-import { KERNEL } from "../schedule/schedule.ts";
+import { KERNEL, LAUNCH_PARAMETERS } from "../schedule/kernel.ts";
 import { signatureOf } from "../signature.ts";
 import type { Code } from "../target.ts";
 

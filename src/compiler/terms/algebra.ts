@@ -45,6 +45,14 @@ export class Algebra extends TermTable {
     }
   }
 
+  /** Runs `action` with each of `sizes` taken to be at least 1. */
+  whereNotEmpty<T>(sizes: readonly Term[], action: () => T): T {
+    return this.scoped(() => {
+      for (const size of sizes) this.assume(this.compare("sgt", size, 0));
+      return action();
+    });
+  }
+
   private equate(term: Term, older: Term): void {
     const once = new Substitution(this, [[term, older]]);
     for (const [key, value] of this.equalities) this.equalities.set(key, once.of(value));

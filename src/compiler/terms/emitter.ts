@@ -119,7 +119,7 @@ export class Emitter {
   }
 
   /** Runs `emit` as if the scopes inside `level` were not open. Its ops then come before the loop that is being built there. */
-  private atLevel<T>(level: number, emit: () => T): T {
+  protected atLevel<T>(level: number, emit: () => T): T {
     const { scopes } = this;
     this.scopes = scopes.slice(0, level + 1);
     try {
@@ -308,6 +308,15 @@ export class Emitter {
         this.within(inner, [], true, emit);
     if (known !== undefined) (known ? whenTrue : whenFalse)?.();
     else scf.buildIf(this.builder, this.scalar(condition).as(bool), inside(whenTrue), whenFalse && inside(whenFalse));
+  }
+
+  /** Emits code that runs only if none of `sizes` is 0, and that may rely on it. */
+  unlessEmpty(sizes: readonly Term[], emit: () => void): void {
+    const { algebra } = this;
+    const isFilled = sizes
+      .map((size) => algebra.compare("sgt", size, 0))
+      .reduce((a, b) => algebra.op(arith.AndI, [a, b]));
+    this.branch(isFilled, () => algebra.whereNotEmpty(sizes, emit));
   }
 
   /** An `scf.for` over `variable`. */

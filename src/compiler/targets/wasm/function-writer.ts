@@ -15,7 +15,7 @@ import {
   type Value,
   VectorType,
 } from "../../../dialects/kit.ts";
-import { KERNEL } from "../../schedule/schedule.ts";
+import { KERNEL } from "../../schedule/kernel.ts";
 import type { Linker } from "../linker.ts";
 import type { ValueType } from "./instructions.ts";
 import { writeOp } from "./ops.ts";

@@ -1,0 +1,105 @@
+import * as func from "../../dialects/func/ops.ts";
+import {
+  type Builder,
+  DenseElementsAttr,
+  isNumberType,
+  lookupSymbol,
+  producer,
+  type Value,
+} from "../../dialects/kit.ts";
+import * as memref from "../../dialects/memref/ops.ts";
+import type { Globals } from "../plan/globals.ts";
+import type { Target } from "../target.ts";
+import type { Algebra } from "../terms/algebra.ts";
+import { Emitter } from "../terms/emitter.ts";
+import { everywhere, findTerms, isReduced, type Source } from "../terms/term.ts";
+import { emitContraction } from "./contraction.ts";
+import { emitGeneral } from "./general.ts";
+import { Kernel } from "./kernel.ts";
+import type { KernelLibrary } from "./library.ts";
+import { type Nest, substituted } from "./nest.ts";
+import { WeightPacker } from "./pack-weights.ts";
+import { asContraction, withLongInnerLoop } from "./roles.ts";
+import { emitRowGroup, type RowGroup } from "./row-groups.ts";
+import { workOf } from "./work.ts";
+
+function contentsOf(source: Source): DenseElementsAttr | undefined {
+  const read = producer(producer(source as Value, memref.Cast)?.source, memref.GetGlobal);
+  const global = read && memref.Global.match(lookupSymbol(read.op, read.name));
+  return global?.constant && global.initial_value instanceof DenseElementsAttr ? global.initial_value : undefined;
+}
+
+export const isConstant = (source: Source): boolean => contentsOf(source) !== undefined;
+
+/** Runs the code that `emit` writes into a kernel, which does the work of `nest`. */
+type Run = (kind: string, nest: Nest, emit: (kernel: Kernel) => void) => void;
+
+/** Emits, at one place in the host's code, the launches that do some nests. */
+export class Launcher extends Emitter {
+  constructor(
+    algebra: Algebra,
+    builder: Builder,
+    private readonly target: Target,
+    private readonly globals: Globals,
+    private readonly library: KernelLibrary,
+  ) {
+    super(algebra, builder);
+  }
+
+  private launch(kind: string, nests: readonly Nest[], emit: (kernel: Kernel) => void): void {
+    const { algebra } = this;
+    const [{ location }] = nests;
+    const kernel = new Kernel(algebra, this.target, location);
+    emit(kernel);
+    kernel.builder.create(func.Return, {});
+    const { operations, bytes } = workOf(algebra, nests);
+    const args = [
+      ...[algebra.integer(0), kernel.units].map(this.index),
+      ...[operations, bytes, kernel.scratchBytes].map(this.scalar),
+      ...[...kernel.captured.keys()].map((value) =>
+        isNumberType(value.type) ? this.scalar(algebra.outer(value)) : value,
+      ),
+    ];
+    this.builder
+      .located(location)
+      .create(func.Call, { callee: this.library.nameOf(kernel.body, kind, location), args, results: [] });
+  }
+
+  /** Picks the kind of kernel for `nest`. Where that depends on a size, `chooser` branches on it. */
+  private choose(nest: Nest, chooser: Emitter, run: Run): void {
+    const { algebra, target } = this;
+    const found = asContraction(algebra, target, nest, isConstant);
+    if (!found) {
+      run(findTerms([nest.value], isReduced, everywhere).length > 0 ? "reduce" : "map", nest, (kernel) =>
+        emitGeneral(kernel, nest),
+      );
+      return;
+    }
+    const packer = new WeightPacker(algebra, target, {
+      contentsOf,
+      bufferOf: (contents): Source => this.globals.constant(this.builder, contents),
+    });
+    const contraction = packer.packAll(withLongInnerLoop(algebra, found));
+    const { nest: whole, rows, columns } = contraction;
+    // With one row nothing is used twice, so the operands are streamed as they lie.
+    const oneRow = {
+      ...substituted(algebra, whole, rows ? [[rows, algebra.integer(0)]] : []),
+      loops: whole.loops.filter((loop) => loop !== rows),
+    };
+    chooser.branch(
+      algebra.compare("eq", rows?.size ?? 1, 1),
+      () => run("matvec", oneRow, (kernel) => emitGeneral(kernel, oneRow, columns)),
+      () => rows && run("matmul", whole, (kernel) => emitContraction(kernel, contraction, rows, packer.packed)),
+    );
+  }
+
+  launchNest(nest: Nest): void {
+    this.choose(nest, this, (kind, done, emit) => this.launch(kind, [done], emit));
+  }
+
+  launchGroup(group: RowGroup, nests: readonly Nest[]): void {
+    this.launch("rows", nests, (kernel) =>
+      emitRowGroup(kernel, group, (member) => this.choose(member, kernel, (_kind, _nest, emit) => emit(kernel))),
+    );
+  }
+}
