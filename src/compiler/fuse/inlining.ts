@@ -4,15 +4,44 @@ import type { LazyTensor } from "./lazy-tensor.ts";
 /** Computing this much again is cheaper than a round trip through memory. */
 export const CHEAP = 4;
 
+/** The loops around a computation, outermost first: the dispatch's parallel loops, and then those of reductions. */
+export interface Place {
+  readonly parallel: readonly Variable[];
+  readonly reducing: readonly Variable[];
+}
+
+const isUsedBy =
+  (indices: readonly Term[]) =>
+  (loop: Variable): boolean =>
+    indices.some((index) => index.variables.has(loop));
+
+/** Where an element at `indices` gets computed: it leaves the innermost loops that it does not vary with. */
+export function hoisted({ parallel, reducing }: Place, indices: readonly Term[]): Place {
+  const depth = [...parallel, ...reducing].findLastIndex(isUsedBy(indices)) + 1;
+  return { parallel: parallel.slice(0, depth), reducing: reducing.slice(0, Math.max(depth - parallel.length, 0)) };
+}
+
+/** Whether some element of `tensor` would be computed more than once. */
+function repeats(tensor: LazyTensor, indices: readonly Term[], { parallel, reducing }: Place): boolean {
+  const loops = [...parallel, ...reducing];
+  const windowsOverlap =
+    reducing.length > 0 &&
+    (loops.length > tensor.sizes.length ||
+      indices.some((index) => dependsOn(index, reducing) && dependsOn(index, parallel)));
+  return !loops.every(isUsedBy(indices)) || windowsOverlap || indices.some(({ isData }) => isData);
+}
+
 /** One dispatch being formed. It decides which of the tensors that it reads are computed inside it. */
 export class Dispatch {
+  /** What each access that it has met came to. */
+  readonly reads: Map<Term, Term> = new Map();
+  readonly place: Place;
   private holds: "reduction" | "contraction" | undefined;
 
-  /** `loops` are its parallel loops, outermost first. Scalar code has none. */
-  constructor(
-    private readonly loops: readonly Variable[],
-    private readonly isScalarCode = false,
-  ) {}
+  /** Given no loops at all, it is the host's scalar code, which takes no reduction in. */
+  constructor(private readonly loops?: readonly Variable[]) {
+    this.place = { parallel: loops ?? [], reducing: [] };
+  }
 
   /** Notes that the dispatch now computes `tensor`. */
   add({ definition, summary }: LazyTensor): void {
@@ -20,35 +49,19 @@ export class Dispatch {
       this.holds = summary.heavy;
   }
 
-  /** Whether one element would be computed more than once, even after leaving every loop that it can. */
-  private repeats(tensor: LazyTensor, indices: readonly Term[], reducing: readonly Variable[]): boolean {
-    const used = [...this.loops, ...reducing].map((loop) => indices.some((index) => index.variables.has(loop)));
-    const windowsOverlap = reducing.length > 0 && used.filter(Boolean).length > tensor.sizes.length;
-    const slides = indices.some((index) => dependsOn(index, reducing) && dependsOn(index, this.loops));
-    return (
-      used.slice(0, Math.max(used.lastIndexOf(true), 0)).includes(false) ||
-      windowsOverlap ||
-      slides ||
-      indices.some(({ isData }) => isData)
-    );
-  }
-
-  /** Whether to compute `tensor` at `indices` here, inside the reduction loops `reducing`, instead of storing it. */
-  inlines(tensor: LazyTensor, indices: readonly Term[], reducing: readonly Variable[]): boolean {
+  /** Whether to compute `tensor` at `indices` in `place`, instead of storing it. */
+  inlines(tensor: LazyTensor, indices: readonly Term[], place: Place): boolean {
     const { cost, heavy, isView, isConstant } = tensor.summary;
     if (isView) return true;
-    const isInReduction = indices.some((index) => dependsOn(index, reducing));
-    const repeats = this.repeats(tensor, indices, reducing);
+    const isInReduction = place.reducing.length > 0;
+    const isRepeated = repeats(tensor, indices, place);
     // A contraction widens its quantized weights itself, so that they stay small in memory.
-    if (!heavy) return !repeats || (isInReduction ? isConstant : cost <= CHEAP && !isConstant);
-
-    const isUsed = (loop: Variable): boolean => indices.some((index) => index.variables.has(loop));
-    if (repeats || isInReduction || this.isScalarCode || this.holds === "contraction") return false;
-    if (heavy === "reduction") return this.loops.length === 0 || isUsed(this.loops[0]);
+    if (!heavy) return !isRepeated || (isInReduction ? isConstant : cost <= CHEAP && !isConstant);
+    if (isRepeated || isInReduction || !this.loops || this.holds === "contraction") return false;
+    if (heavy === "reduction") return this.loops.length === 0 || place.parallel.length > 0;
     return (
       !this.holds &&
-      reducing.length === 0 &&
-      this.loops.every(isUsed) &&
+      place.parallel.length === this.loops.length &&
       findTerms(indices, isQuotient, everywhere).length === 0
     );
   }

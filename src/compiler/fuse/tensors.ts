@@ -19,9 +19,9 @@ import * as tensor from "../../dialects/tensor/ops.ts";
 import type { Algebra } from "../terms/algebra.ts";
 import type { Emitter } from "../terms/emitter.ts";
 import { Substitution } from "../terms/substitution.ts";
-import { everywhere, findTerms, type Guard, isReduced, staticSize, type Term, type Variable } from "../terms/term.ts";
+import { everywhere, findTerms, type Guard, isReduced, staticSize, type Term } from "../terms/term.ts";
 import { dynamicTensor, flattened, unflattened } from "./flat.ts";
-import { CHEAP, Dispatch } from "./inlining.ts";
+import { CHEAP, Dispatch, hoisted, type Place } from "./inlining.ts";
 import { type Definition, isAccess, LazyTensor, loopsAmong, summarize } from "./lazy-tensor.ts";
 
 type Tensor = Value<TensorType>;
@@ -138,8 +138,7 @@ export class Tensors {
       const { body, guards } = this.instantiate(
         definition,
         at.map((i) => this.algebra.integer(i)),
-        new Dispatch([], true),
-        [],
+        new Dispatch(),
       );
       for (const guard of guards) this.guardHere(guard);
       elements.push(body);
@@ -182,36 +181,36 @@ export class Tensors {
 
   /** An element of `lazy`, for scalar code. */
   readNow(lazy: LazyTensor, indices: readonly Term[]): Term {
-    return this.read(lazy, indices, new Dispatch([], true), []);
+    return this.read(lazy, indices, new Dispatch());
   }
 
-  private read(lazy: LazyTensor, indices: readonly Term[], dispatch: Dispatch, reducing: readonly Variable[]): Term {
+  private read(lazy: LazyTensor, indices: readonly Term[], dispatch: Dispatch, around: Place = dispatch.place): Term {
+    const place = hoisted(around, indices);
     const known = this.knownElement(lazy, indices);
     if (known) return this.algebra.normalize(known);
-    if (lazy.definition && !lazy.flat && !lazy.reshapeOf?.flat && dispatch.inlines(lazy, indices, reducing)) {
+    if (lazy.definition && !lazy.flat && !lazy.reshapeOf?.flat && dispatch.inlines(lazy, indices, place)) {
       dispatch.add(lazy);
-      return this.instantiate(lazy.definition, indices, dispatch, reducing).body;
+      return this.instantiate(lazy.definition, indices, dispatch, place).body;
     }
     return this.algebra.load(this.store(lazy), [this.algebra.linearize(indices, this.sizesOf(lazy))], lazy.element);
   }
-
-  private readonly reads = new WeakMap<Dispatch, Map<Term, Term>>();
 
   private instantiate(
     definition: Definition,
     at: readonly Term[],
     dispatch: Dispatch,
-    reducing: readonly Variable[],
+    place: Place = dispatch.place,
   ): Omit<Definition, "indices"> {
     const { algebra } = this;
-    const reads = this.reads.get(dispatch) ?? new Map<Term, Term>();
-    this.reads.set(dispatch, reads);
+    const { reads } = dispatch;
     const bindings = definition.indices.flatMap((index, dim) =>
       index.kind === "variable" ? [[index, at[dim]] as const] : [],
     );
     const substitution = new Substitution(algebra, bindings, (term, enclosing) => {
       if (!isAccess(term)) return term.variables.size === 0 && !term.isData ? algebra.normalize(term) : undefined;
-      const element = reads.get(term) ?? this.read(term.source, term.indices, dispatch, [...reducing, ...enclosing]);
+      const element =
+        reads.get(term) ??
+        this.read(term.source, term.indices, dispatch, { ...place, reducing: [...place.reducing, ...enclosing] });
       reads.set(term, element);
       return element;
     });
@@ -228,8 +227,8 @@ export class Tensors {
     if (own) dispatch.add(lazy);
     const at = indices.slice(0, lazy.sizes.length);
     const { body, guards } = own
-      ? this.instantiate(own, at, dispatch, [])
-      : { body: this.read(lazy, at, dispatch, []), guards: [] };
+      ? this.instantiate(own, at, dispatch)
+      : { body: this.read(lazy, at, dispatch), guards: [] };
 
     const dynamicExtents = sizes.map(emitter.index);
     const b = emitter.builder.located(lazy.location);
