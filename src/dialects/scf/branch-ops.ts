@@ -19,6 +19,7 @@ import {
   variadic,
 } from "../kit.ts";
 import { alternativesFlow, verifyRegionFlow } from "../shared/region-flow.ts";
+import { isWellDefined } from "./well-defined.ts";
 
 export const Yield = defineOp("scf.yield", {
   summary: "Ends a region, and hands values to the op around it",
@@ -85,7 +86,8 @@ export const If = defineOp("scf.if", {
   verify: ({ results, elseRegion }) =>
     results.length > 0 && elseRegion.isEmpty && "must have an else block if defining values",
   verifyRegions: verifyRegionFlow,
-  speculatable: () => true,
+  // Branching on poison is undefined behaviour.
+  speculatable: ({ condition }) => isWellDefined(condition),
   regionFlow: ({ op, condition, thenRegion, elseRegion }) =>
     alternativesFlow(op, (known) => {
       const holds = known(condition);

@@ -28,6 +28,7 @@ import {
   verifyLoop,
 } from "../shared/loops.ts";
 import { type KnownInteger, verifyRegionFlow } from "../shared/region-flow.ts";
+import { isWellDefined } from "./well-defined.ts";
 
 /** The operands of an `scf.for` that come before its inits. */
 export const FOR_CONTROL_COUNT = 3;
@@ -105,7 +106,8 @@ export const For = defineOp("scf.for", {
     (view.region.body.arguments[0]?.type !== view.step.type &&
       "expected induction variable to be same type as bounds and step"),
   // With any other step, the induction variable could overflow.
-  speculatable: ({ step }) => constantInt(step) === 1n,
+  speculatable: ({ lowerBound, upperBound, step }) =>
+    constantInt(step) === 1n && isWellDefined(lowerBound) && isWellDefined(upperBound),
   loop: ({ op }) => countedLoop(op, op.uses.slice(FOR_CONTROL_COUNT)),
   regionFlow: ({ op }) =>
     countedLoopFlow(op, countedLoop(op, op.uses.slice(FOR_CONTROL_COUNT)), (known) => forTripCount(op, known)),

@@ -1,7 +1,8 @@
 import { constantAttribute, isPoison, type Value } from "../kit.ts";
 
 /** Ops that give poison only for a poison operand, unless they have flags. */
-const NEVER_POISONS = /^arith\.(cmp[if]|andi|ori|xori|addi|subi|muli|ext[su]i|select|index_cast)$/;
+const NEVER_POISONS =
+  /^(arith\.(cmp[if]|andi|ori|xori|addi|subi|muli|ext[su]i|select|index_cast)|(tensor|memref)\.dim)$/;
 const MAX_DEPTH = 6;
 
 /**
