@@ -8,8 +8,9 @@ export function genericDefinition(context: Context, name: string): AnyOpDef | st
   if (name === "") return "empty operation name is invalid";
   if (name.includes("\0")) return "null character not allowed in operation name";
   const dialect = name.split(".")[0];
-  if (context.dialect(dialect)?.allowsUnknownOps) return unregisteredOp(name);
-  if (name.includes(".") && context.dialect(dialect))
+  const known = context.dialect(dialect);
+  if (known?.allowsUnknownOps || (known?.isPartial && context.allowUnregistered)) return unregisteredOp(name);
+  if (name.includes(".") && known)
     return `unregistered operation '${name}' found in dialect ('${dialect}') that does not allow unknown operations`;
   if (context.allowUnregistered) return unregisteredOp(name);
   return `operation being parsed with an unregistered dialect: pass --allow-unregistered-dialect to keep '${name}' as it is`;

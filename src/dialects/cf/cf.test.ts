@@ -62,7 +62,7 @@ const REWRITES = {
   ],
   "a known flag": [`%k = arith.constant -1 : i8 cf.switch %k : i8, [default: ^a, 255: ^b] ${ENDS}`, "use(%y) return"],
   "a repeated case": [
-    `cf.switch %x : i8, [default: ^a, 1: ^p] ^p: cf.switch %x : i8, [default: ^a, 1: ^b] ${ENDS}`,
+    `cf.switch %x : i8, [default: ^a, 1: ^p] ${ENDS} ^p: cf.switch %x : i8, [default: ^a, 1: ^b]`,
     `cf.switch %x : i8, [default: ^a, 1: ^b] ${ENDS}`,
   ],
   "an excluded case": [
