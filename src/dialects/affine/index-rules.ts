@@ -172,10 +172,12 @@ const dropUnitJoins = rule("linearize-drop-unit-sizes", LinearizeIndex, {
 });
 
 export const indexRules: readonly Rule[] = [
+  // delinearize(i) into (c) -> the same, with the constant c made static
   staticBasis("delinearize-static-basis", DelinearizeIndex),
   cancelSharedTail,
   dropUnitSplits,
   splitLastIndex,
+  // linearize(is) by (c) -> the same, with the constant c made static
   staticBasis("linearize-static-basis", LinearizeIndex),
   cancelRun,
   dropLeadingZero,

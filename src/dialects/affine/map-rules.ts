@@ -126,6 +126,7 @@ const loadConstantGlobal = rule("affine-load-constant-global", Load, {
 });
 
 export const mapRules: readonly Rule[] = [
+  // access(cast(m)) -> access(m)
   foldCastOperands("affine-access-of-cast", [Load, Store, Prefetch, DmaStart, DmaWait]),
   loadConstantGlobal,
   singleResult,

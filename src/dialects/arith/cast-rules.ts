@@ -49,11 +49,17 @@ function mergeCasts(name: string, outer: Cast, inner: Cast, merged: Cast): Rule 
 }
 
 const castChains = [
+  // extui(extui(x)) -> extui(x)
   mergeCasts("extui-of-extui", ExtUI, ExtUI, ExtUI),
+  // extsi(extsi(x)) -> extsi(x)
   mergeCasts("extsi-of-extsi", ExtSI, ExtSI, ExtSI),
+  // extsi(extui(x)) -> extui(x)
   mergeCasts("extsi-of-extui", ExtSI, ExtUI, ExtUI),
+  // index_cast(extsi(x)) -> index_cast(x)
   mergeCasts("index-cast-of-extsi", IndexCast, ExtSI, IndexCast),
+  // index_castui(extui(x)) -> index_castui(x)
   mergeCasts("index-castui-of-extui", IndexCastUI, ExtUI, IndexCastUI),
+  // bitcast(bitcast(x)) -> bitcast(x)
   mergeCasts("bitcast-of-bitcast", Bitcast, Bitcast, Bitcast),
 ];
 

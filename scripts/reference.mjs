@@ -1,0 +1,137 @@
+// Writes docs/reference/ from the definitions of the ops, rules and passes. With --check, fails if a page is stale.
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { parseArgs } from "node:util";
+import { build } from "esbuild";
+import { bundleOptions } from "./bundle-options.mjs";
+
+const { check } = parseArgs({ options: { check: { type: "boolean" } } }).values;
+
+const OUT = ".test-build/reference";
+const entryPoints = { dialects: "src/dialects/all.ts", passes: "src/passes/all.ts", meaning: "src/ir/evaluation.ts" };
+await build({ ...bundleOptions, entryPoints, outdir: OUT });
+const [{ allDialects }, { allPasses }, { hasSemantics }] = await Promise.all(
+  Object.keys(entryPoints).map((name) => import(`../${OUT}/${name}.js`)),
+);
+
+const code = (text) => (text ? `\`${text}\`` : "");
+/** Outside code spans, Markdown would take these characters for markup. */
+const prose = (text) => text.replace(/`[^`]*`|[<*[]/g, (found) => (found.length > 1 ? found : `\\${found}`));
+const byName = (items) => items.toSorted((a, b) => (a.name < b.name ? -1 : 1));
+
+function table(header, rows) {
+  const line = (cells) => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
+  return [line(header), `|${"---|".repeat(header.length)}`, ...rows.map(line)].join("\n");
+}
+
+/** A table for each dialect that has rows, under a list of links. */
+function dialectTables(header, rowsOf) {
+  const parts = allDialects.map((dialect) => [dialect.name, rowsOf(dialect)]).filter(([, rows]) => rows.length > 0);
+  return [
+    parts.map(([name, rows]) => `[${name}](#${name}) (${rows.length})`).join(", "),
+    ...parts.flatMap(([name, rows]) => [`## ${name}`, table(header, rows)]),
+  ];
+}
+
+const ARITY = { single: "", optional: "?", variadic: "..." };
+
+function signature({ operandGroups, resultGroups, spec }) {
+  const values = ({ list }) => list.map(({ name, arity }) => name + ARITY[arity]).join(", ");
+  const attributes = Object.entries(spec.attributes ?? {}).map(([name, { presence }]) =>
+    presence === "required" ? name : `${name}?`,
+  );
+  const blocks = (slots, spell) =>
+    Object.entries(slots ?? {}).map(([name, kind]) => spell(kind.endsWith("[]") ? `${name}...` : name));
+  return [
+    `(${values(operandGroups)})`,
+    ...(attributes.length > 0 ? [`<${attributes.join(", ")}>`] : []),
+    ...blocks(spec.successors, (name) => `^${name}`),
+    ...blocks(spec.regions, (name) => `{${name}}`),
+    ...(resultGroups.list.length > 0 ? [`-> ${values(resultGroups)}`] : []),
+  ].join(" ");
+}
+
+function opRow(def) {
+  const { fold, foldsByEvaluation, evaluateElement, summary } = def.spec;
+  const flags = [
+    def.traits.has("pure") && "P",
+    (fold || (foldsByEvaluation ?? evaluateElement)) && "F",
+    hasSemantics(def) && "I",
+  ];
+  return [code(def.name), prose(summary), code(signature(def)), flags.filter(Boolean).join("")];
+}
+
+const COMMENT = /\/\*\*\s+(?:\* )?(.*?)(?: \*\/|\n[^/]*\*\/)|\/\/ (.* -> .*)/;
+const NAME_BELOW = /\n(?:[^"`\n]*\n){0,2}?[^"`\n]*["`]((?:[\w-]|\$\{[^}]*\})+)["`]/;
+
+/** A rule's equation is the first line of the comment above its name. A name may be a template, for a family of rules. */
+function equationsIn(folder) {
+  return readdirSync(`src/dialects/${folder}`, { recursive: true })
+    .filter((path) => path.endsWith(".ts") && !path.endsWith(".test.ts"))
+    .sort()
+    .map((path) => readFileSync(`src/dialects/${folder}/${path}`, "utf8"))
+    .flatMap((source) => [...source.matchAll(new RegExp(`(?:${COMMENT.source})${NAME_BELOW.source}`, "g"))])
+    .filter(([, , , name]) => name.includes("-"))
+    .map(([, blockComment, lineComment, name]) => ({
+      equation: blockComment ?? lineComment,
+      name,
+      pattern: new RegExp(`^${name.replace(/\$\{[^}]*\}/g, "[\\w-]+")}$`),
+    }));
+}
+
+const allOps = allDialects.flatMap(({ ops }) => ops);
+
+function ruleRows({ name: dialect, rules = [] }) {
+  const equations = [dialect, "shared"].flatMap(equationsIn);
+  return rules.map(({ name, roots }) => {
+    const defs = typeof roots === "function" ? allOps.filter(roots) : roots;
+    const rootNames = defs.map((def) => (def.dialect === dialect ? def.name.slice(dialect.length + 1) : def.name));
+    const found = equations.find((each) => each.name === name) ?? equations.find(({ pattern }) => pattern.test(name));
+    return [code(name), defs.length > 8 ? `${defs.length} ops` : rootNames.join(", "), prose(found?.equation ?? "")];
+  });
+}
+
+const optionRows = ({ name: pass, options = {} }) =>
+  Object.entries(options).map(([name, { defaultValue, summary }]) => [
+    code(pass),
+    code(name),
+    code(String(defaultValue)),
+    prose(summary),
+  ]);
+
+const pages = {
+  ops: [
+    "# Ops",
+    "Parts are written `(operands) <attributes> ^successors {regions} -> results`, under the names that views and builders use. `?` is optional and `...` is a list. The flags are P (pure), F (has a fold) and I (runs in the interpreter).",
+    ...dialectTables(["Op", "Meaning", "Parts", "Flags"], ({ ops }) => byName(ops).map(opRow)),
+  ],
+  rules: [
+    "# Rules",
+    "The rules that `--canonicalize` applies besides each op's fold. On one op, they are tried in this order. To turn one off, use `--canonicalize=disable-patterns=NAME`.",
+    ...dialectTables(["Rule", "Starts from", "Rewrite"], ruleRows),
+  ],
+  passes: [
+    "# Passes",
+    "Run a pass with `--NAME`, or name it in `--pass-pipeline`.",
+    table(
+      ["Pass", "Effect"],
+      byName(allPasses).map(({ name, summary, anchor }) => [
+        code(name),
+        prose(summary) + (anchor ? ` (on ${code(anchor)})` : ""),
+      ]),
+    ),
+    "## Options",
+    'Write them as `--NAME="a=1 b=2"`, or as `NAME{a=1 b=2}` in a pipeline.',
+    table(["Pass", "Option", "Default", "Meaning"], byName(allPasses).flatMap(optionRows)),
+  ],
+};
+
+if (!check) mkdirSync("docs/reference", { recursive: true });
+for (const [name, blocks] of Object.entries(pages)) {
+  const path = `docs/reference/${name}.md`;
+  const text = `${["<!-- Generated by `npm run reference`. Edit the definitions in src/. -->", ...blocks].join("\n\n")}\n`;
+  if (!check) writeFileSync(path, text);
+  else if (!existsSync(path) || readFileSync(path, "utf8") !== text) {
+    console.error(`${path} is out of date; run \`npm run reference\``);
+    process.exitCode = 1;
+  }
+}
