@@ -112,7 +112,8 @@ const compareStep = rule("vector-compare-step", Step, {
     }
     return undefined;
   },
-  rewrite: ({ user, holds }, b) => user.replaceWith([constant(b, user.result.type, holds ? 1n : 0n)]),
+  rewrite: ({ user, holds }, _, { op }) =>
+    user.replaceWith([constant(Builder.after(op), user.result.type, holds ? 1n : 0n)]),
 });
 
 export const arithmeticRules: readonly Rule[] = [reduceOne, reduceUnitDims, accumulateInContraction, compareStep];

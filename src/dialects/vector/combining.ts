@@ -28,8 +28,8 @@ const ARITHMETIC = {
   and: { integer: arith.AndI },
   or: { integer: arith.OrI },
   xor: { integer: arith.XOrI },
-  minimumf: { float: arith.MinimumF },
   maximumf: { float: arith.MaximumF },
+  minimumf: { float: arith.MinimumF },
 };
 
 export type CombiningKind = keyof typeof ARITHMETIC;

@@ -54,6 +54,7 @@ const CASES = [
   ["i8", "%m = vector.constant_mask [0] : vector<4xi1> \n %r = vector.mask %m { vector.reduction <minsi>, %row : vector<4xi8> into i8 } : vector<4xi1> -> i8", [127]],
   ["vector<2xi8>", "%a = arith.constant dense<10> : vector<2xi8> \n %r = vector.multi_reduction <add>, %grid, %a [1] : vector<2x3xi8> to vector<2xi8>", [16, 25]],
   ["vector<4xi8>", "%a = arith.constant dense<5> : vector<i8> \n %r, %last = vector.scan <add>, %row, %a {inclusive = false, reduction_dim = 0} : vector<4xi8>, vector<i8>", [5, 6, 8, 11]],
+  ["vector<4xi8>", "%z = arith.constant dense<0> : vector<4xi8> \n %r = vector.mask %odd, %z { vector.yield %row : vector<4xi8> } : vector<4xi1> -> vector<4xi8>", [0, 2, 0, 4]],
   ["vector<4xi8>", "%r = vector.outerproduct %row, %nine, %row : vector<4xi8>, i8", [10, 20, 30, 40]],
   ["vector<2x2xi32>", `%a = arith.constant dense<100> : vector<2x2xi32> \n %r = vector.contract ${GRAM} %grid, %grid, %a : vector<2x3xi8>, vector<2x3xi8> into vector<2x2xi32>`, [114, 132, 132, 177]],
   ["vector<4xi8>", `%r = vector.expandload %buffer[%c0], %odd, %row : ${MASKED} into vector<4xi8>`, [1, 1, 3, 2]],

@@ -3,9 +3,11 @@ import {
   defineOp,
   i64ArrayAttr,
   index,
+  mapElements,
   type OpParser,
   optional,
   plainError,
+  poison,
   type Region,
   ShapedData,
   sameItems,
@@ -136,6 +138,12 @@ export const Mask = defineOp("vector.mask", {
     if (results.length > 0) p.print` -> ${typesOf(results)}`;
   },
   verifyRegions: ({ maskRegion, mask, passthru, results }) => checkMasked(maskRegion, mask, passthru, results),
-  // The op inside reads the mask and the passthru itself.
-  evaluate: (_, { maskRegion }, machine) => machine.run(maskRegion, []),
+  evaluate({ mask, passthru }, { maskRegion }, machine) {
+    const results = machine.run(maskRegion, []);
+    // An op inside reads the mask and the passthru itself.
+    if (passthru === undefined || maskRegion.body.first !== maskRegion.body.last) return results;
+    return mapElements([mask, results[0], passthru], 1, ([lane, on, off]) => [
+      lane === poison ? lane : lane ? on : off,
+    ]);
+  },
 });

@@ -1,6 +1,5 @@
 import {
   anyInteger,
-  anyMemRef,
   anyOf,
   anyTensor,
   asScalar,
@@ -145,7 +144,7 @@ export const CompressStore = maskedWrite(
 );
 
 const scattered = {
-  base: anyOf([anyTensor, anyMemRef], "Tensor or MemRef of any type values"),
+  base: anyOf([anyTensor, rankedMemRef], "Tensor or MemRef of any type values"),
   offsets: variadic(index),
   indices: withDims(vectorOf(anyOf([anyInteger, index]))),
   mask: maskWithDims,

@@ -4,9 +4,9 @@ import {
   constantNumber,
   defineOp,
   i64Attr,
+  poison,
   refine,
   ShapedData,
-  UndefinedBehavior,
   type Value,
   type VectorType,
   type Verdict,
@@ -44,8 +44,7 @@ const sliceOf = (source: ShapedData, offsets: readonly number[], shape: readonly
 
 function withSlice(dest: ShapedData, offsets: readonly number[], part: ShapedData): ShapedData {
   const box = new ShapedData(padded(part.shape, dest.shape.length, 1), part.elements);
-  if (added(box.shape, offsets).some((end, dim) => offsets[dim] < 0 || end > dest.shape[dim]))
-    throw new UndefinedBehavior("the slice is out of bounds");
+
   return ShapedData.generate(dest.shape, (at, i) => {
     const inner = subtracted(at, offsets);
     return inner.every((each, dim) => each >= 0 && each < box.shape[dim]) ? box.at(inner) : dest.elements[i];
@@ -134,6 +133,9 @@ function checkAlignedPart(names: string, role: string, part: Value<VectorType>, 
   );
 }
 
+const fitsIn = (whole: ShapedData, pos: number, part: { readonly shape: readonly number[] }): boolean =>
+  pos >= 0 && pos + part.shape[0] <= whole.shape[0];
+
 export const ScalableExtract = defineOp("vector.scalable.extract", {
   summary: "A run of elements of a scalable 1-d vector",
   operands: { source: scalableRow },
@@ -142,7 +144,8 @@ export const ScalableExtract = defineOp("vector.scalable.extract", {
   traits: ["pure"],
   format: "$source `[` $pos `]` attr-dict `:` type($result) `from` type($source)",
   verify: ({ source, result, pos }) => checkAlignedPart("source, result", "result", result, source, pos),
-  evaluate: ({ source }, { pos, result }) => sliceOf(source, [pos], result.type.shape),
+  evaluate: ({ source }, { pos, result: { type } }) =>
+    fitsIn(source, pos, type) ? sliceOf(source, [pos], type.shape) : poison,
 });
 
 export const ScalableInsert = defineOp("vector.scalable.insert", {
@@ -154,5 +157,6 @@ export const ScalableInsert = defineOp("vector.scalable.insert", {
   sameTypes: [["dest", "result"]],
   format: "$valueToStore `,` $dest `[` $pos `]` attr-dict `:` type($valueToStore) `into` type($dest)",
   verify: ({ valueToStore, dest, pos }) => checkAlignedPart("valueToStore, dest", "source", valueToStore, dest, pos),
-  evaluate: ({ valueToStore, dest }, { pos }) => withSlice(dest, [pos], valueToStore),
+  evaluate: ({ valueToStore, dest }, { pos }) =>
+    fitsIn(dest, pos, valueToStore) ? withSlice(dest, [pos], valueToStore) : poison,
 });
