@@ -98,5 +98,5 @@ export const foldTensorSubsetOps = definePass({
   name: "fold-tensor-subset-ops",
   summary: "Makes vector transfers and inserted slices reach through slices to the whole tensor",
   requires: ["affine", "tensor", "vector"],
-  run: (op, rewriter) => void applyGreedily(rewriter, op, [...tensorFolds, ...subsetFoldingRules]),
+  run: (op, rewriter) => void applyGreedily(rewriter, op, [...tensorFolds, ...subsetFoldingRules], { topDown: false }),
 });

@@ -53,7 +53,7 @@ function resolvingPass(name: string, summary: string): Pass {
     requires: ["affine", "arith", "memref", "tensor"],
     run(op, rewriter, options) {
       const rules = [...tensorFolds, ...memrefFolds, ...resultDimRules];
-      if (!applyGreedily(rewriter, op, rules) && options["error-on-pattern-iteration-limit"])
+      if (!applyGreedily(rewriter, op, rules, { topDown: false }) && options["error-on-pattern-iteration-limit"])
         throw new DiagnosticError(plainError(op, "dim operation resolution hit pattern iteration limit"));
     },
   });

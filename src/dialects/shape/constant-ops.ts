@@ -13,13 +13,16 @@ import {
   type Type,
   type Value,
 } from "../kit.ts";
+import { castTo } from "../tensor/cast-ops.ts";
 import { type Extents, extentsAttribute, extentsOfAttribute } from "./meaning.ts";
 import {
+  extentTensor,
   extentTensorType,
   holdsRank,
   inferenceMismatch,
   type ShapeValue,
   shapeOrExtents,
+  shapeType,
   size,
   sizeType,
   witness,
@@ -48,14 +51,18 @@ export const ConstShape = defineOp("shape.const_shape", {
     p.print`[${extentsOfAttribute(shape)}] : ${result.type}`;
   },
   verify: ({ shape: { type }, result }) =>
-    !holdsRank(result.type, type.elementCount) && inferenceMismatch(extentTensorType(type.elementCount), result.type),
+    result.type !== shapeType &&
+    result.type !== extentTensorType(type.elementCount) &&
+    inferenceMismatch(extentTensorType(type.elementCount), result.type),
   constantValue: ({ shape }) => shape,
   evaluate: (_, { shape }) => dataOfAttribute(shape),
 });
 
-/** A `shape.const_shape`, by default as a static extent tensor. */
-export function constShape(b: Builder, extents: Extents, result: Type = extentTensorType(extents.length)): ShapeValue {
-  return b.create(ConstShape, { shape: extentsAttribute(extents), result });
+/** A constant shape of a type that holds its rank. The op's own type is never dynamic, so such a type takes a cast. */
+export function constShape(b: Builder, extents: Extents, type: Type = extentTensorType(extents.length)): ShapeValue {
+  const shape = extentsAttribute(extents);
+  if (!extentTensor.test(type)) return b.create(ConstShape, { shape, result: type });
+  return castTo(b, b.create(ConstShape, { shape, result: shape.type }).as(extentTensor), type);
 }
 
 export const ConstSize = defineOp("shape.const_size", {
@@ -83,7 +90,7 @@ export const ConstWitness = defineOp("shape.const_witness", {
 
 export function materializeConstant(b: Builder, value: Attribute, type: Type): Value | undefined {
   if (value instanceof DenseElementsAttr && shapeOrExtents.test(type))
-    return holdsRank(type, value.type.elementCount) ? b.create(ConstShape, { shape: value, result: type }) : undefined;
+    return holdsRank(type, value.type.elementCount) ? constShape(b, extentsOfAttribute(value), type) : undefined;
   if (value instanceof IntegerAttr && type === sizeType) return b.create(ConstSize, { value });
   if (value instanceof IntegerAttr && type === witnessType)
     return b.create(ConstWitness, { passing: value.value !== 0n });

@@ -80,10 +80,7 @@ const staticShapeOf = rule("static-shape-of", shape.ShapeOf, {
     const sizes = statedSizes(arg.type);
     return sizes && !sizes.includes(DYNAMIC) && sizes.map(BigInt);
   },
-  build: (extents, b, { result: { type } }) =>
-    type instanceof TensorType
-      ? convert(b, shape.constShape(b, extents).as(extentTensor), type)
-      : shape.constShape(b, extents, type),
+  build: (extents, b, { result: { type } }) => shape.constShape(b, extents, type),
 });
 
 /** rank(shape_of(t)) -> the rank of t */

@@ -137,7 +137,7 @@ testRewrites("canonicalize", [
   withShapes("a shape absorbs its cast", `%r = tensor.cast %b : ${E} to T<2xindex>`, "shape_of"),
   withShapes(
     "a broadcast of one shape is that shape",
-    `%e = shape.const_shape [] : ${E}; %r = shape.broadcast %a, %e, %a : ${E}, ${E}, ${E} -> ${S}`,
+    `%e = shape.const_shape [] : T<0xindex>; %r = shape.broadcast %a, %e, %a : ${E}, T<0xindex>, ${E} -> ${S}`,
     "shape_of from_extent_tensor",
   ),
   withShapes(
@@ -161,21 +161,27 @@ const W = "!shape.witness";
 
 testCanonicalText([
   [
+    "a constant of a dynamic type is cast",
+    "",
+    `%a = shape.const_shape [3] : T<1xindex>; %r = shape.concat %a, %a : T<1xindex>, T<1xindex> -> ${E}`,
+    /\[3, 3\] : tensor<2xindex>\s+%cast/,
+  ],
+  [
     "poison has no extents",
     "",
-    `%a = shape.const_shape [3] : ${E}; %p = ub.poison : ${E}; %r = shape.broadcast %a, %p : ${E}, ${E} -> ${E}`,
+    `%a = shape.const_shape [3] : T<1xindex>; %p = ub.poison : ${E}; %r = shape.broadcast %a, %p : T<1xindex>, ${E} -> ${E}`,
     /shape.broadcast/,
   ],
   [
     "a negative position is no extent",
     "",
-    `%a = shape.const_shape [3] : ${E}; %r = shape.get_extent %a, %cm1 : ${E}, index -> index`,
+    `%a = shape.const_shape [3] : T<1xindex>; %r = shape.get_extent %a, %cm1 : T<1xindex>, index -> index`,
     /get_extent/,
   ],
   [
     "a constant must fit its type",
     "",
-    `%a = shape.const_shape [3] : ${E}; %r = shape.concat %a, %a : ${E}, ${E} -> T<5xindex>`,
+    `%a = shape.const_shape [3] : T<1xindex>; %r = shape.concat %a, %a : T<1xindex>, T<1xindex> -> T<5xindex>`,
     /shape.concat/,
   ],
   [

@@ -34,7 +34,7 @@ function foldElement(tensor: Ranked, indices: readonly Value<IndexType>[]): Fold
   if (insert?.indices.every(isInserted)) return insert.scalar;
   const constant = constantAttribute(tensor);
   const elements = constant instanceof SparseElementsAttr ? constant : constantElements(tensor);
-  const position = constantPosition((elements ?? tensor).type.shape, indices);
+  const position = constantPosition(tensor.type.shape, indices);
   if (position === undefined) return constantNumber(tensor);
   return producer(tensor, FromElements)?.op.operand(position) ?? elements?.at(position);
 }
