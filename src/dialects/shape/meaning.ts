@@ -57,7 +57,7 @@ export function extentsOfData(data: Data): Extents {
 }
 
 /** Nothing if any of it is poison. */
-export function knownOfData(data: Data): Known | undefined {
+function knownOfData(data: Data): Known | undefined {
   if (!(data instanceof ShapedData)) return typeof data === "bigint" ? data : undefined;
   return allDefined(Array.from(data.elements, (extent) => (typeof extent === "bigint" ? extent : undefined)));
 }

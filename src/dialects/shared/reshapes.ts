@@ -41,7 +41,7 @@ export function groupsOfLengths(lengths: readonly number[]): Reassociation {
   return lengths.map((length) => range(length).map(() => next++));
 }
 
-export function sameReassociation(a: Reassociation, b: Reassociation): boolean {
+function sameReassociation(a: Reassociation, b: Reassociation): boolean {
   return a.length === b.length && a.every((group, i) => sameItems(group, b[i]));
 }
 
