@@ -4,16 +4,19 @@ import {
   Block,
   type BlockArgument,
   type Builder,
+  DenseArrayAttr,
   DialectAttr,
   DYNAMIC,
   defineOp,
   type Inputs,
+  i64,
   i64ArrayAttr,
   index,
   indexType,
   type OperandRef,
   type Operation,
   type OpParser,
+  type OpPrinter,
   opError,
   optionalAttr,
   plainError,
@@ -28,7 +31,7 @@ import {
   variadic,
 } from "../kit.ts";
 import { parseCarried, printAssignments } from "../shared/loops.ts";
-import { constantOfMixed, joinMixed, type Mixed, splitMixed } from "../shared/mixed.ts";
+import { constantOfMixed, joinMixed, mixedListDirective, parseMixedList, splitMixed } from "../shared/mixed.ts";
 import { type Dimension, forEachPoint } from "./parallel-ops.ts";
 
 export const InParallel = defineOp("scf.forall.in_parallel", {
@@ -55,12 +58,45 @@ export const InParallel = defineOp("scf.forall.in_parallel", {
   },
 });
 
-/** `(%a, 4)` */
-function parseMixedBounds(p: OpParser): { statics: number[]; dynamics: Value[] } {
-  const item = (): number | OperandRef =>
-    p.optionalOperand() ?? p.optionalInteger() ?? p.failOp("expected SSA value or integer");
-  const { statics, dynamics } = splitMixed(p.list("(", item));
-  return { statics, dynamics: p.resolveAll(dynamics, indexType) };
+const boundList = mixedListDirective("(");
+
+/** The attribute and the operands that hold the lower bounds, the upper bounds and the steps. */
+const BOUND_PARTS = [
+  ["staticLowerBound", "dynamicLowerBound"],
+  ["staticUpperBound", "dynamicUpperBound"],
+  ["staticStep", "dynamicStep"],
+] as const;
+
+/** `in (uppers)` or `= (lowers) to (uppers) step (steps)` */
+function parseBounds(p: OpParser, rank: number): [OperandRef[], DenseArrayAttr][] {
+  const all = (implied: number): [OperandRef[], DenseArrayAttr] => [
+    [],
+    DenseArrayAttr.ofIntegers(i64, new Array(rank).fill(implied)),
+  ];
+  if (p.eat("in")) return [all(0), parseMixedList(p, "("), all(1)];
+  return ["=", "to", "step"].map((word) => {
+    p.expect(word);
+    return parseMixedList(p, "(");
+  });
+}
+
+function printBounds(p: OpPrinter, view: ForallView): void {
+  const isNormalized = forallDimensions(view).every(
+    ({ lower, step }) => constantOfMixed(lower) === 0 && constantOfMixed(step) === 1,
+  );
+  for (const [i, word] of (isNormalized ? [undefined, "in"] : ["=", "to", "step"]).entries()) {
+    if (!word) continue;
+    const [statics, dynamics] = BOUND_PARTS[i];
+    p.write(` ${word} `);
+    boundList.print(p, view[dynamics], view.op.attribute(statics));
+  }
+}
+
+/** Whether `forallDimensions` loses no bits of the static bounds, so that they can be written back. */
+export function hasExactBounds(view: ForallView): boolean {
+  return BOUND_PARTS.every(([statics]) =>
+    view[statics].every((each) => each === DYNAMIC || Number.isSafeInteger(each)),
+  );
 }
 
 function verifyBounds(
@@ -184,44 +220,21 @@ export const Forall = defineOp("scf.forall", {
   inferResults: ({ outputs }) => typesOf(outputs),
   parse(p) {
     const inductionVars = p.list("(", () => p.argument(indexType));
-    const isNormalized = p.eat("in");
-    const bounds = (word: string, implied: number): ReturnType<typeof parseMixedBounds> => {
-      if (isNormalized) return { statics: inductionVars.map(() => implied), dynamics: [] };
-      p.expect(word);
-      return parseMixedBounds(p);
-    };
-    const lower = bounds("=", 0);
-    if (!isNormalized) p.expect("to");
-    const upper = parseMixedBounds(p);
-    const step = bounds("step", 1);
+    const bounds = parseBounds(p, inductionVars.length);
+    const [dynamicLowerBound, dynamicUpperBound, dynamicStep] = bounds.map(([refs]) => p.resolveAll(refs, indexType));
     const { args, inits, types } = parseCarried(p, "shared_outs", "mismatch between out operands and types");
     const outputs = p.resolveAll(inits, types);
     const region = p.ensureTerminator(p.region([...inductionVars, ...args]));
     const updates = InParallel.match(region.last?.last)?.region;
     if (updates?.isEmpty) updates.insert(new Block());
-    return {
-      dynamicLowerBound: lower.dynamics,
-      dynamicUpperBound: upper.dynamics,
-      dynamicStep: step.dynamics,
-      staticLowerBound: lower.statics,
-      staticUpperBound: upper.statics,
-      staticStep: step.statics,
-      outputs,
-      results: types,
-      region,
-      discardable: p.attrDict(),
-    };
+    const discardable = BOUND_PARTS.reduce((all, [name], i) => all.with(name, bounds[i][1]), p.attrDict());
+    return { dynamicLowerBound, dynamicUpperBound, dynamicStep, outputs, results: types, region, discardable };
   },
   print(p, view) {
     const { op, outputs, region } = view;
-    const dimensions = forallDimensions(view);
-    const args = region.body.arguments;
-    const all = (part: keyof Dimension): Mixed[] => dimensions.map((dimension) => dimension[part]);
-    p.print` (${args.slice(0, dimensions.length)})`;
-    if (dimensions.every(({ lower, step }) => constantOfMixed(lower) === 0 && constantOfMixed(step) === 1))
-      p.print` in (${all("upper")})`;
-    else p.print` = (${all("lower")}) to (${all("upper")}) step (${all("step")})`;
-    printAssignments(p, " shared_outs", args.slice(dimensions.length), outputs);
+    p.print` (${region.body.arguments.slice(0, view.staticStep.length)})`;
+    printBounds(p, view);
+    printAssignments(p, " shared_outs", sharedArguments(view), outputs);
     p.write(" ");
     if (outputs.length > 0) p.print`-> (${typesOf(outputs)}) `;
     p.region(region, { entryArguments: false, terminators: outputs.length > 0 });

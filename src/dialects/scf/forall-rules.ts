@@ -22,6 +22,7 @@ import {
   type ForallView,
   forallBounds,
   forallDimensions,
+  hasExactBounds,
   inlineIteration,
   sharedArguments,
   updatesIn,
@@ -78,7 +79,7 @@ const staticBounds = rule("make-forall-bounds-static", Forall, {
       })),
     );
     const dynamicCount = bounds.dynamicLowerBound.length + bounds.dynamicUpperBound.length + bounds.dynamicStep.length;
-    return dynamicCount < loop.op.uses.length - loop.outputs.length && bounds;
+    return dynamicCount < loop.op.uses.length - loop.outputs.length && hasExactBounds(loop) && bounds;
   },
   rewrite: (bounds, _, { op }) => Forall.update(op, bounds),
 });
@@ -111,7 +112,9 @@ const dropIdleForall = rule("drop-idle-forall", Forall, {
 const dropUnitLoops = rule("drop-unit-forall-loops", Forall, {
   match(loop) {
     const dimensions = forallDimensions(loop);
-    return !isMapped(loop) && (dimensions.length === 0 || dimensions.some(runsOnce)) && dimensions;
+    return (
+      !isMapped(loop) && hasExactBounds(loop) && (dimensions.length === 0 || dimensions.some(runsOnce)) && dimensions
+    );
   },
   rewrite(dimensions, b, loop) {
     const kept = dropUnitDimensions(b, loop.region.body, dimensions);

@@ -28,7 +28,7 @@ test("every op round-trips", () => {
         scf.reduce.return %arg5 : i8
       }
     }
-    %3 = scf.forall (%arg4) = (1) to (%arg0) step (2) shared_outs(%arg5 = %arg3) -> (tensor<4xf32>) {
+    %3 = scf.forall (%arg4) = (%arg0) to (9223372036854775807) step (2) shared_outs(%arg5 = %arg3) -> (tensor<4xf32>) {
       scf.forall.in_parallel {
       }
     }

@@ -55,15 +55,21 @@ export function madeStatic(mixed: Mixed, role: keyof typeof VALID_AS_STATIC): Mi
   return known !== undefined && VALID_AS_STATIC[role](known) ? known : mixed;
 }
 
+/** The operands and the static array of `[%a, 4]`, with every bit of its numbers. */
+export function parseMixedList(p: OpParser, open: "[" | "("): [OperandRef[], DenseArrayAttr] {
+  const items = p.list(
+    open,
+    () => p.optionalOperand() ?? p.optionalBigInteger() ?? p.failOp("expected SSA value or integer"),
+  );
+  const statics = items.map((item) => (typeof item === "bigint" ? item : DYNAMIC));
+  if (statics.some((each) => BigInt(each) !== BigInt.asIntN(64, BigInt(each)))) p.failOp("integer value too large");
+  return [items.filter((item) => typeof item !== "bigint"), DenseArrayAttr.ofIntegers(i64, statics)];
+}
+
 /** `[%a, 4]`, for `custom<Name>($operands, $statics)`. */
 export function mixedListDirective(open: "[" | "("): Directive {
   return {
-    parse(p: OpParser): [OperandRef[], DenseArrayAttr] {
-      const item = (): number | OperandRef =>
-        p.optionalOperand() ?? p.optionalInteger() ?? p.failOp("expected SSA value or integer");
-      const { statics, dynamics } = splitMixed(p.list(open, item));
-      return [dynamics, DenseArrayAttr.ofIntegers(i64, statics)];
-    },
+    parse: (p) => parseMixedList(p, open),
     print(p: OpPrinter, dynamics: readonly Value[], statics: DenseArrayAttr): void {
       const items = joinMixed(statics.numbers, dynamics).map((item, i) =>
         typeof item === "number" ? statics.items[i].value : item,
