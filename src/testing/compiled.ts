@@ -1,0 +1,94 @@
+import assert from "node:assert/strict";
+import { parse } from "../api.ts";
+import { type CompileOptions, compile, compileToStage } from "../compile-api.ts";
+import type { Stage } from "../compiler/pipeline.ts";
+import * as func from "../dialects/func/ops.ts";
+import {
+  type Data,
+  DYNAMIC,
+  elementOf,
+  FloatType,
+  normalizer,
+  poison,
+  RankedType,
+  required,
+  type Scalar,
+  ShapedData,
+  symbolIn,
+  type Type,
+} from "../dialects/kit.ts";
+import { interpret } from "../interpreter/interpreter.ts";
+import { dataOfTensor, elementsOfData, tensorOfData } from "../interpreter/tensors.ts";
+import { load } from "../runtime/load.ts";
+import type { Model } from "../runtime/model.ts";
+import { print } from "../syntax/print.ts";
+
+export async function modelOf(
+  text: string,
+  options: CompileOptions & { readonly threads?: number } = {},
+): Promise<Model> {
+  return load(await compile(text, options), { threads: options.threads ?? 1 });
+}
+
+/** Small, seeded values for `types`. Their dynamic sizes are taken from `sizes`, in order. */
+export function sampleInputs(types: readonly Type[], sizes: readonly number[]): Data[] {
+  let [state, next] = [1, 0];
+  return types.map((type) => {
+    const element = elementOf(type);
+    const draw = (): Scalar => {
+      state = (state * 48271) % 0x7fffffff;
+      return normalizer(element)(element instanceof FloatType ? (state % 2001) / 1000 - 1 : BigInt((state % 15) - 7));
+    };
+    return type instanceof RankedType
+      ? ShapedData.generate(
+          type.shape.map((size) => (size === DYNAMIC ? sizes[next++] : size)),
+          draw,
+        )
+      : draw();
+  });
+}
+
+/** Asserts that `actual` has the shape and elements of `expected`, where those are not poison. */
+export function assertRefines(actual: Data, expected: Data, tolerance = 1e-4): void {
+  const [got, wanted] = [elementsOfData(actual), elementsOfData(expected)];
+  assert.deepEqual(got.shape, wanted.shape);
+  for (let i = 0; i < wanted.elements.length; i++) {
+    const [a, b] = [got.elements[i], wanted.elements[i]];
+    const isClose =
+      typeof a === "number" && typeof b === "number" && Math.abs(a - b) <= tolerance * Math.max(1, Math.abs(b));
+    if (b !== poison && !isClose) assert.equal(a, b, `element ${i} is ${String(a)}, not ${String(b)}`);
+  }
+}
+
+/** Asserts that the compiled `@main` gives the interpreter's results, on sample inputs with each list of dynamic sizes. */
+export async function assertCompiles(
+  text: string,
+  sizeLists: readonly (readonly number[])[] = [[]],
+  options: CompileOptions = {},
+): Promise<void> {
+  const main = required(symbolIn(parse(text, { allowUnregistered: true }), "main"), "@main");
+  const { inputs, results } = func.Func.view(main).function_type;
+  const model = await modelOf(text, options);
+  for (const sizes of sizeLists) {
+    const args = sampleInputs(inputs, sizes);
+    const tensors = await model.run(
+      args.map((arg, i) => tensorOfData(arg, inputs[i])),
+      { function: "main" },
+    );
+    for (const [i, expected] of interpret(main, args).entries())
+      assertRefines(dataOfTensor(await tensors[i].toData(), results[i]), expected);
+    for (const tensor of tensors) tensor.dispose();
+  }
+}
+
+/** The MLIR of `text` after a stage of the compiler. */
+export function textAfter(text: string, stage: Stage, options: CompileOptions = {}): string {
+  const module = parse(text, { allowUnregistered: true });
+  compileToStage(module, stage, options);
+  return print(module);
+}
+
+/** The kinds of kernel that `text` launches, in the order of the code. */
+export function launchesOf(text: string): string[] {
+  return [...textAfter(text, "schedule").matchAll(/call @([a-z]+)_\d+/g)].map((match) => match[1]);
+}
