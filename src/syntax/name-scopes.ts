@@ -1,5 +1,6 @@
 import { Block } from "../ir/block.ts";
 import { required } from "../ir/lists.ts";
+import type { Location } from "../ir/location.ts";
 import type { Type } from "../ir/types.ts";
 import { Value } from "../ir/value.ts";
 import type { Scanner, Word } from "./scanner.ts";
@@ -48,6 +49,12 @@ export class NameScopes {
   finish(): void {
     for (const [{ ref }] of this.forward.values()) this.p.fail("use of undeclared SSA value name", ref.offset);
     this.close();
+  }
+
+  /** Where the name has already been defined, or used ahead of its definition. */
+  earlierMention({ word }: OperandRef): Location | undefined {
+    const use = this.forward.get(word)?.[0];
+    return word.value?.location ?? (use && this.p.locationAt(use.ref.offset));
   }
 
   resolve(ref: OperandRef, type: Type): Value {

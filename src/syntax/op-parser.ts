@@ -186,8 +186,9 @@ export class OpParser extends AttributeParser {
     if (args.length > 0 && this.at("^")) this.fail("invalid block name in region with named arguments");
     if (args.length > 0 || !(this.at("}") || this.at("^"))) region.insert(new Block());
     for (const arg of args) {
-      if (arg.ref.word.value) {
-        const note = { message: "previously referenced here", location: arg.ref.word.value.location };
+      const location = this.names.earlierMention(arg.ref);
+      if (location) {
+        const note = { message: "previously referenced here", location };
         this.fail(`region entry argument '${this.textOf(arg.ref.word)}' is already in use`, arg.ref.offset, note);
       }
     }
