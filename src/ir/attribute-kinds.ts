@@ -171,5 +171,17 @@ export const unitAttr: AttributeKind<boolean, "optional"> = {
   write: (present) => (present ? UnitAttr.instance : undefined),
 };
 
-/** As `unitAttr`, for what upstream stores as a plain flag. Only bytecode shows the difference. */
-export const unitProperty: AttributeKind<boolean, "optional"> = { ...unitAttr };
+const UNSET = IntegerAttr.bool(false);
+
+/** As `unitAttr`, for what upstream stores as a plain flag. The generic form shows `false` when it is not set. */
+export const unitProperty: AttributeKind<boolean, "defaulted"> = {
+  summary: "unit property",
+  presence: "defaulted",
+  defaultValue: UNSET,
+  test: (attribute) => attribute === UnitAttr.instance || (attribute instanceof IntegerAttr && attribute.type === i1),
+  read: (attribute) => attribute !== UNSET,
+  write: (isSet) => (isSet ? UnitAttr.instance : UNSET),
+};
+
+/** Whether a format shows the attribute only by the literals around it. */
+export const isFlagKind = (kind: AttributeKind): boolean => kind === unitAttr || kind === unitProperty;

@@ -1,4 +1,4 @@
-import { unitAttr } from "../ir/attribute-kinds.ts";
+import { isFlagKind } from "../ir/attribute-kinds.ts";
 import { type Attribute, DictionaryAttr, UnitAttr } from "../ir/attributes.ts";
 import { type Block, Region } from "../ir/block.ts";
 import { type AnyOpDef, flatten, type Groups, type OpParts } from "../ir/op-definition.ts";
@@ -78,7 +78,7 @@ class FormatParser {
   private attribute({ index, isQualified }: Variable, isTentative: boolean): Attribute | undefined {
     const { p, def } = this;
     const kind = def.attributeKinds[index];
-    if (kind.test === unitAttr.test) return UnitAttr.instance;
+    if (isFlagKind(kind)) return UnitAttr.instance;
     if (kind.syntax && !isQualified) return kind.syntax.parse(p, def.attributeNames[index], !isTentative);
     return isTentative ? p.optionalAttribute(kind.valueType) : p.attribute(kind.valueType);
   }

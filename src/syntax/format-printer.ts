@@ -1,4 +1,4 @@
-import { unitAttr } from "../ir/attribute-kinds.ts";
+import { isFlagKind } from "../ir/attribute-kinds.ts";
 import type { Region } from "../ir/block.ts";
 import type { Operation } from "../ir/operation.ts";
 import type { Type } from "../ir/types.ts";
@@ -72,7 +72,7 @@ function printVariable(p: OpPrinter, op: Operation, variable: Variable, space: b
   if (kind === "attribute") {
     const attribute = op.properties[index];
     const attributeKind = op.def.attributeKinds[index];
-    if (!attribute || attributeKind.test === unitAttr.test) return;
+    if (!attribute || isFlagKind(attributeKind)) return;
     if (space) p.write(" ");
     if (attributeKind.syntax && !variable.isQualified) p.write(attributeKind.syntax.spell(attribute));
     else if (attributeKind.valueType) p.attributeWithoutType(attribute);

@@ -1,5 +1,5 @@
 import { unitProperty } from "../../ir/attribute-kinds.ts";
-import { type Attribute, DenseArrayAttr, UnitAttr } from "../../ir/attributes.ts";
+import { type Attribute, DenseArrayAttr } from "../../ir/attributes.ts";
 import type { AnyOpDef } from "../../ir/op-definition.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { i32 } from "../../ir/types.ts";
@@ -50,7 +50,7 @@ export function readProperties(
     const [index, isPresent] = def.attributeKinds[slot].presence === "required" ? [d.number(), true] : d.flagged();
     if (isPresent) properties[slot] = entries.attribute(d, index);
   }
-  for (const slot of flagSlots(def)) if (d.byte()) properties[slot] = UnitAttr.instance;
+  for (const slot of flagSlots(def)) properties[slot] = unitProperty.write(d.byte() !== 0);
   if (hasNativeSegments(def, version))
     properties[def.segmentSlot] = DenseArrayAttr.ofIntegers(i32, readSegmentSizes(d, def.operandGroups.list.length));
   if (!d.atEnd) d.fail(`the properties of '${def.name}' are not those of MLIR 22`);
@@ -66,7 +66,7 @@ export function writeProperties(out: Encoder, op: Operation, entries: EntryWrite
     if (def.attributeKinds[slot].presence === "required") out.number(index);
     else out.flagged(index, value !== undefined);
   }
-  for (const slot of flagSlots(def)) out.byte(op.properties[slot] ? 1 : 0);
+  for (const slot of flagSlots(def)) out.byte(unitProperty.read(op.properties[slot]) ? 1 : 0);
   if (!hasNativeSegments(def, version)) return;
   const sizes = def.segmentSizes(op) ?? [];
   out.flagged(sizes.length, false);
