@@ -11,6 +11,8 @@ import {
 } from "node:fs";
 import { Source } from "../ir/source.ts";
 import { UsageError } from "../rewrite/pass.ts";
+import { isBytecode, MAGIC } from "../syntax/bytecode/encoding.ts";
+import { type RandomAccess, sourceWithoutLongStrings } from "../syntax/long-strings.ts";
 
 /** The longest byte array that Node 20 can make. */
 const MAX_INPUT_BYTES = 2 ** 32 - 1;
@@ -68,8 +70,33 @@ export function readBytes(path: string): Uint8Array {
   });
 }
 
-export function readSource(path: string, bytes: Uint8Array = readBytes(path)): Source {
-  return new Source(path === "-" ? "<stdin>" : path, bytes);
+/** From this size on, the weights in a text file are not read until they are decoded. */
+const HUGE_TEXT_BYTES = 1 << 24;
+
+function randomAccess(path: string, size: number): RandomAccess {
+  let buffer = Buffer.alloc(0);
+  const read = (start: number, end: number): Uint8Array => {
+    if (buffer.length < end - start) buffer = Buffer.allocUnsafeSlow(end - start);
+    const descriptor = openSync(path, "r");
+    try {
+      if (readSync(descriptor, buffer, 0, end - start, start) < end - start)
+        throw new UsageError(`'${path}' changed while it was being read`);
+    } finally {
+      closeSync(descriptor);
+    }
+    return buffer.subarray(0, end - start);
+  };
+  return { size, read: (start, end) => accessing("read", path, () => read(start, end)) };
+}
+
+/** MLIR text or bytecode from a file, or from standard input for `-`. Without `bytes`, it takes the least memory. */
+export function readSource(path: string, bytes?: Uint8Array): Source {
+  const size = bytes || path === "-" ? 0 : accessing("read", path, () => statSync(path).size);
+  if (size >= HUGE_TEXT_BYTES && size < MAX_INPUT_BYTES) {
+    const file = randomAccess(path, size);
+    if (!isBytecode(new Source(path, file.read(0, MAGIC.length)))) return sourceWithoutLongStrings(path, file);
+  }
+  return new Source(path === "-" ? "<stdin>" : path, bytes ?? readBytes(path));
 }
 
 export type Output = Iterable<Uint8Array | string>;

@@ -1,6 +1,12 @@
 const NEWLINE = 0x0a;
 const LONGEST_SHOWN_LINE = 1000;
 
+/** The digits of a long hex string, which have stayed in their file. What `read` gives lasts until the next call. */
+export interface OmittedText {
+  readonly length: number;
+  read(from: number, to: number): Uint8Array;
+}
+
 /** An input file. Positions in it are byte offsets; lines are only counted when someone asks. */
 export class Source {
   readonly bytes: Uint8Array;
@@ -9,6 +15,8 @@ export class Source {
   constructor(
     readonly name: string,
     content: string | Uint8Array,
+    /** What `content` lacks, by the offset where it belongs. */
+    readonly omitted: ReadonlyMap<number, OmittedText> = new Map(),
   ) {
     this.bytes = typeof content === "string" ? new TextEncoder().encode(content) : content;
   }

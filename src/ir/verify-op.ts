@@ -169,7 +169,9 @@ function checkRegionSizes(op: Operation): Verdict {
 }
 
 function checkBranchOperands(op: Operation): Verdict {
-  for (const [i, { start, count }] of (op.ask("successorOperands") ?? []).entries()) {
+  // If the op has too few successors or too many, its own verifier says so.
+  const ranges = op.ask("successorOperands")?.slice(0, op.successors.length) ?? [];
+  for (const [i, { start, count }] of ranges.entries()) {
     const parameters = op.successors[i].arguments;
     if (count !== parameters.length)
       return plainError(

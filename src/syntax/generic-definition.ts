@@ -8,6 +8,7 @@ export function genericDefinition(context: Context, name: string): AnyOpDef | st
   if (name === "") return "empty operation name is invalid";
   if (name.includes("\0")) return "null character not allowed in operation name";
   const dialect = name.split(".")[0];
+  if (name === `${dialect}.`) return `expected an operation name after '${name}'`;
   const known = context.dialect(dialect);
   if (known?.allowsUnknownOps || (known?.isPartial && context.allowUnregistered)) return unregisteredOp(name);
   if (name.includes(".") && known)

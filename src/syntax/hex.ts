@@ -36,6 +36,16 @@ function decodeRun(text: DataView, out: DataView, table: Uint16Array, from: numb
 }
 
 const RUN_BYTES = 1 << 14;
+const PIECE_DIGITS = 1 << 19;
+
+const viewOf = ({ buffer, byteOffset, length }: Uint8Array): DataView => new DataView(buffer, byteOffset, length);
+
+function decodePiece(digits: Uint8Array, bytes: Uint8Array): boolean {
+  const [text, out, table, count] = [viewOf(digits), viewOf(bytes), pairTable(), digits.length / 2];
+  for (let at = 0; at < count; at += RUN_BYTES)
+    if (!decodeRun(text, out, table, at, Math.min(at + RUN_BYTES, count))) return false;
+  return true;
+}
 
 /**
  * Consumes a `"0x..."` string and gives its bytes, or consumes nothing if the next token is not one.
@@ -45,16 +55,16 @@ export function parseOptionalHexString(p: Scanner, header = 0): Uint8Array | und
   if (!p.at('"0x')) return undefined;
   // A view keeps offsets small, and on a Node Buffer it keeps the native search.
   const rest = p.bytes.subarray(p.offset + 3);
-  const length = rest.indexOf(0x22);
-  if (length < 0 || length % 2 !== 0) return undefined;
-  const bytes = new Uint8Array(length / 2 + header).subarray(header);
-  const [text, out, table] = [
-    new DataView(rest.buffer, rest.byteOffset, length),
-    new DataView(bytes.buffer, header),
-    pairTable(),
-  ];
-  for (let at = 0; at < bytes.length; at += RUN_BYTES)
-    if (!decodeRun(text, out, table, at, Math.min(at + RUN_BYTES, bytes.length))) return undefined;
-  p.advanceTo(p.offset + length + 4);
+  const present = rest.indexOf(0x22);
+  const digits = p.source.omitted.get(p.offset + 3) ?? {
+    length: present,
+    read: (from: number, to: number): Uint8Array => rest.subarray(from, to),
+  };
+  if (present < 0 || digits.length % 2 !== 0) return undefined;
+  const bytes = new Uint8Array(digits.length / 2 + header).subarray(header);
+  for (let at = 0; at < digits.length; at += PIECE_DIGITS)
+    if (!decodePiece(digits.read(at, Math.min(at + PIECE_DIGITS, digits.length)), bytes.subarray(at / 2)))
+      return undefined;
+  p.advanceTo(p.offset + present + 4);
   return bytes;
 }

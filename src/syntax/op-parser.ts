@@ -321,7 +321,7 @@ export class OpParser extends AttributeParser {
     if (!(type instanceof FunctionType)) this.fail("expected function type", typeStart);
     if (type.inputs.length !== refs.length)
       this.fail(
-        `expected ${refs.length} operand type${refs.length === 1 ? " " : "s"} but had ${type.inputs.length}`,
+        `expected ${refs.length} operand type${refs.length === 1 ? "" : "s"} but had ${type.inputs.length}`,
         typeStart,
       );
     const operands = this.resolveAll(refs, type.inputs);

@@ -43,7 +43,7 @@ export type Printable = string | number | bigint | Value | Type | Attribute | Bl
 
 /** A line break and the indentation of each depth. */
 const LINE_STARTS: string[] = [];
-const HEX_RUN = 1 << 22;
+const HEX_RUN = 1 << 16;
 
 /** The discardable attributes that the generic form shows. */
 function genericAttributes(op: Operation): readonly NamedAttribute[] {

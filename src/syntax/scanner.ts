@@ -9,6 +9,8 @@ import { ByteTable, HASH_MASK, Slice } from "./byte-table.ts";
 /** Regions, types, attributes and expressions may nest this deep, so that recursion over the IR never overflows. */
 export const MAX_NESTING = 256;
 
+const MAX_STRING_LENGTH = 2 ** 28;
+
 const LETTER = 1;
 const DIGIT = 2;
 export const IN_KEYWORD = 4;
@@ -169,6 +171,7 @@ export class Scanner {
   }
 
   slice(start: number, end: number): string {
+    if (end - start > MAX_STRING_LENGTH) this.fail("a string may hold at most 256 MiB", start);
     if (end - start > 24) return bytesToString(this.bytes.subarray(start, end));
     let text = "";
     for (let at = start; at < end; at++) {
@@ -176,6 +179,20 @@ export class Scanner {
       text += String.fromCharCode(this.bytes[at]);
     }
     return text;
+  }
+
+  /** As `slice`, with any long strings that the source has left out. */
+  private wholeText(start: number, end: number): string {
+    const text = this.slice(start, end);
+    if (this.source.omitted.size === 0 || !text.includes("0x")) return text;
+    let [whole, from] = ["", start];
+    for (const [at, omitted] of this.source.omitted) {
+      if (at <= start || at > end) continue;
+      if (whole.length + omitted.length > MAX_STRING_LENGTH) this.fail("a string may hold at most 256 MiB", start);
+      whole += this.slice(from, at) + bytesToString(omitted.read(0, omitted.length));
+      from = at;
+    }
+    return whole + this.slice(from, end);
   }
 
   /** The next keyword, without consuming it. */
@@ -237,7 +254,7 @@ export class Scanner {
   optionalString(): string | undefined {
     if (this.byteAt(this.offset) !== QUOTE) return undefined;
     const [start, end] = [this.offset + 1, this.stringEnd(this.offset) - 1];
-    const text = this.slice(start, end);
+    const text = this.wholeText(start, end);
     const value = text.includes("\\") ? this.unescape(start, end) : text;
     this.advanceTo(end + 1);
     return value;
@@ -351,6 +368,6 @@ export class Scanner {
       at = char === '"' ? this.stringEnd(at) : at + (isArrow ? 2 : 1);
     } while (open.length > 0);
     this.advanceTo(at);
-    return this.slice(start, at);
+    return this.wholeText(start, at);
   }
 }

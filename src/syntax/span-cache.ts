@@ -2,7 +2,9 @@ import { ByteTable, HASH_MASK, Slice } from "./byte-table.ts";
 import { CLASSES, IN_KEYWORD } from "./scanner.ts";
 
 const LONGEST_SPAN = 400;
-const [SPACE, PLUS, MINUS, COLON, GREATER, SLASH, LESS] = [..." +-:>/<"].map((char) => char.charCodeAt(0));
+const [SPACE, PLUS, MINUS, COLON, GREATER, SLASH, LESS, QUOTE, ZERO] = [...' +-:>/<"0'].map((char) =>
+  char.charCodeAt(0),
+);
 /** How each byte changes the depth of brackets. */
 const NESTING = Int8Array.from({ length: 256 }, (_, byte) => {
   const char = String.fromCharCode(byte);
@@ -44,6 +46,8 @@ export class SpanCache<T> {
     let at = start;
     for (let depth = 0; at < limit; ) {
       const byte = bytes[at];
+      // Two hex strings may look alike and differ in what the source has left out.
+      if (byte === QUOTE && bytes[at + 1] === ZERO) return limit;
       const change = byte === GREATER && bytes[at - 1] === MINUS ? 0 : NESTING[byte];
       const opens = change > 0 && (byte === LESS || at === start);
       const isSign = this.mayHaveType && (byte === MINUS || byte === PLUS);

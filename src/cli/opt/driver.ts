@@ -14,10 +14,11 @@ import { checkExpectations } from "./expected-diagnostics.ts";
 import { type OptFlags, printOptionsOf, SPLIT_MARKER } from "./flags.ts";
 import { irDumps } from "./ir-dumps.ts";
 import type { Registry } from "./registry.ts";
-import { Statistics, Timing } from "./reports.ts";
+import { now, Statistics, Timing } from "./reports.ts";
 import { crashReproducer, reproducerOf, takeReproducerSettings } from "./reproducer.ts";
 import { dialectsRequiredBy, pipelineFromText } from "./requested-pipeline.ts";
 import { type Part, splitInput } from "./split-input.ts";
+import { tuneEngineFor } from "./tune-engine.ts";
 
 /** Takes each part of an input through reading, the passes and writing. */
 export class Driver {
@@ -44,7 +45,7 @@ export class Driver {
 
   private async read(context: Context, source: Source, part: Part): Promise<Operation> {
     const read = isBytecode(source) ? (await import("../../syntax/read.ts")).readModule : parseSource;
-    const start = performance.now();
+    const start = now();
     const top = read(context, source, { ...part, implicitModule: !this.given["no-implicit-module"] });
     this.timing.record("Parser", start);
     if (this.given["verify-roundtrip"]) (await import("./round-trip.ts")).verifyRoundTrip(context, top);
@@ -121,13 +122,14 @@ export class Driver {
   async run(source: Source): Promise<number> {
     const { given, timing } = this;
     const context = await this.contextFor(source);
+    await tuneEngineFor(source);
     const outputs: Output[] = [];
     for (const [i, part] of splitInput(source, isBytecode(source) ? undefined : given["split-input-file"]).entries()) {
       const marker = given["output-split-marker"] ?? SPLIT_MARKER;
       if (i > 0 && marker) outputs.push([`${marker}\n`]);
       outputs.push(...(await this.process(context, source, part)));
     }
-    const [path, start] = [given.o ?? "-", performance.now()];
+    const [path, start] = [given.o ?? "-", now()];
     if (!this.hasFailed || path === "-") writeOutput(path, chained(outputs));
     timing.record("Output", start);
     if (given["mlir-pass-statistics"])

@@ -24,19 +24,22 @@ function addTo<Key>(totals: Map<Key, number>, key: Key, amount: number): void {
   totals.set(key, (totals.get(key) ?? 0) + amount);
 }
 
+/** In seconds. `performance` would load a module at every start. */
+export const now = (): number => process.uptime();
+
 /** Adds up the time that each pass, and each other phase, takes. */
 export class Timing implements Instrumentation {
-  private readonly start = performance.now();
+  private readonly start = now();
   private readonly totals = new Map<string, number>();
   private passStart = 0;
 
   /** Ends a phase that began at `start`. */
   record(phase: string, start: number): void {
-    addTo(this.totals, phase, performance.now() - start);
+    addTo(this.totals, phase, now() - start);
   }
 
   beforePass(): void {
-    this.passStart = performance.now();
+    this.passStart = now();
   }
 
   afterPass(pass: Pass): void {
@@ -44,11 +47,11 @@ export class Timing implements Instrumentation {
   }
 
   report(longestFirst: boolean): string {
-    const total = performance.now() - this.start;
+    const total = now() - this.start;
     const rows = [...this.totals];
     if (longestFirst) rows.sort(([, a], [, b]) => b - a);
     rows.push(["Rest", rows.reduce((rest, [, time]) => rest - time, total)], ["Total", total]);
-    const seconds = (time: number): string => (time / 1000).toFixed(4);
+    const seconds = (time: number): string => time.toFixed(4);
     const lines = rows.map(
       ([name, time]) => `${seconds(time).padStart(10)} (${((100 * time) / total).toFixed(1).padStart(5)}%)  ${name}\n`,
     );
