@@ -74,17 +74,18 @@ export class Interpreter implements Machine {
     return slot;
   };
 
+  private readonly stepOf = (op: Operation): Step => ({
+    op,
+    evaluate: evaluatorOf(op),
+    operands: op.operands.map(this.slotOf),
+    results: op.results.map(this.slotOf),
+  });
+
   private planOf(block: Block): Plan {
     let plan = this.plans.get(block);
     if (!plan) {
       const args = block.arguments.map(this.slotOf);
-      const steps = block.ops.map((op) => ({
-        op,
-        evaluate: evaluatorOf(op),
-        operands: op.operands.map(this.slotOf),
-        results: op.results.map(this.slotOf),
-      }));
-      plan = { arguments: args, steps };
+      plan = { arguments: args, steps: block.ops.map(this.stepOf) };
       this.plans.set(block, plan);
     }
     return plan;
@@ -92,6 +93,15 @@ export class Interpreter implements Machine {
 
   read(value: Value): Data {
     return this.frame[this.slotOf(value)];
+  }
+
+  assign(value: Value, data: Data): void {
+    this.frame[this.slotOf(value)] = data;
+  }
+
+  /** Runs one op on the current values of its operands and captures. `read` then gives its results. */
+  execute(op: Operation): void {
+    this.runSteps([this.stepOf(op)]);
   }
 
   call(region: Region, args: readonly Data[]): Data[] {
@@ -119,9 +129,13 @@ export class Interpreter implements Machine {
 
   private runBlock(block: Block, args: readonly Data[]): readonly Data[] | Jump {
     const plan = this.planOf(block);
+    for (let i = 0; i < args.length; i++) this.frame[plan.arguments[i]] = args[i];
+    return this.runSteps(plan.steps);
+  }
+
+  private runSteps(steps: readonly Step[]): readonly Data[] | Jump {
     const { frame } = this;
-    for (let i = 0; i < args.length; i++) frame[plan.arguments[i]] = args[i];
-    for (const { op, evaluate, operands, results } of plan.steps) {
+    for (const { op, evaluate, operands, results } of steps) {
       if (--this.stepsLeft < 0)
         throw new InterpreterError("out-of-steps", op, "was reached when the interpreter ran out of steps");
       try {

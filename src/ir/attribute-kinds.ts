@@ -27,6 +27,8 @@ export interface AttributeKind<T = unknown, Presence = "required" | "optional" |
   readonly defaultValue?: Attribute;
   /** The type that goes without saying in a format. */
   readonly valueType?: Type;
+  /** The cases of an enumeration, or each of a set's flags alone. */
+  readonly choices?: readonly T[];
 }
 
 export type RequiredKind<T> = AttributeKind<T, "required">;

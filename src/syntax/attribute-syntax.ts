@@ -64,7 +64,7 @@ export function integerEnum<const Case extends string>(
       ? kind.write(text as Case)
       : p.failOp(`invalid ${name} attribute specification: "${text}"`, start);
   };
-  return { ...kind, syntax: { parse, spell: (attribute) => keywordOrString(kind.read(attribute)) } };
+  return { ...kind, choices: cases, syntax: { parse, spell: (attribute) => keywordOrString(kind.read(attribute)) } };
 }
 
 /** An attribute kind that is also an entry of its dialect's `attributes`. */
@@ -74,7 +74,7 @@ export type DialectKind<T> = RequiredKind<T> & { readonly parseBody: (p: Attribu
 function bracketedKind<T>(
   name: string,
   summary: string,
-  codec: { parse(p: AttributeParser): T; spell(value: T): string; read(text: string): T },
+  codec: { choices: readonly T[]; parse(p: AttributeParser): T; spell(value: T): string; read(text: string): T },
 ): DialectKind<T> {
   const [dialect, mnemonic] = name.split(".");
   const write = (value: T): Attribute => DialectAttr.get(dialect, `${mnemonic}<${codec.spell(value)}>`);
@@ -92,7 +92,8 @@ function bracketedKind<T>(
   };
   const parse = (p: AttributeParser, _name: string, isRequired: boolean): Attribute | undefined =>
     p.at("#") ? p.attribute() : isRequired || p.at("<") ? parseBody(p) : undefined;
-  return { ...kind, parseBody, syntax: { parse, spell: ({ body }: DialectAttr) => body.slice(mnemonic.length) } };
+  const spell = ({ body }: DialectAttr): string => body.slice(mnemonic.length);
+  return { ...kind, choices: codec.choices, parseBody, syntax: { parse, spell } };
 }
 
 function parseCase<Case extends string>(p: AttributeParser, name: string, cases: readonly Case[]): Case {
@@ -108,6 +109,7 @@ export function enumAttribute<const Case extends string>(
   summary: string,
 ): DialectKind<Case> {
   return bracketedKind<Case>(name, summary, {
+    choices: cases,
     parse: (p) => parseCase(p, name, cases),
     spell: String,
     read: (text) => text as Case,
@@ -124,6 +126,7 @@ export function flagsAttribute<const Flag extends string>(
   const among = (given: readonly string[]): Flag[] =>
     flags.filter((flag) => given.includes(flag) || (all && given.includes(all)));
   return bracketedKind<readonly Flag[]>(name, summary, {
+    choices: flags.map((flag) => [flag]),
     parse: (p) => among(p.separated(() => parseCase(p, name, words))),
     spell: (set) => (all && among(set).length === flags.length ? all : among(set).join(separator) || "none"),
     read: (text) => among(text.split(separator)),

@@ -154,6 +154,7 @@ export function parsePredicate(p: AttributeParser): Attribute {
 }
 
 const predicateAttr: RequiredKind<IntegerPredicate> = {
+  choices: INTEGER_PREDICATES,
   ...attributeKind(DialectAttr, "index comparison predicate kind", {
     test: (attribute) => attribute === predicateNamed(predicateIn(attribute)),
     read: predicateIn,

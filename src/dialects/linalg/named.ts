@@ -66,6 +66,7 @@ export function namedOp<A extends AttributeSlots>(mnemonic: string, spec: NamedS
       const iteratorTypes = written ? iteratorsWriting(written) : [];
       return { indexingMaps, iteratorTypes: spec.isParallel ? iteratorTypes.fill("parallel") : iteratorTypes };
     },
+    arity: spec.arity,
     impliedBody: spec.body,
     derivedAttributes(view) {
       const maps = spec.showsMemoizedMaps && indexingMapsAttr.write(spec.maps(view));

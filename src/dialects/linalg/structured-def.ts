@@ -4,6 +4,7 @@ import {
   Block,
   Builder,
   type Data,
+  type DictionaryAttr,
   DYNAMIC,
   type Effect,
   type Location,
@@ -45,6 +46,8 @@ export interface StructuredSpec<S extends Slots> {
   destinations(op: View<S>): readonly Value[];
   /** Must cope with operands of any number and rank, since the verifier calls it. */
   loops(op: View<S>): { readonly indexingMaps: readonly AffineMap[]; readonly iteratorTypes: readonly IteratorType[] };
+  /** The number of inputs of a named op, given the attributes as they were written. */
+  arity?(attributes: DictionaryAttr): number;
   /** The body that goes without saying. It is built with the op, unless one is given. */
   impliedBody?(b: Builder, args: readonly Value[], op: View<S>): Value;
 }
@@ -84,7 +87,7 @@ function sharedBehavior<S extends Slots>(spec: StructuredSpec<S>): Partial<OpBeh
 export class StructuredOpDef<S extends Slots> extends OpDef<S> {
   constructor(
     mnemonic: string,
-    private readonly own: Partial<S> & OpBehavior<S> & StructuredSpec<S>,
+    readonly own: Partial<S> & OpBehavior<S> & StructuredSpec<S>,
   ) {
     super(`linalg.${mnemonic}`, {
       ...sharedBehavior(own),
