@@ -6,7 +6,23 @@ export interface Monomial {
   readonly atoms: readonly Term[];
 }
 
-const keyOf = (atoms: readonly Term[]): string => atoms.map(({ id }) => id).join("*");
+/** Lower degrees first, and then by the atoms' ids. */
+function compare({ atoms: a }: Monomial, { atoms: b }: Monomial): number {
+  if (a.length !== b.length) return a.length - b.length;
+  for (let i = 0; i < a.length; i++) if (a[i] !== b[i]) return a[i].id - b[i].id;
+  return 0;
+}
+
+function normalized(given: readonly Monomial[]): readonly Monomial[] {
+  if (given.every((each, i) => each.coefficient !== 0n && (i === 0 || compare(given[i - 1], each) < 0))) return given;
+  const monomials: Monomial[] = [];
+  for (const next of given.toSorted(compare)) {
+    const like = monomials.length > 0 && compare(monomials[monomials.length - 1], next) === 0 ? monomials.pop() : undefined;
+    const sum = like ? { coefficient: like.coefficient + next.coefficient, atoms: next.atoms } : next;
+    if (sum.coefficient !== 0n) monomials.push(sum);
+  }
+  return monomials;
+}
 
 /** `atoms` without one of each of `divisors`, if it has them all. */
 function withoutAtoms(atoms: readonly Term[], divisors: readonly Term[]): Term[] | undefined {
@@ -23,7 +39,8 @@ function withoutAtoms(atoms: readonly Term[], divisors: readonly Term[]): Term[]
 export class Polynomial {
   static readonly zero: Polynomial = new Polynomial([]);
   readonly monomials: readonly Monomial[];
-  readonly key: string;
+  private cachedKey: string | undefined;
+  private cachedAtoms: readonly Term[] | undefined;
 
   static constant(value: bigint): Polynomial {
     return new Polynomial([{ coefficient: value, atoms: [] }]);
@@ -34,18 +51,28 @@ export class Polynomial {
   }
 
   constructor(monomials: readonly Monomial[]) {
-    const byKey = new Map<string, Monomial>();
-    for (const { coefficient, atoms } of monomials) {
-      const key = keyOf(atoms);
-      byKey.set(key, { coefficient: coefficient + (byKey.get(key)?.coefficient ?? 0n), atoms });
-    }
-    const entries = [...byKey].filter(([, { coefficient }]) => coefficient !== 0n).sort(([a], [b]) => (a < b ? -1 : 1));
-    this.monomials = entries.map(([, monomial]) => monomial);
-    this.key = entries.map(([key, { coefficient }]) => `${coefficient}:${key}`).join();
+    this.monomials = normalized(monomials);
   }
 
-  get atoms(): Term[] {
-    return [...new Set(this.monomials.flatMap(({ atoms }) => atoms))];
+  /** Equal polynomials have equal keys. */
+  get key(): string {
+    if (this.cachedKey === undefined) {
+      this.cachedKey = "";
+      for (const { coefficient, atoms } of this.monomials) {
+        this.cachedKey += `+${coefficient}`;
+        for (const { id } of atoms) this.cachedKey += `*${id}`;
+      }
+    }
+    return this.cachedKey;
+  }
+
+  get atoms(): readonly Term[] {
+    if (!this.cachedAtoms) {
+      const distinct: Term[] = [];
+      for (const { atoms } of this.monomials) for (const atom of atoms) if (!distinct.includes(atom)) distinct.push(atom);
+      this.cachedAtoms = distinct;
+    }
+    return this.cachedAtoms;
   }
 
   get constantPart(): bigint {
@@ -72,20 +99,20 @@ export class Polynomial {
   }
 
   scale(factor: bigint): Polynomial {
+    if (factor === 1n) return this;
     return new Polynomial(
       this.monomials.map(({ coefficient, atoms }) => ({ coefficient: coefficient * factor, atoms })),
     );
   }
 
   mul(other: Polynomial): Polynomial {
-    return new Polynomial(
-      this.monomials.flatMap((a) =>
-        other.monomials.map((b) => ({
-          coefficient: a.coefficient * b.coefficient,
-          atoms: [...a.atoms, ...b.atoms].sort((x, y) => x.id - y.id),
-        })),
-      ),
-    );
+    if (other.isConstant) return this.scale(other.constantPart);
+    if (this.isConstant) return other.scale(this.constantPart);
+    const products: Monomial[] = [];
+    for (const a of this.monomials)
+      for (const b of other.monomials)
+        products.push({ coefficient: a.coefficient * b.coefficient, atoms: a.atoms.concat(b.atoms).sort((x, y) => x.id - y.id) });
+    return new Polynomial(products);
   }
 
   filter(keep: (monomial: Monomial) => boolean): Polynomial {

@@ -23,9 +23,12 @@ export const termType = (type: Type): Type => (type === indexType ? i64 : type);
 type Parts<T extends Term> = T extends unknown ? Omit<T, "id" | "variables" | "isData" | "depth"> : never;
 
 function freeVariables(children: readonly Term[], bound: readonly Variable[]): ReadonlySet<Variable> {
-  const sets = children.map(({ variables }) => variables).filter(({ size }) => size > 0);
-  if (bound.length === 0 && sets.every((set) => set === sets[0])) return sets[0] ?? NO_VARIABLES;
-  return new Set(sets.flatMap((set) => [...set]).filter((variable) => !bound.includes(variable)));
+  let union = NO_VARIABLES;
+  for (const { variables } of children) {
+    if (union.size === 0) union = variables;
+    else for (const variable of variables) if (!union.has(variable)) union = new Set(union).add(variable);
+  }
+  return bound.length === 0 ? union : new Set([...union].filter((variable) => !bound.includes(variable)));
 }
 
 /** Makes terms exactly as asked, and each distinct one once. `Algebra` simplifies on top of it. */
@@ -34,6 +37,7 @@ export class TermTable {
   private readonly samples = new Map<string, Operation>();
   private readonly reductions = new Map<string, Reduction>();
   private readonly objectIds = new Map<object, number>();
+  private readonly integers = new Map<number | bigint, Term>();
   private count = 0;
 
   private idOf(thing: object): number {
@@ -46,13 +50,12 @@ export class TermTable {
     const known = this.terms.get(key);
     if (known) return known;
     const children = childrenOf(parts as Term);
-    const term = {
-      ...parts,
+    const term = Object.assign(parts, {
       id: this.count++,
       variables: freeVariables(children, bound),
       isData: parts.kind === "load" || children.some(({ isData }) => isData),
       depth: children.reduce((deepest, { depth }) => Math.max(deepest, depth + 1), 0),
-    } as Term;
+    }) as Term;
     this.terms.set(key, term);
     return term;
   }
@@ -63,7 +66,9 @@ export class TermTable {
   }
 
   integer(value: number | bigint): Term {
-    return this.constant(IntegerAttr.get(i64, value));
+    const known = this.integers.get(value) ?? this.constant(IntegerAttr.get(i64, value));
+    this.integers.set(value, known);
+    return known;
   }
 
   outer(value: Value): Term {
