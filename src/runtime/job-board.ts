@@ -69,7 +69,11 @@ export class JobBoard {
   }
 
   /** Gives false if a worker took a chunk and never finished it. Throws if a chunk failed. */
-  run({ kernel, slots, units, chunks, scratch, scratchBytes }: Job, runKernel: KernelRunner): boolean {
+  run(
+    { kernel, slots, units, chunks, scratch, scratchBytes }: Job,
+    runKernel: KernelRunner,
+    patienceMs = PATIENCE_MS,
+  ): boolean {
     const { words } = this;
     this.job.set([kernel, slots, units, chunks, scratch, scratchBytes]);
     words[FAILED] = 0;
@@ -79,7 +83,7 @@ export class JobBoard {
     const start = performance.now();
     this.work(runKernel, 0);
     for (let spins = 0; spins < SPINS && Atomics.load(words, UNFINISHED) > 0; ) spins++;
-    let patience = PATIENCE_MS + 100 * (performance.now() - start);
+    let patience = patienceMs + 100 * (performance.now() - start);
     for (let left = Atomics.load(words, UNFINISHED); left > 0; left = Atomics.load(words, UNFINISHED)) {
       if (Atomics.wait(words, UNFINISHED, left, WAIT_MS) === "timed-out") patience -= WAIT_MS;
       if (patience < 0) return false;

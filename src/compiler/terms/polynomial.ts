@@ -17,7 +17,8 @@ function normalized(given: readonly Monomial[]): readonly Monomial[] {
   if (given.every((each, i) => each.coefficient !== 0n && (i === 0 || compare(given[i - 1], each) < 0))) return given;
   const monomials: Monomial[] = [];
   for (const next of given.toSorted(compare)) {
-    const like = monomials.length > 0 && compare(monomials[monomials.length - 1], next) === 0 ? monomials.pop() : undefined;
+    const like =
+      monomials.length > 0 && compare(monomials[monomials.length - 1], next) === 0 ? monomials.pop() : undefined;
     const sum = like ? { coefficient: like.coefficient + next.coefficient, atoms: next.atoms } : next;
     if (sum.coefficient !== 0n) monomials.push(sum);
   }
@@ -69,7 +70,8 @@ export class Polynomial {
   get atoms(): readonly Term[] {
     if (!this.cachedAtoms) {
       const distinct: Term[] = [];
-      for (const { atoms } of this.monomials) for (const atom of atoms) if (!distinct.includes(atom)) distinct.push(atom);
+      for (const { atoms } of this.monomials)
+        for (const atom of atoms) if (!distinct.includes(atom)) distinct.push(atom);
       this.cachedAtoms = distinct;
     }
     return this.cachedAtoms;
@@ -111,7 +113,10 @@ export class Polynomial {
     const products: Monomial[] = [];
     for (const a of this.monomials)
       for (const b of other.monomials)
-        products.push({ coefficient: a.coefficient * b.coefficient, atoms: a.atoms.concat(b.atoms).sort((x, y) => x.id - y.id) });
+        products.push({
+          coefficient: a.coefficient * b.coefficient,
+          atoms: a.atoms.concat(b.atoms).sort((x, y) => x.id - y.id),
+        });
     return new Polynomial(products);
   }
 

@@ -1,0 +1,112 @@
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { after, test } from "node:test";
+import { decodeNpy } from "../../runtime/npy.ts";
+
+const folder = mkdtempSync(join(tmpdir(), "tessera-run-"));
+after(() => rmSync(folder, { recursive: true }));
+const tessera = (args, input?) =>
+  spawnSync(process.execPath, [resolve("dist/tessera.js"), ...args], { cwd: folder, input });
+
+const SCALE = `func.func @scale(%x: tensor<2x?xf32>, %by: f32) -> (tensor<2x?xf32>, f32) {
+  %zero = arith.constant 0.0 : f32
+  %positive = arith.cmpf ogt, %by, %zero : f32
+  cf.assert %positive, "the factor must be positive"
+  %y = linalg.map ins(%x : tensor<2x?xf32>) outs(%x : tensor<2x?xf32>) (%v: f32, %o: f32) {
+    %w = arith.mulf %v, %by : f32
+    linalg.yield %w : f32
+  }
+  return %y, %by : tensor<2x?xf32>, f32
+}`;
+writeFileSync(join(folder, "scale.mlir"), SCALE);
+writeFileSync(join(folder, "scale.vmfb"), tessera(["compile", "--iree-input-demote-i64-to-i32"], SCALE).stdout);
+
+test("run prints results as iree-run-module does, from a module, a source file or standard input", () => {
+  const inputs = ["--input=2x2xf32=[1 2][3,4]", "--input=0.1"];
+  const expected = "EXEC @scale\nresult[0]: hal.buffer_view\n2x2xf32=[0.1 0.2][0.3 0.4]\nresult[1]: f32=0.1\n";
+  assert.equal(String(tessera(["run", "--module=scale.vmfb", "--function=scale", ...inputs]).stdout), expected);
+  assert.equal(String(tessera(["run", "scale.mlir", ...inputs]).stdout), expected);
+  assert.equal(
+    String(tessera(["run", "--module=-", ...inputs], readFileSync(join(folder, "scale.vmfb"))).stdout),
+    expected,
+  );
+});
+
+test("results go to .npy and raw files, which read back as inputs and expectations", () => {
+  const run = (...args) => tessera(["run", "scale.vmfb", ...args]);
+  run("--input=2x1xf32=3", "--input=f32=2", "--output=@y.npy", "--output=@by.bin");
+  assert.deepEqual(decodeNpy(readFileSync(join(folder, "y.npy"))), {
+    type: "f32",
+    shape: [2, 1],
+    data: Float32Array.of(6, 6),
+  });
+  assert.equal(
+    run("--input=@y.npy", "--input=f32=@by.bin", "--expected_output=2x1xf32=12", "--expected_output=(ignored)").status,
+    0,
+  );
+  assert.match(
+    String(run("--input=@y.npy", "--input=1", "--expected_output=2x1xf32=6 7").stderr),
+    /1 of 2 elements differ.* is 6 and not 7/,
+  );
+});
+
+test("bad input gives one message, exit status 1 and no output file", () => {
+  const running = (...inputs) => [
+    "run",
+    "scale.vmfb",
+    "--output=@out.npy",
+    ...inputs.map((input) => `--input=${input}`),
+  ];
+  const cases = [
+    [["compile", "-o", "out.vmfb"], /<stdin>:1:\d+: error: expected/, "func.func @f( {"],
+    [
+      ["compile", "scale.mlir", "--iree-vulkan-target=x", "-o", "out.vmfb"],
+      /IREE's flag '--iree-vulkan-target' has no meaning/,
+    ],
+    [["run", "missing.vmfb"], /cannot read 'missing.vmfb': no such file/],
+    [running("2x1xf32=1"), /takes 2 inputs, but got 1/],
+    [running("3x1xf32=1", "1"), /must be 2x\?xf32, but is 3x1xf32/],
+    [running("2x1xi32=1", "1"), /must be 2x\?xf32, but is 2x1xi32/],
+    [running("2x1xf32=1 2 3", "1"), /has 3 elements/],
+    [running("2x1xf32=one", "1"), /'one', which is not a number/],
+    [running("@scale.mlir", "1"), /not a .npy file/],
+    [running("2x1xf32=1", "-1"), /^<stdin>:4:3: error: the factor must be positive\n$/],
+  ];
+  for (const [args, message, input] of cases) {
+    const { status, stderr } = tessera(args, input);
+    assert.match(String(stderr), message);
+    assert.doesNotMatch(String(stderr), /\n\s+at /);
+    assert.equal(status, 1);
+  }
+  assert.deepEqual(
+    readdirSync(folder).filter((name) => name.startsWith("out")),
+    [],
+  );
+});
+
+test("bench gives its figures and each kernel's as JSON", () => {
+  const { stdout } = tessera([
+    "bench",
+    "scale.vmfb",
+    "--input=2x50xf32=1",
+    "--input=2",
+    "--threads=1",
+    "--runs=3",
+    "--profile",
+    "--json",
+  ]);
+  const { runs, min_ms, median_ms, peak_rss_mb, kernels } = JSON.parse(stdout);
+  assert.ok(runs === 3 && min_ms <= median_ms && peak_rss_mb > 0);
+  assert.deepEqual(
+    kernels.map(({ location, launches }) => [location, launches]),
+    [["<stdin>:5:8", 1]],
+  );
+});
+
+test("the demo matches PyTorch", () => {
+  const { stdout, status } = spawnSync(process.execPath, ["examples/demo.mjs"], { encoding: "utf8" });
+  assert.deepEqual([stdout.match(/matches PyTorch/g)?.length, status], [3, 0]);
+});
