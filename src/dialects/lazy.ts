@@ -26,18 +26,6 @@ const LOADERS: Record<string, () => Promise<{ dialect: Dialect }>> = {
 
 export const DIALECT_NAMES: readonly string[] = Object.keys(LOADERS);
 
-/** Past this size, loading everything costs less than looking. */
-const MAX_SEARCHED_BYTES = 1 << 18;
-
-/** The built-in dialects that `input` may use. */
-export function dialectsMentioned(input: Uint8Array): readonly string[] {
-  if (input.length > MAX_SEARCHED_BYTES) return DIALECT_NAMES;
-  const text = new TextDecoder().decode(input);
-  // In bytecode, a dialect's name is a string of its own, which ends with a zero.
-  const forms = (name: string): string[] => [`${name}.`, `#${name}<`, `!${name}<`, `${name}\0`];
-  return DIALECT_NAMES.filter((name) => forms(name).some((form) => text.includes(form)));
-}
-
 /** The named dialects, builtin, and all that they require, in one order whatever was asked for. */
 export async function loadDialects(names: readonly string[]): Promise<Dialect[]> {
   const loaded = new Map<string, Dialect>();

@@ -109,7 +109,9 @@ const HEX_PAIRS = Uint16Array.from({ length: 256 }, (_, byte) => HEX_DIGITS[byte
 /** Two upper-case ASCII digits a byte. */
 export function hexDigitsOf(bytes: Uint8Array): Uint8Array {
   const pairs = new Uint16Array(bytes.length);
-  for (let i = 0; i < bytes.length; i++) pairs[i] = HEX_PAIRS[bytes[i]];
+  const quads = new Int32Array(pairs.buffer, 0, Math.floor(bytes.length / 2));
+  for (let i = 0; i < quads.length; i++) quads[i] = HEX_PAIRS[bytes[2 * i]] | (HEX_PAIRS[bytes[2 * i + 1]] << 16);
+  if (bytes.length % 2 === 1) pairs[bytes.length - 1] = HEX_PAIRS[bytes[bytes.length - 1]];
   return new Uint8Array(pairs.buffer);
 }
 

@@ -10,7 +10,7 @@ import { Aliases, type AliasPlan } from "./aliases.ts";
 import { ByteWriter } from "./byte-writer.ts";
 import { printWithFormat } from "./format-printer.ts";
 import { syntaxOf } from "./op-syntax.ts";
-import { CONTINUES_GROUP } from "./value-names.ts";
+import { numberInGroup } from "./value-names.ts";
 
 export interface PrintOptions {
   /** Print every op in the generic form. */
@@ -120,10 +120,10 @@ export class OpPrinter extends ByteWriter {
   nameOf(value: Value): string {
     const results = value.definingOp?.results;
     if (!results || results.length === 1) return value.label === -1 ? "<<UNKNOWN SSA VALUE>>" : `%${value.label}`;
-    let first = value.index;
-    while (results[first].label === CONTINUES_GROUP) first--;
-    const isGrouped = results[first + 1]?.label === CONTINUES_GROUP;
-    return `%${results[first].label}${isGrouped ? `#${value.index - first}` : ""}`;
+    const number = numberInGroup(value);
+    const first = value.index - number;
+    const isGrouped = first + 1 < results.length && numberInGroup(results[first + 1]) > 0;
+    return `%${results[first].label}${isGrouped ? `#${number}` : ""}`;
   }
 
   operand(value: Value): void {
@@ -288,7 +288,7 @@ export class OpPrinter extends ByteWriter {
 
   private resultNames({ results }: Operation): void {
     for (let first = 0, end = 1; first < results.length; first = end++) {
-      while (end < results.length && results[end].label === CONTINUES_GROUP) end++;
+      while (end < results.length && numberInGroup(results[end]) > 0) end++;
       if (first > 0) this.write(", ");
       this.label(results[first]);
       if (end - first > 1) this.write(`:${end - first}`);
@@ -333,8 +333,8 @@ export class OpPrinter extends ByteWriter {
         for (const argument of block.arguments) this.argument(argument);
         for (let inner = block.first; inner; inner = inner.next) this.noteAliases(inner);
       }
-    for (const use of op.uses) this.type(use.value.type);
-    for (const result of op.results) this.type(result.type);
+    for (let i = 0; i < op.uses.length; i++) this.type(op.uses[i].value.type);
+    for (let i = 0; i < op.results.length; i++) this.type(op.results[i].type);
     for (const [, value] of [...op.namedProperties, ...genericAttributes(op)].sort(compareNames)) this.attribute(value);
   }
 

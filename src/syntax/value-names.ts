@@ -3,8 +3,10 @@ import type { Operation } from "../ir/operation.ts";
 import type { Value } from "../ir/value.ts";
 import { syntaxOf } from "./op-syntax.ts";
 
-/** A result that continues the group of the one before it. */
-export const CONTINUES_GROUP = -2;
+/** A result's number within its group, as in `%0#2`. All but the first have -1 minus this as their label. */
+export function numberInGroup({ label }: Value): number {
+  return typeof label === "number" && label < -1 ? -1 - label : 0;
+}
 
 interface Counters {
   value: number;
@@ -45,12 +47,13 @@ class Namer {
     if (results.length === 0) return;
     const given = this.isGeneric ? undefined : syntaxOf(def).resultNames;
     const names = typeof given === "function" ? given(def.view(op)) : given;
-    for (let i = results.length > 1 && typeof names === "object" && !names[0] ? 1 : 0; i < results.length; i++) {
+    for (let i = 0, first = 0; i < results.length; i++) {
       const name = typeof names === "object" ? names[i] : i === 0 ? names : undefined;
-      if (name) this.claim(results[i], name);
-      else results[i].label = i === 0 ? this.counters.value++ : CONTINUES_GROUP;
+      if (name) {
+        this.claim(results[i], name);
+        first = i;
+      } else results[i].label = i === 0 ? this.counters.value++ : -1 - (i - first);
     }
-    if (results.length > 1 && typeof names === "object" && !names[0]) results[0].label = this.counters.value++;
   }
 
   nameRegions(regions: readonly Region[]): void {

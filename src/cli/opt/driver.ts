@@ -1,4 +1,3 @@
-import { dialectsMentioned } from "../../dialects/lazy.ts";
 import { Context } from "../../ir/context.ts";
 import { type Diagnostic, DiagnosticError, errorAt } from "../../ir/diagnostics.ts";
 import type { Operation } from "../../ir/operation.ts";
@@ -10,6 +9,7 @@ import { formatDiagnostic } from "../../syntax/format-diagnostic.ts";
 import { parseSource } from "../../syntax/parse.ts";
 import { printChunks } from "../../syntax/print.ts";
 import { type Output, writeError, writeOutput } from "../files.ts";
+import { dialectsMentioned } from "./dialects-mentioned.ts";
 import { checkExpectations } from "./expected-diagnostics.ts";
 import { type OptFlags, printOptionsOf, SPLIT_MARKER } from "./flags.ts";
 import { irDumps } from "./ir-dumps.ts";
@@ -39,7 +39,7 @@ export class Driver {
     const { given, registry } = this;
     const names = given["run-reproducer"]
       ? registry.dialectNames
-      : [...dialectsMentioned(source.bytes), ...dialectsRequiredBy(this.pipeline)];
+      : [...dialectsMentioned(source), ...dialectsRequiredBy(this.pipeline)];
     return new Context(await registry.dialects(names), given["allow-unregistered-dialect"]);
   }
 
