@@ -61,7 +61,8 @@ export class Interpreter implements Machine {
   private readonly slots = new Map<Value, number>();
   private frame: Data[] = [];
   private depth = 0;
-  private stepsLeft: number;
+  /** How many more ops may run. */
+  stepsLeft: number;
 
   constructor(options: InterpreterOptions = {}) {
     this.print = options.print;

@@ -71,3 +71,13 @@ export function bytesOf(array: ArrayBufferView): Uint8Array {
 export function spellTensorType({ shape, type }: { shape: readonly (number | null)[]; type: string }): string {
   return [...shape.map((size) => size ?? "?"), type].join("x");
 }
+
+/** The shortest digits that read back as the same element. */
+export function spellElement(value: number | bigint, type: string): string {
+  if (typeof value === "bigint" || type === "f64" || Number.isInteger(value))
+    return Object.is(value, -0) ? "-0" : String(value);
+  if (!Number.isFinite(value)) return Number.isNaN(value) ? "NAN" : value < 0 ? "-INF" : "INF";
+  let digits = 1;
+  while (Math.fround(Number(value.toPrecision(digits))) !== value) digits++;
+  return String(Number(value.toPrecision(digits)));
+}

@@ -1,7 +1,14 @@
 import { decodeFloat, encodeFloat } from "../../ir/float-formats.ts";
 import { FloatType } from "../../ir/types.ts";
 import { UsageError } from "../../rewrite/pass.ts";
-import { arrayClassOf, bytesOf, elementCount, spellTensorType, type TensorData } from "../../runtime/elements.ts";
+import {
+  arrayClassOf,
+  bytesOf,
+  elementCount,
+  spellElement,
+  spellTensorType,
+  type TensorData,
+} from "../../runtime/elements.ts";
 import { RuntimeError } from "../../runtime/errors.ts";
 import { toTensorData } from "../../runtime/inputs.ts";
 import { decodeNpy } from "../../runtime/npy.ts";
@@ -84,16 +91,6 @@ export function elementReader({ type, data }: TensorData): (position: number) =>
   return format
     ? (position): number => decodeFloat(format, BigInt(data[position]))
     : (position): number | bigint => data[position];
-}
-
-/** The shortest digits that read back as the same element. */
-export function spellElement(value: number | bigint, type: string): string {
-  if (typeof value === "bigint" || type === "f64" || Number.isInteger(value))
-    return Object.is(value, -0) ? "-0" : String(value);
-  if (!Number.isFinite(value)) return Number.isNaN(value) ? "NAN" : value < 0 ? "-INF" : "INF";
-  let digits = 1;
-  while (Math.fround(Number(value.toPrecision(digits))) !== value) digits++;
-  return String(Number(value.toPrecision(digits)));
 }
 
 /** `2x2xf32=[1 2][3 4]`, with at most `limit` elements. */

@@ -1,0 +1,13 @@
+export type { Baseline, ValueOptions } from "./baseline.ts";
+export {
+  type Agreement,
+  type Comparison,
+  type Counterexample,
+  checkModule,
+  compareModules,
+  firstCounterexample,
+  recordModule,
+  type Untested,
+} from "./compare.ts";
+export type { Difference } from "./refinement.ts";
+export { describeComparison } from "./report.ts";

@@ -1,0 +1,148 @@
+import { Interpreter, InterpreterError } from "../../interpreter/interpreter.ts";
+import { TypeAttr } from "../../ir/attributes.ts";
+import { Region } from "../../ir/block.ts";
+import {
+  Allocation,
+  type Data,
+  DialectData,
+  forEachIndex,
+  MemRefData,
+  poison,
+  type Scalar,
+  ShapedData,
+  UndefinedBehavior,
+} from "../../ir/data.ts";
+import { range, required } from "../../ir/lists.ts";
+import type { Operation } from "../../ir/operation.ts";
+import { symbolName } from "../../ir/symbols.ts";
+import { FunctionType, type Type } from "../../ir/types.ts";
+import { Random } from "./random.ts";
+import { Scalars } from "./scalars.ts";
+import { valueOfType } from "./shapes.ts";
+
+/** A value as it was at one moment. Text stands for what has no numbers, such as a function. */
+export type Snapshot = Scalar | ShapedData | string;
+
+export interface Observed {
+  /** Such as "result #0". */
+  readonly name: string;
+  readonly type: Type;
+  readonly value: Snapshot;
+}
+
+/** A call of a function that has no body, or a line of printed text. */
+export type Effect = { readonly callee: string; readonly args: readonly Observed[] } | { readonly printed: string };
+
+/** All that the caller of a function can see. It does not change when the IR does. */
+export interface Behavior {
+  /** The results, and then the contents of the memref arguments. */
+  readonly values: readonly Observed[];
+  readonly effects: readonly Effect[];
+  /** Why the function did not return. */
+  readonly stop?: InterpreterError;
+  readonly steps: number;
+}
+
+export function signatureOf(fn: Operation): FunctionType | undefined {
+  const attribute = fn.attribute("function_type");
+  return attribute instanceof TypeAttr && attribute.value instanceof FunctionType ? attribute.value : undefined;
+}
+
+function contentsOf(memref: MemRefData): Snapshot {
+  const elements: Scalar[] = [];
+  let inner: readonly number[] = [];
+  try {
+    forEachIndex(memref.shape, (indices) => {
+      const element = snapshotOf(memref.load(indices));
+      if (element instanceof ShapedData) {
+        inner = element.shape;
+        elements.push(...Array.from(element.elements));
+      } else elements.push(typeof element === "string" ? poison : element);
+    });
+  } catch (error) {
+    // Reading it would be undefined, so anything may take its place.
+    if (error instanceof UndefinedBehavior) return poison;
+    throw error;
+  }
+  const contents = new ShapedData([...memref.shape, ...inner], elements);
+  return contents.strides.length > 0 && contents.strides[0] * contents.shape[0] !== elements.length ? poison : contents;
+}
+
+function snapshotOf(data: Data): Snapshot {
+  if (data instanceof MemRefData) return contentsOf(data);
+  if (!(data instanceof DialectData)) return data;
+  const owner = data.content instanceof Region && data.content.parentOp;
+  return owner ? `@${symbolName(owner)}` : String(data.content);
+}
+
+export function observed(name: string, type: Type, data: Data): Observed {
+  return { name, type, value: snapshotOf(data) };
+}
+
+/** A copy that a run may write to. */
+function unshared(data: Data): Data {
+  if (!(data instanceof MemRefData)) return data;
+  const { storage, offset, shape, strides } = data;
+  const elements = range(storage.size).map((position) => unshared(storage.read(position)));
+  return new MemRefData(new Allocation(elements), offset, shape, strides);
+}
+
+/** Runs one function on many inputs. The IR must not change meanwhile. */
+export class Observer extends Interpreter {
+  private effects: Effect[] = [];
+  private seed = 0;
+  private outside: Random | undefined;
+  private readonly signature: FunctionType;
+
+  constructor(private readonly fn: Operation) {
+    super({ print: (text) => this.record(text) });
+    this.signature = required(signatureOf(fn), "function type");
+  }
+
+  private record(text: string): void {
+    const last = this.effects.at(-1);
+    if (last && "printed" in last && !last.printed.endsWith("\n"))
+      this.effects[this.effects.length - 1] = { printed: last.printed + text };
+    else this.effects.push({ printed: text });
+  }
+
+  /** A function without a body gives seeded values, which are the same for every program that makes the same calls. */
+  override call(region: Region, args: readonly Data[]): Data[] {
+    const callee = region.isEmpty ? region.parentOp : undefined;
+    const signature = callee && signatureOf(callee);
+    if (!signature) return super.call(region, args);
+    this.effects.push({
+      callee: `@${symbolName(callee)}`,
+      args: args.map((arg, i) => observed(`argument #${i}`, signature.inputs[i], arg)),
+    });
+    this.outside ??= new Random(this.seed);
+    const scalars = new Scalars(this.outside, [], false);
+    return signature.results.map((type) =>
+      valueOfType(type, { size: () => 2, padding: () => 0, number: (each) => scalars.draw(each, "small") }),
+    );
+  }
+
+  /** `seed` decides what the functions without a body return. */
+  observe(input: readonly Data[], seed: number, maxSteps: number): Behavior {
+    const { inputs, results } = this.signature;
+    const args = input.map(unshared);
+    this.state.clear();
+    this.effects = [];
+    this.seed = seed;
+    this.outside = undefined;
+    this.stepsLeft = maxSteps;
+    try {
+      const returned = this.call(required(this.fn.ask("callableBody"), "function body"), args);
+      const values = [
+        ...returned.map((data, i) => observed(`result #${i}`, results[i], data)),
+        ...args.flatMap((data, i) =>
+          data instanceof MemRefData ? observed(`%arg${i} afterwards`, inputs[i], data) : [],
+        ),
+      ];
+      return { values, effects: this.effects, steps: maxSteps - this.stepsLeft };
+    } catch (stop) {
+      if (!(stop instanceof InterpreterError)) throw stop;
+      return { values: [], effects: this.effects, stop, steps: maxSteps - this.stepsLeft };
+    }
+  }
+}
