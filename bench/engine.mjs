@@ -67,6 +67,7 @@ const handlers = {
     }
     return times;
   },
-  peakMb: () => process.resourceUsage().maxRSS / 1024,
+  // Unlike maxRSS, this mark is not inherited from the parent. It needs Linux.
+  peakMb: () => Number(/VmHWM:\s*(\d+)/.exec(readFileSync("/proc/self/status", "utf8"))[1]) / 1024,
 };
 process.on("message", async ([name, argument]) => process.send(await handlers[name](argument)));

@@ -41,6 +41,7 @@ export const command = defineCommand({
     refuseOtherFlags(line, flags);
     const { flags: given } = line;
     const model = await openModel(line);
+    const loadedBytes = process.memoryUsage.rss();
     const signature = model.signature(given.function);
     const inputs = await Promise.all(readInputs(given.input, signature).map((input) => model.upload(input)));
     const call = async (): Promise<void> => {
@@ -59,7 +60,8 @@ export const command = defineCommand({
       runs: times.length,
       median_ms: (times[Math.floor(middle)] + times[Math.ceil(middle)]) / 2,
       min_ms: times[0],
-      peak_rss_mb: process.resourceUsage().maxRSS / 1024,
+      // The system's own peak can be the parent process's, so the resident size is sampled instead.
+      peak_rss_mb: Math.max(loadedBytes, process.memoryUsage.rss()) / 2 ** 20,
     };
     const summary = `@${figures.function}: median ${figures.median_ms.toPrecision(4)} ms, min ${figures.min_ms.toPrecision(4)} ms over ${figures.runs} calls; peak memory ${figures.peak_rss_mb.toFixed(0)} MB\n`;
     writeOutput(
