@@ -9,6 +9,7 @@ import {
   symbolReferences,
   TensorType,
   type Type,
+  unknownLocation,
   type Value,
 } from "../../dialects/kit.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
@@ -50,7 +51,8 @@ export function addEntryPoints(module: Operation): void {
     );
     const b = Builder.before(fn);
     const body = b.region(function_type.inputs, (inner, args) => {
-      const values = inner.create(func.Call, {
+      // With no location, the call leaves no trace in the messages of what is inlined.
+      const values = inner.located(unknownLocation).create(func.Call, {
         callee: sym_name,
         args: args.map((arg, i) => fromCaller(inner, arg, inputs[i])),
         results,

@@ -19,7 +19,7 @@ import { Kernel } from "./kernel.ts";
 import type { KernelLibrary } from "./library.ts";
 import { type Nest, substituted } from "./nest.ts";
 import { WeightPacker } from "./pack-weights.ts";
-import { asContraction, withLongInnerLoop } from "./roles.ts";
+import { asContraction, withCoalescedReduction, withLongInnerLoop } from "./roles.ts";
 import { emitRowGroup, type RowGroup } from "./row-groups.ts";
 import { workOf } from "./work.ts";
 
@@ -79,7 +79,7 @@ export class Launcher extends Emitter {
       contentsOf,
       bufferOf: (contents): Source => this.globals.constant(this.builder, contents),
     });
-    const contraction = packer.packAll(withLongInnerLoop(algebra, found));
+    const contraction = withCoalescedReduction(algebra, packer.packAll(withLongInnerLoop(algebra, found, isConstant)));
     const { nest: whole, rows, columns } = contraction;
     // With one row nothing is used twice, so the operands are streamed as they lie.
     const oneRow = {

@@ -76,16 +76,32 @@ export function mergeLoops(algebra: Algebra, nest: Nest, merged: readonly Variab
   return { nest: { ...substituted(algebra, nest, replacements), loops }, loop };
 }
 
-/** Merges neighbouring loops wherever every address runs straight on from one to the other. */
-export function coalesceLoops(algebra: Algebra, given: Nest, kept?: Variable): Nest {
-  let nest = given;
-  for (let inner = nest.loops.length - 1; inner > 0; inner--) {
-    const pair = nest.loops.slice(inner - 1, inner + 1);
+/** Merges neighbouring loops, other than `kept`, wherever every address in `terms` runs straight on from one to the other. */
+export function coalesced(
+  algebra: Algebra,
+  loops: readonly Variable[],
+  terms: readonly Term[],
+  kept?: Variable,
+): { loops: readonly Variable[]; terms: readonly Term[] } {
+  let result = { loops, terms };
+  for (let inner = loops.length - 1; inner > 0; inner--) {
+    const pair = result.loops.slice(inner - 1, inner + 1);
     if (kept && pair.includes(kept)) continue;
-    const merged = mergeLoops(algebra, nest, pair);
-    if (!quotientsIn(termsOf(merged.nest)).some(({ variables }) => variables.has(merged.loop))) nest = merged.nest;
+    const { loop, replacements } = algebra.flatten(pair);
+    const merged = result.terms.map(new Substitution(algebra, replacements).of);
+    if (!quotientsIn(merged).some(({ variables }) => variables.has(loop)))
+      result = { loops: result.loops.toSpliced(inner - 1, 2, loop), terms: merged };
   }
-  return nest;
+  return result;
+}
+
+export function coalesceLoops(algebra: Algebra, nest: Nest, kept?: Variable): Nest {
+  const {
+    loops,
+    terms: [address, ...rest],
+  } = coalesced(algebra, nest.loops, termsOf(nest), kept);
+  const guards = nest.guards.map((guard, i) => ({ ...guard, condition: rest[i] }));
+  return { ...nest, loops, address, guards, value: rest[guards.length] };
 }
 
 /** A window this small is unrolled, which also lifts its weights out of the loops around it. */

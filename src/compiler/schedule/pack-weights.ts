@@ -1,22 +1,22 @@
 import * as arith from "../../dialects/arith/ops.ts";
 import {
-  aligned,
   allDefined,
   DenseElementsAttr,
   elementBytes,
   forEachIndex,
+  IntegerType,
   i8,
   i32,
   product,
   TensorType,
+  type Type,
 } from "../../dialects/kit.ts";
 import type { Target } from "../target.ts";
 import type { Algebra } from "../terms/algebra.ts";
 import { polynomialOf } from "../terms/polynomial.ts";
 import {
-  childrenOf,
-  everywhere,
   findTerms,
+  integerOf,
   isApply,
   isLoad,
   type Load,
@@ -25,7 +25,8 @@ import {
   type Term,
   type Variable,
 } from "../terms/term.ts";
-import { type Contraction, productOf } from "./roles.ts";
+import { type Grid, holdsNibbles, intoNibbles, intoPanels } from "./panels.ts";
+import { type Contraction, productOf, withReduction } from "./roles.ts";
 
 /** The module's constants, as the buffers that the host passes to kernels. */
 export interface Constants {
@@ -35,82 +36,25 @@ export interface Constants {
 
 export const panelWidth = ({ lanes, tile }: Target): number => lanes * tile.vectors;
 
-/** The value of an address that is made of sums, products and quotients of `values`. NaN if it needs anything else. */
-function evaluate(term: Term, values: ReadonlyMap<Term, number>): number {
-  if (term.kind === "sum") {
-    let total = 0;
-    for (const { coefficient, atoms } of term.polynomial.monomials)
-      total += atoms.reduce((part, atom) => part * evaluate(atom, values), Number(coefficient));
-    return total;
-  }
-  if (isApply(term, "arith.divui"))
-    return Math.floor(evaluate(term.operands[0], values) / evaluate(term.operands[1], values));
-  return staticSize(term) ?? values.get(term) ?? Number.NaN;
+/** How a term reads a weight: as a whole element, or as some bits of one. */
+interface Read {
+  readonly load: Load;
+  readonly field?: { readonly shift: Term | undefined; readonly mask: number };
 }
 
-function tabulate(address: Term, loops: readonly Variable[], shape: readonly number[]): Float64Array {
-  const [table, values] = [new Float64Array(product(shape)), new Map<Term, number>()];
-  forEachIndex(shape, (at, position) => {
-    for (const [i, loop] of loops.entries()) values.set(loop, at[i]);
-    table[position] = evaluate(address, values);
-  });
-  return table;
-}
+const isUnsignedExtension = (term: Term): boolean => isApply(term, "arith.extui") && term.type === i32;
 
-const WORD_ARRAYS = { 1: Int8Array, 2: Int16Array, 4: Int32Array, 8: BigInt64Array };
-type Words = { [position: number]: number | bigint };
-/** Steps of the reduction that are copied together, so that both sides stay in the cache. */
-const STEP_BLOCK = 64;
-
-function copyBlock(
-  from: Words,
-  to: Words,
-  start: number,
-  columns: Float64Array,
-  steps: Float64Array,
-  width: number,
-): void {
-  for (let step = 0; step < steps.length; step++)
-    for (let column = 0, row = steps[step], at = start + step * width; column < columns.length; column++)
-      to[at + column] = from[row + columns[column]];
-}
-
-/** Panels of `width` columns, each with all its steps in a row. Columns past the end are zero. */
-function intoPanels(
-  contents: DenseElementsAttr,
-  columns: Float64Array,
-  steps: Float64Array,
-  width: number,
-): Uint8Array {
-  const size = elementBytes(contents.type.element) as keyof typeof WORD_ARRAYS;
-  const { buffer, byteOffset, length } = aligned(contents.bytes, size);
-  const from = new WORD_ARRAYS[size](buffer as ArrayBuffer, byteOffset, length / size);
-  const to = new WORD_ARRAYS[size](Math.ceil(columns.length / width) * steps.length * width);
-  for (let step = 0; step < steps.length; step += STEP_BLOCK)
-    for (let column = 0; column < columns.length; column += width)
-      copyBlock(
-        from,
-        to,
-        column * steps.length + step * width,
-        columns.subarray(column, column + width),
-        steps.subarray(step, step + STEP_BLOCK),
-        width,
-      );
-  return new Uint8Array(to.buffer);
-}
-
-/** Each pair of vectors becomes one, with the first in the low four bits. */
-function intoNibbles(bytes: Uint8Array, lanes: number): Uint8Array {
-  const packed = new Uint8Array(bytes.length / 2);
-  for (let at = 0; at < packed.length; at += lanes)
-    for (let lane = 0; lane < lanes; lane++)
-      packed[at + lane] = bytes[2 * at + lane] | (bytes[2 * at + lanes + lane] << 4);
-  return packed;
-}
-
-function holdsNibbles(bytes: Uint8Array): boolean {
-  for (let i = 0; i < bytes.length; i++) if (bytes[i] > 15) return false;
-  return true;
+/** Every way of packing quantized weights comes down to `(word >> shift) & mask`, with the shift perhaps left out. */
+function readOf(term: Term): Read | undefined {
+  if (isLoad(term)) return { load: term };
+  if (!isApply(term) || term.type !== i32) return undefined;
+  const [value, other] = term.operands;
+  if (isUnsignedExtension(term))
+    return isLoad(value) && value.type === i8 ? { load: value, field: { shift: undefined, mask: 0xff } } : undefined;
+  const mask = isApply(term, "arith.andi") ? Number(integerOf(other)) : Number.NaN;
+  const [shifted, shift] = isApply(value, "arith.shrui") ? value.operands : [value];
+  const word = isApply(shifted) && isUnsignedExtension(shifted) ? shifted.operands[0] : shifted;
+  return mask >= 0 && mask <= 0xff && isLoad(word) ? { load: word, field: { shift, mask } } : undefined;
 }
 
 /** Lays the constants on the column side of a contraction out in the order in which its kernel reads them. */
@@ -124,7 +68,51 @@ export class WeightPacker {
     private readonly constants: Constants,
   ) {}
 
-  private loadFrom(bytes: Uint8Array, { type }: Load, address: Term): Term {
+  /** The value of an integer term that needs only `values` and constants, and NaN for any other. */
+  private evaluate(term: Term, values: ReadonlyMap<Term, number>): number {
+    if (term.kind === "sum") {
+      let total = 0;
+      for (const { coefficient, atoms } of term.polynomial.monomials)
+        total += atoms.reduce((part, atom) => part * this.evaluate(atom, values), Number(coefficient));
+      return total;
+    }
+    const operands = (isApply(term) ? term.operands : isLoad(term) ? term.indices : []).map((operand) =>
+      this.evaluate(operand, values),
+    );
+    if (operands.some(Number.isNaN) || !(term.type instanceof IntegerType)) return Number.NaN;
+    if (isApply(term, "arith.divui")) return Math.floor(operands[0] / operands[1]);
+    if (isLoad(term)) return Number(this.constants.contentsOf(term.source)?.at(operands[0])?.value);
+    const known = isApply(term)
+      ? this.algebra.apply(
+          term.sample,
+          term.operands.map((operand, i) => this.algebra.like(operand, operands[i])),
+          term.result,
+        )
+      : term;
+    return staticSize(known) ?? values.get(term) ?? Number.NaN;
+  }
+
+  /** `term` at every column and step, if it is a sum of a part for each. */
+  private gridOf(term: Term, column: Variable, steps: readonly Variable[]): Grid | undefined {
+    const tabulate = (part: Term, loops: readonly Variable[]): Float64Array => {
+      const shape = loops.map(({ size }) => Number(staticSize(size)));
+      const [table, values] = [new Float64Array(product(shape)), new Map<Term, number>()];
+      forEachIndex(shape, (at, position) => {
+        for (const [i, loop] of loops.entries()) values.set(loop, at[i]);
+        table[position] = this.evaluate(part, values);
+      });
+      return table;
+    };
+    const whole = polynomialOf(term);
+    const ofColumn = whole.filter(({ atoms }) => atoms.some(({ variables }) => variables.has(column)));
+    const grid = {
+      columns: tabulate(this.algebra.sum(ofColumn), [column]),
+      steps: tabulate(this.algebra.sum(whole.sub(ofColumn)), steps),
+    };
+    return grid.columns.some(Number.isNaN) || grid.steps.some(Number.isNaN) ? undefined : grid;
+  }
+
+  private loadFrom(bytes: Uint8Array, type: Type, address: Term): Term {
     const buffer = this.constants.bufferOf(
       DenseElementsAttr.fromBytes(TensorType.get([bytes.length / elementBytes(type)], type), bytes),
     );
@@ -132,67 +120,59 @@ export class WeightPacker {
     return this.algebra.load(buffer, [address], type);
   }
 
-  /** What replaces `load`, or its `users`, once its constant is packed. `loops` are the others that it may depend on. */
-  private pack(load: Load, users: readonly Term[], column: Variable, loops: readonly Variable[]): [Term, Term][] {
+  /** An i32 that is the byte at `position` in `bytes`. Values that fit in four bits are stored in four. */
+  private fieldFrom(bytes: Uint8Array, position: Term, column: Variable): Term {
     const { algebra, target } = this;
-    const contents = this.constants.contentsOf(load.source);
-    const stepLoops = loops.filter((loop) => load.variables.has(loop));
-    const [count, ...shape] = allDefined([column, ...stepLoops].map(({ size }) => staticSize(size))) ?? [];
-    // Packing a constant that is read through overlapping windows would grow it.
-    if (!contents || contents.isSplat || count === undefined || count * product(shape) > contents.type.elementCount)
-      return [];
-    const address = polynomialOf(load.indices[0]);
-    const ofColumn = address.filter(({ atoms }) => atoms.some(({ variables }) => variables.has(column)));
-    const [columns, steps] = [
-      tabulate(algebra.sum(ofColumn), [column], [count]),
-      tabulate(algebra.sum(address.sub(ofColumn)), stepLoops, shape),
-    ];
-    if (columns.some(Number.isNaN) || steps.some(Number.isNaN)) return [];
-
-    const width = panelWidth(target);
-    const bytes = intoPanels(contents, columns, steps, width);
-    const step = algebra.linearize(
-      [algebra.div(column, width), ...stepLoops],
-      [column.size, ...stepLoops.map(({ size }) => size)],
-    );
-    const position = algebra.add(algebra.mul(step, width), algebra.mod(column, width));
-    const isWidened = (user: Term): boolean =>
-      user.type === i32 && (isApply(user, "arith.extui") || isApply(user, "arith.extsi"));
-    if (load.type !== i8 || target.tile.vectors % 2 !== 0 || !users.every(isWidened) || !holdsNibbles(bytes))
-      return [[load, this.loadFrom(bytes, load, position)]];
-
-    const { lanes } = target;
+    const { lanes, tile } = target;
+    const widened = (byte: Term): Term => algebra.op(arith.ExtUI, [byte], i32);
+    if (tile.vectors % 2 !== 0 || !holdsNibbles(bytes)) return widened(this.loadFrom(bytes, i8, position));
     const pair = this.loadFrom(
       intoNibbles(bytes, lanes),
-      load,
+      i8,
       algebra.add(algebra.mul(algebra.div(position, 2 * lanes), lanes), algebra.mod(column, lanes)),
     );
     const shift = algebra.op(arith.TruncI, [algebra.mul(algebra.mod(algebra.div(column, lanes), 2), 4)], i32);
-    const nibble = algebra.op(arith.AndI, [
-      algebra.op(arith.ShRUI, [algebra.op(arith.ExtUI, [pair], i32), shift]),
-      algebra.number(i32, 15),
-    ]);
-    return users.map((user) => [user, nibble]);
+    return algebra.op(arith.AndI, [algebra.op(arith.ShRUI, [widened(pair), shift]), algebra.number(i32, 15)]);
+  }
+
+  /** What `term` becomes once its constant is packed. `loops` are those besides `column` that it may depend on. */
+  private pack(term: Term, column: Variable, loops: readonly Variable[]): Term | undefined {
+    const { algebra } = this;
+    const read = readOf(term);
+    const contents = read && this.constants.contentsOf(read.load.source);
+    const steps = loops.filter((loop) => term.variables.has(loop));
+    const shape = allDefined([column, ...steps].map(({ size }) => staticSize(size)));
+    if (!contents || contents.isSplat || !shape) return undefined;
+    const { load, field } = read;
+    // Packing a constant that is read through overlapping windows would grow it.
+    if (product(shape) > contents.type.elementCount * (field ? 2 * elementBytes(load.type) : 1)) return undefined;
+    const [addresses, shifts] = [load.indices[0], field?.shift ?? algebra.integer(0)].map((each) =>
+      this.gridOf(each, column, steps),
+    );
+    if (!addresses || !shifts) return undefined;
+
+    const width = panelWidth(this.target);
+    const bytes = intoPanels(contents, addresses, width, field && { shifts, mask: field.mask });
+    const step = algebra.linearize(
+      [algebra.div(column, width), ...steps],
+      [column, ...steps].map(({ size }) => size),
+    );
+    const position = algebra.add(algebra.mul(step, width), algebra.mod(column, width));
+    return field ? this.fieldFrom(bytes, position, column) : this.loadFrom(bytes, load.type, position);
   }
 
   packAll(contraction: Contraction): Contraction {
     const { nest, columns } = contraction;
-    const term = productOf(nest);
-    const { steps, loops } = term.reduction;
-    const terms = findTerms(steps, (each): each is Term => each.variables.has(columns), everywhere);
-    const others = [...nest.loops.filter((loop) => loop !== columns), ...loops];
-    const replacements = terms.filter(isLoad).flatMap((load) =>
-      this.pack(
-        load,
-        terms.filter((user) => childrenOf(user).includes(load)),
-        columns,
-        others,
-      ),
+    const { reduction } = productOf(nest);
+    const others = [...nest.loops.filter((loop) => loop !== columns), ...reduction.loops];
+    const reads = findTerms(
+      reduction.steps,
+      (term): term is Term => term.variables.has(columns) && readOf(term) !== undefined,
     );
-    const packed = this.algebra.reduced({
-      ...term.reduction,
-      steps: steps.map((step) => this.algebra.substitute(step, replacements)),
+    const replacements = reads.map((term) => [term, this.pack(term, columns, others) ?? term] as const);
+    return withReduction(this.algebra, contraction, {
+      ...reduction,
+      steps: reduction.steps.map((step) => this.algebra.substitute(step, replacements)),
     });
-    return { ...contraction, nest: { ...nest, value: this.algebra.substitute(nest.value, [[term, packed]]) } };
   }
 }

@@ -8,12 +8,13 @@ import {
   isReduced,
   type Load,
   type Reduced,
+  type Reduction,
   type Source,
   staticSize,
   type Variable,
 } from "../terms/term.ts";
 import { combiningOf } from "./combining.ts";
-import { mergeLoops } from "./loops.ts";
+import { coalesced, mergeLoops } from "./loops.ts";
 import type { Nest } from "./nest.ts";
 import { canVectorize } from "./vector-emitter.ts";
 
@@ -60,13 +61,14 @@ export function asContraction(
         movedBy(other).length === movedBy(loop).length && movedBy(other).every((load) => load.variables.has(loop)),
     );
   const rowsFor = (side: readonly Variable[]): Variable[] =>
-    given.loops.filter((loop) => movedBy(side[0]).every((load) => !load.variables.has(loop)));
+    given.loops.filter((loop) => side.flatMap(movedBy).every((load) => !load.variables.has(loop)));
   const isWide = (side: readonly Variable[]): boolean =>
     (staticSize(algebra.mul(...side.map(({ size }) => size))) ?? MIN_COLUMNS) >= MIN_COLUMNS;
   const sides = candidates.toReversed().map(sameSideAs).filter(isWide);
-  const columns =
-    sides.find(([loop]) => movedBy(loop).every(({ source }) => isConstant(source))) ??
-    sides.find((side) => rowsFor(side).length > 0);
+  const ofConstants = candidates.filter((loop) => movedBy(loop).every(({ source }) => isConstant(source)));
+  const isConstantSide =
+    ofConstants.length > 0 && isWide(ofConstants) && loads.some(({ source }) => !isConstant(source));
+  const columns = isConstantSide ? ofConstants : sides.find((side) => rowsFor(side).length > 0);
   if (!columns?.every((loop) => canVectorize(target, element, loop))) return undefined;
 
   const rows = rowsFor(columns);
@@ -75,19 +77,38 @@ export function asContraction(
   return { nest: (withRows ?? withColumns).nest, columns: withColumns.loop, rows: withRows?.loop };
 }
 
+export function withReduction(algebra: Algebra, contraction: Contraction, reduction: Reduction): Contraction {
+  const { nest } = contraction;
+  return {
+    ...contraction,
+    nest: { ...nest, value: algebra.substitute(nest.value, [[productOf(nest), algebra.reduced(reduction)]]) },
+  };
+}
+
 /** A kernel's innermost loop should be long enough to pay for its start. */
 const MIN_INNER_STEPS = 8;
 
-export function withLongInnerLoop(algebra: Algebra, contraction: Contraction): Contraction {
-  const { nest } = contraction;
-  const product = productOf(nest);
-  const { loops } = product.reduction;
+/** Moves the longest loop of the reduction inside, unless the innermost will be long enough once the weights are packed. */
+export function withLongInnerLoop(
+  algebra: Algebra,
+  contraction: Contraction,
+  isConstant: (source: Source) => boolean,
+): Contraction {
+  const { reduction } = productOf(contraction.nest);
+  const { loops } = reduction;
   const lengthOf = ({ size }: Variable): number => staticSize(size) ?? MIN_INNER_STEPS;
+  const variable = findTerms(reduction.steps, isLoad).filter(({ source }) => !isConstant(source));
+  const [inner] = coalesced(algebra, loops, variable).loops.slice(-1);
+  if (lengthOf(inner) >= MIN_INNER_STEPS) return contraction;
   const longest = loops.reduce((a, b) => (lengthOf(b) >= lengthOf(a) ? b : a));
-  if (lengthOf(loops[loops.length - 1]) >= MIN_INNER_STEPS) return contraction;
-  const reordered = algebra.reduced({
-    ...product.reduction,
+  return withReduction(algebra, contraction, {
+    ...reduction,
     loops: [...loops.filter((loop) => loop !== longest), longest],
   });
-  return { ...contraction, nest: { ...nest, value: algebra.substitute(nest.value, [[product, reordered]]) } };
+}
+
+export function withCoalescedReduction(algebra: Algebra, contraction: Contraction): Contraction {
+  const { reduction } = productOf(contraction.nest);
+  const { loops, terms: steps } = coalesced(algebra, reduction.loops, reduction.steps);
+  return withReduction(algebra, contraction, { ...reduction, loops, steps });
 }
