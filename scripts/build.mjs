@@ -7,6 +7,7 @@ const { metafile } = await build({
   ...bundleOptions,
   entryPoints: {
     index: "src/index.ts",
+    "native.node": "src/native.node.ts",
     runtime: "src/runtime/index.ts",
     "platform.node": "src/runtime/platform.node.ts",
     "worker.node": "src/runtime/worker.node.ts",

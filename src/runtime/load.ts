@@ -1,9 +1,12 @@
 import { platform } from "#platform";
+import type { Backend } from "./backend.ts";
 import { type ByteSource, chunkSource, streamSource } from "./byte-source.ts";
 import { Engine } from "./engine.ts";
 import { RuntimeError } from "./errors.ts";
 import { Model } from "./model.ts";
+import type { Header } from "./module-format.ts";
 import { ModuleReader, type ProgressListener } from "./module-reader.ts";
+import { isNativeTarget } from "./native-abi.ts";
 import { WASM_TARGET, wasmBackend } from "./wasm-backend.ts";
 
 /** A compiled module: its bytes, whole or in pieces, a stream of them, or a file path (a URL in a browser). */
@@ -14,6 +17,8 @@ export interface LoadOptions {
   /** How many threads run kernels, the calling one included. By default one for each core, up to 8. */
   readonly threads?: number;
   readonly onProgress?: ProgressListener;
+  /** Lets the module hold machine code, which can do all that the process can. Set it only for a module that you trust. */
+  readonly allowNative?: boolean;
 }
 
 const DEFAULT_MAX_THREADS = 8;
@@ -31,6 +36,18 @@ async function open(source: ModuleSource): Promise<ByteSource> {
   return open(source.body);
 }
 
+async function backendsFor({ code }: Header, { allowNative }: LoadOptions): Promise<Record<string, Backend>> {
+  if (!platform.nativeBackends || !code.some(({ target }) => isNativeTarget(target)))
+    return { [WASM_TARGET]: wasmBackend };
+  if (!allowNative)
+    throw new RuntimeError(
+      "the module holds native code, which has no sandbox: if you trust it, pass 'allowNative: true'",
+    );
+  return platform.nativeBackends().catch((error: Error) => {
+    throw new RuntimeError(`native code needs Linux and the package 'koffi' (npm install koffi): ${error.message}`);
+  });
+}
+
 /** Loads a module that `compile` made. Its constants stream straight into the model's memory. */
 export async function load(source: ModuleSource, options: LoadOptions = {}): Promise<Model> {
   const { threads = Math.min(platform.parallelism, DEFAULT_MAX_THREADS) } = options;
@@ -39,7 +56,7 @@ export async function load(source: ModuleSource, options: LoadOptions = {}): Pro
   const bytes = await open(source);
   try {
     const reader = await ModuleReader.open(bytes, options.onProgress);
-    return new Model(await Engine.load(reader, { [WASM_TARGET]: wasmBackend }, platform, threads));
+    return new Model(await Engine.load(reader, await backendsFor(reader.header, options), platform, threads));
   } finally {
     await bytes.close();
   }

@@ -19,4 +19,6 @@ export const platform: Platform = {
     worker.on("error", () => undefined).unref();
     return () => void worker.terminate();
   },
+
+  nativeBackends: async () => (await import("./native-backend.node.ts")).nativeBackends(),
 };

@@ -1,4 +1,4 @@
-import type { Program } from "./backend.ts";
+import type { Backend, Program } from "./backend.ts";
 import type { ByteSource } from "./byte-source.ts";
 
 /** What a worker is started with. */
@@ -17,4 +17,6 @@ export interface Platform {
   open(location: string | URL): Promise<ByteSource>;
   /** Starts a thread that does not keep the process alive, and gives a way to stop it. */
   startWorker(setup: WorkerSetup): () => void;
+  /** The ways to run machine code, by target, where there are any. */
+  nativeBackends?(): Promise<Record<string, Backend>>;
 }

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import fc from "fast-check";
 import { compile } from "../compile-api.ts";
-import { modelOf } from "../testing/compiled.ts";
+import { modelOf, testTarget } from "../testing/compiled.ts";
 import { Heap } from "./heap.ts";
 import { decodeNpy, encodeNpy, load } from "./index.ts";
 import { JobBoard } from "./job-board.ts";
@@ -70,7 +70,8 @@ test("running out of memory is an error at the op that asked", async () => {
   const model = await modelOf(`func.func @big(%n: index, %x: f32) -> tensor<?x?xf32> {
     %t = tensor.splat %x[%n, %n] : tensor<?x?xf32>
     return %t : tensor<?x?xf32> }`);
-  for (const size of [40_000, 2 ** 30]) await assert.rejects(model.run([size, 1]), /<input>:2:10: out of memory/);
+  for (const size of [testTarget ? 2 ** 21 : 40_000, 2 ** 30])
+    await assert.rejects(model.run([size, 1]), /<input>:2:10: out of memory/);
   await assert.rejects(model.run([-1, 1]), /negative or too large/);
   assert.deepEqual([...(await (await model.run([1, 5]))[0].read())], [5]);
 });

@@ -1,7 +1,12 @@
 import { workerData } from "node:worker_threads";
 import { JobBoard } from "./job-board.ts";
+import type { NativeForWorkers } from "./native-program.node.ts";
 import type { WorkerSetup } from "./platform.ts";
-import { type WasmForWorkers, wasmKernelRunner } from "./wasm-backend.ts";
+import { WASM_TARGET, type WasmForWorkers, wasmKernelRunner } from "./wasm-backend.ts";
 
 const { program, board, thread }: WorkerSetup = workerData;
-new JobBoard(board).serve(wasmKernelRunner(program as WasmForWorkers), thread);
+const run =
+  program.target === WASM_TARGET
+    ? wasmKernelRunner(program as WasmForWorkers)
+    : (await import("./native-program.node.ts")).nativeKernelRunner(program as NativeForWorkers);
+new JobBoard(board).serve(run, thread);

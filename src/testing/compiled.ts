@@ -19,15 +19,23 @@ import {
 } from "../dialects/kit.ts";
 import { interpret } from "../interpreter/interpreter.ts";
 import { dataOfTensor, elementsOfData, tensorOfData } from "../interpreter/tensors.ts";
+import { nativeTarget } from "../native.node.ts";
 import { load } from "../runtime/load.ts";
 import type { Model } from "../runtime/model.ts";
 import { print } from "../syntax/print.ts";
+
+const { TESSERA_TEST_CPU: cpu } = process.env;
+/** What the tests run on: Wasm, unless `TESSERA_TEST_CPU` names a CPU to build machine code for, such as `host`. */
+export const testTarget: CompileOptions["target"] = cpu ? await nativeTarget({ cpu }) : undefined;
 
 export async function modelOf(
   text: string,
   options: CompileOptions & { readonly threads?: number } = {},
 ): Promise<Model> {
-  return load(await compile(text, options), { threads: options.threads ?? 1 });
+  return load(await compile(text, { target: testTarget, ...options }), {
+    threads: options.threads ?? 1,
+    allowNative: true,
+  });
 }
 
 /** Small, seeded values for `types`. Their dynamic sizes are taken from `sizes`, in order. */

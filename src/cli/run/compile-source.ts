@@ -3,7 +3,7 @@ import { allDialects } from "../../dialects/all.ts";
 import { Context } from "../../ir/context.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { readModule } from "../../syntax/read.ts";
-import { readSource } from "../files.ts";
+import { readSource, writeError } from "../files.ts";
 import type { FlagValues } from "../flags.ts";
 import { showProgress } from "../progress.ts";
 import type { compilerFlags } from "./compiler-flags.ts";
@@ -14,16 +14,32 @@ export interface Compilation {
   readonly options: CompilerOptions;
 }
 
+/** Nothing stands for Wasm, which is also what a machine without LLVM gets. */
+async function targetOf(flags: FlagValues<typeof compilerFlags>): Promise<CompilerOptions["target"]> {
+  if ((flags["iree-hal-target-backends"] ?? flags["iree-hal-local-target-device-backends"]) !== "llvm-cpu")
+    return undefined;
+  const { nativeTarget, NativeUnavailableError } = await import("../../native.node.ts");
+  try {
+    return await nativeTarget({ cpu: flags["iree-llvmcpu-target-cpu"], clang: flags.clang });
+  } catch (error) {
+    if (!(error instanceof NativeUnavailableError)) throw error;
+    writeError(`warning: ${error.message}; building for Wasm instead\n`);
+    return undefined;
+  }
+}
+
 /** Reads a source file, unless its `bytes` are given, and turns the flags into the compiler's options. */
 export async function openSource(
   path: string,
   flags: FlagValues<typeof compilerFlags>,
   bytes?: Uint8Array,
 ): Promise<Compilation> {
+  const target = await targetOf(flags);
   const context = new Context(allDialects, true);
   const source = readSource(path, bytes);
   showProgress(`Reading ${source.name}`, source.bytes.length > 1 << 24);
   const options: CompilerOptions = {
+    target,
     demoteI64: flags["iree-input-demote-i64-to-i32"],
     instrumentations: [{ beforePass: ({ name, summary }) => showProgress(`Compiling: ${name}. ${summary}`) }],
   };

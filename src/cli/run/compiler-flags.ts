@@ -1,11 +1,13 @@
 import { UsageError } from "../../rewrite/pass.ts";
-import { type CommandLine, choiceFlag, type Flags, switchFlag, unknownFlag } from "../flags.ts";
+import { type CommandLine, choiceFlag, type Flags, switchFlag, textFlag, unknownFlag } from "../flags.ts";
 
 /** The flags of every command that may compile a source file. */
 export const compilerFlags = {
-  "iree-hal-target-backends": choiceFlag(["wasm", "llvm-cpu"], "The target; llvm-cpu is built as Wasm too"),
+  "iree-hal-target-backends": choiceFlag(["wasm", "llvm-cpu"], "Build Wasm (the default), or machine code"),
   "iree-hal-target-device": choiceFlag(["local"], "Accepted for IREE's sake: the CPU is the only device"),
   "iree-hal-local-target-device-backends": choiceFlag(["wasm", "llvm-cpu"], "The same as --iree-hal-target-backends"),
+  "iree-llvmcpu-target-cpu": textFlag("CPU", "For llvm-cpu: host (the default), x86-64-v3, neoverse-n1 ..."),
+  clang: textFlag("PATH", "For llvm-cpu: the clang to run, instead of the one on PATH"),
   "iree-input-demote-i64-to-i32": switchFlag("Keep i64 inputs and constants as i32, and check that inputs fit"),
 };
 

@@ -55,7 +55,7 @@ export async function openModel({ flags, positionals }: CommandLine<typeof model
   const threads = flags.threads ?? (flags.device === "local-sync" ? 1 : undefined);
   const onProgress = (loaded: number, total: number): void =>
     showProgress(`Loading: ${Math.floor((100 * loaded) / total)}%`);
-  return withProgress(async () => load(await moduleAt(paths[0], flags), { threads, onProgress }));
+  return withProgress(async () => load(await moduleAt(paths[0], flags), { threads, onProgress, allowNative: true }));
 }
 
 export function readInputs(texts: readonly string[], { inputs }: Signature): TensorData[] {

@@ -1,0 +1,67 @@
+import * as func from "../../../dialects/func/ops.ts";
+import { i64, lookupSymbol, type Operation, required, type Type, typesOf } from "../../../dialects/kit.ts";
+import { Status, Word } from "../../../runtime/native-abi.ts";
+import { LAUNCH_PARAMETERS } from "../../schedule/kernel.ts";
+import type { Linker } from "../linker.ts";
+import { type FunctionWriter, type Operand, spellType } from "./function-writer.ts";
+import { resize } from "./instructions.ts";
+
+// Every function takes its arguments from the slots, leaves its results there, and returns a `Status`.
+
+export const HOST_PARAMETERS = "ptr %slots, ptr %context, i64 %stackEnd";
+export const KERNEL_PARAMETERS = "ptr %slots, ptr %context, i64 %begin, i64 %end, ptr %scratch";
+
+export const symbolOf = (linker: Linker, fn: Operation): string => `@f${linker.functions.indexOf(fn)}`;
+
+const wordAt = (w: FunctionWriter, base: string, position: number): string =>
+  `ptr ${w.named(`getelementptr i64, ptr ${base}, i64 ${position}`)}`;
+
+export function loadSlots(w: FunctionWriter, types: readonly Type[]): Operand[] {
+  return types.map((type, slot) => w.value(type, `load ${spellType(type)}, ${wordAt(w, "%slots", slot)}`));
+}
+
+export function storeSlots(w: FunctionWriter, values: readonly Operand[]): void {
+  for (const [slot, value] of values.entries()) w.line(`store ${value}, ${wordAt(w, "%slots", slot)}`);
+}
+
+/** One of the addresses that the runtime has put in the context. */
+export const contextPointer = (w: FunctionWriter, word: number): string =>
+  w.named(`load ptr, ${wordAt(w, "%context", word)}`);
+
+/** Calls into the runtime, and gives its answer. An answer of 0 means that it has an error to throw. */
+export function callHost(w: FunctionWriter, word: number, args: readonly (string | Operand)[]): string {
+  const answer = w.named(`call i64 ${contextPointer(w, word)}(${args.join(", ")})`);
+  w.require(w.named(`icmp ne i64 ${answer}, 0`), () => Status.hostError);
+  return answer;
+}
+
+export function writeAssertion(w: FunctionWriter, op: Operation): Operand[] {
+  const { site, compared } = w.linker.check(op);
+  w.require(w.get(op.operand(0)).name, () => {
+    const [first = "i64 0", second = "i64 0"] = compared.map((value) => resize(w, "sext", w.get(value), i64));
+    w.line(`store i64 ${site}, ${wordAt(w, "%context", Word.site)}`);
+    w.line(`store ${first}, ${wordAt(w, "%context", Word.first)}`);
+    w.line(`store ${second}, ${wordAt(w, "%context", Word.second)}`);
+    return Status.failedCheck;
+  });
+  return [];
+}
+
+export function writeCall(w: FunctionWriter, op: Operation): Operand[] {
+  const { callee, args } = func.Call.view(op);
+  const fn = required(lookupSymbol(op, callee), "callee");
+  const kernel = w.linker.kernels.indexOf(fn);
+  if (kernel >= 0) {
+    const [, ...work] = args.slice(0, LAUNCH_PARAMETERS.length).map(w.get);
+    storeSlots(w, args.slice(LAUNCH_PARAMETERS.length).map(w.get));
+    callHost(w, Word.launch, [`i32 ${w.linker.site(op, { text: callee })}`, `i32 ${kernel}`, ...work]);
+    return [];
+  }
+  w.declare("ptr @llvm.stacksave()");
+  const top = w.named(`ptrtoint ptr ${w.named("call ptr @llvm.stacksave()")} to i64`);
+  w.require(w.named(`icmp ugt i64 ${top}, %stackEnd`), () => Status.tooDeep);
+  storeSlots(w, args.map(w.get));
+  const status = w.named(`call i32 ${symbolOf(w.linker, fn)}(${HOST_PARAMETERS})`);
+  w.require(w.named(`icmp eq i32 ${status}, ${Status.done}`), () => status);
+  return loadSlots(w, typesOf(op.results));
+}

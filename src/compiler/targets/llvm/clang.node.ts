@@ -1,0 +1,84 @@
+import { execFile } from "node:child_process";
+import { mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { machine as hostArchitecture, tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { UsageError } from "../../../dialects/kit.ts";
+import type { Machine } from "./machines.ts";
+
+const MIN_VERSION = 16;
+/** Scheduling has already vectorized and unrolled what gains from it. */
+const COMPILE_FLAGS = ["-O2", "-fPIC", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops", "-w", "-c"];
+
+/** The native target needs something that this machine lacks. The message says what to install. */
+export class NativeUnavailableError extends UsageError {}
+
+/** The programs on PATH that may be clang: the plain name, and then the newest. */
+async function clangsOnPath(): Promise<string[]> {
+  const folders = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
+  const listings = await Promise.all(folders.map((folder) => readdir(folder).catch(() => [])));
+  const versionOf = (name: string): number => Number(name.slice("clang-".length)) || Number.MAX_SAFE_INTEGER;
+  return [...new Set(listings.flat())]
+    .filter((name) => /^clang(-\d+)?$/.test(name))
+    .sort((a, b) => versionOf(b) - versionOf(a));
+}
+
+/** An installed clang. It is run without a shell. */
+export class Clang {
+  /** The one at `path`, or else the first on PATH that is new enough. */
+  static async find(path?: string): Promise<Clang> {
+    for (const candidate of path === undefined ? await clangsOnPath() : [path]) {
+      const clang = new Clang(candidate);
+      const { output } = await clang.run(["-dumpversion"]);
+      if (Number.parseInt(output, 10) >= MIN_VERSION) return clang;
+    }
+    throw path === undefined
+      ? new NativeUnavailableError(`the native target needs clang ${MIN_VERSION} or later on PATH: install 'clang'`)
+      : new UsageError(`'${path}' is not clang ${MIN_VERSION} or later`);
+  }
+
+  private constructor(private readonly path: string) {}
+
+  private run(args: readonly string[]): Promise<{ output: string; failure?: string }> {
+    return new Promise((resolve) =>
+      execFile(this.path, args, (error, output, errors) =>
+        resolve({ output, failure: error ? errors.split("\n")[0] || error.message : undefined }),
+      ),
+    );
+  }
+
+  /** The macros that it defines for a CPU: none if it knows no such CPU. */
+  async macrosFor(architecture: string, cpu: string): Promise<Set<string>> {
+    const choice = `${architecture === "x86_64" ? "-march" : "-mcpu"}=${cpu}`;
+    const { output } = await this.run([`--target=${architecture}-linux-gnu`, choice, "-dM", "-E", "-xc", "/dev/null"]);
+    return new Set(output.match(/(?<=^#define )\w+/gm));
+  }
+
+  /** Compiles `units` of LLVM IR, all at once, and links them. */
+  async sharedObject(units: readonly string[], { architecture }: Machine): Promise<Uint8Array> {
+    const folder = await mkdtemp(join(tmpdir(), "tessera-"));
+    const [target, library] = [`--target=${architecture}-linux-gnu`, join(folder, "module.so")];
+    const objects = units.map((_, i) => join(folder, `${i}.o`));
+    try {
+      const compiled = await Promise.all(
+        units.map(async (text, i) => {
+          const source = join(folder, `${i}.ll`);
+          await writeFile(source, text);
+          return this.run([target, ...COMPILE_FLAGS, source, "-o", objects[i]]);
+        }),
+      );
+      for (const { failure } of compiled)
+        if (failure) throw new UsageError(`${this.path} cannot compile the module: ${failure}`);
+      // The system's linker knows only its own architecture.
+      const isForeign = architecture !== hostArchitecture();
+      const linking = [target, "-shared", "-nostdlib", "-s", ...(isForeign ? ["-fuse-ld=lld"] : [])];
+      const { failure } = await this.run([...linking, ...objects, "-o", library]);
+      if (failure)
+        throw new UsageError(
+          `${this.path} cannot link the module, which takes '${isForeign ? "lld" : "binutils"}': ${failure}`,
+        );
+      return await readFile(library);
+    } finally {
+      await rm(folder, { recursive: true });
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import type { Target } from "../../target.ts";
+
+/** A family of CPUs. Code uses no instructions beyond `features`, so it runs on every member. */
+export interface Machine extends Pick<Target, "lanes" | "tile"> {
+  /** As in LLVM's target triples. */
+  readonly architecture: "x86_64" | "aarch64";
+  /** LLVM's names. */
+  readonly features: readonly string[];
+  /** What clang defines when it compiles for a member. */
+  readonly macros: readonly string[];
+}
+
+/** Of 32 registers, a tile takes 24. */
+const AVX512: Machine = {
+  architecture: "x86_64",
+  features: ["avx2", "fma", "bmi2", "avx512f", "avx512bw", "avx512dq", "avx512vl"],
+  macros: ["__AVX512BW__", "__AVX512DQ__", "__AVX512VL__"],
+  lanes: 16,
+  tile: { rows: 8, vectors: 2 },
+};
+
+/** Of 16 registers, a tile takes 12. */
+const AVX2: Machine = {
+  architecture: "x86_64",
+  features: ["avx2", "fma", "bmi2"],
+  macros: ["__AVX2__", "__FMA__", "__BMI2__"],
+  lanes: 8,
+  tile: { rows: 6, vectors: 2 },
+};
+
+/** With no fused multiply-add, products need registers too, so a tile takes 8 of 16. */
+const SSE4: Machine = {
+  architecture: "x86_64",
+  features: ["sse4.2"],
+  macros: ["__SSE4_2__"],
+  lanes: 4,
+  tile: { rows: 4, vectors: 2 },
+};
+
+/** Of 32 registers, a tile takes 16, and its operands 8. */
+const NEON: Machine = {
+  architecture: "aarch64",
+  features: ["neon"],
+  macros: ["__ARM_NEON"],
+  lanes: 4,
+  tile: { rows: 4, vectors: 4 },
+};
+
+/** Best first. */
+export const MACHINES: readonly Machine[] = [AVX512, AVX2, SSE4, NEON];

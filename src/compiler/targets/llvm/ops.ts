@@ -1,0 +1,134 @@
+import {
+  elementBytes,
+  elementOf,
+  i32,
+  type Operation,
+  range,
+  required,
+  type Value,
+  VectorType,
+} from "../../../dialects/kit.ts";
+import * as memref from "../../../dialects/memref/ops.ts";
+import * as vector from "../../../dialects/vector/ops.ts";
+import { ALIGNMENT } from "../../../runtime/module-format.ts";
+import { Word } from "../../../runtime/native-abi.ts";
+import { cannotCompile } from "../../unsupported.ts";
+import { callHost, contextPointer, writeAssertion, writeCall } from "./calls.ts";
+import { writeFor, writeIf, writeParallel, writeWhile } from "./control-flow.ts";
+import { type FunctionWriter, Operand, spellType } from "./function-writer.ts";
+import { INSTRUCTIONS } from "./instructions.ts";
+
+/** Writes an op, and gives its results. */
+type Writer = (w: FunctionWriter, op: Operation) => readonly Operand[];
+
+/** The end of a load or a store. */
+function placeOf(w: FunctionWriter, buffer: Value, position: Value): string {
+  const element = elementOf(buffer.type);
+  const address = w.named(`getelementptr ${spellType(element)}, ${w.get(buffer)}, ${w.get(position)}`);
+  return `ptr ${address}, align ${elementBytes(element)}`;
+}
+
+const writeLoad: Writer = (w, { operands: [buffer, position], result: { type } }) => [
+  w.value(type, `load ${spellType(type)}, ${placeOf(w, buffer, position)}`),
+];
+
+const writeStore: Writer = (w, { operands: [value, buffer, position] }) => {
+  w.line(`store ${w.get(value)}, ${placeOf(w, buffer, position)}`);
+  return [];
+};
+
+const writeAllocation: Writer = (w, op) => {
+  const { type } = memref.Alloc.view(op).memref;
+  const count = op.operands.map(w.get).at(0) ?? `i64 ${type.elementCount}`;
+  const size = elementBytes(type.element);
+  if (!w.isKernel) {
+    // As a double, the size cannot wrap around.
+    const bytes = w.named(`fmul double ${w.named(`uitofp ${count} to double`)}, ${size}.0`);
+    const address = callHost(w, Word.allocate, [`i32 ${w.linker.site(op)}`, `double ${bytes}`]);
+    return [w.value(type, `inttoptr i64 ${address} to ptr`)];
+  }
+  const buffer = new Operand(type, w.scratch);
+  const roundedUp = w.named(`add i64 ${w.named(`mul ${count}, ${size}`)}, ${ALIGNMENT - 1}`);
+  w.scratch = w.named(`getelementptr i8, ${buffer}, i64 ${w.named(`and i64 ${roundedUp}, ${-ALIGNMENT}`)}`);
+  return [buffer];
+};
+
+const writeRelease: Writer = (w, op) => {
+  callHost(w, Word.release, [`i32 ${w.linker.site(op)}`, w.get(op.operand(0))]);
+  return [];
+};
+
+const writeGlobal: Writer = (w, op) => {
+  const offset = w.linker.offsetOf(memref.GetGlobal.view(op).name);
+  return [w.value(op.result.type, `getelementptr i8, ptr ${contextPointer(w, Word.data)}, i64 ${offset}`)];
+};
+
+const laneOf = (w: FunctionWriter, source: Operand, lane: number): Operand =>
+  w.value(elementOf(source.type), `extractelement ${source}, i32 ${lane}`);
+
+function shuffle(w: FunctionWriter, source: Operand, lanes: readonly number[]): Operand {
+  const mask = new Operand(VectorType.get([lanes.length], i32), `<${lanes.map((lane) => `i32 ${lane}`)}>`);
+  return w.value(VectorType.get([lanes.length], elementOf(source.type)), `shufflevector ${source}, ${source}, ${mask}`);
+}
+
+/** A vector whose first lanes are the op's operands. */
+function insertOperands(w: FunctionWriter, { operands, result: { type } }: Operation): Operand {
+  return operands.reduce(
+    (whole, element, lane) => w.value(type, `insertelement ${whole}, ${w.get(element)}, i32 ${lane}`),
+    new Operand(type, "zeroinitializer"),
+  );
+}
+
+const writeBroadcast: Writer = (w, op) => [
+  shuffle(w, insertOperands(w, op), new Array(vector.Broadcast.view(op).vector.type.elementCount).fill(0)),
+];
+
+/** Combines the two halves until one lane is left. */
+const writeReduction: Writer = (w, op) => {
+  const { kind, vector: source, dest } = vector.Reduction.view(op);
+  const emit = required(INSTRUCTIONS[vector.combiningOp(kind, dest.type)?.name ?? ""], `instruction for '${kind}'`);
+  let rest = w.get(source);
+  for (let half = source.type.elementCount / 2; half >= 1; half /= 2) {
+    const halves = [0, half].map((start) =>
+      shuffle(
+        w,
+        rest,
+        range(half).map((lane) => start + lane),
+      ),
+    );
+    rest = emit(w, halves, halves[0].type, op);
+  }
+  return [laneOf(w, rest, 0)];
+};
+
+const WRITERS: Readonly<Record<string, Writer | undefined>> = {
+  "arith.constant": (w, op) => [w.get(op.result)],
+  "cf.assert": writeAssertion,
+  "func.call": writeCall,
+  "scf.for": writeFor,
+  "scf.parallel": writeParallel,
+  "scf.if": writeIf,
+  "scf.while": writeWhile,
+  "memref.alloc": writeAllocation,
+  "memref.alloca": writeAllocation,
+  "memref.dealloc": writeRelease,
+  "memref.get_global": writeGlobal,
+  "memref.cast": (w, op) => [w.get(op.operand(0))],
+  "memref.load": writeLoad,
+  "memref.store": writeStore,
+  "vector.load": writeLoad,
+  "vector.store": writeStore,
+  "vector.broadcast": writeBroadcast,
+  "vector.from_elements": (w, op) => [insertOperands(w, op)],
+  "vector.extract": (w, op) => [laneOf(w, w.get(op.operand(0)), vector.Extract.view(op).static_position[0])],
+  "vector.reduction": writeReduction,
+};
+
+const writeElementwise: Writer = (w, op) => {
+  const emit = INSTRUCTIONS[op.name] ?? cannotCompile(op);
+  return [emit(w, op.operands.map(w.get), op.result.type, op)];
+};
+
+export function writeOp(w: FunctionWriter, op: Operation): void {
+  w.bind(op.results, (WRITERS[op.name] ?? writeElementwise)(w, op));
+}
