@@ -18,6 +18,10 @@ const COMMANDS: Record<string, { readonly summary: string; load(): Promise<{ com
   compile: { summary: "Compile a model into a module", load: () => import("./commands/compile.ts") },
   run: { summary: "Run a function of a module or a source file", load: () => import("./commands/run.ts") },
   bench: { summary: "Time a function, and each of its kernels", load: () => import("./commands/bench.ts") },
+  equiv: {
+    summary: "Look for an input on which two files give different results",
+    load: () => import("./commands/equiv.ts"),
+  },
 };
 
 function overview(): string {
@@ -43,6 +47,7 @@ async function dispatch([name, ...args]: readonly string[]): Promise<number> {
       `Usage: tessera ${name} ${command.usage}\n\n${COMMANDS[name].summary}.\n\n${describeFlags(command.flags)}${more}`,
     );
   }
+  process.exitCode = command.errorStatus;
   return command.run(parseCommandLine(args, command.flags, command.takesOtherFlags));
 }
 
@@ -50,7 +55,7 @@ export async function main(args: readonly string[]): Promise<void> {
   try {
     process.exitCode = await dispatch(args);
   } catch (error) {
-    process.exitCode = 1;
+    process.exitCode ||= 1;
     if (error instanceof DiagnosticError) writeError(formatDiagnostic(error.diagnostic));
     else if (error instanceof RuntimeError) writeError(`${error.location ?? "tessera"}: error: ${error.reason}\n`);
     else if (error instanceof UsageError) writeError(`tessera: error: ${error.message}\n`);

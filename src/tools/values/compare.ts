@@ -60,7 +60,7 @@ export function functionsOf(module: Operation, prefix = ""): Map<string, Operati
 }
 
 /** A private function that is called may be specialised for its callers, so it is tested only through them. */
-function entryPointsOf(module: Operation): [string, Operation][] {
+export function entryPointsOf(module: Operation): [string, Operation][] {
   const referenced = new Set<string | undefined>();
   module.walk((op) => {
     for (const { path } of symbolReferences(op)) referenced.add(path.at(-1));

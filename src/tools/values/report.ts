@@ -56,3 +56,17 @@ export function describeComparison(comparison: Comparison, labels?: Labels): str
   if (comparison.outcome === "counterexample") return describeCounterexample(comparison, labels);
   return `@${comparison.function}: not tested, because ${comparison.reason}`;
 }
+
+/** One sentence on all the functions. */
+export function summarize(comparisons: readonly Comparison[]): string {
+  const share = (outcome: Comparison["outcome"]): string | undefined => {
+    const { length } = comparisons.filter((each) => each.outcome === outcome);
+    if (length === 0) return undefined;
+    return comparisons.length === 1 ? "" : ` for ${length} of ${comparisons.length} functions`;
+  };
+  const [wrong, untested] = [share("counterexample"), share("untested")];
+  if (wrong !== undefined) return `Not equivalent: found a counterexample${wrong}.`;
+  if (untested !== undefined)
+    return `No verdict${untested}.${share("agree") ? " For the others, agreement is evidence, not proof." : ""}`;
+  return "No counterexample found. Agreement on tested inputs is evidence, not proof.";
+}

@@ -61,8 +61,10 @@ function layoutFor(type: Type, shape: readonly number[], supply: Supply): { stri
   return { strides, offset: layout.offset === DYNAMIC ? supply.padding() : layout.offset };
 }
 
-function memrefOf(type: ShapedType, supply: Supply): MemRefData {
-  const shape = shapeOf(type, supply);
+const isMemRef = (type: Type): type is MemRefType | UnrankedMemRefType =>
+  type instanceof MemRefType || type instanceof UnrankedMemRefType;
+
+function memrefOf(type: ShapedType, shape: readonly number[], supply: Supply): MemRefData {
   const { strides, offset } = layoutFor(type, shape, supply);
   const reach = (pick: (...ends: number[]) => number): number =>
     strides.reduce((end, stride, dim) => end + pick(0, stride * (Math.max(shape[dim], 1) - 1)), offset);
@@ -76,7 +78,7 @@ function memrefOf(type: ShapedType, supply: Supply): MemRefData {
 /** Throws `NoSemantics` for a type whose values the interpreter does not hold. */
 export function valueOfType(type: Type, supply: Supply): Data {
   if (isNumberType(type)) return supply.number(type);
-  if (type instanceof MemRefType || type instanceof UnrankedMemRefType) return memrefOf(type, supply);
+  if (isMemRef(type)) return memrefOf(type, shapeOf(type, supply), supply);
   const element = type instanceof ShapedType && type.element;
   if (element && isNumberType(element)) return ShapedData.generate(shapeOf(type, supply), () => supply.number(element));
   if (type === sizeType) return BigInt(supply.size());
@@ -84,4 +86,11 @@ export function valueOfType(type: Type, supply: Supply): Data {
   if (type !== shapeType) throw new NoSemantics(`no values can be made of the type '${type}'`);
   const extents = shapeOf(type, supply);
   return new ShapedData([extents.length], extents.map(BigInt));
+}
+
+/** The number, tensor, vector or memref of `type` that has these `contents`. */
+export function valueHolding(type: Type, contents: ShapedData): Data {
+  if (!isMemRef(type)) return type instanceof ShapedType ? contents : contents.elements[0];
+  let next = 0;
+  return memrefOf(type, contents.shape, { size: () => 0, padding: () => 0, number: () => contents.elements[next++] });
 }
