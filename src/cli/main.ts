@@ -17,6 +17,7 @@ const COMMANDS: Record<string, { readonly summary: string; load(): Promise<{ com
   },
   compile: { summary: "Compile a model into a module", load: () => import("./commands/compile.ts") },
   run: { summary: "Run a function of a module or a source file", load: () => import("./commands/run.ts") },
+  check: { summary: "Run the functions of a module that test themselves", load: () => import("./commands/check.ts") },
   bench: { summary: "Time a function, and each of its kernels", load: () => import("./commands/bench.ts") },
   equiv: {
     summary: "Look for an input on which two files give different results",

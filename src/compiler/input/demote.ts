@@ -1,45 +1,26 @@
 import * as arith from "../../dialects/arith/ops.ts";
-import * as cf from "../../dialects/cf/ops.ts";
 import {
-  AffineMap,
   type Builder,
-  bool,
   DenseElementsAttr,
   DenseResourceAttr,
   i32,
   i64,
-  integerLike,
   type Operation,
   type Rewriter,
   rankedTensor,
-  type TensorType,
-  type Type,
-  type Value,
 } from "../../dialects/kit.ts";
-import * as linalg from "../../dialects/linalg/ops.ts";
-import * as tensor from "../../dialects/tensor/ops.ts";
 import { functionsOf, isExported } from "../functions.ts";
-
-type Tensor = Value<TensorType>;
-
-function mapped(b: Builder, source: Tensor, element: Type, convert: (b: Builder, value: Value) => Value): Tensor {
-  const map = AffineMap.identity(source.type.rank);
-  const init = tensor.empty(b, tensor.sizesOf(b, source), element);
-  return linalg.generic(b, { inputs: [source], inits: [init], indexingMaps: [map, map] }, (inner, [value]) =>
-    convert(inner, value),
-  )[0];
-}
+import { compare, ensure, mapEach, type Tensor } from "./build.ts";
 
 const widened = (b: Builder, narrow: Tensor): Tensor =>
-  mapped(b, narrow, i64, (inner, value) => inner.create(arith.ExtSI, { in: value, out: i64 }));
+  mapEach(b, [narrow], [i64], (inner, [value]) => inner.create(arith.ExtSI, { in: value, out: i64 }))[0];
 
 function demoteInput(b: Builder, input: Tensor): void {
   const uses = new Set(input.uses);
-  const narrow = mapped(b, input, i32, (inner, value) => {
+  const [narrow] = mapEach(b, [input], [i32], (inner, [value]) => {
     const low = inner.create(arith.TruncI, { in: value, out: i32 });
-    const [lhs, rhs] = [value, inner.create(arith.ExtSI, { in: low, out: i64 })].map((side) => side.as(integerLike));
     const msg = `input ${input.index} holds a value that does not fit in i32, which --iree-input-demote-i64-to-i32 requires`;
-    inner.create(cf.Assert, { arg: inner.create(arith.CmpI, { predicate: "eq", lhs, rhs }).as(bool), msg });
+    ensure(inner, compare(inner, "eq", value, inner.create(arith.ExtSI, { in: low, out: i64 })), msg);
     return low;
   });
   input.replaceUsesWith(widened(b, narrow), (use) => uses.has(use));

@@ -1,0 +1,41 @@
+import { UsageError } from "../../rewrite/pass.ts";
+import { RuntimeError } from "../../runtime/errors.ts";
+import type { Model } from "../../runtime/model.ts";
+import { defineCommand } from "../command.ts";
+import { writeError, writeOutput } from "../files.ts";
+import { switchFlag } from "../flags.ts";
+import { refuseOtherFlags } from "../run/compiler-flags.ts";
+import { modelFlags, openModel } from "../run/open-model.ts";
+
+const flags = { ...modelFlags, expect_failure: switchFlag("Exit with 0 only if some test fails") };
+
+async function passes(model: Model, name: string): Promise<boolean> {
+  try {
+    for (const result of await model.run([], { function: name })) result.dispose();
+    return true;
+  } catch (error) {
+    if (!(error instanceof RuntimeError)) throw error;
+    writeError(`${error.location ?? "tessera"}: error: in @${name}: ${error.reason}\n`);
+    return false;
+  }
+}
+
+export const command = defineCommand({
+  usage: "--module=FILE [FLAGS]",
+  flags,
+  takesOtherFlags: true,
+  async run(line) {
+    refuseOtherFlags(line, flags);
+    const model = await openModel(line);
+    const tests = model.functions.filter(({ inputs }) => inputs.length === 0);
+    if (tests.length === 0) throw new UsageError("the module has no tests: it exports no function without arguments");
+    let failed = 0;
+    for (const { name } of tests) {
+      const passed = await passes(model, name);
+      if (!passed) failed++;
+      writeOutput("-", [`[${passed ? "  OK  " : "FAILED"}] ${name}\n`]);
+    }
+    writeOutput("-", [`${tests.length - failed} passed, ${failed} failed\n`]);
+    return failed > 0 === line.flags.expect_failure ? 0 : 1;
+  },
+});

@@ -1,0 +1,154 @@
+import { UnrealizedConversionCast } from "../../dialects/builtin/ops.ts";
+import {
+  type Attribute,
+  Block,
+  type Builder,
+  DenseElementsAttr,
+  elementOf,
+  FunctionType,
+  IntegerAttr,
+  IntegerType,
+  isIntegerOrIndex,
+  Operation,
+  RankedType,
+  Region,
+  type Rewriter,
+  required,
+ 
+  sameItems,
+  TensorType,
+  type Type,
+  TypeAttr,
+  typesOf,
+  type Value,
+  withElementOf,
+} from "../../dialects/kit.ts";
+
+/** A change of types throughout a program. */
+export interface Retyping {
+  readonly name: string;
+  /** The types of the values that stand for one of `type`. */
+  typesFor(type: Type): readonly Type[];
+  /** A constant of `op` as a `type`. Without this, it keeps its bits. */
+  convert?(constant: Attribute, type: Type, op: Operation): Attribute;
+  /** Builds what stands for an op that would be invalid with its new operands and result types. */
+  rebuild?(b: Builder, op: Operation, operands: readonly Value[], types: readonly Type[]): readonly Value[] | undefined;
+}
+
+/** `values` under other types. Rules meet through these casts, which vanish when `retype` makes both sides the same. */
+export function viewedAs(b: Builder, values: readonly Value[], types: readonly Type[]): readonly Value[] {
+  return sameItems(typesOf(values), types)
+    ? values
+    : b.create(UnrealizedConversionCast, { inputs: values, outputs: types });
+}
+
+const CONSTANT_NAMES: readonly string[] = ["value", "initial_value"];
+
+function withSameBits(constant: Attribute, type: Type): Attribute {
+  if (constant instanceof DenseElementsAttr && type instanceof RankedType) return constant.reshape(type);
+  return constant instanceof IntegerAttr && isIntegerOrIndex(type) ? IntegerAttr.get(type, constant.value) : constant;
+}
+
+/** Copies ops of single blocks with their types changed. */
+class Retyper {
+  private readonly values = new Map<Value, readonly Value[]>();
+
+  constructor(private readonly retyping: Retyping) {}
+
+  private typesFor(types: readonly Type[]): Type[] {
+    return types.flatMap((type) => this.retyping.typesFor(type));
+  }
+
+  private bind(old: readonly Value[], fresh: readonly Value[]): void {
+    let end = 0;
+    for (const value of old) {
+      const start = end;
+      end += this.retyping.typesFor(value.type).length;
+      this.values.set(value, fresh.slice(start, end));
+    }
+  }
+
+  private propertiesOf(op: Operation): Operation["properties"] {
+    const { convert = withSameBits } = this.retyping;
+    return op.properties.map((attribute, slot) => {
+      const name = op.def.attributeNames[slot];
+      if (/^(arg|res)_attrs$/.test(name)) return this.keepsArity(op) ? attribute : undefined;
+      if (attribute instanceof TypeAttr) {
+        const { value } = attribute;
+        return TypeAttr.get(
+          value instanceof FunctionType
+            ? FunctionType.get(this.typesFor(value.inputs), this.typesFor(value.results))
+            : this.typesFor([value])[0],
+        );
+      }
+      const type = CONSTANT_NAMES.includes(name) ? attribute?.type : undefined;
+      const [fresh] = type ? this.typesFor([type]) : [];
+      return attribute && fresh !== type ? convert(attribute, fresh, op) : attribute;
+    });
+  }
+
+  private keepsArity(op: Operation): boolean {
+    const type = op.attribute("function_type");
+    const types =
+      type instanceof TypeAttr && type.value instanceof FunctionType
+        ? [...type.value.inputs, ...type.value.results]
+        : [];
+    return this.typesFor(types).length === types.length;
+  }
+
+  private copyBlock(b: Builder, block: Block): Block {
+    const fresh = new Block(this.typesFor(typesOf(block.arguments)), b.location);
+    this.bind(block.arguments, fresh.arguments);
+    for (let op = block.first; op; op = op.next) this.copy(b.atEnd(fresh).located(op.location), op);
+    return fresh;
+  }
+
+  copy(b: Builder, op: Operation): void {
+    const operands = op.operands.flatMap((value) => required(this.values.get(value), "retyped value"));
+    const types = this.typesFor(typesOf(op.results));
+    const special =
+      op.def === UnrealizedConversionCast
+        ? viewedAs(b, operands, types)
+        : this.retyping.rebuild?.(b, op, operands, types);
+    const regions = op.regions.map((region) => new Region(...region.blocks.map((block) => this.copyBlock(b, block))));
+    this.bind(
+      op.results,
+      special ??
+        b.insert(new Operation(op.def, op.location, operands, types, this.propertiesOf(op), op.attributes, regions))
+          .results,
+    );
+  }
+}
+
+function typesIn(op: Operation): Type[] {
+  const args = op.regions.flatMap((region) => region.entry?.arguments ?? []);
+  const stated = op.properties.flatMap((attribute) =>
+    attribute instanceof TypeAttr && !(attribute.value instanceof FunctionType) ? attribute.value : [],
+  );
+  return [...typesOf(op.results), ...typesOf(args), ...stated];
+}
+
+/** Rebuilds each function or global of `module` that holds a type which changes. Its regions must be single blocks. */
+export function retype(module: Operation, rewriter: Rewriter, retyping: Retyping): void {
+  for (const outer of module.regions[0].body.ops) {
+    const types = new Set<Type>();
+    outer.walk((op) => {
+      for (const type of typesIn(op)) types.add(type);
+    });
+    if ([...types].some((type) => !sameItems(retyping.typesFor(type), [type])))
+      rewriter.apply(retyping.name, outer, (b) => {
+        new Retyper(retyping).copy(b, outer);
+        outer.erase();
+      });
+  }
+}
+
+/** Arithmetic is signless, and a tensor's encoding is only a hint. */
+export const plainTypes: Retyping = {
+  name: "drop-signs-and-encodings",
+  typesFor(type): Type[] {
+    const element = elementOf(type);
+    const plain = element instanceof IntegerType ? IntegerType.get(element.width) : element;
+    return [type instanceof TensorType ? TensorType.get(type.shape, plain) : withElementOf(type, plain)];
+  },
+};
