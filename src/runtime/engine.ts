@@ -177,11 +177,10 @@ export class Engine {
     if (error instanceof RangeError && /call stack/.test(error.message))
       return new RuntimeError("calls are nested too deeply");
     if (!(error instanceof CheckFailure)) return error;
-    const { text = "", relation, location } = this.header.sites[error.site];
-    return new RuntimeError(
-      relation ? `${text} (it is not true that ${error.first} ${relation} ${error.second})` : text,
-      location,
-    );
+    const { text = "", relation, areFloats, location } = this.header.sites[error.site];
+    const compared = BigInt64Array.of(error.first, error.second);
+    const [first, second] = areFloats ? new Float64Array(compared.buffer) : compared;
+    return new RuntimeError(relation ? `${text} (it is not true that ${first} ${relation} ${second})` : text, location);
   }
 
   /** The caller owns the results, and frees each with `release`. */

@@ -32,6 +32,8 @@ export interface Site {
   readonly text?: string;
   /** For a check that compares two integers, what it needs of them, such as "<". */
   readonly relation?: string;
+  /** The two integers are the bits of `f64` values. */
+  readonly areFloats?: true;
 }
 
 /** The code, built for machines that have all of `features`. */

@@ -142,7 +142,11 @@ function buildStateMachine(outer: Builder, region: Region, results: readonly Typ
             choose(
               b,
               number,
-              blocks.map((block) => (at) => run(at, block, carried)),
+              blocks.map(
+                (block) =>
+                  (at: Builder): readonly Value[] =>
+                    run(at, block, carried),
+              ),
             ),
         );
   return slots.unpack(last.slice(1), results);

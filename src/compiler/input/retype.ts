@@ -14,7 +14,6 @@ import {
   Region,
   type Rewriter,
   required,
- 
   sameItems,
   TensorType,
   type Type,

@@ -6,6 +6,7 @@ import {
   DenseElementsAttr,
   elementBytes,
   FusedLocation,
+  f64,
   i1,
   type Location,
   NameLocation,
@@ -87,7 +88,8 @@ export class Linker {
     if (!comparison || comparison.lhs.type === i1) return { site: this.site(op, { text }), compared: [] };
     const { predicate, lhs, rhs } = comparison;
     const relation = (predicate[0] === "u" ? "unsigned " : "") + RELATIONS[predicate.slice(-2)];
-    return { site: this.site(op, { text, relation }), compared: [lhs, rhs] };
+    const areFloats = [lhs, rhs].every((side) => producer(side, arith.Bitcast)?.in.type === f64) || undefined;
+    return { site: this.site(op, { text, relation, areFloats }), compared: [lhs, rhs] };
   }
 
   /** The pieces of the module file. */
