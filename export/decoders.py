@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import torch
 from transformers import AutoModelForCausalLM, DynamicCache, OPTConfig, OPTForCausalLM, PreTrainedModel
 
-Inputs = list[torch.Tensor]
+from int4 import quantize
+from recipe import LOAD_OPTIONS, Inputs, Recipe
 
 
 class FlatCacheDecoder(torch.nn.Module):
@@ -17,8 +17,9 @@ class FlatCacheDecoder(torch.nn.Module):
         super().__init__()
         self.model = model
         self.layers: int = model.config.num_hidden_layers
-        self.heads: int = model.config.num_attention_heads
-        self.head_size: int = model.config.hidden_size // self.heads
+        query_heads: int = model.config.num_attention_heads
+        self.heads: int = getattr(model.config, "num_key_value_heads", query_heads)
+        self.head_size: int = model.config.hidden_size // query_heads
         self.vocabulary: int = model.config.vocab_size
 
     def forward(
@@ -42,27 +43,47 @@ class FlatCacheDecoder(torch.nn.Module):
         return [ids, mask, *cache]
 
 
-@dataclass(frozen=True)
-class Loaded:
-    model: PreTrainedModel
-    pretrained_name: str | None
+def decoder_recipe(model: PreTrainedModel, tokenizer: str | None = None) -> Recipe:
+    decoder = FlatCacheDecoder(model)
+    padded = decoder.random_inputs(batch=3, sequence=7, past=0)
+    padded[1][1, :2] = 0
+    padded[1][2, :5] = 0
+    return Recipe(
+        decoder,
+        inputs={
+            "input_ids": {0: "batch", 1: "sequence"},
+            "attention_mask": {0: "batch", 1: "total"},
+            **{name: {0: "batch", 2: "past"} for name in decoder.cache_names("past")},
+        },
+        outputs={
+            "logits": {0: "batch", 1: "sequence"},
+            **{name: {0: "batch", 2: "total"} for name in decoder.cache_names("present")},
+        },
+        cases={
+            "prefill": decoder.random_inputs(batch=1, sequence=9, past=0),
+            "decode": decoder.random_inputs(batch=1, sequence=1, past=9),
+            "padded": padded,
+        },
+        trace_inputs=decoder.random_inputs(batch=2, sequence=3, past=5),
+        tokenizer=tokenizer,
+    )
 
 
-def random_opt(config: OPTConfig) -> Loaded:
+def random_opt(config: OPTConfig) -> Recipe:
     config._attn_implementation = "eager"
     model = OPTForCausalLM(config)
     # Biases start as zeros and norms as ones, and the ONNX exporter would merge the equal ones.
     for parameter in model.parameters():
         if parameter.dim() == 1:
             parameter.add_(0.02 * torch.randn_like(parameter))
-    return Loaded(model, None)
+    return decoder_recipe(model)
 
 
-def pretrained(name: str) -> Loaded:
-    return Loaded(AutoModelForCausalLM.from_pretrained(name, attn_implementation="eager", dtype=torch.float32), name)
+def pretrained(name: str) -> Recipe:
+    return decoder_recipe(AutoModelForCausalLM.from_pretrained(name, **LOAD_OPTIONS), tokenizer=name)
 
 
-def opt_125m() -> Loaded:
+def opt_125m() -> Recipe:
     try:
         return pretrained("facebook/opt-125m")
     except OSError:
@@ -70,7 +91,13 @@ def opt_125m() -> Loaded:
         return random_opt(OPTConfig())
 
 
-def opt_tiny() -> Loaded:
+def opt_125m_int4() -> Recipe:
+    recipe = opt_125m()
+    quantize(recipe.module)
+    return recipe
+
+
+def opt_tiny() -> Recipe:
     return random_opt(
         OPTConfig(
             vocab_size=200,
@@ -85,8 +112,11 @@ def opt_tiny() -> Loaded:
     )
 
 
-DECODERS: dict[str, Callable[[], Loaded]] = {
+DECODERS: dict[str, Callable[[], Recipe]] = {
     "opt-125m": opt_125m,
+    "opt-125m-int4": opt_125m_int4,
     "opt-tiny": opt_tiny,
     "distilgpt2": lambda: pretrained("distilbert/distilgpt2"),
+    "gpt2": lambda: pretrained("openai-community/gpt2"),
+    "smollm2-135m": lambda: pretrained("HuggingFaceTB/SmolLM2-135M-Instruct"),
 }

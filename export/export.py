@@ -10,11 +10,16 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from decoders import DECODERS, FlatCacheDecoder, Inputs
 from torch.overrides import TorchFunctionMode
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, PreTrainedTokenizerBase
 
-PROMPT = "The best way to learn about compilers is"
+from decoders import DECODERS, FlatCacheDecoder
+from encoders import ENCODERS
+from int4 import spell_out_dequantization
+from recipe import Inputs, Recipe
+
+MODELS = DECODERS | ENCODERS
+PROMPT = "Alan Turing theorized that computers would one day become"
 GREEDY_TOKENS = 32
 TO_LINALG = "builtin.module(torch-onnx-to-torch-backend-pipeline,torch-backend-to-linalg-on-tensors-backend-pipeline)"
 
@@ -39,56 +44,39 @@ class FlattenLeadingDimensions(TorchFunctionMode):
         return func(*args, **(kwargs or {}))
 
 
-def export_onnx(decoder: FlatCacheDecoder, path: Path) -> None:
-    past, present = decoder.cache_names("past"), decoder.cache_names("present")
-    torch.onnx.export(
-        decoder,
-        # Distinct sizes above 1, so that tracing specialises on none of them.
-        tuple(decoder.random_inputs(batch=2, sequence=3, past=5)),
-        path,
-        dynamo=False,
-        opset_version=17,
-        input_names=["input_ids", "attention_mask", *past],
-        output_names=["logits", *present],
-        dynamic_axes={
-            "input_ids": {0: "batch", 1: "sequence"},
-            "attention_mask": {0: "batch", 1: "total"},
-            "logits": {0: "batch", 1: "sequence"},
-            **{name: {0: "batch", 2: "past"} for name in past},
-            **{name: {0: "batch", 2: "total"} for name in present},
-        },
-    )
+def export_onnx(recipe: Recipe, path: Path, opset: int = 17) -> None:
+    with FlattenLeadingDimensions():
+        torch.onnx.export(
+            recipe.module,
+            tuple(recipe.trace_inputs),
+            path,
+            dynamo=False,
+            opset_version=opset,
+            input_names=list(recipe.inputs),
+            output_names=list(recipe.outputs),
+            dynamic_axes=recipe.inputs | recipe.outputs,
+        )
 
 
-def lower_to_linalg(onnx: Path, linalg: Path) -> None:
+def export_linalg(recipe: Recipe, onnx: Path, linalg: Path) -> None:
     tools = Path(sys.executable).parent
     with tempfile.TemporaryDirectory() as scratch:
+        if spell_out_dequantization(recipe.module):
+            onnx = Path(scratch) / "unpacking.onnx"
+            export_onnx(recipe, onnx, opset=18)  # The first with BitwiseAnd.
         imported = Path(scratch) / "imported.mlir"
         subprocess.run([tools / "torch-mlir-import-onnx", onnx, "--temp-dir", scratch, "-o", imported], check=True)
         subprocess.run([tools / "torch-mlir-opt", f"--pass-pipeline={TO_LINALG}", imported, "-o", linalg], check=True)
 
 
-def reference_cases(decoder: FlatCacheDecoder) -> dict[str, Inputs]:
-    padded = decoder.random_inputs(batch=3, sequence=7, past=0)
-    padded[1][1, :2] = 0
-    padded[1][2, :5] = 0
-    return {
-        "prefill": decoder.random_inputs(batch=1, sequence=9, past=0),
-        "decode": decoder.random_inputs(batch=1, sequence=1, past=9),
-        "padded": padded,
-    }
-
-
-def save_case(decoder: FlatCacheDecoder, inputs: Inputs, folder: Path) -> None:
+def save_case(module: torch.nn.Module, inputs: Inputs, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    for kind, tensors in (("input", inputs), ("output", decoder(*inputs))):
+    for kind, tensors in (("input", inputs), ("output", module(*inputs))):
         for position, tensor in enumerate(tensors):
             np.save(folder / f"{kind}-{position}.npy", tensor.contiguous().numpy())
 
 
-def save_greedy_text(decoder: FlatCacheDecoder, name: str, folder: Path) -> None:
-    tokenizer = AutoTokenizer.from_pretrained(name)
-    tokenizer.save_pretrained(folder)
+def save_greedy_text(decoder: FlatCacheDecoder, tokenizer: PreTrainedTokenizerBase, folder: Path) -> None:
     prompt = tokenizer(PROMPT, return_tensors="pt").input_ids
     tokens = prompt
     for _ in range(GREEDY_TOKENS):
@@ -100,7 +88,7 @@ def save_greedy_text(decoder: FlatCacheDecoder, name: str, folder: Path) -> None
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", choices=DECODERS)
+    parser.add_argument("model", choices=MODELS)
     parser.add_argument("--out", type=Path, default=Path("models"), help="gets one folder a model")
     options = parser.parse_args()
     folder = options.out / options.model
@@ -108,16 +96,18 @@ def main() -> None:
 
     torch.manual_seed(0)
     torch.set_grad_enabled(False)
-    loaded = DECODERS[options.model]()
-    decoder = FlatCacheDecoder(loaded.model).eval()
-    for case, inputs in reference_cases(decoder).items():
-        save_case(decoder, inputs, folder / case)
-    if loaded.pretrained_name:
-        save_greedy_text(decoder, loaded.pretrained_name, folder)
+    recipe = MODELS[options.model]()
+    recipe.module.eval()
+    for case, inputs in recipe.cases.items():
+        save_case(recipe.module, inputs, folder / case)
+    if recipe.tokenizer:
+        tokenizer = AutoTokenizer.from_pretrained(recipe.tokenizer)
+        tokenizer.save_pretrained(folder)
+        if isinstance(recipe.module, FlatCacheDecoder):
+            save_greedy_text(recipe.module, tokenizer, folder)
     onnx = folder / f"{options.model}.onnx"
-    with FlattenLeadingDimensions():
-        export_onnx(decoder, onnx)
-    lower_to_linalg(onnx, folder / f"{options.model}.linalg.mlir")
+    export_onnx(recipe, onnx)
+    export_linalg(recipe, onnx, folder / f"{options.model}.linalg.mlir")
 
 
 if __name__ == "__main__":
