@@ -3,10 +3,8 @@ import {
   type AnyOpDef,
   type Builder,
   type FloatFormat,
-  FloatType,
   f32,
   f64,
-  i1,
   i32,
   i64,
   type Type,
@@ -147,13 +145,13 @@ export class Int extends Bits {
     return this.with(this.cast(arith.widthOf({ type }) < this.width ? arith.TruncI : extension, type));
   }
 
-  toBool(): Bool {
-    return new Bool(this.b, this.cast(arith.TruncI, i1));
-  }
-
   /** The nearest float to the signed value. */
   toReal(type: Type = this.type === i32 ? f32 : f64): Real {
     return new Real(this.b, this.cast(arith.SIToFP, type));
+  }
+
+  toRealUnsigned(type: Type): Real {
+    return new Real(this.b, this.cast(arith.UIToFP, type));
   }
 
   /** The float with these bits. */
@@ -295,8 +293,4 @@ export class Real extends Scalar {
       exponent: exponent.sub(bits.of(0).unless(isSubnormal, fractionBits)),
     };
   }
-}
-
-export function scalarOf(b: Builder, value: Value): Scalar {
-  return new (value.type instanceof FloatType ? Real : value.type === i1 ? Bool : Int)(b, value);
 }

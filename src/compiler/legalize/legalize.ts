@@ -2,10 +2,12 @@ import type { Operation, Rewriter } from "../../dialects/kit.ts";
 import { eraseDeadOps, functionsOf } from "../functions.ts";
 import { lower } from "../lowering.ts";
 import { expansionRules } from "./expansions.ts";
+import { widenNumbers } from "./widening.ts";
 
 /** Leaves only the scalar types and ops that every target has. */
 export function legalize(module: Operation, rewriter: Rewriter): void {
   for (const fn of functionsOf(module)) {
+    widenNumbers(fn);
     lower(fn, rewriter, expansionRules);
     eraseDeadOps(fn.regions[0].body);
   }
