@@ -3,9 +3,11 @@ import { type CompilerOptions, compileModule, compileTo } from "./compiler/compi
 import type { Stage } from "./compiler/pipeline.ts";
 import type { Operation } from "./ir/operation.ts";
 import { Source } from "./ir/source.ts";
+import { isOnnx } from "./onnx/format/detect.ts";
+import type { ImportOptions } from "./onnx/import.ts";
 import { readModule } from "./syntax/read.ts";
 
-export interface CompileOptions extends CompilerOptions, Pick<ContextOptions, "dialects"> {
+export interface CompileOptions extends CompilerOptions, ImportOptions, Pick<ContextOptions, "dialects"> {
   /** The input's name in diagnostics and run-time errors. */
   readonly fileName?: string;
 }
@@ -20,15 +22,22 @@ function joined(pieces: readonly Uint8Array[]): Uint8Array<ArrayBuffer> {
   return bytes;
 }
 
+/** Turns an ONNX model into a module of linalg on tensors. The importer is loaded on first use. */
+export async function importOnnx(bytes: Uint8Array, options?: ImportOptions): Promise<Operation> {
+  return (await import("./onnx/import.ts")).importOnnx(bytes, options);
+}
+
 /**
- * Compiles MLIR text or bytecode, or a parsed module (which it uses up), into the bytes of a module for `load`.
- * Throws a `DiagnosticError`.
+ * Compiles an ONNX model, MLIR text or bytecode, or a parsed module (which it uses up), into the bytes of a module
+ * for `load`. Throws a `DiagnosticError`.
  */
 export async function compile(
   input: string | Uint8Array | Operation,
   options: CompileOptions = {},
 ): Promise<Uint8Array<ArrayBuffer>> {
   const context = createContext({ ...options, allowUnregistered: true });
+  if (input instanceof Uint8Array && isOnnx(options.fileName ?? "", input))
+    return compile(await importOnnx(input, options), options);
   const isParsed = typeof input !== "string" && "def" in input;
   const module = isParsed ? input : readModule(context, new Source(options.fileName ?? "<input>", input));
   return joined(await compileModule(context, module, options));

@@ -15,6 +15,7 @@ const COMMANDS: Record<string, { readonly summary: string; load(): Promise<{ com
     summary: "Parse, verify, transform and print MLIR, as mlir-opt does",
     load: () => import("./commands/opt.ts"),
   },
+  import: { summary: "Print an ONNX model as MLIR", load: () => import("./commands/import.ts") },
   compile: { summary: "Compile a model into a module", load: () => import("./commands/compile.ts") },
   run: { summary: "Run a function of a module or a source file", load: () => import("./commands/run.ts") },
   check: { summary: "Run the functions of a module that test themselves", load: () => import("./commands/check.ts") },

@@ -17,6 +17,8 @@ import type { Parameter, Signature } from "../runtime/module-format.ts";
 const SIGNATURE = "tessera.signature";
 /** On an argument or result: its name. The first is Tessera's own. */
 export const NAME_ATTRIBUTES: readonly string[] = ["tessera.name", "iree.abi.name", "onnx.name"];
+/** On an argument or result: the type that callers see, such as the unsigned form of a signless one. */
+export const TYPE_ATTRIBUTE = "tessera.type";
 
 /** Records on `entry` the types and names of `fn`. */
 export function recordSignature(entry: Operation, fn: Operation): void {
@@ -25,7 +27,8 @@ export function recordSignature(entry: Operation, fn: Operation): void {
     ArrayAttr.get(
       types.map((type, i) => {
         const name = NAME_ATTRIBUTES.map((key) => lists?.[i].get(key)).find((value) => value instanceof StringAttr);
-        return DictionaryAttr.get([["type", TypeAttr.get(type)]]).with("name", name);
+        const seen = lists?.[i].get(TYPE_ATTRIBUTE);
+        return DictionaryAttr.get([["type", seen instanceof TypeAttr ? seen : TypeAttr.get(type)]]).with("name", name);
       }),
     );
   entry.setAttribute(

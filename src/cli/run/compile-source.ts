@@ -2,6 +2,7 @@ import type { CompilerOptions } from "../../compiler/compile.ts";
 import { allDialects } from "../../dialects/all.ts";
 import { Context } from "../../ir/context.ts";
 import type { Operation } from "../../ir/operation.ts";
+import { isOnnx } from "../../onnx/format/detect.ts";
 import { readModule } from "../../syntax/read.ts";
 import { readSource, writeError } from "../files.ts";
 import type { FlagValues } from "../flags.ts";
@@ -43,5 +44,8 @@ export async function openSource(
     demoteI64: flags["iree-input-demote-i64-to-i32"],
     instrumentations: [{ beforePass: ({ name, summary }) => showProgress(`Compiling: ${name}. ${summary}`) }],
   };
-  return { context, module: readModule(context, source), options };
+  const module = isOnnx(path, source.bytes)
+    ? await (await import("./read-onnx.ts")).readOnnx(path, source.bytes)
+    : readModule(context, source);
+  return { context, module, options };
 }

@@ -1,0 +1,15 @@
+/** Why a model cannot be imported. `importOnnx` turns it into a diagnostic that names the file. */
+export class Refusal extends Error {}
+
+export function refuse(reason: string): never {
+  throw new Refusal(reason);
+}
+
+/** Runs `action`, and says in any refusal which part of the model it was about. */
+export function concerning<T>(part: string, action: () => T): T {
+  try {
+    return action();
+  } catch (error) {
+    throw error instanceof Refusal ? new Refusal(`${part}: ${error.message}`) : error;
+  }
+}
