@@ -21,7 +21,11 @@ async function targetOf(flags: FlagValues<typeof compilerFlags>): Promise<Compil
     return undefined;
   const { nativeTarget, NativeUnavailableError } = await import("../../native.node.ts");
   try {
-    return await nativeTarget({ cpu: flags["iree-llvmcpu-target-cpu"], clang: flags.clang });
+    return await nativeTarget({
+      cpu: flags["iree-llvmcpu-target-cpu"],
+      clang: flags.clang,
+      dumpTo: flags["iree-hal-dump-executable-intermediates-to"],
+    });
   } catch (error) {
     if (!(error instanceof NativeUnavailableError)) throw error;
     writeError(`warning: ${error.message}; building for Wasm instead\n`);

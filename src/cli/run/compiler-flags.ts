@@ -7,6 +7,10 @@ export const compilerFlags = {
   "iree-hal-target-device": choiceFlag(["local"], "Accepted for IREE's sake: the CPU is the only device"),
   "iree-hal-local-target-device-backends": choiceFlag(["wasm", "llvm-cpu"], "The same as --iree-hal-target-backends"),
   "iree-llvmcpu-target-cpu": textFlag("CPU", "For llvm-cpu: host (the default), x86-64-v3, neoverse-n1 ..."),
+  "iree-hal-dump-executable-intermediates-to": textFlag(
+    "FOLDER",
+    "For llvm-cpu: keep the LLVM IR and object files here",
+  ),
   clang: textFlag("PATH", "For llvm-cpu: the clang to run, instead of the one on PATH"),
   "iree-input-demote-i64-to-i32": switchFlag("Keep i64 inputs and constants as i32, and check that inputs fit"),
 };

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
-import { mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { machine as hostArchitecture, tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { delimiter, join, resolve } from "node:path";
 import { UsageError } from "../../../dialects/kit.ts";
 import type { Machine } from "./machines.ts";
 
@@ -22,6 +22,17 @@ async function clangsOnPath(): Promise<string[]> {
     .sort((a, b) => versionOf(b) - versionOf(a));
 }
 
+async function workFolder(path: string | undefined): Promise<string> {
+  try {
+    if (path === undefined) return await mkdtemp(join(tmpdir(), "tessera-"));
+    await mkdir(path, { recursive: true });
+    // clang would take a relative path that begins with a dash for a flag.
+    return resolve(path);
+  } catch (error) {
+    throw new UsageError(`cannot make a folder for clang's files: ${(error as Error).message}`);
+  }
+}
+
 /** An installed clang. It is run without a shell. */
 export class Clang {
   /** The one at `path`, or else the first on PATH that is new enough. */
@@ -39,9 +50,9 @@ export class Clang {
   private constructor(private readonly path: string) {}
 
   private run(args: readonly string[]): Promise<{ output: string; failure?: string }> {
-    return new Promise((resolve) =>
+    return new Promise((settle) =>
       execFile(this.path, args, (error, output, errors) =>
-        resolve({ output, failure: error ? errors.split("\n")[0] || error.message : undefined }),
+        settle({ output, failure: error ? errors.split("\n")[0] || error.message : undefined }),
       ),
     );
   }
@@ -53,9 +64,9 @@ export class Clang {
     return new Set(output.match(/(?<=^#define )\w+/gm));
   }
 
-  /** Compiles `units` of LLVM IR, all at once, and links them. */
-  async sharedObject(units: readonly string[], { architecture }: Machine): Promise<Uint8Array> {
-    const folder = await mkdtemp(join(tmpdir(), "tessera-"));
+  /** Compiles `units` of LLVM IR, all at once, and links them. The files stay in `keptIn`, if that is given. */
+  async sharedObject(units: readonly string[], { architecture }: Machine, keptIn?: string): Promise<Uint8Array> {
+    const folder = await workFolder(keptIn);
     const [target, library] = [`--target=${architecture}-linux-gnu`, join(folder, "module.so")];
     const objects = units.map((_, i) => join(folder, `${i}.o`));
     try {
@@ -78,7 +89,7 @@ export class Clang {
         );
       return await readFile(library);
     } finally {
-      await rm(folder, { recursive: true });
+      if (keptIn === undefined) await rm(folder, { recursive: true });
     }
   }
 }

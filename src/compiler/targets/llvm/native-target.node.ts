@@ -12,6 +12,8 @@ export interface NativeTargetOptions {
   readonly cpu?: string;
   /** The clang to run. By default it is looked for on PATH. */
   readonly clang?: string;
+  /** A folder in which to keep the LLVM IR, the object files and the shared object. */
+  readonly dumpTo?: string;
 }
 
 const MAX_CLANGS = 8;
@@ -36,7 +38,7 @@ async function machineFor(clang: Clang, cpu: string): Promise<Machine> {
 }
 
 /** A target for `compile` that makes machine code. Throws a `NativeUnavailableError` if this machine cannot make any. */
-export async function nativeTarget({ cpu = "host", clang: path }: NativeTargetOptions = {}): Promise<Target> {
+export async function nativeTarget({ cpu = "host", clang: path, dumpTo }: NativeTargetOptions = {}): Promise<Target> {
   const clang = await Clang.find(path);
   const machine = await machineFor(clang, cpu);
   const { architecture, features, macros, ...shape } = machine;
@@ -46,7 +48,9 @@ export async function nativeTarget({ cpu = "host", clang: path }: NativeTargetOp
     vectorizes: hasVectorInstruction,
     async emit(linker): Promise<Code[]> {
       const units = llvmUnits(linker, machine, Math.min(availableParallelism(), MAX_CLANGS));
-      return [{ target: nativeTargetName(architecture), features, bytes: await clang.sharedObject(units, machine) }];
+      return [
+        { target: nativeTargetName(architecture), features, bytes: await clang.sharedObject(units, machine, dumpTo) },
+      ];
     },
   };
 }
