@@ -30,3 +30,5 @@ export { type BytecodeOptions, bytecodeChunks } from "./syntax/bytecode/write.ts
 export { formatDiagnostic } from "./syntax/format-diagnostic.ts";
 export type { PrintOptions } from "./syntax/op-printer.ts";
 export { print, printChunks } from "./syntax/print.ts";
+export * from "./tools/trace/index.ts";
+export * from "./tools/values/index.ts";

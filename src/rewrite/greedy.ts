@@ -24,6 +24,19 @@ export interface GreedyOptions {
   readonly mergeBlocks?: boolean;
 }
 
+/** Rules kept undoing each other, or kept growing the program. */
+export class CycleError extends DiagnosticError {
+  override readonly name: string = "CycleError";
+
+  constructor(
+    readonly rules: readonly string[],
+    op: Operation,
+  ) {
+    const subject = rules.length === 1 ? "rule that keeps applying is" : "rules that keep applying are";
+    super(plainError(op, `rewriting does not end; the ${subject} ${rules.map((rule) => `'${rule}'`).join(", ")}`));
+  }
+}
+
 /** A sweep may make this many rewrites for each op before its rules are taken to cycle. */
 const BUDGET_PER_OP = 200;
 const BUDGET_BASE = 20_000;
@@ -100,9 +113,8 @@ class GreedyDriver {
     if (!journal) return false;
     if (--this.budget < CYCLE_WINDOW) this.recentRules.add(name);
     if (this.budget < 0) {
-      const names = [...this.recentRules].map((rule) => `'${rule}'`).join(", ");
       const at = op.isErased ? (journal.touched.find((each) => !each.isErased) ?? this.root) : op;
-      throw new DiagnosticError(plainError(at, `rewriting does not end; the rules that keep applying are ${names}`));
+      throw new CycleError([...this.recentRules], at);
     }
     this.rewrites++;
     this.follow(journal);

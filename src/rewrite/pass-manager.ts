@@ -1,5 +1,5 @@
 import type { Context } from "../ir/context.ts";
-import { DiagnosticError, opError } from "../ir/diagnostics.ts";
+import { type Diagnostic, DiagnosticError, opError } from "../ir/diagnostics.ts";
 import type { Operation } from "../ir/operation.ts";
 import { findProblem } from "../ir/verifier.ts";
 import type { Pass } from "./pass.ts";
@@ -18,6 +18,15 @@ export interface PassManagerOptions {
   /** Verify everything after each pass that changed something. True unless set. */
   readonly verifyEach?: boolean;
   readonly instrumentations?: readonly Instrumentation[];
+}
+
+/** The verifier refused what a pass left. */
+export class InvalidPassError extends DiagnosticError {
+  override readonly name: string = "InvalidPassError";
+
+  constructor({ name }: Pass, problem: Diagnostic) {
+    super({ ...problem, notes: [...problem.notes, { message: `the IR was valid before the pass '${name}'` }] });
+  }
 }
 
 export class PassManager {
@@ -73,10 +82,7 @@ export class PassManager {
     };
     pass.run(op, new Rewriter(this.context, [...this.instrumentations, noteChange]), options);
     const problem = changed && (this.options.verifyEach ?? true) ? findProblem(op) : undefined;
-    if (problem) {
-      const note = { message: `the IR was valid before the pass '${pass.name}'` };
-      throw new DiagnosticError({ ...problem, notes: [...problem.notes, note] });
-    }
+    if (problem) throw new InvalidPassError(pass, problem);
     return changed;
   }
 }

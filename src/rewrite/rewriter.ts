@@ -33,8 +33,10 @@ export function blame(rule: string, op: Operation, error: unknown): unknown {
 /** For tools that follow or limit rewrites. */
 export interface RewriteListener {
   /** Returning false skips the rewrite. */
-  beforeRewrite?(rule: string, op: Operation): boolean | undefined;
+  beforeRewrite?(rule: string, op: Operation, change: Change): boolean | undefined;
   afterRewrite?(rule: string, op: Operation, journal: Journal): void;
+  /** Comes instead of `afterRewrite` if the rewrite throws or fails its check. The IR may be invalid. */
+  beforeUndo?(rule: string, op: Operation, journal: Journal): void;
 }
 
 /** Makes named changes to a program, each checked at once, and undone if it is wrong. */
@@ -46,7 +48,7 @@ export class Rewriter {
 
   /** Makes `change`, which is about `op`. Gives what it did, or nothing if a listener held it back. */
   apply(rule: string, op: Operation, change: Change): Journal | undefined {
-    for (const listener of this.listeners) if (listener.beforeRewrite?.(rule, op) === false) return undefined;
+    for (const listener of this.listeners) if (listener.beforeRewrite?.(rule, op, change) === false) return undefined;
     let root = op;
     while (root.parentOp) root = root.parentOp;
     const builder = op.block ? Builder.before(op) : new Builder(new Block(), undefined, op.location);
@@ -62,6 +64,7 @@ export class Rewriter {
         throw new RewriteError(rule, op, problem.message, [...culprit, ...problem.notes]);
       }
     } catch (error) {
+      for (const listener of this.listeners) listener.beforeUndo?.(rule, op, journal);
       journal.undo();
       throw blame(rule, op, error);
     } finally {

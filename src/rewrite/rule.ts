@@ -51,12 +51,16 @@ function attemptWith<Op, Match>(
   };
 }
 
+/** The `match` of each rule that has been defined, by name. Where that function is written is where the rule is. */
+export const definedRules: Map<string, (op: never) => unknown> = new Map();
+
 /** A rule for one kind of op, or for several kinds with the same parts. */
 export function rule<S extends Slots, Match>(
   name: string,
   root: OpDef<S> | readonly OpDef<S>[],
   body: RuleBody<View<S>, Match, NoInfer<NonNullable<Results<S>>>>,
 ): Rule {
+  definedRules.set(name, body.match);
   return {
     name,
     roots: [root].flat(),
@@ -70,6 +74,7 @@ export function ruleForAny<Match>(
   roots: Rule["roots"],
   body: RuleBody<Operation, Match, Value | readonly Value[]>,
 ): Rule {
+  definedRules.set(name, body.match);
   return { name, roots, attempt: (op) => attemptWith(body, op, op) };
 }
 

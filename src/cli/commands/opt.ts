@@ -27,6 +27,8 @@ export const command = defineCommand({
     if (inputs.length > 1) throw new UsageError(`expected one input file, but got ${inputs.length}`);
     if (given["emit-bytecode-version"] !== undefined && !given["emit-bytecode"])
       throw new UsageError("'--emit-bytecode-version' needs '--emit-bytecode'");
+    if (!given.trace && (given["trace-output"] || given["trace-filter"].length > 0))
+      throw new UsageError("'--trace-output' and '--trace-filter' need '--trace'");
     const registry = await Registry.withPlugins(given["load-dialect-plugin"], given["load-pass-plugin"]);
     const pipeline = await pipelineFromFlags(line, registry);
     if (given["show-dialects"]) writeOutput("-", [`Available Dialects: ${registry.dialectNames}\n`]);

@@ -18,6 +18,7 @@ import { now, Statistics, Timing } from "./reports.ts";
 import { crashReproducer, reproducerOf, takeReproducerSettings } from "./reproducer.ts";
 import { dialectsRequiredBy, pipelineFromText } from "./requested-pipeline.ts";
 import { type Part, splitInput } from "./split-input.ts";
+import type { Tracing } from "./tracing.ts";
 import { tuneEngineFor } from "./tune-engine.ts";
 
 /** Takes each part of an input through reading, the passes and writing. */
@@ -25,6 +26,7 @@ export class Driver {
   private readonly timing = new Timing();
   private readonly statistics = new Statistics();
   private readonly dumps: Instrumentation;
+  private tracing: Tracing | undefined;
   private hasFailed = false;
 
   constructor(
@@ -59,6 +61,7 @@ export class Driver {
     return [
       this.dumps,
       ...(crashPath ? [crashReproducer(crashPath, top, pipeline, { isLocal, verifyEach })] : []),
+      ...(this.tracing?.follow() ?? []),
       ...(given["mlir-pass-statistics"] ? [this.statistics] : []),
       ...(given["mlir-timing"] ? [this.timing] : []),
     ];
@@ -111,6 +114,7 @@ export class Driver {
       if (!(error instanceof DiagnosticError)) throw error;
       emitted = error.diagnostic;
     }
+    this.tracing?.endPart();
     const mode = this.given["verify-diagnostics"];
     if (mode)
       for (const fault of checkExpectations(source, part, emitted, mode === "only-expected")) this.report(fault);
@@ -123,6 +127,8 @@ export class Driver {
     const { given, timing } = this;
     const context = await this.contextFor(source);
     await tuneEngineFor(source);
+    if (given.trace || given["rewrite-limit"] !== undefined)
+      this.tracing = new (await import("./tracing.ts")).Tracing(given);
     const outputs: Output[] = [];
     for (const [i, part] of splitInput(source, isBytecode(source) ? undefined : given["split-input-file"]).entries()) {
       const marker = given["output-split-marker"] ?? SPLIT_MARKER;
@@ -132,6 +138,7 @@ export class Driver {
     const [path, start] = [given.o ?? "-", now()];
     if (!this.hasFailed || path === "-") writeOutput(path, chained(outputs));
     timing.record("Output", start);
+    this.tracing?.end();
     if (given["mlir-pass-statistics"])
       writeError(this.statistics.report(given["mlir-pass-statistics-display"] === "list"));
     if (given["mlir-timing"]) writeError(timing.report(given["mlir-timing-display"] === "list"));

@@ -78,10 +78,22 @@ const passFlags = {
   "run-reproducer": switchFlag("Run the pipeline that the input holds"),
 };
 
+const debuggingFlags = {
+  trace: optionalValueFlag("Show each rewrite as a diff, and count them by rule; or =json, or only =counts", "text", [
+    "text",
+    "json",
+    "counts",
+  ]),
+  "trace-filter": listFlag("TEXT", "Trace only the rules whose names contain this"),
+  "trace-output": textFlag("FILE", "Write the trace here instead of to standard error"),
+  "rewrite-limit": countFlag("Make only the first N rewrites"),
+};
+
 export const flags = {
   ...inputFlags,
   ...outputFlags,
   ...passFlags,
+  ...debuggingFlags,
   "show-dialects": switchFlag("List the dialects and stop"),
   "list-passes": switchFlag("List the passes and stop"),
   "mlir-disable-threading": switchFlag("Accepted for mlir-opt's sake: passes always run on one thread"),
