@@ -1,6 +1,7 @@
 import { wrapInteger } from "../ir/attributes.ts";
 import { type Data, MemRefData, poison, type Scalar, ShapedData } from "../ir/data.ts";
 import { decodeNumbers, encodeNumbers, storageBytes } from "../ir/elements.ts";
+import { decodeFloat, encodeFloat } from "../ir/float-formats.ts";
 import { elementOf, FloatType, IntegerType, MemRefType, type NumberType, RankedType, type Type } from "../ir/types.ts";
 import { arrayClassOf, bytesOf, signExtended, type TensorData } from "../runtime/elements.ts";
 
@@ -13,9 +14,11 @@ function paddedType(element: NumberType): NumberType {
 /** A tensor of the runtime as the interpreter's value of `type`. */
 export function dataOfTensor({ shape, data }: TensorData, type: Type): Data {
   const element = elementOf(type) as NumberType;
-  const stored = decodeNumbers(paddedType(element), bytesOf(data));
-  const elements =
-    element instanceof FloatType ? stored : Array.from(stored, (value) => wrapInteger(element, BigInt(value)));
+  const padded = paddedType(element);
+  const stored = decodeNumbers(padded, bytesOf(data));
+  const unpad = (bits: number | bigint): Scalar =>
+    element instanceof FloatType ? decodeFloat(element.format, BigInt(bits)) : wrapInteger(element, BigInt(bits));
+  const elements = padded instanceof FloatType ? stored : Array.from(stored, unpad);
   const shaped = new ShapedData(shape, elements);
   return type instanceof MemRefType ? MemRefData.holding(shaped) : type instanceof RankedType ? shaped : elements[0];
 }
@@ -30,9 +33,12 @@ export function elementsOfData(data: Data): ShapedData {
 export function tensorOfData(value: Data, type: Type): TensorData {
   const element = elementOf(type) as NumberType;
   const { shape, elements } = elementsOfData(value);
+  const padded = paddedType(element);
+  const pad = (number: number | bigint): number | bigint =>
+    element instanceof FloatType && padded !== element ? encodeFloat(element.format, Number(number)) : number;
   const bytes = encodeNumbers(
-    paddedType(element),
-    Array.from(elements, (each) => (each === poison ? 0 : each)),
+    padded,
+    Array.from(elements, (each) => (each === poison ? 0 : pad(each))),
   );
   return {
     type: String(element),

@@ -39,7 +39,7 @@ const NAMED = new Map<string, ElementArrayClass>([
 
 /** The typed array that holds elements of an MLIR type. */
 export function arrayClassOf(type: string): ElementArrayClass {
-  const [, kind, width] = /^(s?i|ui|b?f)([1-9]\d*)(E\w+)?$/.exec(type) ?? [];
+  const [, kind, width] = /^(s?i|ui|[bt]?f)([1-9]\d*)(E\w+)?$/.exec(type) ?? [];
   const size = [8, 16, 32, 64].findIndex((bits) => Number(width) <= bits);
   const arrayClass = NAMED.get(type) ?? (kind === "i" || kind === "si" ? SIGNED : UNSIGNED)[size];
   if (!arrayClass) throw new RuntimeError(`'${type}' is not an element type that a tensor can have here`);

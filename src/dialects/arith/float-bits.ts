@@ -53,10 +53,12 @@ export function holdsAllOf(wide: FloatFormat, narrow: FloatFormat): boolean {
 
 export function roundInMode(format: FloatFormat, x: number, mode: RoundingMode): number {
   const nearest = roundFloat(format, x);
-  if (mode === "to_nearest_even" || nearest === x || !Number.isFinite(x)) return nearest;
+  if (mode === "to_nearest_even" || Math.abs(nearest) === Math.abs(x) || !Number.isFinite(x)) return nearest;
   // Magnitudes are in the order of their bits, and what overflow gives follows the largest.
   const magnitude = Math.abs(x);
   const bits = encodeFloat(format, magnitude);
+  // A format with no zero has nothing below its smallest value.
+  if (decodeFloat(format, 0n) > magnitude) return nearest;
   const bitsBelow = decodeFloat(format, bits) < magnitude ? bits : bits - 1n;
   const [below, above] = [decodeFloat(format, bitsBelow), decodeFloat(format, bitsBelow + 1n)];
   if (mode === "to_nearest_away" && above - magnitude !== magnitude - below) return nearest;
