@@ -20,7 +20,16 @@ import { cannotCompile } from "../../unsupported.ts";
 import type { FunctionWriter } from "./function-writer.ts";
 import { isShift, SCALAR_INSTRUCTIONS, VECTOR_INSTRUCTIONS } from "./instructions.ts";
 import { addressOf, load, store } from "./memory.ts";
-import { broadcast, fromElements, isFoldedIntoUser, laneOf, multiplyAdd, reduce, shift } from "./vectors.ts";
+import {
+  broadcast,
+  fromElements,
+  isFoldedIntoUser,
+  laneOf,
+  multiplyAdd,
+  pickExtremum,
+  reduce,
+  shift,
+} from "./vectors.ts";
 
 /** Either writes the op, or gives code that pushes its results. */
 type Writer = (w: FunctionWriter, op: Operation) => string | undefined;
@@ -165,7 +174,10 @@ const writeElementwise: Writer = (w, op) => {
   const instruction = (args: readonly string[]): string =>
     emit({ op, from: w.typeOf(op.operand(0).type), to: w.typeOf(op.result.type), args });
   if (isVector && isShift(op)) return shift(w, op, instruction);
-  return (isVector ? multiplyAdd(w, op) : divideByPowerOfTwo(w, op)) ?? instruction(op.operands.map(w.get));
+  return (
+    (isVector ? (multiplyAdd(w, op) ?? pickExtremum(w, op)) : divideByPowerOfTwo(w, op)) ??
+    instruction(op.operands.map(w.get))
+  );
 };
 
 export function writeOp(w: FunctionWriter, op: Operation): void {

@@ -106,6 +106,17 @@ export function multiplyAdd(w: FunctionWriter, op: Operation): string | undefine
   return undefined;
 }
 
+/** A choice between the two floats that it compares as one instruction, which a comparison and a blend are not. */
+export function pickExtremum(w: FunctionWriter, op: Operation): string | undefined {
+  const test = op.def === arith.Select ? producer(op.operand(0), arith.CmpF) : undefined;
+  if (test?.predicate !== "olt" && test?.predicate !== "ogt") return undefined;
+  const [less, greater] = test.predicate === "olt" ? [test.lhs, test.rhs] : [test.rhs, test.lhs];
+  const [, chosen, otherwise] = op.operands;
+  const operands = `${w.get(otherwise)} ${w.get(chosen)}`;
+  if (chosen === greater && otherwise === less) return `${operands} f32x4.pmax`;
+  return chosen === less && otherwise === greater ? `${operands} f32x4.pmin` : undefined;
+}
+
 /** Wasm shifts all lanes by one amount. Amounts that differ take a scalar shift for each lane. */
 export function shift(w: FunctionWriter, op: Operation, instruction: (args: string[]) => string): string {
   const [source, amounts] = op.operands;
