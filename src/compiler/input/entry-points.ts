@@ -17,8 +17,7 @@ import { functionsOf, isExported } from "../functions.ts";
 import { Globals } from "../plan/globals.ts";
 import { recordSignature } from "../signature.ts";
 import { cannotCompile } from "../unsupported.ts";
-
-const MAX_WIDTH = 64;
+import { MAX_WIDTH } from "./widths.ts";
 
 /** The runtime passes nothing but tensors. */
 function passedAs(type: Type, fn: Operation): TensorType {

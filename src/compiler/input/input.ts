@@ -16,6 +16,7 @@ import { plainTypes, retype } from "./retype.ts";
 import { scalarRules } from "./scalars.ts";
 import { tensorRules } from "./tensors.ts";
 import { tmTensorRules } from "./tm-tensor.ts";
+import { refuseWideNumbers } from "./widths.ts";
 
 export interface InputOptions {
   /** Keep `i64` inputs and constants in 32 bits. Inputs that do not fit are an error at run time. */
@@ -32,6 +33,7 @@ export function prepareInput(module: Operation, rewriter: Rewriter, options: Inp
   inlineCalls(module, rewriter, { simplify: () => undefined });
   eraseDeadSymbols(module, rewriter);
   refuseExternalCalls(module);
+  refuseWideNumbers(module);
   if (options.demoteI64) demoteIntegers(module, rewriter);
   lower(module, rewriter, [
     ...affineRules,

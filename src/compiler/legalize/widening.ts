@@ -6,12 +6,11 @@ import {
   FloatAttr,
   FloatType,
   FunctionType,
+  IntegerType,
   i1,
   i32,
   i64,
   indexType,
-  isIntegerOrIndex,
-  isNumberType,
   Operation,
   required,
   type Type,
@@ -29,11 +28,9 @@ import { computeAndRound, FLOAT_CONVERSIONS } from "./float-conversions.ts";
 import { Bool, Int, Real } from "./formula.ts";
 import { INTEGER_CONVERSIONS, sharedForm } from "./integer-conversions.ts";
 
-const MAX_WIDTH = 64;
-
 function constantInteger(b: Builder, type: Type, value: bigint): CarriedInteger {
   const width = widthOf(type);
-  const of = (extended: bigint): Int => new Int(b, arith.constant(b, width <= 32 ? i32 : i64, extended));
+  const of = (extended: bigint): Int => new Int(b, arith.constant(b, carrierOf(IntegerType.get(width)), extended));
   const [low, signed] = [BigInt.asUintN(width, value), BigInt.asIntN(width, value)];
   const unsigned = of(low);
   return new CarriedInteger(width, unsigned, { unsigned, signed: signed === low ? unsigned : of(signed) });
@@ -46,7 +43,7 @@ const constant: Conversion = ({ op: { result }, b }) => {
   return new CarriedFloat(number.type, real, constantInteger(b, number.type, number.bits));
 };
 
-const reinterpret: Conversion = ({ op: { result }, integers, floats }) => {
+const bitcast: Conversion = ({ op: { result }, integers, floats }) => {
   const pattern = integers[0] ?? floats[0].pattern;
   return result.type instanceof FloatType ? CarriedFloat.fromPattern(result.type, pattern) : pattern;
 };
@@ -64,8 +61,7 @@ const CONVERSIONS: Conversions = {
   ...INTEGER_CONVERSIONS,
   ...FLOAT_CONVERSIONS,
   "arith.constant": constant,
-  "arith.bitcast": reinterpret,
-  "builtin.unrealized_conversion_cast": reinterpret,
+  "arith.bitcast": bitcast,
   "arith.select": select,
 };
 
@@ -82,7 +78,25 @@ function isIllegalForm(op: Operation): boolean {
   return op.uses.some(({ value }) => value.type === i1) && !TAKES_BOOLEANS.test(op.name);
 }
 
+/** The lower bound, upper bound and step lead the operands of `scf.for`. */
+const LOOP_BOUNDS = 3;
+
 const passedType = (type: Type): Type => (needsCarrier(type) ? carrierOf(type) : type);
+
+/** `wide` as the carrier of a number of `type`. */
+function received(b: Builder, wide: Value, type: Type): Carried {
+  return type instanceof FloatType
+    ? new CarriedFloat(type, new Real(b, wide))
+    : new CarriedInteger(widthOf(type), new Int(b, wide));
+}
+
+/** For an `i1`, or an `i8` or `i16` that was just loaded. */
+function extended(b: Builder, value: Value): CarriedInteger {
+  const [unsigned, signed] = [arith.ExtUI, arith.ExtSI].map(
+    (def) => new Int(b, b.create(def, { in: value, out: i32 })),
+  );
+  return new CarriedInteger(widthOf(value.type), unsigned, { unsigned, signed });
+}
 
 /** Moves one function's numbers into machine types. The old ops stay until nothing is left that reads them. */
 class Widener {
@@ -90,26 +104,11 @@ class Widener {
   private readonly replacedOps: Operation[] = [];
   private readonly replacedArguments = new Set<Value>();
 
-  /** `wide` as the carrier of a number of `type`. */
-  private received(b: Builder, wide: Value, type: Type): Carried {
-    return type instanceof FloatType
-      ? new CarriedFloat(type, new Real(b, wide))
-      : new CarriedInteger(widthOf(type), new Int(b, wide));
-  }
-
-  /** For an `i1`, or an `i8` or `i16` that was just loaded. */
-  private extended(b: Builder, value: Value): CarriedInteger {
-    const [unsigned, signed] = [arith.ExtUI, arith.ExtSI].map(
-      (def) => new Int(b, b.create(def, { in: value, out: i32 })),
-    );
-    return new CarriedInteger(widthOf(value.type), unsigned, { unsigned, signed });
-  }
-
   private read(b: Builder, value: Value): Carried {
     const { type } = value;
     if (needsCarrier(type)) return required(this.carried.get(value), "carrier").at(b);
-    if (type === i1) return this.extended(b, value);
-    return this.received(b, type === indexType ? b.create(arith.IndexCast, { in: value, out: i64 }) : value, type);
+    if (type === i1) return extended(b, value);
+    return received(b, type === indexType ? b.create(arith.IndexCast, { in: value, out: i64 }) : value, type);
   }
 
   private define(old: Value, fresh: Carried | Bool): void {
@@ -129,7 +128,7 @@ class Widener {
 
   /** An op that only hands its operands on, to regions, to a function or to its parent. */
   private convertControlFlow(b: Builder, op: Operation): Operation {
-    const bounds = op.def === scf.For && op.operand(0).type !== indexType ? 3 : 0;
+    const bounds = op.def === scf.For && op.operand(0).type !== indexType ? LOOP_BOUNDS : 0;
     const operands = op.operands.map((value, i) => {
       if (i >= bounds && !needsCarrier(value.type)) return value;
       const x = this.read(b, value);
@@ -141,7 +140,7 @@ class Widener {
       new Operation(op.def, op.location, operands, types, op.properties, op.attributes, op.regions),
     );
     for (const [i, old] of op.results.entries())
-      if (needsCarrier(old.type)) this.define(old, this.received(b, fresh.results[i], old.type));
+      if (needsCarrier(old.type)) this.define(old, received(b, fresh.results[i], old.type));
       else old.replaceUsesWith(fresh.results[i]);
     this.replacedOps.push(op);
     return fresh;
@@ -156,18 +155,16 @@ class Widener {
   /** Gives the op that now holds the regions. */
   private convertOp(op: Operation): Operation {
     const types = typesOf([...op.operands, ...op.results]);
-    const tooWide = types.find((type) => isNumberType(type) && type.width > MAX_WIDTH);
-    if (tooWide) cannotCompile(op, `'${tooWide}' is wider than ${MAX_WIDTH} bits`);
     const b = Builder.before(op);
     const isNarrow = types.some(needsCarrier);
-    if (isScalarArithmetic(op) || (isSignCast(op) && isNarrow)) {
+    if (isScalarArithmetic(op)) {
       if (isNarrow || isIllegalForm(op)) this.convertArithmetic(b, op);
       else if (op.attribute("overflowFlags")) op.def.update(op, { overflowFlags: [] });
       else if (op.attribute("isExact")) op.def.update(op, { isExact: false });
     } else if (["scf", "cf", "func"].includes(op.def.dialect)) {
       if (isNarrow || (op.def === scf.For && types[0] === i1)) return this.convertControlFlow(b, op);
     } else if (isNarrow) {
-      if (op.def === memref.Load) this.define(op.result, this.extended(Builder.after(op), op.result));
+      if (op.def === memref.Load) this.define(op.result, extended(Builder.after(op), op.result));
       else if (op.def === memref.Store) this.convertStore(b, op);
       else cannotCompile(op);
     }
@@ -181,7 +178,7 @@ class Widener {
       const isCounter = owner.def === scf.For && old.index === 0;
       const type = isCounter ? owner.operand(0).type : passedType(old.type);
       if (type === old.type) continue;
-      this.define(old, this.received(b, block.addArgument(type, old.location, old.index), old.type));
+      this.define(old, received(b, block.addArgument(type, old.location, old.index), old.type));
       this.replacedArguments.add(old);
     }
     for (const op of ops) this.convertRegions(this.convertOp(op));
@@ -200,17 +197,6 @@ class Widener {
     const type = FunctionType.get(typesOf(body.arguments), typesOf(body.terminator.operands));
     fn.setAttribute("function_type", TypeAttr.get(type));
   }
-}
-
-/** A cast between two integer types of one width, such as `ui8` and `i8`. */
-function isSignCast({ name, operands, results }: Operation): boolean {
-  const types = typesOf([...operands, ...results]);
-  return (
-    name === "builtin.unrealized_conversion_cast" &&
-    operands.length === 1 &&
-    results.length === 1 &&
-    types.every((type) => isIntegerOrIndex(type) && type.width === widthOf(types[0]))
-  );
 }
 
 /** Leaves `i1`, `i32`, `i64`, `index`, `f32` and `f64`, and `i8` and `i16` on their way to and from memory. */
