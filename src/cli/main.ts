@@ -24,6 +24,10 @@ const COMMANDS: Record<string, { readonly summary: string; load(): Promise<{ com
     summary: "Look for an input on which two files give different results",
     load: () => import("./commands/equiv.ts"),
   },
+  reduce: {
+    summary: "Shrink a file for as long as a command fails on it in the same way",
+    load: () => import("./commands/reduce.ts"),
+  },
 };
 
 function overview(): string {

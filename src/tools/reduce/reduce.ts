@@ -34,7 +34,7 @@ class Reduction {
     module: Operation,
     private readonly options: ReduceOptions,
   ) {
-    this.search = new Search(copyOf(module));
+    this.search = new Search(module);
   }
 
   get isStopped(): boolean {
@@ -52,7 +52,8 @@ class Reduction {
 }
 
 /**
- * The smallest module found that `stillFails`. `module` must be valid and is taken to fail; it is not changed.
+ * The smallest module found that `stillFails`. `module` must be valid and is taken to fail. It is not changed, and
+ * is itself the result if nothing smaller fails.
  * Each candidate is valid, and is the test's own copy, to run passes on if it likes.
  */
 export function reduceSync(
@@ -78,23 +79,26 @@ export type AsyncTest = (candidate: Operation, cancelled: AbortSignal) => Promis
 /** Tests candidates ahead of time, in case those before them do not fail, but takes their verdicts in order. */
 async function improve(reduction: Reduction, stillFails: AsyncTest, options: ParallelOptions): Promise<boolean> {
   const candidates = reduction.search.candidates();
-  const running: { candidate: Candidate; verdict: Promise<boolean> }[] = [];
-  const round = new AbortController();
-  const cancel = (): void => round.abort();
+  const running: { candidate: Candidate; verdict: Promise<boolean>; stop: AbortController }[] = [];
+  const cancel = (): void => {
+    for (const { stop } of running) stop.abort();
+  };
   options.signal?.addEventListener("abort", cancel);
   try {
     while (!reduction.isStopped) {
       const candidate = running.length < (options.jobs ?? 1) ? candidates.next().value : undefined;
       if (candidate) {
-        const verdict = stillFails(copyOf(candidate.module), round.signal);
+        const stop = new AbortController();
+        const verdict = stillFails(copyOf(candidate.module), stop.signal);
         // An error surfaces when its turn comes, and is not unhandled until then.
         verdict.catch(() => {});
-        running.push({ candidate, verdict });
+        running.push({ candidate, verdict, stop });
         continue;
       }
-      const oldest = running.shift();
+      const oldest = running.at(0);
       const fails = await oldest?.verdict;
-      if (!oldest || round.signal.aborted) break;
+      if (!oldest || reduction.isStopped) break;
+      running.shift();
       if (reduction.record(oldest.candidate, fails === true)) return true;
     }
     return false;
