@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 
 import torch
-from transformers import AutoModelForCausalLM, DynamicCache, OPTConfig, OPTForCausalLM, PreTrainedModel
+from transformers import AutoModelForCausalLM, DynamicCache, DynamicLayer, OPTConfig, OPTForCausalLM, PreTrainedModel
 
 from int4 import quantize
 from recipe import LOAD_OPTIONS, Inputs, Recipe
@@ -27,6 +27,7 @@ class FlatCacheDecoder(torch.nn.Module):
     ) -> tuple[torch.Tensor, ...]:
         cache = DynamicCache(config=self.model.config)
         for layer, keys, values in zip(cache.layers, past[0::2], past[1::2], strict=True):
+            assert isinstance(layer, DynamicLayer)
             layer.lazy_initialization(keys, values)
             layer.keys, layer.values = keys, values
         result = self.model(input_ids=input_ids, attention_mask=attention_mask, past_key_values=cache, use_cache=True)

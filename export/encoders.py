@@ -85,7 +85,7 @@ def whisper_encoder() -> Recipe:
 
 
 class WhisperDecoder(torch.nn.Module):
-    """The decoder and its output projection, with no key-value cache."""
+    """The decoder and its output projection, which take and return no key-value cache."""
 
     def __init__(self, model: WhisperForConditionalGeneration) -> None:
         super().__init__()
@@ -93,7 +93,8 @@ class WhisperDecoder(torch.nn.Module):
         self.projection = model.proj_out
 
     def forward(self, **inputs: torch.Tensor) -> dict[str, torch.Tensor]:
-        return {"logits": self.projection(self.decoder(**inputs, use_cache=False).last_hidden_state)}
+        # Without a cache of its own it looks for packed sequences with `diff`, which ONNX lacks.
+        return {"logits": self.projection(self.decoder(**inputs, use_cache=True).last_hidden_state)}
 
 
 def whisper_decoder() -> Recipe:

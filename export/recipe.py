@@ -1,14 +1,21 @@
 """What the exporter needs to know about a model."""
 
 from dataclasses import dataclass
+from typing import TypedDict
 
 import torch
 
 Inputs = list[torch.Tensor]
 DynamicAxes = dict[int, str]
 
+
+class LoadOptions(TypedDict):
+    attn_implementation: str
+    dtype: torch.dtype
+
+
 # Eager attention traces to plain matmuls and a softmax.
-LOAD_OPTIONS = {"attn_implementation": "eager", "dtype": torch.float32}
+LOAD_OPTIONS: LoadOptions = {"attn_implementation": "eager", "dtype": torch.float32}
 
 
 @dataclass(frozen=True)
