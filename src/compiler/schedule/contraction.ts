@@ -11,7 +11,7 @@ import { canVectorize } from "./vector-emitter.ts";
 
 /** A block of rows should stay in the second-level cache while the panels pass over it. */
 const BLOCK_ELEMENTS = 1 << 17;
-const [MIN_BLOCK_ROWS, MAX_BLOCK_ROWS] = [32, 128];
+const [MIN_BLOCK_ROWS, MAX_BLOCK_ROWS] = [64, 128];
 
 /**
  * A register-blocked kernel. A unit is one panel of columns for one block of rows, and takes three steps:

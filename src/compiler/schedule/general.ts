@@ -12,8 +12,8 @@ import { canVectorize } from "./vector-emitter.ts";
 const UNIT_ELEMENTS = 4096;
 /** A transposing kernel does this many rows together, so that each cache line it reads is used whole. */
 const TRANSPOSED_ROWS = 16;
-/** A body of more terms than this is not unrolled. */
-const SMALL_BODY = 12;
+/** A body, or a reduction's step, of more terms than this is unrolled less, or it would run out of registers. */
+const [SMALL_BODY, SMALL_STEP] = [12, 3];
 
 const sizeOfBody = (term: Term, loop: Variable): number =>
   findTerms([term], (each): each is Term => each.isData && each.variables.has(loop), everywhere).length;
@@ -33,7 +33,10 @@ function chooseVectors({ algebra, target }: Kernel, { value }: Nest, inner: Vari
   });
   if (prefersOwnLoop) return 0;
   const registers = target.tile.rows * target.tile.vectors;
-  const isSmall = sizeOfBody(value, inner) <= SMALL_BODY;
+  const innermost = findTerms([value], isReduced, everywhere)
+    .filter(({ variables }) => variables.has(inner))
+    .at(-1);
+  const isSmall = sizeOfBody(innermost?.reduction.steps[0] ?? value, inner) <= (innermost ? SMALL_STEP : SMALL_BODY);
   const wanted = reductions.length > 0 ? Math.min(registers, 8) / (isSmall ? 1 : 2) : isSmall ? 4 : 2;
   return 2 ** Math.floor(Math.log2(Math.min(wanted, fitting)));
 }
@@ -96,7 +99,7 @@ export function emitGeneral(kernel: Kernel, given: Nest, preferred?: Variable): 
   const tilesPerUnit = reductions.length > 0 ? Math.ceil(target.lanes / width) : Math.ceil(UNIT_ELEMENTS / width);
   // A row that shares a reduction stays in one unit, or each unit would repeat the reduction.
   if (
-    reductions.some(({ variables }) => !variables.has(inner)) ||
+    findTerms([nest.value], isReduced).some(({ variables }) => !variables.has(inner)) ||
     (staticSize(inner.size) ?? Number.POSITIVE_INFINITY) <= tilesPerUnit * width
   ) {
     kernel.forEachUnit(outer, () => writer.writeRange(nest, inner, zero, inner.size, [widest, ...narrower]));

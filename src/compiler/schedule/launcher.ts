@@ -14,12 +14,13 @@ import type { Algebra } from "../terms/algebra.ts";
 import { Emitter } from "../terms/emitter.ts";
 import { everywhere, findTerms, isReduced, type Source } from "../terms/term.ts";
 import { emitContraction } from "./contraction.ts";
+import { factorOutScales } from "./factoring.ts";
 import { emitGeneral } from "./general.ts";
 import { Kernel } from "./kernel.ts";
 import type { KernelLibrary } from "./library.ts";
 import { type Nest, substituted } from "./nest.ts";
 import { WeightPacker } from "./pack-weights.ts";
-import { asContraction, withCoalescedReduction, withLongInnerLoop } from "./roles.ts";
+import { asContraction, productOf, withCoalescedReduction, withLongInnerLoop, withReduction } from "./roles.ts";
 import { emitRowGroup, type RowGroup } from "./row-groups.ts";
 import { workOf } from "./work.ts";
 
@@ -81,9 +82,10 @@ export class Launcher extends Emitter {
     });
     const contraction = withCoalescedReduction(algebra, packer.packAll(withLongInnerLoop(algebra, found, isConstant)));
     const { nest: whole, rows, columns } = contraction;
+    const streamed = withReduction(algebra, contraction, factorOutScales(algebra, productOf(whole).reduction)).nest;
     // With one row nothing is used twice, so the operands are streamed as they lie.
     const oneRow = {
-      ...substituted(algebra, whole, rows ? [[rows, algebra.integer(0)]] : []),
+      ...substituted(algebra, streamed, rows ? [[rows, algebra.integer(0)]] : []),
       loops: whole.loops.filter((loop) => loop !== rows),
     };
     chooser.branch(

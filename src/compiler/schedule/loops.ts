@@ -116,7 +116,8 @@ export function unrollSmallReductions(algebra: Algebra, nest: Nest): Nest {
       !shape ||
       product(shape) > MAX_UNROLLED_STEPS ||
       guards.length > 0 ||
-      steps.some(({ depth }) => depth > MAX_UNROLLED_STEPS)
+      steps.some(({ depth }) => depth > MAX_UNROLLED_STEPS) ||
+      findTerms(steps, isReduced).length > 0
     )
       return undefined;
     let values = inits;

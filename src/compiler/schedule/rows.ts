@@ -33,10 +33,10 @@ export class RowWriter {
   }
 
   /** A reduction with one result for all lanes is vectorized along its own loop. */
-  private readonly improve = (term: Term, enclosing: readonly Variable[]): Term | undefined => {
+  private readonly improve = (term: Term): Term | undefined => {
     if (!isReduced(term)) return undefined;
     const { algebra, target } = this.kernel;
-    const isFree = [...term.variables].every((variable) => variable.role === "loop" && !enclosing.includes(variable));
+    const isFree = [...term.variables].every(({ role }) => role === "loop");
     const along = isFree && !this.reductions.has(term) ? vectorLoopOf(algebra, target, term) : undefined;
     if (along) this.reductions.set(term, vectorizeReduction(algebra, target, term, along));
     const { reduction } = term;

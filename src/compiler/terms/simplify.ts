@@ -163,7 +163,7 @@ function withIdentity(identity: number | bigint, absorbing?: bigint): Simplifier
 }
 
 /** The bits of `term` that may be set. */
-function possibleBits(term: Term): bigint {
+export function possibleBits(term: Term): bigint {
   const all = arith.unsigned(arith.widthOf(term), integerOf(term) ?? -1n);
   if (isApply(term, "arith.extui")) return possibleBits(term.operands[0]);
   if (isApply(term, "arith.andi")) return possibleBits(term.operands[0]) & possibleBits(term.operands[1]);
@@ -184,6 +184,11 @@ const FOR_ANY_TYPE: Readonly<Record<string, Simplifier | undefined>> = {
   "arith.addi": withIdentity(0n),
   "arith.muli": withIdentity(1n, 0n),
   "arith.shrui": (_, [a, b]) => integerOf(b) === 0n && a,
+  // x64 has one instruction for the signed conversion, and needs several for the unsigned.
+  "arith.uitofp": (algebra, [a], { result }) =>
+    arith.widthOf(a) >= 32 &&
+    possibleBits(a) <= arith.highestSigned(arith.widthOf(a)) &&
+    algebra.op(arith.SIToFP, [a], result.type),
   "arith.mulf": withIdentity(1),
   "arith.addf": withIdentity(-0),
   "arith.trunci": (_, [a], { result }) =>
