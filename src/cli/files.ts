@@ -1,18 +1,13 @@
-import {
-  closeSync,
-  fstatSync,
-  openSync,
-  readSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeSync,
-} from "node:fs";
+import type * as fs from "node:fs";
+import { createRequire } from "node:module";
 import { Source } from "../ir/source.ts";
 import { UsageError } from "../rewrite/pass.ts";
 import { isBytecode, MAGIC } from "../syntax/bytecode/encoding.ts";
 import { type RandomAccess, sourceWithoutLongStrings } from "../syntax/long-strings.ts";
+
+// Importing `node:fs` reads all its exports, which loads Node's streams and adds 4 ms to every start.
+const { closeSync, fstatSync, openSync, readSync, realpathSync, renameSync, rmSync, statSync, writeSync }: typeof fs =
+  createRequire(import.meta.url)("node:fs");
 
 /** The longest byte array that Node 20 can make. */
 const MAX_INPUT_BYTES = 2 ** 32 - 1;

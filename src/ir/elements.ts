@@ -7,7 +7,7 @@ import {
   FloatType,
   f32,
   f64,
-  i1,
+  IntegerType,
   isNumberType,
   type NumberType,
   type RankedType,
@@ -132,6 +132,8 @@ export abstract class ElementsAttr extends Attribute {
   }
 }
 
+const isBoolean = (type: Type): boolean => type instanceof IntegerType && type.width === 1;
+
 const MAX_ELEMENTS_AS_TEXT = 100;
 
 /** `dense<...>` of integers, floats or complex numbers. */
@@ -161,7 +163,7 @@ export class DenseElementsAttr extends ElementsAttr {
   /** The inverse of `serialized`. Gives nothing if the number of bytes is wrong. */
   static fromSerialized(type: RankedType, bytes: Uint8Array): DenseElementsAttr | undefined {
     const count = type.elementCount;
-    if (type.element === i1) {
+    if (isBoolean(type.element)) {
       if (bytes.length === 1 && (bytes[0] === 0 || bytes[0] === 0xff))
         return DenseElementsAttr.get(type, [bytes[0] & 1]);
       if (bytes.length !== Math.ceil(count / 8)) return undefined;
@@ -229,7 +231,7 @@ export class DenseElementsAttr extends ElementsAttr {
 
   /** The bytes as hex strings and bytecode hold them: there, `i1` takes one bit. */
   get serialized(): Uint8Array {
-    if (this.type.element !== i1) return this.bytes;
+    if (!isBoolean(this.type.element)) return this.bytes;
     if (this.isSplat) return Uint8Array.of(this.bytes[0] ? 0xff : 0);
     const packed = new Uint8Array(Math.ceil(this.bytes.length / 8));
     for (let i = 0; i < this.bytes.length; i++) packed[i >> 3] |= this.bytes[i] << (i & 7);
@@ -239,8 +241,10 @@ export class DenseElementsAttr extends ElementsAttr {
   /** What stands between the angle brackets. */
   spellElements(hexAbove?: number): string {
     if (this.isSpelledInHex(hexAbove)) return `"0x${new TextDecoder().decode(hexDigitsOf(this.serialized))}"`;
+    const spellPart = (i: number): string =>
+      this.partType.width === 1 ? String(this.bytes[i] !== 0) : this.part(i).spellValue();
     const spellAt = (i: number): string =>
-      this.at(i)?.spellValue() ?? `(${this.part(2 * i).spellValue()},${this.part(2 * i + 1).spellValue()})`;
+      this.type.element === this.partType ? spellPart(i) : `(${spellPart(2 * i)},${spellPart(2 * i + 1)})`;
     if (this.isSplat) return spellAt(0);
     return this.type.elementCount === 0 ? "" : spellNested(this.type.shape, spellAt);
   }

@@ -33,7 +33,8 @@ export function parseDialectSymbol<T>(p: AttributeParser, syntax: SymbolSyntax<T
   }
   if (dot < 0) p.expect("<");
   const mnemonic = dot < 0 ? p.keyword() : name.slice(dot + 1);
-  const parsers = syntax.parsersOf(dialect) ?? {};
+  const parsers =
+    syntax.parsersOf(dialect) ?? p.fail(`dialect '${dialectName}' provides no ${syntax.what} parsing hook`, start);
   if (!Object.hasOwn(parsers, mnemonic))
     p.fail(`unknown ${syntax.what} \`${mnemonic}\` in dialect \`${dialectName}\``, start);
   const parsed = parsers[mnemonic](p);

@@ -54,7 +54,8 @@ export class OpParser extends AttributeParser {
 
   operand(): OperandRef {
     const ref = this.valueName();
-    if (this.byteAt(this.offset) !== 0x23 || this.offset !== this.previousEnd) return ref;
+    if (this.byteAt(this.offset) !== 0x23) return ref;
+    if (this.offset !== this.previousEnd && !/\d/.test(this.slice(this.offset + 1, this.offset + 2))) return ref;
     this.offset++;
     return { ...ref, number: this.atDigit ? Number(this.digits()) : this.fail("invalid SSA value result number") };
   }
@@ -297,6 +298,11 @@ export class OpParser extends AttributeParser {
     return typeof def === "string" ? this.fail(def, start) : def;
   }
 
+  private successorList(): Block[] {
+    if (this.at("]")) this.failExpected("list element");
+    return this.listUntil("]", () => this.successor());
+  }
+
   private genericProperties(): Attribute | undefined {
     if (!this.eat("<")) return undefined;
     const given = this.attribute();
@@ -311,7 +317,7 @@ export class OpParser extends AttributeParser {
     const refs = this.operands();
     this.expect(")", " to end operand list");
     if (this.at("[") && def.isRegistered && !def.traits.has("terminator")) this.fail("successors in non-terminator");
-    const successors = this.optionalList("[", () => this.successor());
+    const successors = this.eat("[") ? this.successorList() : [];
     const given = this.genericProperties();
     const regions = this.optionalList("(", () => this.region(), " to end region list");
     const written = this.attrDict();

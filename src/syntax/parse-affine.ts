@@ -12,6 +12,12 @@ import type { Scanner } from "./scanner.ts";
 /** Parses a dimension or symbol, if one comes next. */
 export type LeafParser = () => AffineExpr | undefined;
 
+function describeMissingOperand(p: Scanner): string {
+  if (/(?:[+*]|\b(?:floordiv|ceildiv|mod))$/.test(p.slice(Math.max(0, p.previousEnd - 9), p.previousEnd)))
+    return "missing right operand of binary operator";
+  return p.at("+") || p.at("*") ? "missing left operand of binary operator" : "expected affine expression";
+}
+
 function parseFactor(p: Scanner, leaf: LeafParser): AffineExpr {
   if (p.eat("-")) return p.nested(() => parseFactor(p, leaf)).mul(-1);
   if (p.eat("(")) {
@@ -22,11 +28,7 @@ function parseFactor(p: Scanner, leaf: LeafParser): AffineExpr {
   }
   const start = p.offset;
   const value = p.optionalBigInteger();
-  if (value === undefined)
-    return (
-      leaf() ??
-      p.fail(p.at("+") || p.at("*") ? "missing left operand of binary operator" : "expected affine expression")
-    );
+  if (value === undefined) return leaf() ?? p.fail(describeMissingOperand(p));
   return value < 2n ** 63n ? AffineConstant.get(value) : p.fail("constant too large for index", start);
 }
 

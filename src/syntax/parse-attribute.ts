@@ -121,7 +121,7 @@ export function parseOptionalAttribute(p: AttributeParser, type?: Type): Attribu
   if (number)
     return numberOfType(p, number, isBoolean(number) ? i1 : (trailingType() ?? (isFloat(number) ? f64 : i64)));
   if (p.at('"')) return StringAttr.get(p.string(), unlessNone(trailingType()));
-  if (p.at("[")) return ArrayAttr.get(p.list("[", () => p.attribute()));
+  if (p.eat("[")) return ArrayAttr.get(p.listUntil("]", () => p.attribute()));
   if (p.at("{")) return p.dictionary();
   if (p.at("@")) return parseSymbolRef(p);
   if (p.at("#"))

@@ -31,6 +31,7 @@ export const isFloat = ({ text }: NumberLiteral): boolean => text.includes(".");
 
 function floatBits(p: Scanner, literal: NumberLiteral, type: FloatType): bigint {
   const { start, negative, text } = literal;
+  if (negative && type.format.fractionBits === 0) p.fail(`'${type}' has no negative values`, start);
   if (isFloat(literal)) return encodeFloat(type.format, negative ? -Number(text) : Number(text));
   if (!text.startsWith("0x"))
     p.fail("unexpected decimal integer literal for a floating point value", start, {

@@ -85,6 +85,7 @@ function parseMemRef(p: AttributeParser, start: number): Type {
       space = attribute;
     }
   }
+  if (!p.at(">")) p.failExpected("',' or '>'");
   if (space && ![IntegerAttr, StringAttr, DictionaryAttr, DialectAttr].some((kind) => space instanceof kind))
     p.fail("unsupported memory space Attribute", start);
   if (!shape) return UnrankedMemRefType.get(element, space);

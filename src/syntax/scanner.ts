@@ -106,7 +106,8 @@ export class Scanner {
   /** Stops with an error just after the last token, where something else should have come. */
   failExpected(what: string): never {
     const byte = this.byteAt(this.offset);
-    if (!this.atEnd && (byte < 0x20 || byte > 0x7e)) this.fail(this.describeStrayByte());
+    if (!this.atEnd && (byte < 0x20 || byte > 0x7e || "$&';\\`~".includes(String.fromCharCode(byte))))
+      this.fail(this.describeStrayByte());
     return this.fail(`expected ${what}`, this.previousEnd);
   }
 
@@ -319,12 +320,15 @@ export class Scanner {
     return undefined;
   }
 
-  /** An integer that fits in 64 bits. */
+  /** An integer that a number holds exactly, or the lowest 64-bit one, which marks what is dynamic. */
   optionalInteger(): number | undefined {
     const start = this.offset;
     const value = this.optionalBigInteger();
-    if (value !== undefined && value !== BigInt.asIntN(64, value)) this.failOp("integer value too large", start);
-    return value === undefined ? undefined : Number(value);
+    if (value === undefined) return undefined;
+    if (value !== BigInt.asIntN(64, value)) this.failOp("integer value too large", start);
+    if (!Number.isSafeInteger(Number(value)) && value !== -(2n ** 63n))
+      this.failOp("integer value too large: sizes, offsets and strides stop at 2^53 - 1", start);
+    return Number(value);
   }
 
   integer(): number {
@@ -344,6 +348,13 @@ export class Scanner {
     if (this.eat(CLOSERS[open])) return [];
     const items = this.separated(item);
     this.expect(CLOSERS[open], context);
+    return items;
+  }
+
+  /** The rest of a list whose opening bracket has been read, with the other wording that upstream has for its end. */
+  listUntil<T>(closer: string, item: () => T): T[] {
+    const items = this.at(closer) ? [] : this.separated(item);
+    if (!this.eat(closer)) this.failExpected(`',' or '${closer}'`);
     return items;
   }
 
