@@ -14,6 +14,8 @@ export interface Target {
   readonly lanes: number;
   /** The accumulators of a contraction: this many rows of this many vectors. */
   readonly tile: { readonly rows: number; readonly vectors: number };
+  /** Whether there is an instruction that only warms the cache. */
+  readonly hasPrefetch: boolean;
   hasVectorsOf(element: Type): boolean;
   /** Whether a scalar op has a vector form, given that the machine has vectors of all its types. */
   vectorizes(sample: Operation): boolean;

@@ -1,13 +1,23 @@
 import { i1, range, required } from "../../dialects/kit.ts";
-import { dependsOn, findTerms, isLoad, type Source, staticSize, type Term, type Variable } from "../terms/term.ts";
+import {
+  dependsOn,
+  findTerms,
+  isLoad,
+  type Load,
+  type Source,
+  staticSize,
+  type Term,
+  type Variable,
+} from "../terms/term.ts";
 import { combiningOf } from "./combining.ts";
 import type { Kernel } from "./kernel.ts";
 import { isContiguousAlong } from "./loops.ts";
 import { type Store, substituted } from "./nest.ts";
 import { panelWidth } from "./pack-weights.ts";
+import { addressAhead } from "./prefetch.ts";
 import { type Contraction, productOf } from "./roles.ts";
 import { RowWriter, type Tile, tilesFrom } from "./rows.ts";
-import { canVectorize } from "./vector-emitter.ts";
+import { canVectorize, type Prefetch } from "./vector-emitter.ts";
 
 /** A block of rows should stay in the second-level cache while the panels pass over it. */
 const BLOCK_ELEMENTS = 1 << 17;
@@ -96,6 +106,11 @@ export function emitContraction(
       });
   };
 
+  const isWholeMatrix = (load: Load): boolean =>
+    packed.has(load.source) &&
+    load.variables.size === loops.length + 1 &&
+    loops.every((loop) => load.variables.has(loop));
+  const streamed = findTerms([fromPanels], isLoad).find(isWholeMatrix);
   const runTiles = (): void => {
     let done = zero;
     for (
@@ -104,6 +119,10 @@ export function emitContraction(
       height = height === 1 ? 0 : 2 ** Math.ceil(Math.log2(height) - 1)
     ) {
       const [start, count] = [algebra.add(firstRow, done), algebra.div(algebra.sub(rowCount, done), height)];
+      const prefetchIn = (tile: Term): Prefetch | undefined =>
+        streamed && height === target.tile.rows
+          ? { buffer: streamed.source, address: addressAhead(kernel, streamed.type, panel, width, loops, tile, count) }
+          : undefined;
       kernel.repeat(count, (tile) =>
         kernel.storeAll(
           range(height).flatMap((row) =>
@@ -114,6 +133,7 @@ export function emitContraction(
               ]),
             ),
           ),
+          prefetchIn(tile),
         ),
       );
       done = algebra.add(done, algebra.mul(count, height));

@@ -53,8 +53,13 @@ export function canVectorize(target: Target, root: Term, loop: Variable): boolea
   );
 }
 
+/** An element to ask the cache for at each step of a reduction. */
+export type Prefetch = Pick<Store, "buffer" | "address">;
+
 /** An emitter for which a term that depends on a lane variable is a vector. */
 export class VectorEmitter extends Emitter {
+  private prefetch: Prefetch | undefined;
+
   constructor(
     algebra: Algebra,
     builder: Builder,
@@ -130,10 +135,21 @@ export class VectorEmitter extends Emitter {
       super.guard({ ...guard, condition });
   }
 
+  protected override beginStep(): void {
+    if (!this.prefetch) return;
+    const place = {
+      memref: this.resolve(this.prefetch.buffer).as(rankedMemRef),
+      indices: [this.index(this.prefetch.address)],
+    };
+    this.builder.create(memref.Prefetch, { ...place, isWrite: false, localityHint: 2, isDataCache: true });
+  }
+
   /** Makes all of `stores`. Their reductions share loops, and they read everything before any of them writes. */
-  storeAll(stores: readonly Store[]): void {
+  storeAll(stores: readonly Store[], prefetch?: Prefetch): void {
     for (const { guards } of stores) for (const guard of guards) this.guard(guard);
+    this.prefetch = prefetch;
     this.reduceTogether(stores.map(({ value }) => value));
+    this.prefetch = undefined;
     const values = stores.map(({ address, value }) => (laneIn(address) ? this.vector(value) : this.scalar(value)));
     stores.forEach(({ buffer, address }, i) => {
       const [base, value, lane] = [this.resolve(buffer).as(rankedMemRef), values[i], laneIn(address)];

@@ -227,6 +227,9 @@ export class Emitter {
     return this.scalar(term);
   }
 
+  /** Called in the innermost loop of each reduction. */
+  protected beginStep(): void {}
+
   guard({ condition, message, location }: Guard): void {
     this.once("guard", condition, () => {
       const arg = this.scalar(condition).as(bool);
@@ -286,6 +289,7 @@ export class Emitter {
         parts.map(({ accumulator }, i) => [accumulator, carried[i]]),
         guards.length > 0,
         () => {
+          this.beginStep();
           for (const guard of guards) this.guard(guard);
           this.reduceTogether(steps);
           return parts.map(({ step, reduction }) => this.carried(step, reduction));

@@ -44,6 +44,7 @@ export async function nativeTarget({ cpu = "host", clang: path, dumpTo }: Native
   const { architecture, features, macros, ...shape } = machine;
   return {
     ...shape,
+    hasPrefetch: true,
     hasVectorsOf,
     vectorizes: hasVectorInstruction,
     async emit(linker): Promise<Code[]> {

@@ -21,12 +21,21 @@ import { INSTRUCTIONS } from "./instructions.ts";
 /** Writes an op, and gives its results. */
 type Writer = (w: FunctionWriter, op: Operation) => readonly Operand[];
 
+function pointerTo(w: FunctionWriter, buffer: Value, position: Value): string {
+  return `ptr ${w.named(`getelementptr ${spellType(elementOf(buffer.type))}, ${w.get(buffer)}, ${w.get(position)}`)}`;
+}
+
 /** The end of a load or a store. */
 function placeOf(w: FunctionWriter, buffer: Value, position: Value): string {
-  const element = elementOf(buffer.type);
-  const address = w.named(`getelementptr ${spellType(element)}, ${w.get(buffer)}, ${w.get(position)}`);
-  return `ptr ${address}, align ${elementBytes(element)}`;
+  return `${pointerTo(w, buffer, position)}, align ${elementBytes(elementOf(buffer.type))}`;
 }
+
+const writePrefetch: Writer = (w, op) => {
+  const { memref: buffer, indices, localityHint } = memref.Prefetch.view(op);
+  w.declare("void @llvm.prefetch.p0(ptr, i32, i32, i32)");
+  w.line(`call void @llvm.prefetch.p0(${pointerTo(w, buffer, indices[0])}, i32 0, i32 ${localityHint}, i32 1)`);
+  return [];
+};
 
 const writeLoad: Writer = (w, { operands: [buffer, position], result: { type } }) => [
   w.value(type, `load ${spellType(type)}, ${placeOf(w, buffer, position)}`),
@@ -116,6 +125,7 @@ const WRITERS: Readonly<Record<string, Writer | undefined>> = {
   "memref.cast": (w, op) => [w.get(op.operand(0))],
   "memref.load": writeLoad,
   "memref.store": writeStore,
+  "memref.prefetch": writePrefetch,
   "vector.load": writeLoad,
   "vector.store": writeStore,
   "vector.broadcast": writeBroadcast,

@@ -4,6 +4,7 @@ import {
   bitLength,
   constantInt,
   elementBytes,
+  i8,
   lookupSymbol,
   type Operation,
   required,
@@ -151,6 +152,8 @@ const WRITERS: Readonly<Record<string, Writer | undefined>> = {
   "memref.cast": (w, op) => w.get(op.operand(0)),
   "memref.load": (w, op) => (isFoldedIntoUser(op) ? undefined : writeLoad(w, op)),
   "memref.store": writeStore,
+  // Wasm has no such instruction, but a load that nothing waits for does the same.
+  "memref.prefetch": (w, op) => `${load(w, i8, addressOf(w, op.operand(0), op.operand(1)))} drop`,
   "vector.load": writeLoad,
   "vector.store": writeStore,
   "vector.broadcast": broadcast,

@@ -63,6 +63,7 @@ export function wasmText(linker: Linker, hasFusedMultiplyAdd: boolean): string {
 export const wasmTarget: Target = {
   lanes: LANES,
   tile: { rows: 4, vectors: 2 },
+  hasPrefetch: false,
   hasVectorsOf,
   vectorizes: hasVectorInstruction,
   async emit(linker): Promise<Code[]> {

@@ -1,0 +1,33 @@
+import { elementBytes, type Type } from "../../dialects/kit.ts";
+import type { Term, Variable } from "../terms/term.ts";
+import type { Kernel } from "./kernel.ts";
+
+const CACHE_LINE_BYTES = 64;
+
+/**
+ * The first tile to run over a panel of weights would wait for memory, while the others leave the bus idle. So tile
+ * `tile` of `tiles` reads its share of the next panel, a little at each of its `steps`. Gives the address.
+ */
+export function addressAhead(
+  { algebra, target }: Kernel,
+  element: Type,
+  panel: Variable,
+  width: number,
+  steps: readonly Variable[],
+  tile: Term,
+  tiles: Term,
+): Term {
+  const sizes = steps.map(({ size }) => size);
+  const stepCount = algebra.mul(...sizes);
+  // Where it takes a real load, the loop has no instruction to spare for a stride.
+  const advance = target.hasPrefetch
+    ? algebra.min(algebra.ceilDiv(width, tiles), CACHE_LINE_BYTES / elementBytes(element))
+    : 1;
+  const share = algebra.mul(stepCount, advance);
+  const whole = algebra.mul(panel.size, stepCount, width);
+  const start = algebra.min(
+    algebra.add(algebra.mul(algebra.add(panel, 1), stepCount, width), algebra.mul(tile, share)),
+    algebra.sub(whole, share),
+  );
+  return algebra.add(start, algebra.mul(algebra.linearize(steps, sizes), advance));
+}
