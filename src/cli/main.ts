@@ -20,6 +20,10 @@ const COMMANDS: Record<string, { readonly summary: string; load(): Promise<{ com
   run: { summary: "Run a function of a module or a source file", load: () => import("./commands/run.ts") },
   check: { summary: "Run the functions of a module that test themselves", load: () => import("./commands/check.ts") },
   bench: { summary: "Time a function, and each of its kernels", load: () => import("./commands/bench.ts") },
+  fuzz: {
+    summary: "Test passes, the compiler or another tool on generated programs",
+    load: () => import("./commands/fuzz.ts"),
+  },
   equiv: {
     summary: "Look for an input on which two files give different results",
     load: () => import("./commands/equiv.ts"),

@@ -14,12 +14,16 @@ export function showProgress(text: string, isSlow = performance.now() > QUIET_MS
   isShowing = true;
 }
 
+export function clearProgress(): void {
+  if (isShowing) writeError(CLEAR_LINE);
+  isShowing = false;
+}
+
 /** Runs `work`, and clears whatever progress it showed. */
 export async function withProgress<T>(work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } finally {
-    if (isShowing) writeError(CLEAR_LINE);
-    isShowing = false;
+    clearProgress();
   }
 }

@@ -25,7 +25,7 @@ export class Registry {
   }
 
   private constructor(
-    private readonly pluginDialects: readonly Dialect[],
+    readonly pluginDialects: readonly Dialect[],
     private readonly pluginPasses: readonly Pass[],
   ) {
     this.dialectNames = [...DIALECT_NAMES, ...pluginDialects.map(({ name }) => name)].sort();

@@ -1,0 +1,130 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { Context } from "../../ir/context.ts";
+import { UsageError } from "../../rewrite/pass.ts";
+import type { Pipeline } from "../../rewrite/pipeline.ts";
+import { fuzz, type Outcome, type Tally } from "../../tools/fuzz/campaign.ts";
+import { CompilerSubject } from "../../tools/fuzz/compiler-subject.ts";
+import { type Finding, reproducerOf, titleOf } from "../../tools/fuzz/findings.ts";
+import { Generator } from "../../tools/fuzz/generate.ts";
+import { COMPILE_PROFILE, REWRITE_PROFILE } from "../../tools/fuzz/palette.ts";
+import { PassesSubject } from "../../tools/fuzz/passes-subject.ts";
+import type { Subject } from "../../tools/fuzz/subject.ts";
+import { counted } from "../../tools/values/spell.ts";
+import { defineCommand } from "../command.ts";
+import { accessing, writeOutput } from "../files.ts";
+import { countFlag, type FlagValues, listFlag, switchFlag, textFlag } from "../flags.ts";
+import { Registry } from "../opt/registry.ts";
+import { pipelineFromText } from "../opt/requested-pipeline.ts";
+import { clearProgress, showProgress, withProgress } from "../progress.ts";
+
+const DEFAULT_SECONDS = 60;
+
+const flags = {
+  seed: countFlag("Generate other programs"),
+  count: countFlag("Stop after this many programs", 1),
+  time: countFlag(`Stop after this many seconds; ${DEFAULT_SECONDS} unless --count is given`, 1),
+  dialects: textFlag("A,B", "Take ops from these dialects"),
+  o: textFlag("DIR", "Write each reproducer to a file here, instead of to standard output"),
+  "pass-pipeline": textFlag("PIPELINE", "Test this, instead of canonicalize, cse and each other pass in turn"),
+  compile: switchFlag("Test the compiler against the interpreter"),
+  "load-dialect-plugin": listFlag("FILE", "Add the dialects that a TypeScript or JavaScript module exports"),
+  "load-pass-plugin": listFlag("FILE", "Add the passes that a TypeScript or JavaScript module exports"),
+};
+type Given = FlagValues<typeof flags>;
+
+const TALLY_WORDS: Record<keyof Tally, string> = {
+  compared: "kept their values",
+  unchanged: "were not changed",
+  verified: "passed, but had no values to compare",
+  refused: "could not be tested",
+  failed: "failed",
+  avoided: "more were left out, as likely to meet a known crash or hang",
+};
+
+/** Every other program gets the usual clean-up. The rest get each other pass, before or after it. */
+function defaultPipelines({ passNames }: Registry): string[] {
+  const others = passNames.filter((name) => name !== "canonicalize");
+  return others
+    .flatMap((name) => [`${name},canonicalize`, `canonicalize,${name}`])
+    .flatMap((steps) => ["canonicalize,cse", steps])
+    .map((steps) => `builtin.module(${steps})`);
+}
+
+async function subjectOf(given: Given, registry: Registry, context: Context): Promise<Subject> {
+  const pipeline = given["pass-pipeline"];
+  if ([pipeline, given.compile || undefined].filter((each) => each !== undefined).length > 1)
+    throw new UsageError("give only one of '--pass-pipeline', '--compile' and '--against'");
+  if (given.compile) return new CompilerSubject(context);
+  const pipelines: Pipeline[] = [];
+  for (const text of pipeline === undefined ? defaultPipelines(registry) : [pipeline])
+    pipelines.push(await pipelineFromText(text, registry));
+  return new PassesSubject(context, pipelines);
+}
+
+function say(text: string): void {
+  clearProgress();
+  writeOutput("-", [text]);
+}
+
+function report(finding: Finding, position: number, seconds: number, directory: string | undefined): void {
+  const path = join(directory ?? "", `${position}-${finding.failure.kind}.mlir`);
+  const heading = `Finding ${position}, in program ${finding.number}, after ${seconds.toFixed(1)} s`;
+  if (directory === undefined) say(`// ${heading}\n${reproducerOf(finding, path)}\n`);
+  else {
+    writeOutput(path, [reproducerOf(finding, path)]);
+    say(`${heading}: ${titleOf(finding)}\n  ${path}\n`);
+  }
+}
+
+function summaryOf({ tested, tally, findings }: Outcome, seed: number, seconds: number): string {
+  const ends = Object.entries(TALLY_WORDS).flatMap(([end, words]) => {
+    const count = tally[end as keyof Tally];
+    return count > 0 ? `  ${count.toLocaleString("en-US")} ${words}\n` : [];
+  });
+  const causes = findings.map((each, i) => `  ${i + 1}. ${titleOf(each)}: ${counted(each.count, "program")}\n`);
+  return [
+    `Tested ${counted(tested, "program")} of seed ${seed} in ${seconds.toFixed(1)} s:\n`,
+    ...ends,
+    findings.length > 0 ? `${counted(findings.length, "finding")}:\n` : "No findings.\n",
+    ...causes,
+  ].join("");
+}
+
+export const command = defineCommand({
+  usage: "[FLAGS]",
+  flags,
+  async run({ flags: given, positionals }) {
+    if (positionals.length > 0) throw new UsageError(`fuzz makes its own programs, but got '${positionals[0]}'`);
+    const { seed = 0, count = Infinity, time = given.count ? Infinity : DEFAULT_SECONDS, o: directory } = given;
+    const registry = await Registry.withPlugins(given["load-dialect-plugin"], given["load-pass-plugin"]);
+    const context = new Context(await registry.dialects(registry.dialectNames));
+    const profile = given.compile ? COMPILE_PROFILE : REWRITE_PROFILE;
+    const plugins = registry.pluginDialects.map(({ name }) => name);
+    const dialects = given.dialects?.split(",") ?? [...profile.dialects, ...plugins];
+    const generator = new Generator(context, { ...profile, dialects }, seed);
+    const subject = await subjectOf(given, registry, context);
+    if (directory !== undefined) accessing("write", directory, () => mkdirSync(directory, { recursive: true }));
+    const start = performance.now();
+    const seconds = (): number => (performance.now() - start) / 1000;
+    const stop = new AbortController();
+    process.once("SIGINT", () => stop.abort());
+    const outcome = await withProgress(() =>
+      fuzz(generator, subject, {
+        count,
+        signal: stop.signal,
+        onFinding: (finding, position) => report(finding, position, seconds(), directory),
+        onProgress({ tested, findings }) {
+          const rate = Math.round(tested / seconds());
+          showProgress(`${counted(tested, "program")}, ${rate} a second, ${counted(findings.length, "finding")}`);
+          if (seconds() >= time) stop.abort();
+          // A signal is only noticed between turns of the event loop.
+          return setImmediate();
+        },
+      }),
+    );
+    say(summaryOf(outcome, seed, seconds()));
+    return outcome.findings.length > 0 ? 1 : 0;
+  },
+});

@@ -1,0 +1,61 @@
+import { type Finding, Findings } from "./findings.ts";
+import type { Generator } from "./generate.ts";
+import type { Program } from "./program.ts";
+import { failureOfError, type Subject, type Verdict } from "./subject.ts";
+
+/** How many programs came to each end. One that is "avoided" would most likely have met a known crash or hang again. */
+export type Tally = Record<Extract<Verdict, string> | "failed" | "avoided", number>;
+
+export interface Outcome {
+  readonly tested: number;
+  readonly tally: Tally;
+  readonly findings: readonly Finding[];
+}
+
+export interface CampaignOptions {
+  readonly count: number;
+  /** Ends the run early, with what was found so far. */
+  readonly signal?: AbortSignal;
+  /** Called, and waited for, after each batch. */
+  onProgress?(outcome: Outcome): unknown;
+  onFinding?(finding: Finding, position: number): void;
+}
+
+/** Finding the one program of a batch that stops a tool costs as much as thousands of others, and more if it hangs. */
+const REPEATS_ALLOWED = { crash: 5, hang: 1, error: Infinity, "wrong-value": Infinity };
+
+/** Tests generated programs on `subject`, and reduces and groups those that fail. */
+export async function fuzz(generator: Generator, subject: Subject, options: CampaignOptions): Promise<Outcome> {
+  const { count, signal } = options;
+  const findings = new Findings(subject);
+  const tally: Tally = { compared: 0, unchanged: 0, verified: 0, refused: 0, failed: 0, avoided: 0 };
+  const outcome = { tested: 0, tally, findings: findings.list };
+  const isAvoided = (program: Program): boolean =>
+    findings
+      .within(program.module)
+      .some(({ failure, ops, count }) => !failure.isNamed && ops.length > 0 && count >= REPEATS_ALLOWED[failure.kind]);
+  const announce = (finding: Finding | undefined): void =>
+    finding && options.onFinding?.(finding, findings.list.length);
+  for (let number = 0; number < count && !signal?.aborted; ) {
+    const programs: Program[] = [];
+    while (programs.length < subject.batchSize && number < count) {
+      try {
+        const program = generator.program(number);
+        if (isAvoided(program)) tally.avoided++;
+        else programs.push(program);
+      } catch (error) {
+        // Writing a program runs the verifier and the meaning of each op.
+        const command = `tessera fuzz --seed=${generator.seed} --count=${number + 1}`;
+        announce(findings.record(number, undefined, failureOfError(error, command)));
+      }
+      number++;
+    }
+    for (const [i, verdict] of (await subject.test(programs)).entries()) {
+      tally[typeof verdict === "string" ? verdict : "failed"]++;
+      if (typeof verdict !== "string") announce(await findings.add(programs[i], verdict, signal));
+    }
+    outcome.tested += programs.length;
+    await options.onProgress?.(outcome);
+  }
+  return outcome;
+}

@@ -1,0 +1,167 @@
+import { compileModule } from "../../compiler/compile.ts";
+import { KERNEL } from "../../compiler/schedule/kernel.ts";
+import * as arith from "../../dialects/arith/ops.ts";
+import * as func from "../../dialects/func/ops.ts";
+import {
+  Builder,
+  type Context,
+  type Data,
+  elementOf,
+  f64,
+  i64,
+  lookupSymbol,
+  type Operation,
+} from "../../dialects/kit.ts";
+import { dataOfTensor, tensorOfData } from "../../interpreter/tensors.ts";
+import type { Instrumentation } from "../../rewrite/pass-manager.ts";
+import { RuntimeError } from "../../runtime/errors.ts";
+import { load } from "../../runtime/load.ts";
+import type { Model } from "../../runtime/model.ts";
+import { copyOf } from "../reduce/search.ts";
+import { type Observed, Observer, observed } from "../values/observe.ts";
+import { type Difference, valueDifference } from "../values/refinement.ts";
+import { mainOf, type Program } from "./program.ts";
+import { allowingForRounding } from "./rounding.ts";
+import { type Failure, failureOfError, generalized, halves, inputFlag, type Subject, type Verdict } from "./subject.ts";
+
+const MAX_STEPS = 2_000_000;
+/** Where a launch states how much work it is, and enough work for the runtime to share it among all threads. */
+const [WORK_OPERAND, SHARED_WORK] = [2, 3e7];
+
+/** The kernels of small programs would never be worth a second thread. */
+const overstateWork: Instrumentation = {
+  afterPass(pass, module): void {
+    if (pass.name !== "schedule") return;
+    module.walk((op) => {
+      const callee = func.Call.match(op)?.callee;
+      if (callee && lookupSymbol(op, callee)?.attribute(KERNEL))
+        op.setOperand(WORK_OPERAND, arith.constant(Builder.before(op), f64, SHARED_WORK));
+    });
+  },
+};
+
+/** A program, and what the interpreter gives for it. */
+class Case {
+  verdict: Verdict = "compared";
+
+  private constructor(
+    readonly program: Program,
+    private readonly fn: Operation,
+    private readonly inputs: readonly Data[],
+    private readonly expected: readonly Observed[],
+  ) {}
+
+  static of(program: Program): Case | undefined {
+    const [fn, { inputs }] = [mainOf(program.module), program];
+    const behavior = fn && inputs && new Observer(fn).observe(inputs, 0, MAX_STEPS);
+    return behavior && !behavior.stop ? new Case(program, fn, inputs, behavior.values) : undefined;
+  }
+
+  command(flags: string): string {
+    const types = func.Func.view(this.fn).function_type.inputs;
+    return `tessera run${flags}${this.inputs.map((input, i) => inputFlag(observed("", types[i], input))).join("")}`;
+  }
+
+  private async resultsOf(model: Model): Promise<Data[]> {
+    const { sym_name, function_type } = func.Func.view(this.fn);
+    const args = this.inputs.map((input, i) => tensorOfData(input, function_type.inputs[i]));
+    const tensors = await model.run(args, { function: sym_name });
+    const results = await Promise.all(tensors.map((tensor) => tensor.toData()));
+    for (const tensor of tensors) tensor.dispose();
+    return results.map((result, i) => dataOfTensor(result, function_type.results[i]));
+  }
+
+  private differenceOf(actual: readonly Data[]): Difference | undefined {
+    const firstIn = (expected: readonly Observed[]): Difference | undefined =>
+      actual
+        .map((data, i) => valueDifference(expected[i], observed("", expected[i].type, data).value, 0))
+        .find(Boolean);
+    return (
+      firstIn(this.expected) && firstIn(allowingForRounding(this.program.module, this.inputs, this.expected, actual))
+    );
+  }
+
+  async failureOn(model: Model, flags: string): Promise<Failure | undefined> {
+    const failure = (kind: Failure["kind"], cause: string, detail: string): Failure => ({
+      kind,
+      cause,
+      isNamed: false,
+      detail,
+      command: this.command(flags),
+    });
+    const { usedBytes } = model;
+    try {
+      const difference = this.differenceOf(await this.resultsOf(model));
+      if (!difference)
+        return model.usedBytes === usedBytes ? undefined : failure("error", "the compiled program leaks memory", "");
+      const detail = `${difference.subject} differs\n  interpreted: ${difference.before}\n  compiled:    ${difference.after}`;
+      return failure("wrong-value", "the compiled program gives another result", detail);
+    } catch (error) {
+      if (!(error instanceof RuntimeError)) return failureOfError(error, this.command(flags));
+      // Demotion is right to refuse an input that it cannot hold.
+      if (error.reason.includes("--iree-input-demote")) return undefined;
+      return failure("error", `the compiled program stops: ${generalized(error.reason)}`, error.message);
+    }
+  }
+}
+
+/** If not, demotion has nothing to change. */
+function holdsI64(module: Operation): boolean {
+  let found = false;
+  module.walk((op) => {
+    found ||= [...op.operands, ...op.results].some(({ type }) => elementOf(type) === i64);
+  });
+  return found;
+}
+
+/** One module with the functions of all, whose names differ. */
+function joined([first, ...rest]: readonly Case[]): Operation {
+  const module = copyOf(first.program.module);
+  for (const { program } of rest)
+    for (const op of copyOf(program.module).regions[0].body.ops) module.regions[0].body.insert(op);
+  return module;
+}
+
+/** The compiler, with and without demotion and on one thread and two, against the interpreter. */
+export class CompilerSubject implements Subject {
+  /** Programs share a module, and so its workers, which are slow to start. */
+  readonly batchSize = 25;
+
+  constructor(
+    private readonly context: Context,
+    private readonly demotions: readonly boolean[] = [false, true],
+    private readonly threadCounts: readonly number[] = [1, 2],
+  ) {}
+
+  async test(programs: readonly Program[]): Promise<Verdict[]> {
+    const cases = programs.map(Case.of);
+    for (const demoteI64 of this.demotions) {
+      const passing = cases.filter((each): each is Case => each?.verdict === "compared");
+      await this.check(demoteI64 ? passing.filter(({ program }) => holdsI64(program.module)) : passing, demoteI64);
+    }
+    return cases.map((each) => each?.verdict ?? "refused");
+  }
+
+  private async check(cases: readonly Case[], demoteI64: boolean): Promise<void> {
+    if (cases.length === 0) return;
+    const demotion = demoteI64 ? " --iree-input-demote-i64-to-i32" : "";
+    const only = (threads: number): Subject => new CompilerSubject(this.context, [demoteI64], [threads]);
+    const models: Model[] = [];
+    try {
+      const pieces = await compileModule(this.context, joined(cases), { demoteI64, instrumentations: [overstateWork] });
+      for (const threads of this.threadCounts) models.push(await load(pieces, { threads }));
+    } catch (error) {
+      if (cases.length === 1)
+        cases[0].verdict = { ...failureOfError(error, cases[0].command(demotion)), subject: only(1) };
+      else for (const half of halves(cases)) await this.check(half, demoteI64);
+      return;
+    }
+    for (const [i, threads] of this.threadCounts.entries()) {
+      for (const each of cases.filter(({ verdict }) => verdict === "compared")) {
+        const failure = await each.failureOn(models[i], `${demotion} --threads=${threads}`);
+        if (failure) each.verdict = { ...failure, subject: only(threads) };
+      }
+      models[i].dispose();
+    }
+  }
+}

@@ -1,0 +1,116 @@
+import * as builtin from "../../dialects/builtin/ops.ts";
+import * as func from "../../dialects/func/ops.ts";
+import {
+  type AnyOpDef,
+  Block,
+  Builder,
+  type Context,
+  FunctionType,
+  hasSemantics,
+  isDead,
+  MemRefData,
+  type Operation,
+  Region,
+  required,
+  typesOf,
+  UsageError,
+  type Value,
+} from "../../dialects/kit.ts";
+import { suggestion } from "../../rewrite/suggestion.ts";
+import { Dice } from "./dice.ts";
+import { buildFromDefinition } from "./from-definition.ts";
+import { Palette, type Profile } from "./palette.ts";
+import type { Program } from "./program.ts";
+import { affineRecipes } from "./recipes/affine.ts";
+import { controlRecipes } from "./recipes/control.ts";
+import { linalgRecipes } from "./recipes/linalg.ts";
+import { memrefRecipes } from "./recipes/memref.ts";
+import { type Recipe, recipe } from "./recipes/recipe.ts";
+import { tensorRecipes } from "./recipes/tensor.ts";
+import { vectorRecipes } from "./recipes/vector.ts";
+import { type Move, type Repertoire, Writer } from "./writer.ts";
+
+/** Keeps the programs of nearby seeds apart. */
+const SEED_SPACING = 0x9e3779b9;
+
+const RECIPES = [affineRecipes, controlRecipes, linalgRecipes, memrefRecipes, tensorRecipes, vectorRecipes].flat();
+
+/** These ops have no one meaning to compare: it depends on the machine, or on where memory happens to lie. */
+const UNREPEATABLE = /^(index\.sizeof|vector\.(vscale|print)|memref\.extract_aligned_pointer_as_index)$/;
+
+/** Whether an op can stand in the middle of a block, and guessing can find its regions. */
+function isGuessable({ traits, spec, regionSlots, name }: AnyOpDef): boolean {
+  const isPlaceable = !traits.has("terminator") && !traits.has("symbol") && !spec.parents && !spec.structured;
+  return isPlaceable && (regionSlots.length === 0 || spec.implicitTerminator !== undefined) && !UNREPEATABLE.test(name);
+}
+
+/** An op that more rules start from is made more often. */
+function recipesOf(context: Context, def: AnyOpDef): Recipe[] {
+  const written = RECIPES.filter((each) => each.def === def);
+  if (!isGuessable(def)) return written;
+  const rules = context.dialects.flatMap((dialect) => dialect.rules ?? []);
+  const ruleCount = rules.filter(({ roots }) => typeof roots === "object" && roots.includes(def)).length;
+  const weight = written.length > 0 ? 0.5 : 0.5 + (def.spec.fold ? 0.5 : 0) + Math.min(ruleCount, 6) / 2;
+  return [...written, recipe(def, weight, (w) => buildFromDefinition(w, def))];
+}
+
+const weighted = (recipes: readonly Recipe[]): Move[] => recipes.flatMap((each) => Array(2 * each.weight).fill(each));
+
+function repertoireOf(context: Context, dialects: readonly string[]): Repertoire {
+  const movesOf = (name: string): Move[] => {
+    const names = context.dialects.map((dialect) => dialect.name);
+    const { ops } = context.dialect(name) ?? {};
+    if (!ops) throw new UsageError(`there is no dialect '${name}'${suggestion(name, names)}`);
+    return weighted(ops.flatMap((def) => recipesOf(context, def)));
+  };
+  const byDialect = dialects.map(movesOf).filter((moves) => moves.length > 0);
+  if (byDialect.length === 0) throw new UsageError(`no op of ${dialects.join(", ")} can be generated`);
+  const scalar = ["arith", "arith", "math"]
+    .flatMap(movesOf)
+    .filter(({ def }) => hasSemantics(def) && def.operandGroups.list.length > 0);
+  const slots = context.dialects.flatMap(({ ops }) => ops.flatMap((def) => def.resultGroups.list));
+  const knownTypes = [...new Set(slots.flatMap(({ constraint }) => constraint.only ?? []))];
+  return { context, byDialect, scalar, knownTypes };
+}
+
+/** Returns whatever is not used yet and at times more, and drops what came to nothing. */
+function close(w: Writer, fn: Operation): void {
+  const isLive = (value: Value): boolean => {
+    const data = w.witness(value);
+    return !(data instanceof MemRefData && data.storage.isFreed);
+  };
+  const computed = w.values.filter(
+    ({ definingOp }) => definingOp && definingOp.uses.length + definingOp.regions.length > 0,
+  );
+  const results = computed.filter((value) => isLive(value) && (!value.isUsed || w.random.chance(0.08)));
+  w.end(func.Return, results);
+  for (const op of w.entry.ops.reverse()) if (isDead(op)) op.erase();
+  w.entry.eraseArguments((argument) => !argument.isUsed);
+  func.Func.update(fn, { function_type: FunctionType.get(typesOf(w.entry.arguments), typesOf(results)) });
+}
+
+/** Makes well-typed programs. Each depends only on the seed, its number, the profile and the context's dialects. */
+export class Generator {
+  private readonly repertoire: Repertoire;
+
+  constructor(
+    context: Context,
+    private readonly profile: Profile,
+    readonly seed: number,
+  ) {
+    this.repertoire = repertoireOf(context, profile.dialects);
+  }
+
+  program(number: number): Program {
+    const random = new Dice((Math.imul(this.seed, SEED_SPACING) + number) | 0);
+    const [top, entry] = [new Block(), new Block()];
+    const b = new Builder(top);
+    const module = builtin.Module.instantiate({ bodyRegion: new Region(top) }, b.location);
+    const signature = { sym_name: `f${number}`, function_type: FunctionType.get([], []) };
+    const { op: fn } = b.createOp(func.Func, { ...signature, body: new Region(entry) });
+    const w = new Writer(random, new Palette(random, this.profile), entry, this.repertoire);
+    w.grow(random.between(2, 9));
+    close(w, fn);
+    return { number, module, inputs: entry.arguments.map((argument) => required(w.inputs.get(argument), "input")) };
+  }
+}

@@ -1,0 +1,50 @@
+import type { Context, Operation } from "../../dialects/kit.ts";
+import { type Instrumentation, PassManager } from "../../rewrite/pass-manager.ts";
+import { type Pipeline, spellPipeline } from "../../rewrite/pipeline.ts";
+import { copyOf } from "../reduce/search.ts";
+import type { Program } from "./program.ts";
+import { Expectation, failureOfError, failureOfValues, type Subject, type Verdict } from "./subject.ts";
+
+/** Tessera's own passes. Programs take the pipelines in turn. */
+export class PassesSubject implements Subject {
+  readonly batchSize = 50;
+
+  constructor(
+    private readonly context: Context,
+    private readonly pipelines: readonly Pipeline[],
+  ) {}
+
+  async test(programs: readonly Program[]): Promise<Verdict[]> {
+    return programs.map((program) => {
+      const pipeline = this.pipelines[program.number % this.pipelines.length];
+      const command = `tessera opt --pass-pipeline='${spellPipeline(pipeline)}' --verify-values`;
+      try {
+        return this.judge(program, pipeline, command);
+      } catch (error) {
+        return failureOfError(error, command);
+      }
+    });
+  }
+
+  private judge(program: Program, pipeline: Pipeline, command: string): Verdict {
+    const rewritten = (listen: (module: Operation) => Instrumentation): Operation => {
+      const module = copyOf(program.module);
+      new PassManager(this.context, { instrumentations: [listen(module)] }).run(pipeline, module);
+      return module;
+    };
+    let isChanged = false;
+    const result = rewritten(() => ({ afterPass: (_pass, _op, changed) => (isChanged ||= changed) }));
+    if (!isChanged) return "unchanged";
+    const expectation = new Expectation(program);
+    const found = expectation.check(result);
+    if (typeof found === "string") return found;
+    // The programs are small enough to run after every rewrite.
+    let culprit: string | undefined;
+    rewritten((module) => ({
+      afterRewrite(rule): void {
+        if (!culprit && typeof expectation.check(module) !== "string") culprit = rule;
+      },
+    }));
+    return failureOfValues(found, culprit ?? "?", command);
+  }
+}
