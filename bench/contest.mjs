@@ -36,7 +36,10 @@ export async function race(engines, tensors) {
   for (const { ask } of engines) results.push(await ask("prepare", { tensors, count: COMPARED_ELEMENTS }));
   const gap = Math.max(
     ...results.flatMap((result) =>
-      Array.from(result, (value, i) => Math.abs(value - results[0][i]) / Math.max(1, Math.abs(value))),
+      Array.from(
+        result,
+        (value, i) => Math.abs(Number(value) - Number(results[0][i])) / Math.max(1, Math.abs(Number(value))),
+      ),
     ),
   );
   if (!(gap <= TOLERANCE)) throw new Error(`the engines' results differ by ${gap}`);

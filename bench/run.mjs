@@ -1,6 +1,8 @@
 // Usage: npm run bench [-- SECTION...]. With no section, it runs the first. docs/performance.md has the method.
+import { readdirSync } from "node:fs";
 import { cpus } from "node:os";
 import { fromOnnx, headline, onnxToReady, shapes } from "./models.mjs";
+import { MODELS } from "./places.mjs";
 
 const OTHER_MODELS = ["gpt2", "minilm", "resnet-18", "vit", "whisper-tiny-encoder", "whisper-tiny-decoder"];
 const SECTIONS = {
@@ -10,6 +12,14 @@ const SECTIONS = {
     for (const name of ["opt-125m", "opt-125m-int4"]) await headline(name, "llvm-cpu", [1, 2]);
   },
   models: () => fromOnnx(OTHER_MODELS, "wasm", 1),
+  operations: async () => {
+    for (const target of ["wasm", "llvm-cpu"])
+      await fromOnnx(
+        readdirSync(MODELS).filter((name) => name.startsWith("op-")),
+        target,
+        1,
+      );
+  },
   shapes: () => shapes("wasm"),
   start: onnxToReady,
 };
