@@ -84,6 +84,7 @@ export function encodeNumbers(type: NumberType, values: ArrayLike<number | bigin
 
 export function sameBytes(a: Uint8Array, b: Uint8Array): boolean {
   if (a.length !== b.length) return false;
+  if (a.buffer === b.buffer && a.byteOffset === b.byteOffset) return true;
   let i = 0;
   if (a.length > 64 && a.byteOffset % 4 === 0 && b.byteOffset % 4 === 0) {
     const count = Math.floor(a.length / 4);

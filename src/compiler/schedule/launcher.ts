@@ -12,9 +12,10 @@ import type { Globals } from "../plan/globals.ts";
 import type { Target } from "../target.ts";
 import type { Algebra } from "../terms/algebra.ts";
 import { Emitter } from "../terms/emitter.ts";
-import { everywhere, findTerms, isReduced, type Source } from "../terms/term.ts";
+import { everywhere, findTerms, isReduced, type Source, type Term } from "../terms/term.ts";
 import { emitContraction } from "./contraction.ts";
 import { factorOutScales } from "./factoring.ts";
+import { fingerprintOf } from "./fingerprint.ts";
 import { emitGeneral } from "./general.ts";
 import { Kernel } from "./kernel.ts";
 import type { KernelLibrary } from "./library.ts";
@@ -35,35 +36,68 @@ export const isConstant = (source: Source): boolean => contentsOf(source) !== un
 /** Runs the code that `emit` writes into a kernel, which does the work of `nest`. */
 type Run = (kind: string, nest: Nest, emit: (kernel: Kernel) => void) => void;
 
+/** How to launch a kernel again. */
+export interface BuiltKernel {
+  readonly name: string;
+  readonly units: Term;
+  /** The rest of the launch parameters. */
+  readonly estimates: readonly Term[];
+  /** Each is a number of the host's, or the position of a buffer in the nests' fingerprint. */
+  readonly parameters: readonly (Term | number)[];
+}
+
 /** Emits, at one place in the host's code, the launches that do some nests. */
 export class Launcher extends Emitter {
+  /** The constants that have been padded to whole panels. */
+  private readonly packed = new Set<Source>();
+
+  /** `built` holds the kernels that were built under facts which still hold here, so that each layer need not build its own. */
   constructor(
     algebra: Algebra,
     builder: Builder,
     private readonly target: Target,
     private readonly globals: Globals,
     private readonly library: KernelLibrary,
+    private readonly built: Map<string, BuiltKernel>,
   ) {
     super(algebra, builder);
   }
 
-  private launch(kind: string, nests: readonly Nest[], emit: (kernel: Kernel) => void): void {
+  private build(
+    kind: string,
+    nests: readonly Nest[],
+    sources: readonly Source[],
+    emit: (kernel: Kernel) => void,
+  ): BuiltKernel {
     const { algebra } = this;
     const [{ location }] = nests;
     const kernel = new Kernel(algebra, this.target, location);
     emit(kernel);
     kernel.builder.create(func.Return, {});
     const { operations, bytes } = workOf(algebra, nests);
-    const args = [
-      ...[algebra.integer(0), kernel.units].map(this.index),
-      ...[operations, bytes, kernel.scratchBytes].map(this.scalar),
-      ...[...kernel.captured.keys()].map((value) =>
-        isNumberType(value.type) ? this.scalar(algebra.outer(value)) : value,
+    return {
+      name: this.library.nameOf(kernel.body, kind, location),
+      units: kernel.units,
+      estimates: [operations, bytes, kernel.scratchBytes],
+      parameters: [...kernel.captured.keys()].map((value) =>
+        isNumberType(value.type) ? algebra.outer(value) : sources.indexOf(value),
       ),
+    };
+  }
+
+  private launch(kind: string, nests: readonly Nest[], emit: (kernel: Kernel) => void): void {
+    const { text, sources } = fingerprintOf(nests, (source) =>
+      this.packed.has(source) ? "packed" : isConstant(source) ? "constant" : "",
+    );
+    const key = `${kind} ${text}`;
+    const built = this.built.get(key) ?? this.build(kind, nests, sources, emit);
+    this.built.set(key, built);
+    const args = [
+      ...[this.algebra.integer(0), built.units].map(this.index),
+      ...built.estimates.map(this.scalar),
+      ...built.parameters.map((each) => (typeof each === "number" ? (sources[each] as Value) : this.scalar(each))),
     ];
-    this.builder
-      .located(location)
-      .create(func.Call, { callee: this.library.nameOf(kernel.body, kind, location), args, results: [] });
+    this.builder.located(nests[0].location).create(func.Call, { callee: built.name, args, results: [] });
   }
 
   /** Picks the kind of kernel for `nest`. Where that depends on a size, `chooser` branches on it. */
@@ -78,7 +112,11 @@ export class Launcher extends Emitter {
     }
     const packer = new WeightPacker(algebra, target, {
       contentsOf,
-      bufferOf: (contents): Source => this.globals.constant(this.builder, contents),
+      bufferOf: (contents): Source => {
+        const buffer = this.globals.constant(this.builder, contents);
+        this.packed.add(buffer);
+        return buffer;
+      },
     });
     const contraction = withCoalescedReduction(algebra, packer.packAll(withLongInnerLoop(algebra, found, isConstant)));
     const { nest: whole, rows, columns } = contraction;
@@ -91,7 +129,7 @@ export class Launcher extends Emitter {
     chooser.branch(
       algebra.compare("eq", rows?.size ?? 1, 1),
       () => run("matvec", oneRow, (kernel) => emitGeneral(kernel, oneRow, columns)),
-      () => rows && run("matmul", whole, (kernel) => emitContraction(kernel, contraction, rows, packer.packed)),
+      () => rows && run("matmul", whole, (kernel) => emitContraction(kernel, contraction, rows, this.packed)),
     );
   }
 

@@ -59,9 +59,6 @@ function readOf(term: Term): Read | undefined {
 
 /** Lays the constants on the column side of a contraction out in the order in which its kernel reads them. */
 export class WeightPacker {
-  /** The buffers that are padded to whole panels. */
-  readonly packed: Set<Source> = new Set();
-
   constructor(
     private readonly algebra: Algebra,
     private readonly target: Target,
@@ -105,18 +102,18 @@ export class WeightPacker {
     };
     const whole = polynomialOf(term);
     const ofColumn = whole.filter(({ atoms }) => atoms.some(({ variables }) => variables.has(column)));
-    const grid = {
-      columns: tabulate(this.algebra.sum(ofColumn), [column]),
-      steps: tabulate(this.algebra.sum(whole.sub(ofColumn)), steps),
-    };
-    return grid.columns.some(Number.isNaN) || grid.steps.some(Number.isNaN) ? undefined : grid;
+    const tables = [
+      tabulate(this.algebra.sum(ofColumn), [column]),
+      tabulate(this.algebra.sum(whole.sub(ofColumn)), steps),
+    ];
+    if (!tables.every((table) => table.every((value) => (value | 0) === value))) return undefined;
+    return { columns: new Int32Array(tables[0]), steps: new Int32Array(tables[1]) };
   }
 
   private loadFrom(bytes: Uint8Array, type: Type, address: Term): Term {
     const buffer = this.constants.bufferOf(
       DenseElementsAttr.fromBytes(TensorType.get([bytes.length / elementBytes(type)], type), bytes),
     );
-    this.packed.add(buffer);
     return this.algebra.load(buffer, [address], type);
   }
 

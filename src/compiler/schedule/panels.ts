@@ -1,11 +1,11 @@
-import { aligned, type DenseElementsAttr, elementBytes } from "../../dialects/kit.ts";
+import { type DenseElementsAttr, elementBytes } from "../../dialects/kit.ts";
 
 // The loops that move weights into their packed order. They touch every weight, so they are plain and typed.
 
 /** A number for each element of a matrix, as the sum of one for its column and one for its step. */
 export interface Grid {
-  readonly columns: Float64Array;
-  readonly steps: Float64Array;
+  readonly columns: Int32Array;
+  readonly steps: Int32Array;
 }
 
 /** `(word >> shifts) & mask`, where the mask fits in a byte. */
@@ -14,32 +14,59 @@ export interface BitField {
   readonly mask: number;
 }
 
-const WORD_ARRAYS = { 1: Uint8Array, 2: Uint16Array, 4: Int32Array, 8: BigInt64Array };
-type Words<T = number | bigint> = { [position: number]: T };
 /** Steps that are copied together, so that both sides stay in the cache. */
 const STEP_BLOCK = 64;
 
-function copyBlock(from: Words, to: Words, start: number, width: number, { columns, steps }: Grid): void {
-  for (let step = 0; step < steps.length; step++)
-    for (let column = 0, row = steps[step], at = start + step * width; column < columns.length; column++)
-      to[at + column] = from[row + columns[column]];
-}
+/** Copies a part of one panel at a time. Short calls let the engine optimize the loops at once. */
+class PanelCopier {
+  readonly bytes: Uint8Array;
+  private readonly from: DataView;
+  private readonly to: DataView;
+  private readonly size: number;
 
-function extractBlock(
-  from: Words<number>,
-  to: Words,
-  start: number,
-  width: number,
-  { columns, steps }: Grid,
-  { shifts, mask }: BitField,
-): void {
-  for (let step = 0; step < steps.length; step++)
-    for (
-      let column = 0, row = steps[step], shift = shifts.steps[step], at = start + step * width;
-      column < columns.length;
-      column++
-    )
-      to[at + column] = (from[row + columns[column]] >>> (shift + shifts.columns[column])) & mask;
+  constructor(
+    { bytes, type }: DenseElementsAttr,
+    private readonly addresses: Grid,
+    private readonly width: number,
+    private readonly field: BitField | undefined,
+  ) {
+    this.size = elementBytes(type.element);
+    this.bytes = new Uint8Array(
+      Math.ceil(addresses.columns.length / width) * width * addresses.steps.length * (field ? 1 : this.size),
+    );
+    // Weights lie at any offset in their file, where only a DataView can read words.
+    this.from = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.to = new DataView(this.bytes.buffer);
+  }
+
+  copy(firstColumn: number, firstStep: number): void {
+    const { from, to, size, width, field } = this;
+    const { columns, steps } = this.addresses;
+    const [lastColumn, lastStep] = [
+      Math.min(firstColumn + width, columns.length),
+      Math.min(firstStep + STEP_BLOCK, steps.length),
+    ];
+    for (let step = firstStep; step < lastStep; step++) {
+      const row = steps[step];
+      for (
+        let column = firstColumn, at = firstColumn * steps.length + step * width;
+        column < lastColumn;
+        column++, at++
+      ) {
+        const source = (row + columns[column]) * size;
+        if (field) {
+          const word =
+            size === 1
+              ? from.getUint8(source)
+              : size === 2
+                ? from.getUint16(source, true)
+                : from.getInt32(source, true);
+          to.setUint8(at, (word >>> (field.shifts.steps[step] + field.shifts.columns[column])) & field.mask);
+        } else if (size === 4) to.setInt32(at * 4, from.getInt32(source, true), true);
+        else for (let byte = 0; byte < size; byte++) to.setUint8(at * size + byte, from.getUint8(source + byte));
+      }
+    }
+  }
 }
 
 /**
@@ -47,26 +74,10 @@ function extractBlock(
  * all their steps in a row. Columns past the end are zero.
  */
 export function intoPanels(contents: DenseElementsAttr, addresses: Grid, width: number, field?: BitField): Uint8Array {
-  const size = elementBytes(contents.type.element) as keyof typeof WORD_ARRAYS;
-  const { buffer, byteOffset, length } = aligned(contents.bytes, size);
-  const from = new WORD_ARRAYS[size](buffer as ArrayBuffer, byteOffset, length / size);
-  const [columnCount, stepCount] = [addresses.columns.length, addresses.steps.length];
-  const to = new WORD_ARRAYS[field ? 1 : size](Math.ceil(columnCount / width) * stepCount * width);
-  for (let step = 0; step < stepCount; step += STEP_BLOCK)
-    for (let column = 0; column < columnCount; column += width) {
-      const blockOf = ({ columns, steps }: Grid): Grid => ({
-        columns: columns.subarray(column, column + width),
-        steps: steps.subarray(step, step + STEP_BLOCK),
-      });
-      const start = column * stepCount + step * width;
-      if (field)
-        extractBlock(from as Words<number>, to, start, width, blockOf(addresses), {
-          ...field,
-          shifts: blockOf(field.shifts),
-        });
-      else copyBlock(from, to, start, width, blockOf(addresses));
-    }
-  return new Uint8Array(to.buffer);
+  const copier = new PanelCopier(contents, addresses, width, field);
+  for (let step = 0; step < addresses.steps.length; step += STEP_BLOCK)
+    for (let column = 0; column < addresses.columns.length; column += width) copier.copy(column, step);
+  return copier.bytes;
 }
 
 export function holdsNibbles(bytes: Uint8Array): boolean {

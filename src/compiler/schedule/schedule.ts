@@ -14,7 +14,7 @@ import { Globals } from "../plan/globals.ts";
 import type { Target } from "../target.ts";
 import { Algebra } from "../terms/algebra.ts";
 import type { Term } from "../terms/term.ts";
-import { isConstant, Launcher } from "./launcher.ts";
+import { type BuiltKernel, isConstant, Launcher } from "./launcher.ts";
 import { KernelLibrary } from "./library.ts";
 import { splitLoops } from "./loops.ts";
 import { type Nest, NestLifter } from "./nest.ts";
@@ -50,6 +50,7 @@ class Scheduler {
   /** Loops that wait to see whether the next one joins their group, and the frees that must then wait for them. */
   private waiting: Operation[] = [];
   private heldBack: Operation[] = [];
+  private built = new Map<string, BuiltKernel>();
 
   constructor(
     private readonly target: Target,
@@ -83,6 +84,7 @@ class Scheduler {
       this.target,
       this.globals,
       this.library,
+      this.built,
     );
     host.unlessEmpty(this.sizesOf(last), () => {
       const nests = this.nestsOf(loops);
@@ -104,6 +106,13 @@ class Scheduler {
     if (!onlyReaderOf(loop) || !this.canGroup(this.waiting)) this.flush(required(loop.next, "terminator"));
   }
 
+  private scheduleNested(block: Block): void {
+    const { built } = this;
+    this.built = new Map();
+    this.algebra.scoped(() => this.scheduleBlock(block));
+    this.built = built;
+  }
+
   scheduleBlock(block: Block): void {
     for (const op of block.ops) {
       if (op.isErased) continue;
@@ -112,8 +121,7 @@ class Scheduler {
       else {
         if (!op.next || !commutesWithLoops(op)) this.flush(op);
         this.lifter.follow(op);
-        for (const inner of op.regions.flatMap((region) => region.blocks))
-          this.algebra.scoped(() => this.scheduleBlock(inner));
+        for (const inner of op.regions.flatMap((region) => region.blocks)) this.scheduleNested(inner);
       }
     }
   }
