@@ -4,10 +4,12 @@ import { readFileSync } from "node:fs";
 const ONNX_TYPES = { f32: "float32", i64: "int64", i32: "int32", i1: "bool" };
 
 async function openTessera({ path, threads }) {
-  const { load } = await import("../dist/runtime.js");
+  const isSource = path.endsWith(".onnx");
+  const { load, compileAndLoad } = await import(isSource ? "../dist/index.js" : "../dist/runtime.js");
   const start = performance.now();
-  const source = path.endsWith(".onnx") ? await (await import("../dist/index.js")).compile(readFileSync(path)) : path;
-  const model = await load(source, { threads, allowNative: true });
+  const model = await (isSource
+    ? compileAndLoad(readFileSync(path), { threads })
+    : load(path, { threads, allowNative: true }));
   return {
     loadMs: performance.now() - start,
     prepare: (inputs) => Promise.all(inputs.map((input) => model.upload(input))),

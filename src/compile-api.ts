@@ -5,6 +5,8 @@ import type { Operation } from "./ir/operation.ts";
 import { Source } from "./ir/source.ts";
 import { isOnnx } from "./onnx/format/detect.ts";
 import type { ImportOptions } from "./onnx/import.ts";
+import { type LoadOptions, load } from "./runtime/load.ts";
+import type { Model } from "./runtime/model.ts";
 import { readModule } from "./syntax/read.ts";
 
 export interface CompileOptions extends CompilerOptions, ImportOptions, Pick<ContextOptions, "dialects"> {
@@ -27,20 +29,26 @@ export async function importOnnx(bytes: Uint8Array, options?: ImportOptions): Pr
   return (await import("./onnx/import.ts")).importOnnx(bytes, options);
 }
 
-/**
- * Compiles an ONNX model, MLIR text or bytecode, or a parsed module (which it uses up), into the bytes of a module
- * for `load`. Throws a `DiagnosticError`.
- */
-export async function compile(
-  input: string | Uint8Array | Operation,
-  options: CompileOptions = {},
-): Promise<Uint8Array<ArrayBuffer>> {
+/** An ONNX model, MLIR text or bytecode, or a parsed module, which compiling uses up. */
+export type CompileInput = string | Uint8Array | Operation;
+
+async function compileToPieces(input: CompileInput, options: CompileOptions): Promise<Uint8Array[]> {
   const context = createContext({ ...options, allowUnregistered: true });
   if (input instanceof Uint8Array && isOnnx(options.fileName ?? "", input))
-    return compile(await importOnnx(input, options), options);
+    return compileToPieces(await importOnnx(input, options), options);
   const isParsed = typeof input !== "string" && "def" in input;
   const module = isParsed ? input : readModule(context, new Source(options.fileName ?? "<input>", input));
-  return joined(await compileModule(context, module, options));
+  return compileModule(context, module, options);
+}
+
+/** The bytes of a module for `load`. Throws a `DiagnosticError`. */
+export async function compile(input: CompileInput, options: CompileOptions = {}): Promise<Uint8Array<ArrayBuffer>> {
+  return joined(await compileToPieces(input, options));
+}
+
+/** `compile` and then `load`, with one copy of the weights fewer. */
+export async function compileAndLoad(input: CompileInput, options: CompileOptions & LoadOptions = {}): Promise<Model> {
+  return load(await compileToPieces(input, options), options);
 }
 
 /** Runs the compiler's stages on `module`, in place, up to and including `stage`. */
