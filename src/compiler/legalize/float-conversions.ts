@@ -64,7 +64,16 @@ function withScale({ op, floats }: Site): [x: Real, power: Real] {
   return [x, power.atLeast(2 ** -f32.format.bias).unless(scale.isFinite().not(), NaN)];
 }
 
+/** Only a subnormal product of two `tf32` has digits that f32 drops and a second rounding would need. */
+const multiply: Conversion = (site) => {
+  const type = resultOf(site.op);
+  if (type.format.name !== "tf32") return computeAndRound(site);
+  const [a, b] = site.floats.map(({ real }) => real.convert(f64));
+  return CarriedFloat.rounded(type, a.mul(b));
+};
+
 export const FLOAT_CONVERSIONS: Conversions = {
+  "arith.mulf": multiply,
   "arith.extf": convert,
   "arith.truncf": convert,
   "arith.sitofp": fromInteger("signed"),

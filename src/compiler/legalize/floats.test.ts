@@ -97,6 +97,11 @@ for (const format of FORMATS) {
     });
 }
 
+test("a subnormal product just above a tie rounds up", () =>
+  ScalarProgram.ofEach(["tf32", "tf32"], ["arith.mulf %a, %b : tf32"]).assertMatches([
+    [1419 * 2 ** -79, 1478 * 2 ** -79],
+  ]));
+
 test("every f16 is decoded and encoded", () => {
   const program = ScalarProgram.ofEach(["f16"], ["arith.extf %a : f16 to f32", "arith.negf %a : f16"]);
   return program.assertMatches(combinations([allValuesOf(program.inputs[0])]));
