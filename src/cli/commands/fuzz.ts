@@ -11,10 +11,12 @@ import { Generator } from "../../tools/fuzz/generate.ts";
 import { COMPILE_PROFILE, REWRITE_PROFILE } from "../../tools/fuzz/palette.ts";
 import { PassesSubject } from "../../tools/fuzz/passes-subject.ts";
 import type { Subject } from "../../tools/fuzz/subject.ts";
+import { ToolSubject } from "../../tools/fuzz/tool-subject.ts";
 import { counted } from "../../tools/values/spell.ts";
 import { defineCommand } from "../command.ts";
 import { accessing, writeOutput } from "../files.ts";
 import { countFlag, type FlagValues, listFlag, switchFlag, textFlag } from "../flags.ts";
+import { ExternalTool } from "../fuzz/external-tool.ts";
 import { Registry } from "../opt/registry.ts";
 import { pipelineFromText } from "../opt/requested-pipeline.ts";
 import { clearProgress, showProgress, withProgress } from "../progress.ts";
@@ -28,6 +30,7 @@ const flags = {
   dialects: textFlag("A,B", "Take ops from these dialects"),
   o: textFlag("DIR", "Write each reproducer to a file here, instead of to standard output"),
   "pass-pipeline": textFlag("PIPELINE", "Test this, instead of canonicalize, cse and each other pass in turn"),
+  against: textFlag("COMMAND", "Test another tool, such as 'mlir-opt --canonicalize'. No shell runs it"),
   compile: switchFlag("Test the compiler against the interpreter"),
   "load-dialect-plugin": listFlag("FILE", "Add the dialects that a TypeScript or JavaScript module exports"),
   "load-pass-plugin": listFlag("FILE", "Add the passes that a TypeScript or JavaScript module exports"),
@@ -54,9 +57,14 @@ function defaultPipelines({ passNames }: Registry): string[] {
 
 async function subjectOf(given: Given, registry: Registry, context: Context): Promise<Subject> {
   const pipeline = given["pass-pipeline"];
-  if ([pipeline, given.compile || undefined].filter((each) => each !== undefined).length > 1)
+  if ([pipeline, given.against, given.compile || undefined].filter((each) => each !== undefined).length > 1)
     throw new UsageError("give only one of '--pass-pipeline', '--compile' and '--against'");
   if (given.compile) return new CompilerSubject(context);
+  if (given.against !== undefined) {
+    const tool = new ExternalTool(given.against);
+    process.once("exit", () => tool.dispose());
+    return ToolSubject.of(context, tool);
+  }
   const pipelines: Pipeline[] = [];
   for (const text of pipeline === undefined ? defaultPipelines(registry) : [pipeline])
     pipelines.push(await pipelineFromText(text, registry));
@@ -110,6 +118,7 @@ export const command = defineCommand({
     const seconds = (): number => (performance.now() - start) / 1000;
     const stop = new AbortController();
     process.once("SIGINT", () => stop.abort());
+    if (time < Infinity) setTimeout(() => stop.abort(), Math.min(1000 * time, 2 ** 31 - 1)).unref();
     const outcome = await withProgress(() =>
       fuzz(generator, subject, {
         count,
@@ -118,8 +127,7 @@ export const command = defineCommand({
         onProgress({ tested, findings }) {
           const rate = Math.round(tested / seconds());
           showProgress(`${counted(tested, "program")}, ${rate} a second, ${counted(findings.length, "finding")}`);
-          if (seconds() >= time) stop.abort();
-          // A signal is only noticed between turns of the event loop.
+          // Signals and timers are only noticed between turns of the event loop.
           return setImmediate();
         },
       }),

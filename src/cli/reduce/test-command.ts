@@ -49,11 +49,19 @@ export class TestCommand {
     );
   }
 
-  async run(write: InputWriter, limitSeconds: number, cancelled: AbortSignal): Promise<Run> {
+  /** `onOutput` gets its standard output. */
+  async run(
+    write: InputWriter,
+    limitSeconds: number,
+    cancelled: AbortSignal,
+    onOutput?: (text: string) => void,
+  ): Promise<Run> {
     const path = join(this.folder, `input-${this.runCount++}${this.extension}`);
     try {
       write(path);
-      return await this.watch(this.start(path), path, limitSeconds, cancelled);
+      const child = this.start(path);
+      if (onOutput) child.stdout?.on("data", onOutput);
+      return await this.watch(child, path, limitSeconds, cancelled);
     } finally {
       rmSync(path, { force: true });
     }

@@ -22,7 +22,7 @@ export interface CampaignOptions {
 }
 
 /** Finding the one program of a batch that stops a tool costs as much as thousands of others, and more if it hangs. */
-const REPEATS_ALLOWED = { crash: 5, hang: 1, error: Infinity, "wrong-value": Infinity };
+const REPEATS_ALLOWED = { crash: 5, hang: 1, error: 10, "wrong-value": Infinity };
 
 /** Tests generated programs on `subject`, and reduces and groups those that fail. */
 export async function fuzz(generator: Generator, subject: Subject, options: CampaignOptions): Promise<Outcome> {

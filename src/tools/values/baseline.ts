@@ -80,7 +80,7 @@ export function recordBaseline(fn: Operation, options: ValueOptions = {}): Basel
   fn.walk((op) => order.set(op, order.size));
   const [runs, stops]: [Run[], InterpreterError[]] = [[], []];
   const fixedCount = given?.length ?? generator.exhaustiveCount;
-  let [attempts, returned, spent, limit] = [0, 0, 0, given ? Infinity : FIRST_STEP_LIMIT];
+  let [attempts, returned, spent, limit] = [0, 0, 0, given ? (options.maxSteps ?? Infinity) : FIRST_STEP_LIMIT];
   const wantsMore = (): boolean =>
     fixedCount === undefined ? returned < samples && attempts < samples * ATTEMPTS_PER_SAMPLE : attempts < fixedCount;
   for (; wantsMore() && (given || spent < maxSteps); attempts++) {
