@@ -1,12 +1,23 @@
 import type { GraphProto, NodeProto, Opsets } from "./format/model.ts";
 import type { Operator, Operators } from "./node.ts";
+import { ATTENTION } from "./ops/attention.ts";
 import { CONSTANTS } from "./ops/constants.ts";
+import { CONTROL_FLOW } from "./ops/control.ts";
+import { CONVOLUTIONS } from "./ops/convolution.ts";
 import { ELEMENTWISE } from "./ops/elementwise.ts";
 import { GATHERS } from "./ops/gather.ts";
+import { LOSSES } from "./ops/loss.ts";
 import { PRODUCTS } from "./ops/matmul.ts";
 import { NORMALIZATIONS } from "./ops/normalization.ts";
+import { POOLINGS } from "./ops/pooling.ts";
+import { QUANTIZATION } from "./ops/quantization.ts";
+import { RECURRENT } from "./ops/recurrent.ts";
 import { REDUCTIONS } from "./ops/reduction.ts";
 import { RESHAPES } from "./ops/reshape.ts";
+import { RESIZES } from "./ops/resize.ts";
+import { SAMPLINGS } from "./ops/sampling.ts";
+import { SELECTIONS } from "./ops/selection.ts";
+import { SIGNALS } from "./ops/signal.ts";
 import { SLICES } from "./ops/slice.ts";
 
 /** Every operator, by the heading that the manual lists it under. */
@@ -19,6 +30,16 @@ export const FAMILIES: Readonly<Record<string, Operators>> = {
   "Matrix products": PRODUCTS,
   Reductions: REDUCTIONS,
   Normalization: NORMALIZATIONS,
+  Convolution: CONVOLUTIONS,
+  Pooling: POOLINGS,
+  Resampling: { ...RESIZES, ...SAMPLINGS },
+  Attention: ATTENTION,
+  Recurrence: RECURRENT,
+  Quantization: QUANTIZATION,
+  "Sorting and selection": SELECTIONS,
+  "Control flow": CONTROL_FLOW,
+  Signals: SIGNALS,
+  Losses: LOSSES,
 };
 
 export const OPERATORS: ReadonlyMap<string, Operator> = new Map(Object.values(FAMILIES).flatMap(Object.entries));

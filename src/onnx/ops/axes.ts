@@ -37,6 +37,13 @@ export class Axes {
     );
   }
 
+  /** The element counts of `shape` before, along and after the first axis. */
+  around(shape: readonly Scalar[]): Scalar[] {
+    return (["gt", "eq", "lt"] as const).map((side) =>
+      this.program.product(shape.map((size, dim) => this.axes[0][side](dim).select(size, 1))),
+    );
+  }
+
   /** How many of the dimensions before `dim` are not listed. */
   private othersBefore(dim: number): Scalar {
     return this.program.total(range(dim).map((before) => this.has(before).select(0, 1)));

@@ -86,6 +86,7 @@ const variadic =
   (node, g): Tensor =>
     g.map(node.inputs(), (...elements) => body(elements));
 
+const isApproximate = (node: Node): boolean => node.choice("approximate", ["none", "tanh"]) === "tanh";
 const total = (elements: Scalar[]): Scalar => elements.reduce((a, b) => a.add(b));
 
 export function power(base: Scalar, exponent: Scalar): Scalar {
@@ -121,7 +122,7 @@ export const ELEMENTWISE: Operators = {
     const detects = (side: string, value: number): Scalar => x.eq(value).and(Number(node.flag(`detect_${side}`, true)));
     return detects("positive", Infinity).or(detects("negative", -Infinity));
   }),
-  Gelu: widely((x, node) => gelu(x, node.choice("approximate", ["none", "tanh"]) === "tanh")),
+  Gelu: widely((x, node) => gelu(x, isApproximate(node))),
   Shrink: unary((x, node) => {
     const [real, bias, limit] = [x.isFloat ? x : x.to(FLOAT64), node.float("bias", 0), node.float("lambd", 0.5)];
     return real
@@ -129,6 +130,8 @@ export const ELEMENTWISE: Operators = {
       .select(real.add(bias), real.gt(limit).select(real.sub(bias), 0))
       .to(x.type);
   }),
+  SwiGLU: binary((gate, x, node) => gate.mul(sigmoid(gate.mul(node.float("alpha", 1)))).mul(x)),
+  GeGLU: binary((gate, x, node) => gelu(gate.widened(), isApproximate(node)).to(x.type).mul(x)),
   Pow: binary(power),
   PRelu: binary((x, slope) => belowZero(x, x.mul(slope))),
   Mod: binary((a, b, node) => (node.flag("fmod") ? a.rem(b) : a.mod(b))),

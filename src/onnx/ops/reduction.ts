@@ -1,7 +1,6 @@
 import { range } from "../../dialects/kit.ts";
 import { repeat, repeatOver } from "../build/loops.ts";
 import { buildNest, type Indices } from "../build/nest.ts";
-import type { Program } from "../build/program.ts";
 import type { Operand, Scalar } from "../build/scalar.ts";
 import type { Tensor } from "../build/tensor.ts";
 import { reshape } from "../build/views.ts";
@@ -126,12 +125,8 @@ interface Scan {
 
 /** The running totals of `x` along an axis. */
 export function scan(x: Tensor, { axis, init, combine, isExclusive, isReversed }: Scan): Tensor {
-  const g: Program = x.program;
-  const dim = g.int(axis).wrapped(x.rank);
-  g.require(dim.isBelow(x.rank), `the axis is out of range for rank ${x.rank}`);
-  const [outer, length, inner] = (["gt", "eq", "lt"] as const).map((side) =>
-    g.product(x.shape.map((size, other) => dim[side](other).select(size, 1))),
-  );
+  const { program: g } = x;
+  const [outer, length, inner] = new Axes(g, [axis], x.rank).around(x.shape);
   const lines = reshape(x, [outer, length, inner]);
   const start = g.number(init, x.type).widened();
   const [totals] = repeatOver(g, [outer, inner], [g.empty(lines.shape, x.type)], ([i, j], [before]): [Tensor] => [
@@ -160,5 +155,11 @@ export const REDUCTIONS: Operators = {
   ArgMax: argReduction("gt", "ge"),
   ArgMin: argReduction("lt", "le"),
   CumSum: cumulative(0, (a, b) => a.add(b)),
+  LogCumSumExp: (node) =>
+    scan(node.input(), {
+      axis: node.int("axis", 0),
+      init: -Infinity,
+      combine: (a, b) => a.max(b).add(a.eq(b).select(0, a.sub(b).abs().neg()).exp().add(1).log()),
+    }),
   CumProd: cumulative(1, (a, b) => a.mul(b)),
 };

@@ -6,6 +6,7 @@ import { concat, narrow, pad, requireShape } from "../build/views.ts";
 import type { Node, Operators } from "../node.ts";
 import { refuse } from "../refusal.ts";
 import { Axes } from "./axes.ts";
+import { type Border, clamped, reflected } from "./interpolation.ts";
 
 /** Beyond every size, and small enough that sums with it cannot wrap. */
 const FAR = 2 ** 32;
@@ -51,7 +52,7 @@ function split(node: Node, g: Program): Tensor[] {
 }
 
 /** `x` with `filler` around it, where a negative amount crops. */
-export function padOrCrop(x: Tensor, low: readonly Scalar[], high: readonly Scalar[], filler: Scalar): Tensor {
+function padOrCrop(x: Tensor, low: readonly Scalar[], high: readonly Scalar[], filler: Scalar): Tensor {
   const grown = pad(
     x,
     low.map((amount) => amount.max(0)),
@@ -64,16 +65,9 @@ export function padOrCrop(x: Tensor, low: readonly Scalar[], high: readonly Scal
   );
 }
 
-/** Folds `index` back and forth into 0 to `size` - 1, without repeating the ends. */
-function reflected(index: Scalar, size: Scalar): Scalar {
-  const period = size.sub(1).mul(2).max(1);
-  const phase = index.abs().rem(period);
-  return phase.min(period.sub(phase));
-}
-
-const BORDERS: Readonly<Record<string, ((index: Scalar, size: Scalar) => Scalar) | undefined>> = {
+const BORDERS: Readonly<Record<string, Border | undefined>> = {
   constant: undefined,
-  edge: (index, size) => index.clamp(0, size.sub(1)),
+  edge: clamped,
   reflect: reflected,
   wrap: (index, size) => index.mod(size),
 };
