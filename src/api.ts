@@ -5,7 +5,7 @@ import { Source } from "./ir/source.ts";
 import { allPasses } from "./passes/all.ts";
 import type { Pass } from "./rewrite/pass.ts";
 import { PassManager, type PassManagerOptions } from "./rewrite/pass-manager.ts";
-import { parsePipelineText, resolvePipeline } from "./rewrite/pipeline.ts";
+import { type Pipeline, parsePipelineText, resolvePipeline } from "./rewrite/pipeline.ts";
 import { readModule } from "./syntax/read.ts";
 
 export interface ContextOptions {
@@ -32,10 +32,14 @@ export interface RunPassesOptions extends ContextOptions, PassManagerOptions {
   readonly passes?: readonly Pass[];
 }
 
+/** @internal */
+export function pipelineFor(module: Operation, text: string, passes: readonly Pass[] = []): Pipeline {
+  const steps = parsePipelineText(text);
+  const inner = steps.length === 1 && steps[0].name === module.name ? steps[0].steps : undefined;
+  return resolvePipeline(module.name, inner ?? steps, [...allPasses, ...passes]);
+}
+
 /** Runs a pipeline such as `canonicalize, func.func(cse)` on `module`, in place. */
 export function runPasses(module: Operation, pipeline: string, options: RunPassesOptions = {}): void {
-  const steps = parsePipelineText(pipeline);
-  const inner = steps.length === 1 && steps[0].name === module.name ? steps[0].steps : undefined;
-  const resolved = resolvePipeline(module.name, inner ?? steps, [...allPasses, ...(options.passes ?? [])]);
-  new PassManager(createContext(options), options).run(resolved, module);
+  new PassManager(createContext(options), options).run(pipelineFor(module, pipeline, options.passes), module);
 }

@@ -1,6 +1,7 @@
 export * from "./api.ts";
 export * from "./compile-api.ts";
 export { STAGES, type Stage } from "./compiler/pipeline.ts";
+export * from "./debug-api.ts";
 export * as affine from "./dialects/affine/ops.ts";
 export * as arith from "./dialects/arith/ops.ts";
 export * as bufferization from "./dialects/bufferization/ops.ts";
@@ -30,5 +31,3 @@ export { type BytecodeOptions, bytecodeChunks } from "./syntax/bytecode/write.ts
 export { formatDiagnostic } from "./syntax/format-diagnostic.ts";
 export type { PrintOptions } from "./syntax/op-printer.ts";
 export { print, printChunks } from "./syntax/print.ts";
-export * from "./tools/trace/index.ts";
-export * from "./tools/values/index.ts";

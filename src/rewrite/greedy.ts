@@ -1,4 +1,4 @@
-import { DiagnosticError, plainError } from "../ir/diagnostics.ts";
+import { plainError } from "../ir/diagnostics.ts";
 import { isDead } from "../ir/effects.ts";
 import type { Operation } from "../ir/operation.ts";
 import type { Value } from "../ir/value.ts";
@@ -7,7 +7,7 @@ import { ConstantPool } from "./constant-pool.ts";
 import { foldChange } from "./fold.ts";
 import type { Journal } from "./journal.ts";
 import { mergeBlocks } from "./merge-blocks.ts";
-import { blame, type Rewriter } from "./rewriter.ts";
+import { blame, type Rewriter, RuleFault } from "./rewriter.ts";
 import { type Change, type Rule, RuleSet } from "./rule.ts";
 import { eraseDeadArguments, eraseUnreachableBlocks } from "./simplify-regions.ts";
 
@@ -25,7 +25,7 @@ export interface GreedyOptions {
 }
 
 /** Rules kept undoing each other, or kept growing the program. */
-export class CycleError extends DiagnosticError {
+export class CycleError extends RuleFault {
   override readonly name: string = "CycleError";
 
   constructor(

@@ -4,7 +4,7 @@ import type { Operation } from "../ir/operation.ts";
 import { findProblem } from "../ir/verifier.ts";
 import type { Pass } from "./pass.ts";
 import type { PassStep, Pipeline } from "./pipeline.ts";
-import { type RewriteListener, Rewriter } from "./rewriter.ts";
+import { type RewriteListener, Rewriter, RuleFault } from "./rewriter.ts";
 
 /** For tools that print, time or follow passes and their rewrites. */
 export interface Instrumentation extends RewriteListener {
@@ -21,7 +21,7 @@ export interface PassManagerOptions {
 }
 
 /** The verifier refused what a pass left. */
-export class InvalidPassError extends DiagnosticError {
+export class InvalidPassError extends RuleFault {
   override readonly name: string = "InvalidPassError";
 
   constructor({ name }: Pass, problem: Diagnostic) {

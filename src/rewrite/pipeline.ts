@@ -1,3 +1,4 @@
+import type { Operation } from "../ir/operation.ts";
 import { type Pass, UsageError } from "./pass.ts";
 import { suggestion } from "./suggestion.ts";
 
@@ -103,4 +104,10 @@ export function resolvePipeline(anchor: string, steps: readonly PipelineText[], 
       : configured;
   };
   return { anchor, steps: steps.map(resolve) };
+}
+
+/** The pipeline that runs just `step` on `op`, starting from the top-level op. */
+export function pipelineReaching(op: Operation, step: PassStep | Pipeline): Pipeline {
+  const pipeline = { anchor: op.name, steps: [step] };
+  return op.parentOp ? pipelineReaching(op.parentOp, pipeline) : pipeline;
 }

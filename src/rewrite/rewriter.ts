@@ -1,7 +1,7 @@
 import { Block } from "../ir/block.ts";
 import { Builder } from "../ir/builder.ts";
 import type { Context } from "../ir/context.ts";
-import { DiagnosticError, type Note, plainError } from "../ir/diagnostics.ts";
+import { type Diagnostic, DiagnosticError, type Note, plainError } from "../ir/diagnostics.ts";
 import { InvalidChange, setObserver } from "../ir/observer.ts";
 import type { Operation } from "../ir/operation.ts";
 import { describeOp } from "../syntax/format-diagnostic.ts";
@@ -9,8 +9,11 @@ import { Journal } from "./journal.ts";
 import { checkRewrite } from "./local-check.ts";
 import type { Change } from "./rule.ts";
 
+/** A fault of a pass or its rules, and not of their input. */
+export abstract class RuleFault extends DiagnosticError {}
+
 /** A rewrite broke the IR. It has been undone. */
-export class RewriteError extends DiagnosticError {
+export class RewriteError extends RuleFault {
   override readonly name: string = "RewriteError";
 
   constructor(
@@ -46,6 +49,23 @@ export class Rewriter {
     private readonly listeners: readonly RewriteListener[] = [],
   ) {}
 
+  /** `explain` runs before the undoing, while the faulty ops can still be shown. */
+  private abandon(rule: string, op: Operation, journal: Journal, explain: () => unknown): never {
+    try {
+      for (const listener of this.listeners) listener.beforeUndo?.(rule, op, journal);
+      throw explain();
+    } finally {
+      journal.undo();
+    }
+  }
+
+  private refuse(rule: string, op: Operation, journal: Journal, { op: faulty, message, notes }: Diagnostic): never {
+    this.abandon(rule, op, journal, () => {
+      const culprit = faulty ? [{ message: `the rewrite left: ${describeOp(faulty)}`, location: faulty.location }] : [];
+      return new RewriteError(rule, op, message, [...culprit, ...notes]);
+    });
+  }
+
   /** Makes `change`, which is about `op`. Gives what it did, or nothing if a listener held it back. */
   apply(rule: string, op: Operation, change: Change): Journal | undefined {
     for (const listener of this.listeners) if (listener.beforeRewrite?.(rule, op, change) === false) return undefined;
@@ -54,22 +74,17 @@ export class Rewriter {
     const builder = op.block ? Builder.before(op) : new Builder(new Block(), undefined, op.location);
     const journal = new Journal();
     const outer = setObserver(journal);
+    let problem: Diagnostic | undefined;
     try {
       change(builder);
       setObserver(undefined);
-      const problem = checkRewrite(journal, root);
-      if (problem) {
-        // The faulty op can only be shown before it is undone.
-        const culprit = problem.op ? [{ message: `the rewrite left: ${describeOp(problem.op)}` }] : [];
-        throw new RewriteError(rule, op, problem.message, [...culprit, ...problem.notes]);
-      }
+      problem = checkRewrite(journal, root);
     } catch (error) {
-      for (const listener of this.listeners) listener.beforeUndo?.(rule, op, journal);
-      journal.undo();
-      throw blame(rule, op, error);
+      this.abandon(rule, op, journal, () => blame(rule, op, error));
     } finally {
       setObserver(outer);
     }
+    if (problem) this.refuse(rule, op, journal, problem);
     outer?.remember(() => journal.undo());
     for (const listener of this.listeners) listener.afterRewrite?.(rule, op, journal);
     return journal;

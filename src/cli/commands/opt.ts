@@ -6,6 +6,7 @@ import { Driver } from "../opt/driver.ts";
 import { flags } from "../opt/flags.ts";
 import { Registry } from "../opt/registry.ts";
 import { pipelineFromFlags } from "../opt/requested-pipeline.ts";
+import { refuseIdleValueFlags } from "../values/flags.ts";
 
 async function describePasses(registry: Registry): Promise<string> {
   const passes = await registry.passes(registry.passNames);
@@ -27,6 +28,7 @@ export const command = defineCommand({
     if (inputs.length > 1) throw new UsageError(`expected one input file, but got ${inputs.length}`);
     if (given["emit-bytecode-version"] !== undefined && !given["emit-bytecode"])
       throw new UsageError("'--emit-bytecode-version' needs '--emit-bytecode'");
+    refuseIdleValueFlags(given);
     if (!given.trace && (given["trace-output"] || given["trace-filter"].length > 0))
       throw new UsageError("'--trace-output' and '--trace-filter' need '--trace'");
     const registry = await Registry.withPlugins(given["load-dialect-plugin"], given["load-pass-plugin"]);

@@ -4,11 +4,14 @@ import type { Operation } from "../../ir/operation.ts";
 import type { Source } from "../../ir/source.ts";
 import { type Instrumentation, PassManager } from "../../rewrite/pass-manager.ts";
 import { type Pipeline, spellPipeline } from "../../rewrite/pipeline.ts";
+import { RuleFault } from "../../rewrite/rewriter.ts";
 import { isBytecode } from "../../syntax/bytecode/encoding.ts";
 import { formatDiagnostic } from "../../syntax/format-diagnostic.ts";
 import { parseSource } from "../../syntax/parse.ts";
 import { printChunks } from "../../syntax/print.ts";
+import type { Experiment } from "../../tools/blame/replay.ts";
 import { type Output, writeError, writeOutput } from "../files.ts";
+import type { Explained } from "./blaming.ts";
 import { dialectsMentioned } from "./dialects-mentioned.ts";
 import { checkExpectations } from "./expected-diagnostics.ts";
 import { type OptFlags, printOptionsOf, SPLIT_MARKER } from "./flags.ts";
@@ -67,7 +70,12 @@ export class Driver {
     ];
   }
 
-  private async transform(context: Context, top: Operation): Promise<void> {
+  /** `readAgain` gives the input as it was, so that nothing is kept for blame until a pass fails. */
+  private async transform(
+    context: Context,
+    top: Operation,
+    readAgain: () => Promise<Operation>,
+  ): Promise<Explained | undefined> {
     const { given } = this;
     const stored = given["run-reproducer"] ? takeReproducerSettings(top) : undefined;
     const pipeline = stored ? await pipelineFromText(stored.pipeline, this.registry) : this.pipeline;
@@ -81,7 +89,23 @@ export class Driver {
     const reproducerPath = given["mlir-generate-reproducer"];
     if (reproducerPath) writeOutput(reproducerPath, reproducerOf(top, pipeline, verifyEach));
     const instrumentations = this.instrumentations(top, pipeline, verifyEach);
-    new PassManager(context, { verifyEach, instrumentations }).run(pipeline, top);
+    const experiment = async (): Promise<Experiment> => {
+      const input = await readAgain();
+      if (stored) takeReproducerSettings(input);
+      return { context, pipeline, input };
+    };
+    try {
+      new PassManager(context, { verifyEach, instrumentations }).run(pipeline, top);
+    } catch (error) {
+      if (!(error instanceof RuleFault) || given["verify-diagnostics"] || given["mlir-disable-diagnostic-notes"])
+        throw error;
+      const explained = (await import("./blaming.ts")).explainFailure(await experiment(), given);
+      if (!explained) throw error;
+      return explained;
+    }
+    return given["verify-values"]
+      ? (await import("./blaming.ts")).verifyValues(await experiment(), top, given)
+      : undefined;
   }
 
   private async serialize(top: Operation): Promise<Output[]> {
@@ -95,30 +119,32 @@ export class Driver {
     return [bytecodeChunks(top, options)];
   }
 
-  private report(diagnostic: Diagnostic): void {
+  private report(diagnostic: Diagnostic, details = ""): void {
     const withNotes = !this.given["mlir-disable-diagnostic-notes"];
     const op = withNotes && this.given["mlir-print-op-on-diagnostic"] ? diagnostic.op : undefined;
-    writeError(formatDiagnostic({ ...diagnostic, op, notes: withNotes ? diagnostic.notes : [] }));
+    writeError(formatDiagnostic({ ...diagnostic, op, notes: withNotes ? diagnostic.notes : [] }) + details);
     this.hasFailed = true;
   }
 
   /** A part that fails has no output. */
   private async process(context: Context, source: Source, part: Part): Promise<Output[]> {
     let outputs: Output[] = [];
-    let emitted: Diagnostic | undefined;
+    let failure: Explained | undefined;
     try {
-      const top = await this.read(context, source, part);
-      await this.transform(context, top);
-      outputs = await this.serialize(top);
+      const read = (): Promise<Operation> => this.read(context, source, part);
+      const top = await read();
+      failure = await this.transform(context, top, read);
+      if (!failure) outputs = await this.serialize(top);
     } catch (error) {
       if (!(error instanceof DiagnosticError)) throw error;
-      emitted = error.diagnostic;
+      failure = { diagnostic: error.diagnostic, details: "" };
     }
     this.tracing?.endPart();
     const mode = this.given["verify-diagnostics"];
     if (mode)
-      for (const fault of checkExpectations(source, part, emitted, mode === "only-expected")) this.report(fault);
-    else if (emitted) this.report(emitted);
+      for (const fault of checkExpectations(source, part, failure?.diagnostic, mode === "only-expected"))
+        this.report(fault);
+    else if (failure) this.report(failure.diagnostic, failure.details);
     return outputs;
   }
 

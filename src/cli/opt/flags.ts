@@ -1,5 +1,6 @@
 import type { PrintOptions } from "../../syntax/op-printer.ts";
 import { choiceFlag, countFlag, type Flag, type FlagValues, listFlag, switchFlag, textFlag } from "../flags.ts";
+import { valueFlags } from "../values/flags.ts";
 
 export const SPLIT_MARKER = "// -----";
 
@@ -87,6 +88,11 @@ const debuggingFlags = {
   "trace-filter": listFlag("TEXT", "Trace only the rules whose names contain this"),
   "trace-output": textFlag("FILE", "Write the trace here instead of to standard error"),
   "rewrite-limit": countFlag("Make only the first N rewrites"),
+  reproducer: textFlag("FILE", "If a rule is to blame, write the smallest program found that shows it here"),
+  "verify-values": switchFlag(
+    "Interpret the IR before and after the passes, and name the rewrite that changed a result",
+  ),
+  ...valueFlags,
 };
 
 export const flags = {

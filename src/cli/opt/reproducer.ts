@@ -1,7 +1,7 @@
 import { DiagnosticError, errorAt } from "../../ir/diagnostics.ts";
 import type { Operation } from "../../ir/operation.ts";
 import type { Instrumentation } from "../../rewrite/pass-manager.ts";
-import { type PassStep, type Pipeline, spellPipeline } from "../../rewrite/pipeline.ts";
+import { type Pipeline, pipelineReaching, spellPipeline } from "../../rewrite/pipeline.ts";
 import { externalResources, type ResourceValue } from "../../syntax/file-metadata.ts";
 import { printChunks } from "../../syntax/print.ts";
 import { type Output, writeError, writeOutput } from "../files.ts";
@@ -34,12 +34,6 @@ export function takeReproducerSettings(top: Operation): { pipeline: string; veri
     );
   groups?.delete(GROUP);
   return { pipeline, verifyEach: settings?.get("verify_each") !== false };
-}
-
-/** The pipeline that runs just `step` on `op`, starting from the top-level op. */
-function pipelineReaching(op: Operation, step: PassStep | Pipeline): Pipeline {
-  const pipeline = { anchor: op.name, steps: [step] };
-  return op.parentOp ? pipelineReaching(op.parentOp, pipeline) : pipeline;
 }
 
 /** Writes a reproducer if a pass fails. It has the whole pipeline or, if `isLocal`, only that pass. */

@@ -1,3 +1,4 @@
+import { UsageError } from "../../rewrite/pass.ts";
 import { countFlag, type Flag, type FlagValues, listFlag, textFlag } from "../flags.ts";
 
 const toleranceFlag: Flag<number | undefined> = {
@@ -18,3 +19,10 @@ export const valueFlags = {
 };
 
 export type ValueFlags = FlagValues<typeof valueFlags>;
+
+/** For commands where these flags only refine `--verify-values`. */
+export function refuseIdleValueFlags(given: ValueFlags & { readonly "verify-values": boolean }): void {
+  const names = Object.keys(valueFlags) as (keyof ValueFlags)[];
+  const idle = given["verify-values"] ? undefined : names.find((name) => given[name] !== valueFlags[name].initial);
+  if (idle) throw new UsageError(`'--${idle}' needs '--verify-values'`);
+}

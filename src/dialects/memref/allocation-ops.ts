@@ -7,6 +7,7 @@ import {
   anyMemRef,
   anyType,
   confined,
+  type Data,
   type Directive,
   dataOfAttribute,
   defineOp,
@@ -16,6 +17,7 @@ import {
   i64Attr,
   index,
   lookupSymbol,
+  type Machine,
   MemRefData,
   MemRefType,
   NoSemantics,
@@ -233,6 +235,13 @@ function initialContents({ sym_name, type, initial_value }: ViewOf<typeof Global
   return contents instanceof ShapedData ? copyInto(buffer, contents) : buffer;
 }
 
+/** The buffer of a `memref.global`, which lasts as long as the machine. */
+export function globalBuffer(global: Operation, { state }: Machine): Data {
+  const buffer = state.get(global) ?? initialContents(Global.view(global));
+  state.set(global, buffer);
+  return buffer;
+}
+
 export const GetGlobal = defineOp("memref.get_global", {
   summary: "The buffer of a global",
   attributes: { name: flatSymbolRefAttr },
@@ -246,9 +255,5 @@ export const GetGlobal = defineOp("memref.get_global", {
       type !== result.type && `result type '${result.type}' does not match type '${type}' of the global memref @${name}`
     );
   },
-  evaluate(_, { op, name }, { state }) {
-    const global = required(lookupSymbol(op, name), `global @${name}`);
-    if (!state.has(global)) state.set(global, initialContents(Global.view(global)));
-    return state.get(global);
-  },
+  evaluate: (_, { op, name }, machine) => globalBuffer(required(lookupSymbol(op, name), `global @${name}`), machine),
 });

@@ -11,7 +11,9 @@ import type { Trace, TracedPass, TracedRewrite } from "./trace.ts";
 
 export interface TraceOptions {
   /** Which rewrites to keep. The others are only counted. */
-  keep?(rule: string, number: number): boolean;
+  keep?(rule: string): boolean;
+  /** The number of the first rewrite to keep. Until then tracing costs little, and values are named as they are then. */
+  readonly first?: number;
   /** Also keep the whole text before and after each pass. */
   readonly withText?: boolean;
 }
@@ -23,7 +25,8 @@ interface Start {
 }
 
 interface Running {
-  readonly texts: OpTexts;
+  readonly target: Operation;
+  texts?: OpTexts;
   readonly rewrites: TracedRewrite[];
   readonly counts: Map<string, number>;
   readonly starts: WeakMap<Operation, Start>;
@@ -53,7 +56,7 @@ export class Tracer implements Instrumentation {
 
   beforePass(_: Pass, op: Operation): void {
     const before = this.textOf(op);
-    this.running = { before, texts: new OpTexts(op), rewrites: [], counts: new Map(), starts: new WeakMap() };
+    this.running = { before, target: op, rewrites: [], counts: new Map(), starts: new WeakMap() };
   }
 
   private finish({ name }: Pass, op: Operation, ending: Partial<TracedPass>): void {
@@ -79,18 +82,20 @@ export class Tracer implements Instrumentation {
   }
 
   beforeRewrite(_: string, op: Operation): undefined {
+    const { running } = this;
+    if (!running || this.count + 1 < (this.options.first ?? 1)) return;
+    running.texts ??= new OpTexts(running.target);
     const holder = op.has("symbol") ? op : op.findParent((parent) => parent.has("symbol"));
-    this.running?.starts.set(op, { operands: op.operands, symbol: holder && symbolName(holder) });
+    running.starts.set(op, { operands: op.operands, symbol: holder && symbolName(holder) });
   }
 
   private record(rule: string, op: Operation, journal: Journal, isInvalid: boolean): void {
-    const number = this.count + 1;
-    if (!this.running || this.options.keep?.(rule, number) === false) return;
+    if (!this.running?.texts || this.options.keep?.(rule) === false) return;
     const { texts, starts, rewrites } = this.running;
     const { operands = [], symbol } = starts.get(op) ?? {};
     const at = op.location.position;
     rewrites.push({
-      number,
+      number: this.count + 1,
       rule,
       op: op.name,
       location: at && `${at.file}:${at.line}:${at.column}`,
@@ -106,7 +111,7 @@ export class Tracer implements Instrumentation {
     if (!this.running) return;
     const { counts, texts } = this.running;
     counts.set(rule, (counts.get(rule) ?? 0) + 1);
-    catchUp(texts, journal);
+    if (texts) catchUp(texts, journal);
   }
 
   beforeUndo(rule: string, op: Operation, journal: Journal): void {

@@ -78,3 +78,20 @@ test("what could not be tested is never reported as agreement", () => {
   const [narrow, wide] = ["i8", "i16"].map((type) => parse(`func.func @f(%a: ${type}) { return }`));
   assert.match(describeComparison(compareModules(narrow, wide)[0]), /the signatures differ/);
 });
+
+test("globals are compared after the call", () => {
+  for (const [global, store] of [
+    ["ml_program.global private mutable @g(1 : i8) : i8", "ml_program.global_store @g = %a : i8"],
+    [
+      "memref.global @g : memref<i8> = dense<1>",
+      "%g = memref.get_global @g : memref<i8>\n memref.store %a, %g[] : memref<i8>",
+    ],
+  ]) {
+    const [stores, idles] = [store, ""].map((body) => parse(`${global}\nfunc.func @f(%a: i8) {\n${body}\nreturn\n}`));
+    assert.equal(compareModules(stores, stores)[0].outcome, "agree");
+    assert.match(
+      describeComparison(compareModules(stores, idles)[0]),
+      /@g afterwards differs\n.*\n +before: 0\n +after: +1/,
+    );
+  }
+});

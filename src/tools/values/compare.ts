@@ -1,4 +1,5 @@
 import type { InterpreterError } from "../../interpreter/interpreter.ts";
+import { required } from "../../ir/lists.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { symbolName, symbolReferences, symbolVisibility } from "../../ir/symbols.ts";
 import { type Baseline, type Run, recordBaseline, type ValueOptions } from "./baseline.ts";
@@ -39,6 +40,9 @@ export interface Untested {
   readonly reason: string;
 }
 
+/** By the names of their functions. */
+export type Baselines = ReadonlyMap<string, Baseline>;
+
 /** The outcome for one function. */
 export type Comparison = Agreement | Counterexample | Untested;
 
@@ -71,7 +75,7 @@ export function entryPointsOf(module: Operation): [string, Operation][] {
 }
 
 /** The baseline of each function of `module`. They stay valid when the module changes. */
-export function recordModule(module: Operation, options: ValueOptions = {}): Map<string, Baseline> {
+export function recordModule(module: Operation, options: ValueOptions = {}): Baselines {
   const chosen =
     options.function === undefined
       ? entryPointsOf(module)
@@ -113,7 +117,7 @@ export function checkFunction(name: string, baseline: Baseline, fn: Operation | 
   return { outcome: "agree", function: name, inputs, isExhaustive: baseline.isExhaustive, skipped: stops, tolerance };
 }
 
-export function checkModule(baselines: ReadonlyMap<string, Baseline>, module: Operation): Comparison[] {
+export function checkModule(baselines: Baselines, module: Operation): Comparison[] {
   const functions = functionsOf(module);
   return [...baselines].map(([name, baseline]) => checkFunction(name, baseline, functions.get(name)));
 }
@@ -125,4 +129,9 @@ export function compareModules(before: Operation, after: Operation, options: Val
 
 export function firstCounterexample(comparisons: readonly Comparison[]): Counterexample | undefined {
   return comparisons.find((comparison) => comparison.outcome === "counterexample");
+}
+
+/** Only the one input that is known to go wrong, which is all that a search for the cause needs. */
+export function witnessOf(baselines: Baselines, { function: name, run }: Counterexample): Baselines {
+  return new Map([[name, { ...required(baselines.get(name), "baseline"), runs: [run] }]]);
 }

@@ -1,6 +1,7 @@
 export type { Baseline, ValueOptions } from "./baseline.ts";
 export {
   type Agreement,
+  type Baselines,
   type Comparison,
   type Counterexample,
   checkModule,

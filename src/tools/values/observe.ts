@@ -16,6 +16,7 @@ import { range, required } from "../../ir/lists.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { symbolName } from "../../ir/symbols.ts";
 import { FunctionType, type Type } from "../../ir/types.ts";
+import { contentsOfGlobal, type MutableGlobal, mutableGlobalsBeside } from "./globals.ts";
 import { Random } from "./random.ts";
 import { Scalars } from "./scalars.ts";
 import { valueOfType } from "./shapes.ts";
@@ -35,7 +36,7 @@ export type Effect = { readonly callee: string; readonly args: readonly Observed
 
 /** All that the caller of a function can see. It does not change when the IR does. */
 export interface Behavior {
-  /** The results, and then the contents of the memref arguments. */
+  /** The results, and then the contents of the memref arguments and of the globals that can change. */
   readonly values: readonly Observed[];
   readonly effects: readonly Effect[];
   /** Why the function did not return. */
@@ -93,10 +94,12 @@ export class Observer extends Interpreter {
   private seed = 0;
   private outside: Random | undefined;
   private readonly signature: FunctionType;
+  private readonly globals: readonly MutableGlobal[];
 
   constructor(private readonly fn: Operation) {
     super({ print: (text) => this.record(text) });
     this.signature = required(signatureOf(fn), "function type");
+    this.globals = mutableGlobalsBeside(fn);
   }
 
   private record(text: string): void {
@@ -138,6 +141,7 @@ export class Observer extends Interpreter {
         ...args.flatMap((data, i) =>
           data instanceof MemRefData ? observed(`%arg${i} afterwards`, inputs[i], data) : [],
         ),
+        ...this.globals.map((each) => observed(`@${each.name} afterwards`, each.type, contentsOfGlobal(each, this))),
       ];
       return { values, effects: this.effects, steps: maxSteps - this.stepsLeft };
     } catch (stop) {

@@ -7,8 +7,10 @@ import { spellEffect, spellScalar, spellSnapshot } from "./spell.ts";
 /** One way in which a program fails to refine another. */
 export interface Difference {
   readonly kind: "value" | "poison" | "shape" | "effect" | "undefined-behavior";
-  /** What differs, such as "result #0 at [1, 2]". */
+  /** What differs, such as "result #0". */
   readonly subject: string;
+  /** Which element `before` and `after` are, if the whole is too large to show. */
+  readonly place?: string;
   readonly before: string;
   readonly after: string;
 }
@@ -50,8 +52,8 @@ export function valueDifference(
   if (elements.length <= 12) return whole(kind);
   const indices = shape.map((size, dim) => Math.floor(first / strides[dim]) % size);
   const [was, is] = [old, now].map((each) => spellScalar(each.elements[first], elementOf(type)));
-  const extent = `${wrong.length} of its ${elements.length} elements differ`;
-  return { kind, subject: `${subject} at [${indices.join(", ")}] (${extent})`, before: was, after: is };
+  const others = wrong.length > 1 ? `, and at ${wrong.length - 1} more of its ${elements.length} elements` : "";
+  return { kind, subject, place: `at [${indices.join(", ")}]${others}`, before: was, after: is };
 }
 
 function effectRefines(before: Effect | undefined, after: Effect | undefined, tolerance: number): boolean {
@@ -88,5 +90,12 @@ export function behaviorDifference(before: Behavior, after: Behavior, tolerance:
       after: `undefined: ${after.stop.message}`,
     };
   if (after.stop) return undefined;
-  return before.values.map((value, i) => valueDifference(value, after.values[i].value, tolerance)).find(Boolean);
+  // A global that is gone, or has another type, was the compiler's to remove or to change.
+  const now = new Map(after.values.map((value) => [value.name, value]));
+  for (const value of before.values) {
+    const counterpart = now.get(value.name);
+    const difference = counterpart?.type === value.type && valueDifference(value, counterpart.value, tolerance);
+    if (difference) return difference;
+  }
+  return undefined;
 }

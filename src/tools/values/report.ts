@@ -38,7 +38,10 @@ export function describeCounterexample(
   ];
   const width = Math.max(...rows.map(([label]) => label.length));
   const lines = rows.map(([label, text]) => `  ${label.padEnd(width)} ${text}`);
-  return [`@${name}: ${difference.subject} ${HEADLINES[difference.kind]}`, ...lines].join("\n");
+  const headline = [`@${name}:`, difference.subject, HEADLINES[difference.kind], difference.place ?? []]
+    .flat()
+    .join(" ");
+  return [headline, ...lines].join("\n");
 }
 
 function describeAgreement({ function: name, inputs, isExhaustive, skipped, tolerance }: Agreement): string {

@@ -2,6 +2,7 @@ import { range } from "../../ir/lists.ts";
 import type { Random } from "./random.ts";
 
 const FIRST_SIZES = [2, 3, 1, 4];
+const MAX_TRIED_HINTS = 8;
 const SMALL_SIZES = [0, 1, 1, 2, 2, 3, 3, 4, 5, 7];
 
 /**
@@ -11,6 +12,8 @@ const SMALL_SIZES = [0, 1, 1, 2, 2, 3, 3, 4, 5, 7];
 export class SizeSearch {
   private readonly fitting: (readonly number[])[] = [];
   private best: { readonly sizes: readonly number[]; readonly progress: number } | undefined;
+  /** The neighbours of the best sizes that are still to be tried. */
+  private neighbours: Iterator<number[], undefined> | undefined;
   private attempts = 0;
 
   constructor(
@@ -30,7 +33,7 @@ export class SizeSearch {
     const attempt = this.attempts++;
     if (families.length === 0) return [];
     if (attempt < FIRST_SIZES.length || !best) return this.uniform(FIRST_SIZES[attempt % FIRST_SIZES.length]);
-    if (fitting.length === 0) return random.chance(0.2) ? this.uniform(this.size()) : this.varied(best.sizes);
+    if (fitting.length === 0) return this.neighbours?.next().value ?? this.varied(best.sizes);
     const known = random.pick(fitting);
     if (random.chance(0.4)) return known;
     return random.chance(0.25) ? this.uniform(this.size()) : this.varied(known);
@@ -39,7 +42,22 @@ export class SizeSearch {
   /** `progress` is how far the program got, and `Infinity` if it finished. */
   report(sizes: readonly number[], progress: number): void {
     if (progress === Infinity) this.fitting.push(sizes);
-    if (!this.best || progress >= this.best.progress) this.best = { sizes, progress };
+    if (this.best && progress <= this.best.progress) return;
+    this.best = { sizes, progress };
+    this.neighbours = this.neighboursOf(sizes);
+  }
+
+  /** One size, or one family, becomes the sum of two sizes, 1, or a size that the program mentions. */
+  private *neighboursOf(sizes: readonly number[]): Generator<number[], undefined> {
+    const { families, hints } = this;
+    const distinct = [...new Set(sizes)];
+    const sums = distinct.flatMap((a) => distinct.map((b) => a + b));
+    const positions = range(sizes.length);
+    const relatives = [...new Set(families)].map((family) => positions.filter((i) => families[i] === family));
+    const groups = [...positions.map((i) => [i]), ...relatives.filter(({ length }) => length > 1)];
+    for (const size of new Set([...sums, 1, ...hints.slice(0, MAX_TRIED_HINTS)]))
+      for (const group of groups)
+        if (group.some((i) => sizes[i] !== size)) yield sizes.map((old, i) => (group.includes(i) ? size : old));
   }
 
   private size(): number {
