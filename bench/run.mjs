@@ -1,6 +1,7 @@
 // Usage: npm run bench [-- SECTION...]. With no section, it runs the first. docs/performance.md has the method.
 import { readdirSync } from "node:fs";
 import { cpus } from "node:os";
+import { compileModel, opt, optOnModel } from "./commands.mjs";
 import { fromOnnx, headline, onnxToReady, shapes } from "./models.mjs";
 import { MODELS } from "./places.mjs";
 
@@ -22,6 +23,9 @@ const SECTIONS = {
   },
   shapes: () => shapes("wasm"),
   start: onnxToReady,
+  opt,
+  "opt-model": optOnModel,
+  compile: compileModel,
 };
 
 const asked = process.argv.slice(2);
