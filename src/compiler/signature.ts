@@ -20,8 +20,8 @@ export const NAME_ATTRIBUTES: readonly string[] = ["tessera.name", "iree.abi.nam
 /** On an argument or result: the type that callers see, such as the unsigned form of a signless one. */
 export const TYPE_ATTRIBUTE = "tessera.type";
 
-/** Records on `entry` the types and names of `fn`. */
-export function recordSignature(entry: Operation, fn: Operation): void {
+/** Records on `fn` the types and names that it has now. */
+export function recordSignature(fn: Operation): void {
   const { function_type, arg_attrs, res_attrs } = func.Func.view(fn);
   const describe = (types: readonly Type[], lists: readonly DictionaryAttr[] | undefined): Attribute =>
     ArrayAttr.get(
@@ -31,10 +31,15 @@ export function recordSignature(entry: Operation, fn: Operation): void {
         return DictionaryAttr.get([["type", seen instanceof TypeAttr ? seen : TypeAttr.get(type)]]).with("name", name);
       }),
     );
-  entry.setAttribute(
+  fn.setAttribute(
     SIGNATURE,
     ArrayAttr.get([describe(function_type.inputs, arg_attrs), describe(function_type.results, res_attrs)]),
   );
+}
+
+export function moveSignature(from: Operation, to: Operation): void {
+  to.setAttribute(SIGNATURE, from.attribute(SIGNATURE));
+  from.setAttribute(SIGNATURE, undefined);
 }
 
 const itemsOf = (list: Attribute | undefined): readonly Attribute[] => (list instanceof ArrayAttr ? list.items : []);

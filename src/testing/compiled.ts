@@ -9,6 +9,7 @@ import {
   elementOf,
   FloatType,
   normalizer,
+  type Operation,
   poison,
   RankedType,
   required,
@@ -68,13 +69,16 @@ export function assertRefines(actual: Data, expected: Data, tolerance = 1e-4): v
   }
 }
 
+const mainIn = (text: string): Operation =>
+  required(symbolIn(parse(text, { allowUnregistered: true }), "main"), "@main");
+
 /** Asserts that the compiled `@main` gives the interpreter's results, on sample inputs with each list of dynamic sizes. */
 export async function assertCompiles(
   text: string,
   sizeLists: readonly (readonly number[])[] = [[]],
   options: CompileOptions = {},
 ): Promise<void> {
-  const main = required(symbolIn(parse(text, { allowUnregistered: true }), "main"), "@main");
+  const main = mainIn(text);
   const { inputs, results } = func.Func.view(main).function_type;
   const model = await modelOf(text, options);
   for (const sizes of sizeLists) {
@@ -87,6 +91,24 @@ export async function assertCompiles(
       assertRefines(dataOfTensor(await tensors[i].toData(), results[i]), expected);
     for (const tensor of tensors) tensor.dispose();
   }
+}
+
+/** Asserts that the compiled `@main` stops with `message`, on sample inputs with these dynamic sizes. */
+export async function assertFails(text: string, sizes: readonly number[], message: RegExp): Promise<void> {
+  const { inputs } = func.Func.view(mainIn(text)).function_type;
+  const [model, args] = [await modelOf(text), sampleInputs(inputs, sizes)];
+  await assert.rejects(
+    model.run(
+      args.map((arg, i) => tensorOfData(arg, inputs[i])),
+      { function: "main" },
+    ),
+    message,
+  );
+}
+
+/** The text of a `@main` that runs `body` and returns `returned`. */
+export function mainOf(args: string, results: string, body: string, returned = "%r"): string {
+  return `func.func @main(${args}) -> (${results}) {\n${body}\nreturn ${returned} : ${results}\n}`;
 }
 
 /** The MLIR of `text` after a stage of the compiler. */

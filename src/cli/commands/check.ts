@@ -5,18 +5,20 @@ import { defineCommand } from "../command.ts";
 import { writeError, writeOutput } from "../files.ts";
 import { switchFlag } from "../flags.ts";
 import { refuseOtherFlags } from "../run/compiler-flags.ts";
-import { modelFlags, openModel } from "../run/open-model.ts";
+import { modelFlags, modelLoader } from "../run/open-model.ts";
 
 const flags = { ...modelFlags, expect_failure: switchFlag("Exit with 0 only if some test fails") };
 
 async function passes(model: Model, name: string): Promise<boolean> {
   try {
-    for (const result of await model.run([], { function: name })) result.dispose();
+    await model.run([], { function: name });
     return true;
   } catch (error) {
     if (!(error instanceof RuntimeError)) throw error;
     writeError(`${error.location ?? "tessera"}: error: in @${name}: ${error.reason}\n`);
     return false;
+  } finally {
+    model.dispose();
   }
 }
 
@@ -26,12 +28,15 @@ export const command = defineCommand({
   takesOtherFlags: true,
   async run(line) {
     refuseOtherFlags(line, flags);
-    const model = await openModel(line);
+    const loadModel = await modelLoader(line);
+    const model = await loadModel();
     const tests = model.functions.filter(({ inputs }) => inputs.length === 0);
+    model.dispose();
     if (tests.length === 0) throw new UsageError("the module has no tests: it exports no function without arguments");
     let failed = 0;
     for (const { name } of tests) {
-      const passed = await passes(model, name);
+      // Each test starts from the initial values of the globals.
+      const passed = await passes(await loadModel(), name);
       if (!passed) failed++;
       writeOutput("-", [`[${passed ? "  OK  " : "FAILED"}] ${name}\n`]);
     }

@@ -110,3 +110,22 @@ test("the demo matches PyTorch", () => {
   const { stdout, status } = spawnSync(process.execPath, ["examples/demo.mjs"], { encoding: "utf8" });
   assert.deepEqual([stdout.match(/matches PyTorch/g)?.length, status], [3, 0]);
 });
+
+test("check runs each test from fresh globals, and fails if one does", () => {
+  const counting = (name, expected) => `func.func @${name}() {
+    %n = util.global.load @n : tensor<i32>
+    %twice = arith.addi %n, %n : tensor<i32>
+    util.global.store %twice, @n : tensor<i32>
+    check.expect_eq_const(%twice, dense<${expected}> : tensor<i32>) : tensor<i32>
+    return
+  }`;
+  const check = (last) =>
+    tessera(
+      ["check", "--module=-"],
+      `util.global mutable @n = dense<1> : tensor<i32>\n${counting("a", 2)}${counting("b", last)}`,
+    );
+  assert.equal(check(2).status, 0);
+  const { status, stdout, stderr } = check(4);
+  assert.deepEqual([status, String(stdout)], [1, "[  OK  ] a\n[FAILED] b\n1 passed, 1 failed\n"]);
+  assert.match(String(stderr), /:12:5: error: in @b: expectation failed.*2 == 4/);
+});

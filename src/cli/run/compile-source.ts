@@ -1,10 +1,11 @@
 import type { CompilerOptions } from "../../compiler/compile.ts";
+import type { ParameterFile } from "../../compiler/input/parameter-files.ts";
 import { allDialects } from "../../dialects/all.ts";
 import { Context } from "../../ir/context.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { isOnnx } from "../../onnx/format/detect.ts";
 import { readModule } from "../../syntax/read.ts";
-import { readSource, writeError } from "../files.ts";
+import { readBytes, readSource, writeError } from "../files.ts";
 import type { FlagValues } from "../flags.ts";
 import { showProgress } from "../progress.ts";
 import type { compilerFlags } from "./compiler-flags.ts";
@@ -33,6 +34,11 @@ async function targetOf(flags: FlagValues<typeof compilerFlags>): Promise<Compil
   }
 }
 
+function readParameters(spec: string): ParameterFile {
+  const [, scope, name] = /^([^=/]*)=(.+)$/s.exec(spec) ?? [spec, undefined, spec];
+  return { scope, name, bytes: readBytes(name) };
+}
+
 /** Reads a source file, unless its `bytes` are given, and turns the flags into the compiler's options. */
 export async function openSource(
   path: string,
@@ -46,6 +52,9 @@ export async function openSource(
   const options: CompilerOptions = {
     target,
     demoteI64: flags["iree-input-demote-i64-to-i32"],
+    demoteF64: flags["iree-input-demote-f64-to-f32"],
+    parameters: [...flags["iree-opt-import-parameters"], ...flags.parameters].map(readParameters),
+    standInWeights: flags["stand-in-weights"],
     instrumentations: [{ beforePass: ({ name, summary }) => showProgress(`Compiling: ${name}. ${summary}`) }],
   };
   const module = isOnnx(path, source.bytes)

@@ -1,5 +1,5 @@
 import { UsageError } from "../../rewrite/pass.ts";
-import { type CommandLine, choiceFlag, type Flags, switchFlag, textFlag, unknownFlag } from "../flags.ts";
+import { type CommandLine, choiceFlag, type Flags, listFlag, switchFlag, textFlag, unknownFlag } from "../flags.ts";
 
 /** The flags of every command that may compile a source file. */
 export const compilerFlags = {
@@ -13,6 +13,13 @@ export const compilerFlags = {
   ),
   clang: textFlag("PATH", "For llvm-cpu: the clang to run, instead of the one on PATH"),
   "iree-input-demote-i64-to-i32": switchFlag("Keep i64 inputs and constants as i32, and check that inputs fit"),
+  "iree-input-demote-f64-to-f32": switchFlag("Compute in f32 in place of f64; the signatures keep f64"),
+  "iree-opt-import-parameters": listFlag(
+    "[SCOPE=]FILE",
+    "Take the program's named weights from a .safetensors or .irpa file",
+  ),
+  parameters: listFlag("[SCOPE=]FILE", "The same as --iree-opt-import-parameters"),
+  "stand-in-weights": switchFlag("Give seeded values to weights that are elided or in no file"),
 };
 
 /** A flag that is IREE's but has no meaning here is refused as such, not as a typing mistake. */

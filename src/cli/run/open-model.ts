@@ -38,7 +38,11 @@ function peek(path: string): { bytes: Uint8Array; isWhole: boolean } {
 
 async function moduleAt(path: string, flags: CommandLine<typeof modelFlags>["flags"]): Promise<ModuleSource> {
   const { bytes, isWhole } = peek(path);
-  if (isModule(bytes) || path.endsWith(".vmfb")) return isWhole ? bytes : path;
+  if (isModule(bytes) || path.endsWith(".vmfb")) {
+    if (flags.parameters.length > 0)
+      throw new UsageError("a compiled module holds its weights already: give '--parameters' to 'compile'");
+    return isWhole ? bytes : path;
+  }
   const [{ openSource }, { compileModule }] = await Promise.all([
     import("./compile-source.ts"),
     import("../../compiler/compile.ts"),
@@ -47,7 +51,11 @@ async function moduleAt(path: string, flags: CommandLine<typeof modelFlags>["fla
   return compileModule(context, module, options);
 }
 
-export async function openModel({ flags, positionals }: CommandLine<typeof modelFlags>): Promise<Model> {
+/** Compiles if need be. Each model that the result loads has its own globals. */
+export async function modelLoader({
+  flags,
+  positionals,
+}: CommandLine<typeof modelFlags>): Promise<() => Promise<Model>> {
   const paths = [flags.module ?? [], positionals].flat();
   if (paths.length !== 1) throw new UsageError("name one module or source file, as FILE or as --module=FILE");
   // From Node 22 on, relaxed SIMD needs no flag.
@@ -55,7 +63,12 @@ export async function openModel({ flags, positionals }: CommandLine<typeof model
   const threads = flags.threads ?? (flags.device === "local-sync" ? 1 : undefined);
   const onProgress = (loaded: number, total: number): void =>
     showProgress(`Loading: ${Math.floor((100 * loaded) / total)}%`);
-  return withProgress(async () => load(await moduleAt(paths[0], flags), { threads, onProgress, allowNative: true }));
+  const source = await withProgress(() => moduleAt(paths[0], flags));
+  return () => withProgress(() => load(source, { threads, onProgress, allowNative: true }));
+}
+
+export async function openModel(line: CommandLine<typeof modelFlags>): Promise<Model> {
+  return (await modelLoader(line))();
 }
 
 export function readInputs(texts: readonly string[], { inputs }: Signature): TensorData[] {

@@ -31,7 +31,7 @@ import { Tensors } from "./tensors.ts";
 
 /** The ops that stay as they are. Planning and the targets know each of them. */
 const KEPT =
-  /^(func\.(call|return)|scf\.(for|if|while|condition|yield|parallel|reduce)|memref\.(alloca?|dealloc|load|store|get_global|cast))$/;
+  /^(func\.(call|return)|scf\.(for|if|while|condition|yield|parallel|reduce)|memref\.(alloca?|dealloc|load|store|get_global|cast|view|extract_aligned_pointer_as_index))$/;
 /** A longer chain of scalar ops is cut, since terms are walked recursively. */
 const MAX_SCALAR_DEPTH = 100;
 

@@ -1,5 +1,6 @@
 import * as arith from "../../dialects/arith/ops.ts";
-import { bool, isNumberType, type Rule, rule } from "../../dialects/kit.ts";
+import { type AnyOpDef, bool, isNumberType, type Operation, type Rule, rule } from "../../dialects/kit.ts";
+import * as memref from "../../dialects/memref/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import { inlineBody } from "../../dialects/shared/region-edits.ts";
 import { caseNumber, choose } from "./build.ts";
@@ -34,9 +35,19 @@ const lowerForall = rule("lower-forall", scf.Forall, {
     ),
 });
 
-/** parallel with reductions -> a nest of for */
+export const ATOMICS: readonly AnyOpDef[] = [memref.AtomicRMW, memref.GenericAtomicRMW];
+
+function hasAtomics(loop: Operation): boolean {
+  let found = false;
+  loop.walk(({ def }) => {
+    found ||= ATOMICS.includes(def);
+  });
+  return found;
+}
+
+/** parallel with reductions or atomics -> a nest of for */
 const lowerParallelReduction = rule("lower-parallel-reduction", scf.Parallel, {
-  match: ({ initVals }) => initVals.length > 0,
+  match: ({ op, initVals }) => initVals.length > 0 || hasAtomics(op),
   build: (_, b, loop) =>
     scf.buildLoopNest(b, scf.parallelDimensions(loop), loop.initVals, (inner, at, totals) =>
       scf.inlineReducing(inner, loop.region.body, at, totals),

@@ -2,7 +2,6 @@ import * as arith from "../../dialects/arith/ops.ts";
 import {
   type Builder,
   DenseElementsAttr,
-  DenseResourceAttr,
   i32,
   i64,
   type Operation,
@@ -28,8 +27,7 @@ function demoteInput(b: Builder, input: Tensor): void {
 
 /** The `i32` form of an `i64` constant, if every value fits. */
 function narrowed(op: Operation): DenseElementsAttr | undefined {
-  const value = arith.Constant.match(op)?.value;
-  const dense = value instanceof DenseResourceAttr ? value.toDense() : value;
+  const dense = arith.Constant.match(op)?.value;
   if (
     !(dense instanceof DenseElementsAttr) ||
     dense.isSplat ||

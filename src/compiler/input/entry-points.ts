@@ -1,39 +1,74 @@
 import * as func from "../../dialects/func/ops.ts";
 import {
   Builder,
+  elementOf,
   FunctionType,
+  f64,
   isNumberType,
+  MemRefType,
   type Operation,
+  RankedType,
+  rankedMemRef,
   rankedTensor,
+  ShapedType,
   SymbolRefAttr,
   symbolReferences,
   TensorType,
   type Type,
   unknownLocation,
   type Value,
+  VectorType,
 } from "../../dialects/kit.ts";
+import { convert } from "../../dialects/linalg/scalar-functions.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
+import type { Parameter } from "../../runtime/module-format.ts";
 import { functionsOf, isExported } from "../functions.ts";
 import { Globals } from "../plan/globals.ts";
-import { recordSignature } from "../signature.ts";
+import { moveSignature, signatureOf } from "../signature.ts";
 import { cannotCompile } from "../unsupported.ts";
+import { bufferHolding, readBuffer } from "./buffers.ts";
+import { extract, mapEach, type Tensor } from "./build.ts";
+import { viewedAs } from "./retype.ts";
 import { MAX_WIDTH } from "./widths.ts";
 
-/** The runtime passes nothing but tensors. */
-function passedAs(type: Type, fn: Operation): TensorType {
-  const passed = type instanceof TensorType ? type : TensorType.get([], type);
-  if (!isNumberType(passed.element) || passed.element.width > MAX_WIDTH)
+/** The tensor that the runtime passes for a value of `type`, where users were promised elements of the type `promised`. */
+function passedAs(type: Type, { type: promised }: Parameter, fn: Operation): TensorType {
+  const element = promised === "f64" ? f64 : elementOf(type);
+  if (
+    !isNumberType(element) ||
+    element.width > MAX_WIDTH ||
+    (type instanceof ShapedType && !(type instanceof RankedType))
+  )
     cannotCompile(fn, `an exported function cannot take or return '${type}'`);
-  return passed;
+  return TensorType.get(type instanceof RankedType ? type.shape : [], element);
 }
 
-const fromCaller = (b: Builder, passed: Value, type: Type): Value =>
-  passed.type === type ? passed : b.create(tensor.Extract, { tensor: passed.as(rankedTensor) });
+/** The scalar, vector, buffer or tensor of `type` that has the elements of `source`. */
+export function fromTensor(b: Builder, source: Value, type: Type): Value {
+  if (source.type === type) return source;
+  const passed = source.as(rankedTensor);
+  if (type instanceof MemRefType) return bufferHolding(b, passed, type);
+  if (type instanceof TensorType) return tensor.castTo(b, passed, type);
+  return type instanceof VectorType ? viewedAs(b, [passed], [type])[0] : extract(b, passed, []);
+}
 
-const toCaller = (b: Builder, value: Value, result: TensorType): Value =>
-  value.type === result ? value : b.create(tensor.FromElements, { elements: [value], result });
+/** The elements of a scalar, vector, buffer or tensor. */
+export function toTensor(b: Builder, value: Value): Tensor {
+  const { type } = value;
+  if (value.is(rankedTensor)) return value;
+  if (type instanceof MemRefType) return readBuffer(b, value.as(rankedMemRef));
+  if (type instanceof VectorType)
+    return viewedAs(b, [value], [TensorType.get(type.shape, type.element)])[0].as(rankedTensor);
+  return b.create(tensor.FromElements, { elements: [value], result: TensorType.get([], type) });
+}
 
-/** Hides each exported function behind one that the runtime can call, and that records the signature which users see. */
+function withElements(b: Builder, source: Tensor, element: Type): Tensor {
+  return source.type.element === element
+    ? source
+    : mapEach(b, [source], [element], (inner, [value]) => convert(inner, value, element))[0];
+}
+
+/** Hides each exported function behind one that the runtime can call, and that keeps the recorded signature. */
 export function addEntryPoints(module: Operation): void {
   const globals = new Globals(module);
   const renamed = new Map<string, string>();
@@ -44,22 +79,29 @@ export function addEntryPoints(module: Operation): void {
       arg_attrs,
       res_attrs,
     } = func.Func.view(fn);
+    const signature = signatureOf(fn);
     const function_type = FunctionType.get(
-      inputs.map((type) => passedAs(type, fn)),
-      results.map((type) => passedAs(type, fn)),
+      inputs.map((type, i) => passedAs(type, signature.inputs[i], fn)),
+      results.map((type, i) => passedAs(type, signature.outputs[i], fn)),
     );
     const b = Builder.before(fn);
     const body = b.region(function_type.inputs, (inner, args) => {
       // With no location, the call leaves no trace in the messages of what is inlined.
       const values = inner.located(unknownLocation).create(func.Call, {
         callee: sym_name,
-        args: args.map((arg, i) => fromCaller(inner, arg, inputs[i])),
+        args: args.map((arg, i) =>
+          fromTensor(inner, withElements(inner, arg.as(rankedTensor), elementOf(inputs[i])), inputs[i]),
+        ),
         results,
       });
-      inner.create(func.Return, { values: values.map((value) => toCaller(inner, value, passedAs(value.type, fn))) });
+      inner.create(func.Return, {
+        values: values.map((value, i) =>
+          withElements(inner, toTensor(inner, value), elementOf(function_type.results[i])),
+        ),
+      });
     });
     const entry = b.createOp(func.Func, { sym_name, function_type, arg_attrs, res_attrs, body }).op;
-    recordSignature(entry, fn);
+    moveSignature(fn, entry);
     renamed.set(sym_name, globals.freshName(sym_name));
     func.Func.update(fn, { sym_name: renamed.get(sym_name), sym_visibility: "private" });
   }

@@ -22,12 +22,15 @@ import {
   type Value,
   withElementOf,
 } from "../../dialects/kit.ts";
+import { cannotCompile } from "../unsupported.ts";
 
 /** A change of types throughout a program. */
 export interface Retyping {
   readonly name: string;
   /** The types of the values that stand for one of `type`. */
   typesFor(type: Type): readonly Type[];
+  /** A dialect that has no meaning on the new types, so that any op of it that is left is refused. */
+  readonly ends?: string;
   /** A constant of `op` as a `type`. Without this, it keeps its bits. */
   convert?(constant: Attribute, type: Type, op: Operation): Attribute;
   /** Builds what stands for an op that would be invalid with its new operands and result types. */
@@ -105,6 +108,7 @@ class Retyper {
   copy(b: Builder, op: Operation): void {
     const operands = op.operands.flatMap((value) => required(this.values.get(value), "retyped value"));
     const types = this.typesFor(typesOf(op.results));
+    if (op.def.dialect === this.retyping.ends) cannotCompile(op);
     const special =
       op.def === UnrealizedConversionCast
         ? viewedAs(b, operands, types)

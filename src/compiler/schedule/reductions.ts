@@ -1,4 +1,4 @@
-import { range } from "../../dialects/kit.ts";
+import { FloatType, product, range } from "../../dialects/kit.ts";
 import type { Target } from "../target.ts";
 import type { Algebra } from "../terms/algebra.ts";
 import {
@@ -25,9 +25,18 @@ export function gatherCount(algebra: Algebra, target: Target, terms: readonly Te
   return loads.filter(({ indices }) => !isContiguousAlong(algebra, indices[0], loop, target.lanes)).length;
 }
 
+/** A lone sum of floats this short takes about a microsecond, so it keeps the program's order, and so its rounding. */
+const MAX_ORDERED_STEPS = 1024;
+
+function keepsOrder({ type, variables, reduction }: Reduced): boolean {
+  const steps = product(reduction.loops.map(({ size }) => staticSize(size) ?? Number.POSITIVE_INFINITY));
+  return type instanceof FloatType && variables.size === 0 && steps <= MAX_ORDERED_STEPS;
+}
+
 /** The best of a reduction's own loops to take vectors along, if any will do. */
-export function vectorLoopOf(algebra: Algebra, target: Target, { reduction }: Reduced): Variable | undefined {
-  const element = combiningOf(algebra, reduction)?.element;
+export function vectorLoopOf(algebra: Algebra, target: Target, term: Reduced): Variable | undefined {
+  const { reduction } = term;
+  const element = keepsOrder(term) ? undefined : combiningOf(algebra, reduction)?.element;
   if (!element || findTerms([element], isReduced, everywhere).some((inner) => dependsOn(inner, reduction.loops)))
     return undefined;
   const isFit = (loop: Variable): boolean =>

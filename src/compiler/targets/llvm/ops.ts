@@ -123,6 +123,12 @@ const WRITERS: Readonly<Record<string, Writer | undefined>> = {
   "memref.dealloc": writeRelease,
   "memref.get_global": writeGlobal,
   "memref.cast": (w, op) => [w.get(op.operand(0))],
+  "memref.view": (w, op) => [
+    w.value(op.result.type, `getelementptr i8, ${w.get(op.operand(0))}, ${w.get(op.operand(1))}`),
+  ],
+  "memref.extract_aligned_pointer_as_index": (w, op) => [
+    w.value(op.result.type, `ptrtoint ${w.get(op.operand(0))} to i64`),
+  ],
   "memref.load": writeLoad,
   "memref.store": writeStore,
   "memref.prefetch": writePrefetch,

@@ -150,6 +150,8 @@ const WRITERS: Readonly<Record<string, Writer | undefined>> = {
   "memref.dealloc": (w, op) => `i32.const ${w.linker.site(op)} ${w.get(op.operand(0))} f64.convert_i32_u call $release`,
   "memref.get_global": (w, op) => `i32.const ${WASM_DATA_ADDRESS + w.linker.offsetOf(memref.GetGlobal.view(op).name)}`,
   "memref.cast": (w, op) => w.get(op.operand(0)),
+  "memref.view": (w, op) => `${w.get(op.operand(0))} ${w.get(op.operand(1))} i32.wrap_i64 i32.add`,
+  "memref.extract_aligned_pointer_as_index": (w, op) => `${w.get(op.operand(0))} i64.extend_i32_u`,
   "memref.load": (w, op) => (isFoldedIntoUser(op) ? undefined : writeLoad(w, op)),
   "memref.store": writeStore,
   // Wasm has no such instruction, but a load that nothing waits for does the same.

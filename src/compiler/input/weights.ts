@@ -1,0 +1,119 @@
+import { ParameterAttr } from "../../dialects/flow/ops.ts";
+import {
+  type Attribute,
+  DenseElementsAttr,
+  DenseResourceAttr,
+  elementBytes,
+  elementOf,
+  FloatType,
+  isNumberType,
+  type NumberType,
+  type Operation,
+  RankedType,
+  type Rewriter,
+  TensorType,
+} from "../../dialects/kit.ts";
+import { cannotCompile } from "../unsupported.ts";
+import { type ParameterFile, readParameterFile, type StoredParameter } from "./parameter-files.ts";
+
+export interface WeightOptions {
+  /** The files that hold the program's `#flow.parameter.named` weights. Of two with one key, the later counts. */
+  readonly parameters?: readonly ParameterFile[];
+  /** Give seeded values to the weights that are elided or in no file. The results are then good only for timing. */
+  readonly standInWeights?: boolean;
+}
+
+/** Small floats keep a deep network's activations finite, and integers of 0 or 1 are valid as indices. */
+function standIn(type: RankedType, seed: number): DenseElementsAttr {
+  const scale = 1 / Math.sqrt(type.shape.at(-1) ?? 1);
+  const values = new Float32Array(type.elementCount);
+  for (let i = 0, state = Math.imul(seed, 0x9e3779b1); i < values.length; i++) {
+    state = (Math.imul(state, 1664525) + 1013904223) | 0;
+    values[i] = type.element instanceof FloatType ? (scale * (state >>> 0)) / 2 ** 32 : state >>> 31;
+  }
+  return DenseElementsAttr.get(type, values);
+}
+
+function repeated({ pattern, byteLength }: StoredParameter): Uint8Array {
+  return pattern.length === byteLength
+    ? pattern
+    : new Uint8Array(byteLength).map((_, i) => pattern[i % pattern.length]);
+}
+
+/** Elements of 2 or 4 bits may share bytes, lowest first. */
+function elementsOf(stored: StoredParameter, type: RankedType, { width }: NumberType): DenseElementsAttr | undefined {
+  const { elementCount, element } = type;
+  const isSplat = stored.pattern.length === elementBytes(element);
+  if (stored.byteLength === elementCount * elementBytes(element))
+    return DenseElementsAttr.fromBytes(type, isSplat ? stored.pattern : repeated(stored));
+  if (8 % width !== 0 || stored.byteLength !== Math.ceil((elementCount * width) / 8)) return undefined;
+  const [packed, perByte] = [repeated(stored), 8 / width];
+  return DenseElementsAttr.fromBytes(
+    type,
+    new Uint8Array(elementCount).map(
+      (_, i) => (packed[Math.floor(i / perByte)] >> ((i % perByte) * width)) & ((1 << width) - 1),
+    ),
+  );
+}
+
+/** Turns the ways of naming a constant's elements into the elements. */
+class WeightReader {
+  private readonly stored = new Map<string, StoredParameter>();
+  private standIns = 0;
+
+  constructor(private readonly options: WeightOptions) {
+    for (const file of options.parameters ?? [])
+      for (const [key, parameter] of readParameterFile(file))
+        this.stored.set(JSON.stringify([file.scope ?? "", key]), parameter);
+  }
+
+  private missing(op: Operation, type: RankedType, reason: string): DenseElementsAttr {
+    return this.options.standInWeights
+      ? standIn(type, ++this.standIns)
+      : cannotCompile(op, `${reason}; --stand-in-weights compiles with seeded values instead`);
+  }
+
+  private parameter(op: Operation, { scope = "", key, type: declared }: ParameterAttr): Attribute {
+    const element = elementOf(declared);
+    const type = declared instanceof RankedType ? declared : TensorType.get([], declared);
+    if (!isNumberType(element) || !type.isStatic)
+      return cannotCompile(op, `the parameter '${key}' needs a static shape of numbers, not '${declared}'`);
+    const stored = this.stored.get(JSON.stringify([scope, key]));
+    if (stored?.floatType !== undefined && stored.floatType !== String(element))
+      cannotCompile(op, `the parameter '${key}' is stored as ${stored.floatType}, not as ${element}`);
+    const dense = stored
+      ? (elementsOf(stored, type, element) ??
+        cannotCompile(
+          op,
+          `the parameter '${key}' has ${stored.byteLength} bytes, which is not the size of '${declared}'`,
+        ))
+      : this.missing(
+          op,
+          type,
+          `the parameter '${key}' is in no file given as --iree-opt-import-parameters=${scope && `${scope}=`}FILE`,
+        );
+    return type === declared ? dense : dense.part(0);
+  }
+
+  /** Nothing if `constant` needs no reading. */
+  read(op: Operation, constant: Attribute | undefined): Attribute | undefined {
+    if (constant instanceof ParameterAttr) return this.parameter(op, constant);
+    if (!(constant instanceof DenseResourceAttr) || !isNumberType(constant.type.element)) return undefined;
+    const { type, resource } = constant;
+    if (!resource.bytes) return this.missing(op, type, "the file leaves out its elements");
+    return (
+      constant.toDense() ?? cannotCompile(op, `the resource '${resource.name}' does not have the size of '${type}'`)
+    );
+  }
+}
+
+/** Makes every constant of `module` dense. */
+export function readWeights(module: Operation, rewriter: Rewriter, options: WeightOptions): void {
+  const reader = new WeightReader(options);
+  module.walk((op) => {
+    for (const name of op.def.attributeNames) {
+      const dense = reader.read(op, op.attribute(name));
+      if (dense) rewriter.apply("read-weight", op, () => op.setAttribute(name, dense));
+    }
+  });
+}
