@@ -24,3 +24,11 @@ export function blamePasses(module: Operation, pipeline: string, options: BlameO
     values,
   );
 }
+export {
+  type AsyncTest,
+  type ParallelOptions,
+  type Progress as ReduceProgress,
+  type ReduceOptions,
+  reduce,
+  reduceSync,
+} from "./tools/reduce/reduce.ts";

@@ -3,7 +3,7 @@ import { describeOutcome, isFailure, isSameFailure, TIME_OUT } from "../../tools
 import type { InputWriter, Run, TestCommand } from "./test-command.ts";
 
 /** An input is run this often to see whether it fails reliably, unless that would take too long. */
-const REPEATS = { least: 2, most: 8, seconds: 1 };
+const REPEATS = { least: 2, most: 10, seconds: 2 };
 /** A candidate gets this many times as long as the slowest run that ended by itself, and at least these seconds. */
 const PATIENCE = { forHang: { factor: 4, least: 1 }, otherwise: { factor: 10, least: 5 } };
 

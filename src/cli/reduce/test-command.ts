@@ -91,13 +91,14 @@ export class TestCommand {
     });
     let isCutShort = false;
     const cutShort = (): void => {
-      isCutShort = child.exitCode === null && child.signalCode === null;
-      kill(child);
+      isCutShort ||= child.exitCode === null && child.signalCode === null;
+      if (isCutShort) kill(child);
       // A process that left the group may still hold the pipes.
       child.stdout?.destroy();
       child.stderr?.destroy();
     };
-    const timer = setTimeout(cutShort, Math.min(1000 * limitSeconds, MAX_TIMER_MS));
+    // If this process was busy, news that the command ended in time arrives between the timer and the immediate.
+    const timer = setTimeout(() => setImmediate(cutShort), Math.min(1000 * limitSeconds, MAX_TIMER_MS));
     cancelled.addEventListener("abort", cutShort);
     if (cancelled.aborted) cutShort();
     child.on("exit", () => kill(child));

@@ -25,10 +25,13 @@ export interface ParallelOptions extends ReduceOptions {
   readonly jobs?: number;
 }
 
+const BREATH_EVERY_MS = 100;
+
 /** The books of one reduction. */
 class Reduction {
   readonly search: Search;
   private tried = 0;
+  private lastBreath = performance.now();
 
   constructor(
     module: Operation,
@@ -39,6 +42,13 @@ class Reduction {
 
   get isStopped(): boolean {
     return this.options.signal?.aborted || this.tried >= (this.options.maxCandidates ?? Infinity);
+  }
+
+  /** Lets the host handle its events now and then, an interrupt among them. */
+  async breathe(): Promise<void> {
+    if (performance.now() < this.lastBreath + BREATH_EVERY_MS) return;
+    await new Promise((resolve) => setTimeout(resolve));
+    this.lastBreath = performance.now();
   }
 
   /** Gives `fails` back. */
@@ -65,7 +75,7 @@ export function reduceSync(
   const improve = (): boolean => {
     for (const candidate of reduction.search.candidates()) {
       if (reduction.isStopped) break;
-      if (reduction.record(candidate, stillFails(copyOf(candidate.module)))) return true;
+      if (candidate && reduction.record(candidate, stillFails(copyOf(candidate.module)))) return true;
     }
     return false;
   };
@@ -86,8 +96,11 @@ async function improve(reduction: Reduction, stillFails: AsyncTest, options: Par
   options.signal?.addEventListener("abort", cancel);
   try {
     while (!reduction.isStopped) {
-      const candidate = running.length < (options.jobs ?? 1) ? candidates.next().value : undefined;
-      if (candidate) {
+      const attempt = running.length < (options.jobs ?? 1) ? candidates.next() : undefined;
+      if (attempt && !attempt.done) {
+        await reduction.breathe();
+        const candidate = attempt.value;
+        if (!candidate || reduction.isStopped) continue;
         const stop = new AbortController();
         const verdict = stillFails(copyOf(candidate.module), stop.signal);
         // An error surfaces when its turn comes, and is not unhandled until then.

@@ -91,14 +91,17 @@ export class Search {
     this.size = sizeOf(best);
   }
 
-  /** Valid modules smaller than the best, in the order to try them, until one is accepted. None is proposed twice. */
-  *candidates(): Generator<Candidate, undefined> {
+  /**
+   * Valid modules smaller than the best, in the order to try them, until one is accepted. None is proposed twice. An
+   * attempt that comes to nothing yields nothing, so that the caller can stop in a long run of them.
+   */
+  *candidates(): Generator<Candidate | undefined, undefined> {
     const proposed = new Set<number>();
     for (const cursor of new Set([this.cursor, START]))
       for (const candidate of this.from(cursor)) {
-        if (proposed.has(candidate.fingerprint) || this.rejected.has(candidate.fingerprint)) continue;
-        proposed.add(candidate.fingerprint);
-        yield candidate;
+        const isNew = candidate && !proposed.has(candidate.fingerprint) && !this.rejected.has(candidate.fingerprint);
+        if (isNew) proposed.add(candidate.fingerprint);
+        yield isNew ? candidate : undefined;
       }
   }
 
@@ -111,29 +114,28 @@ export class Search {
   }
 
   /** Each strategy tries all of its sites at once, then halves, and so on down to single ones. */
-  private *from(cursor: Cursor): Generator<Candidate> {
+  private *from(cursor: Cursor): Generator<Candidate | undefined> {
     for (let strategy = cursor.strategy; strategy < this.strategies.length; strategy++) {
       const count = this.strategies[strategy].countSites(this.best);
       let { length, end } = strategy === cursor.strategy ? cursor : START;
       for (length = Math.min(length, count); length > 0; length = length > 1 ? Math.ceil(length / 2) : 0, end = count)
         for (end = Math.min(end, count); end > 0; end -= length)
-          yield* this.variants({ strategy, length, end: Math.max(0, end - length) }, end);
+          for (const variant of range(this.strategies[strategy].variantCount))
+            yield this.attempt({ strategy, length, end: Math.max(0, end - length) }, end, variant);
     }
   }
 
-  private *variants(next: Cursor, end: number): Generator<Candidate> {
-    const { name, variantCount, apply } = this.strategies[next.strategy];
-    for (const variant of range(variantCount)) {
-      const module = copyOf(this.best);
-      try {
-        apply(module, variant, next.end, end);
-      } catch (error) {
-        if (error instanceof InvalidChange) continue;
-        throw error;
-      }
-      const size = sizeOf(module);
-      if (isSmaller(size, this.size) && !findProblem(module))
-        yield { module, step: name, size, fingerprint: fingerprintOf(module), next };
+  private attempt(next: Cursor, end: number, variant: number): Candidate | undefined {
+    const { name, apply } = this.strategies[next.strategy];
+    const module = copyOf(this.best);
+    try {
+      apply(module, variant, next.end, end);
+    } catch (error) {
+      if (error instanceof InvalidChange) return undefined;
+      throw error;
     }
+    const size = sizeOf(module);
+    if (!isSmaller(size, this.size) || findProblem(module)) return undefined;
+    return { module, step: name, size, fingerprint: fingerprintOf(module), next };
   }
 }
