@@ -1,6 +1,7 @@
+import assert from "node:assert/strict";
 import { test } from "node:test";
 import { decodeFloat, encodeFloat, FLOAT_FORMATS, range, roundFloat } from "../../dialects/kit.ts";
-import { assertCompiles } from "../../testing/compiled.ts";
+import { assertCompiles, launchesOf, modelOf } from "../../testing/compiled.ts";
 import { allValuesOf, combinations, ScalarProgram, sampleRows } from "../../testing/elementwise.ts";
 
 const FORMATS = FLOAT_FORMATS.filter(({ width }) => width <= 64);
@@ -193,3 +194,23 @@ for (const t of ["f32", "f16"])
       }`,
       [[1], [37]],
     ));
+
+test("a long sum of f16 keeps growing, and its total is rounded", async () => {
+  const model = await modelOf(`func.func @main(%x: tensor<?x?xf32>) -> tensor<f32> {
+    %halves = arith.truncf %x : tensor<?x?xf32> to tensor<?x?xf16>
+    %zero = arith.constant dense<0.0> : tensor<f16>
+    %sum = linalg.reduce { arith.addf } ins(%halves : tensor<?x?xf16>) outs(%zero : tensor<f16>) dimensions = [0, 1]
+    %r = arith.extf %sum : tensor<f16> to tensor<f32>
+    return %r : tensor<f32>
+  }`);
+  const [total] = await model.run([{ shape: [3, 2049], data: new Float32Array(6147).fill(1) }]);
+  assert.deepEqual([...(await total.read())], [6148]);
+});
+
+test("a matmul of bf16 is scheduled as one", () =>
+  assert.ok(
+    launchesOf(`func.func @main(%a: tensor<64x64xbf16>, %c: tensor<64x64xbf16>) -> tensor<64x64xbf16> {
+      %r = linalg.matmul ins(%a, %c : tensor<64x64xbf16>, tensor<64x64xbf16>) outs(%c : tensor<64x64xbf16>) -> tensor<64x64xbf16>
+      return %r : tensor<64x64xbf16>
+    }`).includes("matmul"),
+  ));

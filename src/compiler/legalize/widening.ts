@@ -27,6 +27,7 @@ import type { Conversion, Conversions } from "./conversion.ts";
 import { computeAndRound, FLOAT_CONVERSIONS } from "./float-conversions.ts";
 import { Bool, Int, Real } from "./formula.ts";
 import { INTEGER_CONVERSIONS, sharedForm } from "./integer-conversions.ts";
+import { findHalfSums } from "./sums.ts";
 
 function constantInteger(b: Builder, type: Type, value: bigint): CarriedInteger {
   const width = widthOf(type);
@@ -56,6 +57,8 @@ const select: Conversion = ({ op, b, integers: [, ...integers], floats: [x, y] }
   };
   return x ? new CarriedFloat(x.type, y.real.unless(condition, x.real), pick([x.pattern, y.pattern])) : pick(integers);
 };
+
+const unrounded: Conversion = ({ op, floats: [x, y] }) => new CarriedFloat(x.type, x.real.binary(op.def, y.real));
 
 const CONVERSIONS: Conversions = {
   ...INTEGER_CONVERSIONS,
@@ -103,6 +106,11 @@ class Widener {
   private readonly carried = new Map<Value, Carried>();
   private readonly replacedOps: Operation[] = [];
   private readonly replacedArguments = new Set<Value>();
+  private readonly sums: ReturnType<typeof findHalfSums>;
+
+  constructor(private readonly fn: Operation) {
+    this.sums = findHalfSums(fn);
+  }
 
   private read(b: Builder, value: Value): Carried {
     const { type } = value;
@@ -121,7 +129,8 @@ class Widener {
     const operands = op.operands.map((value) => this.read(b, value));
     const integers = operands.filter((x) => x instanceof CarriedInteger);
     const floats = operands.filter((x) => x instanceof CarriedFloat);
-    const results = [(CONVERSIONS[op.name] ?? computeAndRound)({ op, b, integers, floats })].flat();
+    const conversion = this.sums.parts.has(op.result) ? unrounded : (CONVERSIONS[op.name] ?? computeAndRound);
+    const results = [conversion({ op, b, integers, floats })].flat();
     for (const old of op.results) this.define(old, results[old.index]);
     this.replacedOps.push(op);
   }
@@ -140,7 +149,9 @@ class Widener {
       new Operation(op.def, op.location, operands, types, op.properties, op.attributes, op.regions),
     );
     for (const [i, old] of op.results.entries())
-      if (needsCarrier(old.type)) this.define(old, received(b, fresh.results[i], old.type));
+      if (this.sums.totals.has(old))
+        this.define(old, CarriedFloat.rounded(old.type as FloatType, new Real(b, fresh.results[i])));
+      else if (needsCarrier(old.type)) this.define(old, received(b, fresh.results[i], old.type));
       else old.replaceUsesWith(fresh.results[i]);
     this.replacedOps.push(op);
     return fresh;
@@ -188,7 +199,8 @@ class Widener {
     for (const region of op.regions) for (const block of region.blocks) this.convertBlock(block, op);
   }
 
-  convert(fn: Operation): void {
+  convert(): void {
+    const { fn } = this;
     this.convertRegions(fn);
     for (const op of this.replacedOps.reverse()) op.erase();
     for (const block of new Set([...this.replacedArguments].map((argument) => argument.block)))
@@ -201,5 +213,5 @@ class Widener {
 
 /** Leaves `i1`, `i32`, `i64`, `index`, `f32` and `f64`, and `i8` and `i16` on their way to and from memory. */
 export function widenNumbers(fn: Operation): void {
-  new Widener().convert(fn);
+  new Widener(fn).convert();
 }
