@@ -60,14 +60,10 @@ test("a signal is kept", () => {
   assert.deepEqual(opsOf(result), ["last"]);
 });
 
-test("a hang is kept", () => {
-  const { stderr, result } = reduce(
-    `if (has("x.first")) setInterval(() => {}, 1e3)`,
-    ["--timeout=2"],
-    `"x.first"() : () -> ()`,
-  );
-  assert.match(stderr, /time-out after 2 s/);
-  assert.deepEqual(opsOf(result), ["first"]);
+test("a command that never ends is stopped, and counts as failing", () => {
+  const { status, stderr, result } = reduce("setInterval(() => {}, 1e3)", ["--timeout=0.1"]);
+  assert.match(stderr, /time-out after 0.1 s/);
+  assert.deepEqual([status, opsOf(result)], [0, null]);
 });
 
 test("--match looks at the output of a run that succeeds", () => {
