@@ -10,6 +10,7 @@ const { metafile } = await build({
     "native.node": "src/native.node.ts",
     runtime: "src/runtime/index.ts",
     "platform.node": "src/runtime/platform.node.ts",
+    "platform.browser": "src/runtime/platform.browser.ts",
     "worker.node": "src/runtime/worker.node.ts",
     tessera: "src/cli/tessera.ts",
     "tessera-opt": "src/cli/tessera-opt.ts",
@@ -23,4 +24,4 @@ const { metafile } = await build({
 });
 
 for (const name of readdirSync("dist"))
-  if (/\.js(\.map)?$/.test(name) && !metafile.outputs[`dist/${name}`]) rmSync(`dist/${name}`);
+  if (/(?<!\.worker)\.js(\.map)?$/.test(name) && !metafile.outputs[`dist/${name}`]) rmSync(`dist/${name}`);

@@ -16,3 +16,14 @@ export const bundleOptions = {
   define: { TESSERA_VERSION: JSON.stringify(version) },
   logLevel: "warning",
 };
+
+/** For files that a browser loads as they are, with their dependencies inside. */
+export const browserOptions = {
+  bundle: true,
+  format: "esm",
+  target: "es2022",
+  minify: true,
+  alias: { "#platform": "./src/runtime/platform.browser.ts" },
+  define: bundleOptions.define,
+  logLevel: "warning",
+};

@@ -2,9 +2,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { posix } from "node:path";
 
-/** "" is the library's entry: the files directly in src/. */
+/** "" is the library's entry: the files directly in src/, and those in offload/, which run it in a worker. */
 const LAYERS = [
   "cli",
+  "playground",
   "testing",
   "",
   "tools",
@@ -18,12 +19,12 @@ const LAYERS = [
   "ir",
   "runtime",
 ];
-const layerOf = (path) => (path.includes("/") ? path.split("/")[0] : "");
+const layerOf = (path) => (path.includes("/") && !path.startsWith("offload/") ? path.split("/")[0] : "");
 const mayUseNode = (path) => ["cli", "testing"].includes(layerOf(path)) || path.endsWith(".node.ts");
 
 const faults = [];
 const files = readdirSync("src", { recursive: true }).map((path) => path.replaceAll("\\", "/"));
-for (const path of files.filter((each) => each.endsWith(".ts") && !each.endsWith(".test.ts"))) {
+for (const path of files.filter((each) => /\.tsx?$/.test(each) && !each.endsWith(".test.ts"))) {
   const rank = LAYERS.indexOf(layerOf(path));
   if (rank < 0) faults.push(`src/${path} is in no layer`);
   for (const [, target] of readFileSync(`src/${path}`, "utf8").matchAll(

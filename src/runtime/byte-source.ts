@@ -1,3 +1,5 @@
+import { RuntimeError } from "./errors.ts";
+
 /** Bytes that are read once, in order. */
 export interface ByteSource {
   /** Fills some of `target`, and gives how much: 0 only at the end. */
@@ -31,4 +33,17 @@ export function streamSource(stream: ReadableStream<Uint8Array>): ByteSource {
     ...chunkSource({ next: () => reader.read() as Promise<IteratorResult<Uint8Array>> }),
     close: () => reader.cancel(),
   };
+}
+
+export function responseSource({ ok, body, url, status }: Response): ByteSource {
+  if (!ok || !body) throw new RuntimeError(`cannot fetch the module at '${url}': HTTP status ${status}`);
+  return streamSource(body);
+}
+
+/** Fills `target` unless the source ends first, and gives how much it filled. */
+export async function readUpTo(source: ByteSource, target: Uint8Array): Promise<number> {
+  let length = 0;
+  for (let count = 1; count > 0 && length < target.length; length += count)
+    count = await source.read(target.subarray(length));
+  return length;
 }

@@ -2,9 +2,9 @@ import { type Backend, CheckFailure, failCheck, type HostCalls, type Memory, typ
 import { arrayClassOf, bytesOf, type ElementArray, elementCount, signExtended, type TensorData } from "./elements.ts";
 import { RuntimeError } from "./errors.ts";
 import { Heap } from "./heap.ts";
-import { type Header, type Parameter, padded } from "./module-format.ts";
+import { type Header, type Parameter, padded, type Signature } from "./module-format.ts";
 import type { ModuleReader } from "./module-reader.ts";
-import type { Platform } from "./platform.ts";
+import type { Threads } from "./platform.ts";
 import { ThreadPool } from "./thread-pool.ts";
 
 /** A tensor in the engine's memory. */
@@ -34,9 +34,9 @@ const byteLengthOf = ({ type, shape }: Pick<Resident, "type" | "shape">): number
 
 /** A loaded module with its memory and threads. Its calls block, and trust that the inputs fit the signature. */
 export class Engine {
-  readonly heap: Heap;
-  /** Set it to a map to have each launch timed. */
-  profile: Map<number, KernelProfile> | undefined;
+  private readonly heap: Heap;
+  /** Set while each launch is timed. */
+  private profile: Map<number, KernelProfile> | undefined;
   private readonly slots: number;
   private readonly slotView: DataView;
   /** What the running call has allocated and not released. */
@@ -46,7 +46,7 @@ export class Engine {
   static async load(
     reader: ModuleReader,
     backends: Readonly<Record<string, Backend>>,
-    platform: Platform,
+    platform: Threads,
     threads: number,
   ): Promise<Engine> {
     const { header } = reader;
@@ -62,19 +62,27 @@ export class Engine {
     await reader.readData((offset, length) => memory.view(memory.dataAddress + offset, length));
     const engine = new Engine(header, memory);
     const program = await memory.instantiate(code, engine.hostCalls);
-    engine.running = { program, pool: new ThreadPool(program, platform, threads) };
+    engine.running = { program, pool: new ThreadPool(program, platform, platform.canShareMemory ? threads : 1) };
     if (header.dataBytes > LARGE_DATA_BYTES) engine.running.pool.start();
     return engine;
   }
 
   private constructor(
-    readonly header: Header,
+    private readonly header: Header,
     private readonly memory: Memory,
   ) {
     this.heap = new Heap(memory);
     this.slots = this.allocate(header.slotCount * SLOT_BYTES);
     const { buffer, byteOffset, length } = memory.view(this.slots, header.slotCount * SLOT_BYTES);
     this.slotView = new DataView(buffer, byteOffset, length);
+  }
+
+  get functions(): readonly Signature[] {
+    return this.header.functions;
+  }
+
+  get usedBytes(): number {
+    return this.heap.usedBytes;
   }
 
   private get alive(): NonNullable<Engine["running"]> {
@@ -215,6 +223,16 @@ export class Engine {
 
   release({ address }: Resident): void {
     this.heap.release(address);
+  }
+
+  startProfile(): void {
+    this.profile = new Map();
+  }
+
+  endProfile(): KernelProfile[] {
+    const entries = [...(this.profile?.values() ?? [])];
+    this.profile = undefined;
+    return entries;
   }
 
   dispose(): void {

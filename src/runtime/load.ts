@@ -1,6 +1,6 @@
 import { platform } from "#platform";
 import type { Backend } from "./backend.ts";
-import { type ByteSource, chunkSource, streamSource } from "./byte-source.ts";
+import { type ByteSource, chunkSource, responseSource, streamSource } from "./byte-source.ts";
 import { Engine } from "./engine.ts";
 import { RuntimeError } from "./errors.ts";
 import { Model } from "./model.ts";
@@ -14,7 +14,10 @@ export type ModuleSource =
   Uint8Array | ArrayBuffer | readonly Uint8Array[] | Blob | Response | ReadableStream<Uint8Array> | string | URL;
 
 export interface LoadOptions {
-  /** How many threads run kernels, the calling one included. By default one for each core, up to 8. */
+  /**
+   * How many threads run kernels, the calling one included. By default one for each core, up to 8.
+   * A page that is not cross-origin isolated always has one.
+   */
   readonly threads?: number;
   readonly onProgress?: ProgressListener;
   /** Lets the module hold machine code, which can do all that the process can. Set it only for a module that you trust. */
@@ -30,10 +33,7 @@ async function open(source: ModuleSource): Promise<ByteSource> {
   if (source instanceof ArrayBuffer) return open(new Uint8Array(source));
   if ("getReader" in source) return streamSource(source);
   if ("stream" in source) return open(source.stream());
-  if (!("ok" in source)) return chunkSource(source.values());
-  if (!source.ok || !source.body)
-    throw new RuntimeError(`cannot fetch the module at '${source.url}': HTTP status ${source.status}`);
-  return open(source.body);
+  return "ok" in source ? responseSource(source) : chunkSource(source.values());
 }
 
 async function backendsFor({ code }: Header, { allowNative }: LoadOptions): Promise<Record<string, Backend>> {
@@ -55,6 +55,7 @@ export async function load(source: ModuleSource, options: LoadOptions = {}): Pro
     throw new RuntimeError(`the number of threads must be from 1 to ${MAX_THREADS}, not ${threads}`);
   const bytes = await open(source);
   try {
+    if (platform.loadInWorker) return new Model(await platform.loadInWorker(bytes, threads, options.onProgress));
     const reader = await ModuleReader.open(bytes, options.onProgress);
     return new Model(await Engine.load(reader, await backendsFor(reader.header, options), platform, threads));
   } finally {

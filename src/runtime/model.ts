@@ -1,4 +1,5 @@
-import type { Engine, KernelProfile } from "./engine.ts";
+import type { KernelProfile } from "./engine.ts";
+import type { EngineHandle } from "./engine-handle.ts";
 import { RuntimeError } from "./errors.ts";
 import { checkInputs, type ModelInputs, type PlainInput, toTensorData } from "./inputs.ts";
 import type { Signature } from "./module-format.ts";
@@ -12,16 +13,16 @@ export interface RunOptions {
 /** A loaded module, with its own memory and threads. Calls that overlap run one after another. */
 export class Model {
   /** @internal */
-  constructor(private readonly engine: Engine) {}
+  constructor(private readonly engine: EngineHandle) {}
 
   /** The exported functions. */
   get functions(): readonly Signature[] {
-    return this.engine.header.functions;
+    return this.engine.functions;
   }
 
   /** The bytes that its tensors take, apart from the module's constants. */
   get usedBytes(): number {
-    return this.engine.heap.usedBytes;
+    return this.engine.usedBytes;
   }
 
   /** The function of this name, or the only one. */
@@ -46,7 +47,8 @@ export class Model {
     const checked = checkInputs(signature, inputs).map((input) =>
       input instanceof Tensor ? input.residentIn(engine) : input,
     );
-    return engine.call(this.functions.indexOf(signature), checked).map((resident) => new Tensor(engine, resident));
+    const results = await engine.call(this.functions.indexOf(signature), checked);
+    return results.map((resident) => new Tensor(engine, resident));
   }
 
   /** Copies a tensor into the model's memory, to be passed to many calls. */
@@ -54,19 +56,19 @@ export class Model {
     const data = toTensorData(tensor, tensor.type, (reason) => {
       throw new RuntimeError(`the tensor ${reason}`);
     });
-    return new Tensor(this.engine, this.engine.upload(data));
+    return new Tensor(this.engine, await this.engine.upload(data));
   }
 
   /** Times every kernel that `action` launches, by its place in the program. */
   async profile(action: () => Promise<unknown>): Promise<KernelProfile[]> {
-    const entries = new Map<number, KernelProfile>();
-    this.engine.profile = entries;
+    this.engine.startProfile();
     try {
       await action();
-    } finally {
-      this.engine.profile = undefined;
+    } catch (error) {
+      await this.engine.endProfile();
+      throw error;
     }
-    return [...entries.values()];
+    return this.engine.endProfile();
   }
 
   /** Stops its threads. A program exits without this too. */

@@ -1,4 +1,4 @@
-import type { ByteSource } from "./byte-source.ts";
+import { type ByteSource, readUpTo } from "./byte-source.ts";
 import { RuntimeError } from "./errors.ts";
 import { Checksum, type Header, PREAMBLE_BYTES, type Preamble, padded, readPreamble } from "./module-format.ts";
 
@@ -7,13 +7,6 @@ const STEP_BYTES = 1 << 21;
 
 /** Told how many of a module's bytes have been read. */
 export type ProgressListener = (loaded: number, total: number) => void;
-
-async function readUpTo(source: ByteSource, target: Uint8Array): Promise<number> {
-  let length = 0;
-  for (let count = 1; count > 0 && length < target.length; length += count)
-    count = await source.read(target.subarray(length));
-  return length;
-}
 
 function checkSum(actual: Checksum, expected: Preamble["bodySum"], part: string): void {
   if (actual.low !== expected.low || actual.high !== expected.high)

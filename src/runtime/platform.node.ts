@@ -7,6 +7,7 @@ import type { Platform } from "./platform.ts";
 
 export const platform: Platform = {
   parallelism: availableParallelism(),
+  canShareMemory: true,
 
   async open(location): Promise<ByteSource> {
     const file = await open(location);

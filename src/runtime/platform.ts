@@ -1,5 +1,7 @@
 import type { Backend, Program } from "./backend.ts";
 import type { ByteSource } from "./byte-source.ts";
+import type { EngineHandle } from "./engine-handle.ts";
+import type { ProgressListener } from "./module-reader.ts";
 
 /** What a worker is started with. */
 export interface WorkerSetup {
@@ -9,14 +11,20 @@ export interface WorkerSetup {
   readonly thread: number;
 }
 
-/** What differs between Node and a browser. The package's `#platform` import picks one. */
-export interface Platform {
+export interface Threads {
   /** How many threads can run at once; 1 where memory cannot be shared. */
   readonly parallelism: number;
-  /** Opens a file path, or a URL. */
-  open(location: string | URL): Promise<ByteSource>;
+  readonly canShareMemory: boolean;
   /** Starts a thread that does not keep the process alive, and gives a way to stop it. */
   startWorker(setup: WorkerSetup): () => void;
+}
+
+/** What differs between Node and a browser. The package's `#platform` import picks one. */
+export interface Platform extends Threads {
+  /** Opens a file path, or a URL. */
+  open(location: string | URL): Promise<ByteSource>;
+  /** Set on a thread that must never be kept busy: a page's main thread. */
+  loadInWorker?(source: ByteSource, threads: number, onProgress?: ProgressListener): Promise<EngineHandle>;
   /** The ways to run machine code, by target, where there are any. */
   nativeBackends?(): Promise<Record<string, Backend>>;
 }

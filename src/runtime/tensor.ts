@@ -1,8 +1,9 @@
 import { type ElementArray, elementCount, type TensorData } from "./elements.ts";
-import type { Engine, Resident } from "./engine.ts";
+import type { Resident } from "./engine.ts";
+import type { EngineHandle } from "./engine-handle.ts";
 import { RuntimeError } from "./errors.ts";
 
-const forgotten = new FinalizationRegistry<{ engine: Engine; resident: Resident }>(({ engine, resident }) =>
+const forgotten = new FinalizationRegistry<{ engine: EngineHandle; resident: Resident }>(({ engine, resident }) =>
   engine.release(resident),
 );
 
@@ -15,7 +16,7 @@ export class Tensor {
 
   /** @internal */
   constructor(
-    private readonly engine: Engine,
+    private readonly engine: EngineHandle,
     resident: Resident,
   ) {
     this.type = resident.type;
@@ -25,7 +26,7 @@ export class Tensor {
   }
 
   /** @internal */
-  residentIn(engine: Engine): Resident {
+  residentIn(engine: EngineHandle): Resident {
     if (!this.resident) throw new RuntimeError("the tensor has been disposed");
     if (engine !== this.engine)
       throw new RuntimeError("the tensor belongs to another model: pass `await tensor.toData()` instead");

@@ -1,7 +1,7 @@
 import type { Program } from "./backend.ts";
 import { RuntimeError } from "./errors.ts";
 import { type Job, JobBoard } from "./job-board.ts";
-import type { Platform } from "./platform.ts";
+import type { Threads } from "./platform.ts";
 
 /** Work is counted in arithmetic operations, plus this many for each byte moved. */
 const WORK_PER_BYTE = 2;
@@ -21,7 +21,7 @@ export class ThreadPool {
 
   constructor(
     private readonly program: Program,
-    private readonly platform: Platform,
+    private readonly platform: Threads,
     readonly threads: number,
   ) {}
 

@@ -35,15 +35,20 @@ export function describeOp(op: Operation): string {
   return `\n${lines.join("\n")}`;
 }
 
+/** A diagnostic's notes, after one that shows its op. */
+export function allNotes({ op, notes }: Diagnostic): readonly Note[] {
+  return op ? [{ message: `see current operation: ${describeOp(op)}` }, ...notes] : notes;
+}
+
 /** The full text of a diagnostic, as MLIR words it: source line, caret, callers, the op and notes. */
-export function formatDiagnostic({ severity, location, message, op, notes }: Diagnostic): string {
+export function formatDiagnostic(diagnostic: Diagnostic): string {
+  const { severity, location, message } = diagnostic;
   let text = formatEntry(severity, location, message, true);
   let site = callSiteIn(location);
   for (let depth = 0; site && depth < MAX_CALLERS; depth++, site = callSiteIn(site.caller))
     if (site.caller.position) text += formatEntry("note", site.caller, "called from", true);
-  const allNotes: readonly Note[] = op ? [{ message: `see current operation: ${describeOp(op)}` }, ...notes] : notes;
   let previous = location;
-  for (const { message: noteMessage, location: at = location } of allNotes) {
+  for (const { message: noteMessage, location: at = location } of allNotes(diagnostic)) {
     text += formatEntry("note", at, noteMessage, at !== previous);
     previous = at;
   }

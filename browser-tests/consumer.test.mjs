@@ -1,0 +1,69 @@
+// The package as it is published, in an application that Vite serves with no configuration.
+import assert from "node:assert/strict";
+import { cpSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { build, createServer, preview } from "vite";
+import { compile, formatDiagnostic } from "../dist/index.js";
+import { ISOLATION, launchChromium } from "./chromium.mjs";
+
+const STRICT = { "Content-Security-Policy": "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'" };
+
+const root = mkdtempSync(join(tmpdir(), "tessera-consumer-"));
+const copy = (from, to) => cpSync(from, join(root, to), { recursive: true });
+copy("browser-tests/consumer", ".");
+for (const part of ["package.json", "dist"]) copy(part, `node_modules/tessera-mlir/${part}`);
+for (const name of Object.keys(JSON.parse(readFileSync("package.json", "utf8")).dependencies))
+  copy(`node_modules/${name}`, `node_modules/${name}`);
+const project = { root, configFile: false, logLevel: "error" };
+const address = { host: "127.0.0.1", port: 0 };
+await build(project);
+
+const browser = await launchChromium();
+after(async () => {
+  await browser.close();
+  rmSync(root, { recursive: true });
+});
+
+async function exercise(t, server, expectedWorkers) {
+  t.after(() => server.close());
+  const page = await browser.newPage();
+  t.after(() => page.close());
+  const faults = [];
+  page.on("pageerror", (error) => faults.push(error.message));
+  const started = new Set();
+  page.on("worker", (worker) => started.add(/(\w+)\.worker/.exec(worker.url())[1]));
+  await page.goto(server.resolvedUrls.local[0]);
+  const { misfit, ...outcome } = await page.evaluate("exercise()");
+  const inNode = await compile("func.func @f() -> i32 {\n  return\n}", { fileName: "bad.mlir" }).catch(
+    (error) => error,
+  );
+  assert.match(misfit, /^square\.mlir:7:/);
+  assert.deepEqual(outcome, {
+    progress: 1,
+    values: [300 ** 3],
+    hasProfile: true,
+    holdsTensors: true,
+    invalid: formatDiagnostic(inNode.diagnostic),
+    truncated: "the module is truncated",
+  });
+  while (started.size < expectedWorkers.length) await page.waitForEvent("worker");
+  assert.deepEqual([...started].sort(), expectedWorkers);
+  assert.equal(await page.evaluate("finish()"), "the model has been disposed");
+  assert.deepEqual(faults, []);
+}
+
+test("a built page that is isolated uses threads, under a strict content security policy", async (t) => {
+  const server = await preview({ ...project, preview: { ...address, headers: { ...ISOLATION, ...STRICT } } });
+  await exercise(t, server, ["compiler", "engine", "kernel"]);
+});
+
+test("a built page that is not isolated uses one thread", async (t) => {
+  await exercise(t, await preview({ ...project, preview: { ...address, headers: STRICT } }), ["compiler", "engine"]);
+});
+
+test("the development server runs it too", async (t) => {
+  const server = await createServer({ ...project, server: { ...address, headers: ISOLATION } });
+  await exercise(t, await server.listen(), ["compiler", "engine", "kernel"]);
+});

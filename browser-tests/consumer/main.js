@@ -1,0 +1,42 @@
+import { compile, DiagnosticError, formatDiagnostic } from "tessera-mlir";
+import { load, RuntimeError } from "tessera-mlir/runtime";
+
+const SQUARE = `func.func @square(%a: tensor<?x?xf32>) -> tensor<?x?xf32> {
+  %c0 = arith.constant 0 : index
+  %zero = arith.constant 0.0 : f32
+  %n = tensor.dim %a, %c0 : tensor<?x?xf32>
+  %empty = tensor.empty(%n, %n) : tensor<?x?xf32>
+  %init = linalg.fill ins(%zero : f32) outs(%empty : tensor<?x?xf32>) -> tensor<?x?xf32>
+  %p = linalg.matmul ins(%a, %a : tensor<?x?xf32>, tensor<?x?xf32>) outs(%init : tensor<?x?xf32>) -> tensor<?x?xf32>
+  return %p : tensor<?x?xf32>
+}`;
+
+const ones = (rows, columns) => ({ shape: [rows, columns], data: new Float32Array(rows * columns).fill(1) });
+const failureOf = (promise) => promise.catch((error) => error);
+
+/** Uses the library as an application would, and says what happened. */
+window.exercise = async () => {
+  const bytes = await compile(SQUARE, { fileName: "square.mlir" });
+  let progress;
+  const model = await load(new Response(bytes), { threads: 2, onProgress: (done, total) => (progress = done / total) });
+  let square;
+  const profile = await model.profile(async () => ([square] = await model.run([ones(300, 300)])));
+  const [fourth] = await model.run([square]);
+  const misfit = await failureOf(model.run([ones(2, 3)]));
+  const invalid = await failureOf(compile("func.func @f() -> i32 {\n  return\n}", { fileName: "bad.mlir" }));
+  const truncated = await failureOf(load(bytes.subarray(0, bytes.length - 64)));
+  window.finish = async () => {
+    model.dispose();
+    fourth.dispose();
+    return (await failureOf(model.run([ones(1, 1)]))).message;
+  };
+  return {
+    progress,
+    values: [...new Set(await fourth.read())],
+    hasProfile: profile.some(({ operations }) => operations > 0),
+    holdsTensors: model.usedBytes >= 2 * 300 * 300 * 4,
+    misfit: misfit instanceof RuntimeError && misfit.location,
+    invalid: invalid instanceof DiagnosticError && formatDiagnostic(invalid.diagnostic),
+    truncated: truncated instanceof RuntimeError && truncated.reason,
+  };
+};

@@ -1,0 +1,11 @@
+// Bundles what only a browser runs: the library's workers, and the playground.
+import { build } from "esbuild";
+import { browserOptions } from "./bundle-options.mjs";
+
+// A worker is one file with no imports, which every bundler can copy or rebundle.
+await build({
+  ...browserOptions,
+  entryPoints: ["src/runtime/engine.worker.ts", "src/runtime/kernel.worker.ts", "src/offload/compiler.worker.ts"],
+  entryNames: "[name]",
+  outdir: "dist",
+});

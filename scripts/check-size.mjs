@@ -1,0 +1,24 @@
+// Bundles each entry as an application would, and fails if what a browser downloads for it is over its budget.
+import { readFileSync } from "node:fs";
+import { gzipSync } from "node:zlib";
+import { build } from "esbuild";
+
+const kilobytes = (files) => files.reduce((sum, bytes) => sum + gzipSync(bytes).length, 0) / 1000;
+const workers = (...names) => names.map((name) => readFileSync(`dist/${name}.worker.js`));
+
+/** Fails too if anything of Node's is reachable. */
+async function bundled(entry) {
+  const options = { entryPoints: [entry], bundle: true, format: "esm", platform: "browser", minify: true };
+  return (await build({ ...options, write: false })).outputFiles[0].contents;
+}
+
+const BUDGETS = [
+  ["tessera-mlir/runtime, with its workers", 30, [await bundled("dist/runtime.js"), ...workers("engine", "kernel")]],
+  ["tessera-mlir, every export", 500, [await bundled("dist/index.js"), ...workers("engine", "kernel")]],
+  ["the compiler's worker", 500, workers("compiler")],
+];
+for (const [name, budget, files] of BUDGETS) {
+  const size = kilobytes(files);
+  console.log(`${name}: ${size.toFixed(1)} KB gzipped, of ${budget} KB`);
+  if (size >= budget) process.exitCode = 1;
+}

@@ -1,0 +1,34 @@
+import type { CompileOptions } from "../compile-here.ts";
+import { Source } from "../ir/source.ts";
+import type { ExternalDataReader } from "../onnx/format/weights.ts";
+import { chunkSource } from "../runtime/byte-source.ts";
+import { type Lender, lend, WorkerLink } from "../runtime/worker-link.ts";
+import { compilerErrors } from "./errors.ts";
+
+type PlainOptions = Pick<CompileOptions, "fileName" | "demoteI64">;
+
+export interface CompilerService {
+  compile(inputBytes: number, options: PlainOptions, hasExternalData: boolean): Promise<Uint8Array<ArrayBuffer>>;
+}
+
+export interface InputService extends Lender {
+  externalData: ExternalDataReader;
+}
+
+/** Each call has its own worker, so all the memory that compiling took is free afterwards. */
+export async function compileInWorker(
+  input: string | Uint8Array,
+  { fileName, demoteI64, externalData }: CompileOptions,
+): Promise<Uint8Array<ArrayBuffer>> {
+  const source = new Source(fileName ?? "<input>", input);
+  const worker = new WorkerLink<CompilerService, InputService>(
+    new Worker(new URL("./compiler.worker.js", import.meta.url), { type: "module" }),
+    { ...lend(chunkSource([source.bytes].values())), externalData: externalData ?? ((): undefined => undefined) },
+    compilerErrors(source),
+  );
+  try {
+    return await worker.remote.compile(source.bytes.length, { fileName, demoteI64 }, externalData !== undefined);
+  } finally {
+    worker.stop();
+  }
+}
