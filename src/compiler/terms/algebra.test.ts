@@ -23,6 +23,14 @@ test("splitting a linear index and joining it again cancels, with sizes known on
   assert.equal(algebra.linearize(algebra.delinearize(position, shape), shape), position);
 });
 
+test("a quotient forgets the indices below a factor of its divisor that is known only at run time", () => {
+  const algebra = new Algebra();
+  const [batches, length] = sizes(algebra, 2);
+  const shape = [algebra.mul(batches, 12), length, algebra.integer(64)];
+  const indices = shape.map((size) => algebra.loop(size));
+  assert.equal(algebra.div(algebra.linearize(indices, shape), algebra.mul(length, 768)), algebra.div(indices[0], 12));
+});
+
 test("an asserted equality holds until its scope ends", () => {
   const algebra = new Algebra();
   const [past, fresh, total] = sizes(algebra, 3);

@@ -36,17 +36,25 @@ function ring(combine: (a: Polynomial, b: Polynomial) => Polynomial): Simplifier
 }
 
 /** (g * q + r) / (g * d) -> q / d, where 0 <= r < g */
-function dropLowPart(algebra: Algebra, dividend: Polynomial, divisor: bigint): Term | undefined {
+function dropLowPart(algebra: Algebra, dividend: Polynomial, divisor: Polynomial): Term | undefined {
   const { facts } = algebra;
+  const [whole, ...others] = divisor.monomials;
+  if (others.length > 0) return undefined;
   const factors = dividend.monomials
     .filter(({ atoms }) => atoms.length > 0)
-    .map(({ coefficient }) => greatestCommonDivisor(coefficient, divisor));
-  for (const factor of [...new Set(factors)]
-    .filter((each) => each > 1n && each < divisor)
-    .sort((a, b) => Number(b - a))) {
-    const { quotient, rest } = splitOff(dividend, Polynomial.constant(factor));
-    if (facts.proves(rest) && facts.proves(rest.scale(-1n).add(factor - 1n)))
-      return algebra.div(algebra.sum(quotient), algebra.integer(divisor / factor));
+    .map(({ coefficient, atoms }) => ({
+      coefficient: greatestCommonDivisor(coefficient, whole.coefficient),
+      atoms: [...new Set(whole.atoms)].filter((atom) => atoms.includes(atom)),
+    }))
+    .sort((a, b) => b.atoms.length - a.atoms.length || Number(b.coefficient - a.coefficient))
+    .map((monomial) => new Polynomial([monomial]));
+  const tried = new Set([divisor.key, Polynomial.constant(1n).key]);
+  for (const factor of factors) {
+    if (tried.has(factor.key)) continue;
+    tried.add(factor.key);
+    const { quotient, rest } = splitOff(dividend, factor);
+    if (facts.proves(rest) && facts.proves(factor.sub(rest).add(-1n)))
+      return algebra.div(algebra.sum(quotient), algebra.sum(divisor.divide(factor).quotient));
   }
   return undefined;
 }
@@ -74,7 +82,7 @@ const divide: Simplifier = (algebra, [a, b]) => {
   if (isRemainder(rest.add(divisor))) return algebra.sum(quotient.add(-1n));
   if (!quotient.isZero && facts.proves(rest))
     return algebra.add(algebra.sum(quotient), algebra.div(algebra.sum(rest), b));
-  return divisor.isConstant && dropLowPart(algebra, dividend, divisor.constantPart);
+  return dropLowPart(algebra, dividend, divisor);
 };
 
 const ifNonNegative =
