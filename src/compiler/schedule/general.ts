@@ -4,6 +4,7 @@ import { everywhere, findTerms, isLoad, isReduced, staticSize, type Term, type V
 import type { Kernel } from "./kernel.ts";
 import { coalesceLoops, isContiguousAlong, unrollSmallReductions } from "./loops.ts";
 import { type Nest, substituted } from "./nest.ts";
+import { readNextTileAhead } from "./prefetch.ts";
 import { gatherCount, vectorLoopOf } from "./reductions.ts";
 import { RowWriter, SCALAR, tilesFrom } from "./rows.ts";
 import { canVectorize } from "./vector-emitter.ts";
@@ -96,6 +97,7 @@ export function emitGeneral(kernel: Kernel, given: Nest, preferred?: Variable): 
   const outer = nest.loops.filter((loop) => loop !== inner);
   const [widest, ...narrower] = tilesFrom(vectors);
   const width = writer.widthOf(widest);
+  if (preferred && target.hasPrefetch) readNextTileAhead(kernel, nest.value, inner, width);
   const tilesPerUnit = reductions.length > 0 ? Math.ceil(target.lanes / width) : Math.ceil(UNIT_ELEMENTS / width);
   // A row that shares a reduction stays in one unit, or each unit would repeat the reduction.
   if (

@@ -1,5 +1,5 @@
 import { elementBytes, type Type } from "../../dialects/kit.ts";
-import type { Term, Variable } from "../terms/term.ts";
+import { everywhere, findTerms, isLoad, staticSize, type Term, type Variable } from "../terms/term.ts";
 import type { Kernel } from "./kernel.ts";
 
 const CACHE_LINE_BYTES = 64;
@@ -30,4 +30,16 @@ export function addressAhead(
     algebra.sub(whole, share),
   );
   return algebra.add(start, algebra.mul(algebra.linearize(steps, sizes), advance));
+}
+
+/**
+ * A matrix-vector product reads a few short panels side by side, and is done with them before the processor has noticed
+ * the pattern. So each load in `value` asks for what the tile `width` columns further on will need.
+ */
+export function readNextTileAhead({ algebra, readAhead }: Kernel, value: Term, column: Variable, width: number): void {
+  for (const { source, indices } of findTerms([value], isLoad, everywhere)) {
+    const [here, next] = [0, width].map((at) => algebra.substitute(indices[0], [[column, algebra.integer(at)]]));
+    const distance = staticSize(algebra.sub(next, here));
+    if (distance && distance > width) readAhead.set(source, distance);
+  }
 }

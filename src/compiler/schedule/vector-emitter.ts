@@ -13,6 +13,7 @@ import {
   isApply,
   isReduced,
   type Reduction,
+  type Source,
   staticSize,
   type Term,
   termsOfReduction,
@@ -58,6 +59,8 @@ export type Prefetch = Pick<Store, "buffer" | "address">;
 
 /** An emitter for which a term that depends on a lane variable is a vector. */
 export class VectorEmitter extends Emitter {
+  /** For a buffer that is streamed, how many elements ahead of each vector load the cache is asked for. */
+  readonly readAhead: Map<Source, number> = new Map();
   private prefetch: Prefetch | undefined;
 
   constructor(
@@ -114,6 +117,12 @@ export class VectorEmitter extends Emitter {
         base: this.resolve(term.source).as(rankedMemRef),
         indices: [this.index(this.algebra.sub(term.indices[0], lane))],
       };
+      const distance = this.readAhead.get(term.source);
+      if (distance)
+        this.emitPrefetch({
+          buffer: term.source,
+          address: this.algebra.add(this.algebra.sub(term.indices[0], lane), distance),
+        });
       return this.builder.create(vector.Load, { ...fields, result: typeOf(term.type) });
     }
     const elements = this.inEachLane(term).map(this.scalar);
@@ -136,11 +145,11 @@ export class VectorEmitter extends Emitter {
   }
 
   protected override beginStep(): void {
-    if (!this.prefetch) return;
-    const place = {
-      memref: this.resolve(this.prefetch.buffer).as(rankedMemRef),
-      indices: [this.index(this.prefetch.address)],
-    };
+    if (this.prefetch) this.emitPrefetch(this.prefetch);
+  }
+
+  private emitPrefetch({ buffer, address }: Prefetch): void {
+    const place = { memref: this.resolve(buffer).as(rankedMemRef), indices: [this.index(address)] };
     this.builder.create(memref.Prefetch, { ...place, isWrite: false, localityHint: 2, isDataCache: true });
   }
 
