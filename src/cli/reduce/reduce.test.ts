@@ -80,7 +80,7 @@ test("an original that does not fail, or not always, is refused", () => {
   for (const [script, flags, expected] of [
     ["", [], /does not fail on the original \(exit status 0\)/],
     [`fail("this")`, ["--match=that"], /does not fail on the original with output that contains 'that'/],
-    [flaky, ["--jobs=1"], /fails only sometimes on the original: 1 of \d runs gave exit status 1, "once"/],
+    [flaky, ["--jobs=1"], /fails only sometimes on the original: 1 of \d+ runs gave exit status 1, "once"/],
   ]) {
     const { status, stderr, result } = reduce(script, flags);
     assert.deepEqual([status, result], [1, undefined]);
