@@ -53,11 +53,15 @@ export class RowWriter {
     const { kernel } = this;
     const { algebra } = kernel;
     const hasReductions = findTerms([store.value], isReduced, everywhere).length > 0;
-    kernel.repeat(count, (index) => {
-      const positions = this.positions(algebra.add(start, algebra.mul(index, this.widthOf(tile))), tile);
-      const stores = positions.map((position) => substituted(algebra, store, loop ? [[loop, position]] : []));
-      kernel.storeAll(hasReductions ? stores.map((each) => substituted(algebra, each, [], this.improve)) : stores);
-    });
+    const write = (): void =>
+      kernel.repeat(count, (index) => {
+        const positions = this.positions(algebra.add(start, algebra.mul(index, this.widthOf(tile))), tile);
+        const stores = positions.map((position) => substituted(algebra, store, loop ? [[loop, position]] : []));
+        kernel.storeAll(hasReductions ? stores.map((each) => substituted(algebra, each, [], this.improve)) : stores);
+      });
+    // A check may fail in every tile of a size that never fits, and must not be lifted out of that empty loop.
+    if (store.guards.length > 0) kernel.branch(algebra.compare("sgt", count, 0), write);
+    else write();
   }
 
   /** `count` iterations from `start`, in as many as fit of each of `tiles` in turn. `scale` multiplies every trip count. */
