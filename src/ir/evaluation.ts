@@ -14,7 +14,7 @@ import {
 import { sameItems } from "./lists.ts";
 import type { AnyOpDef } from "./op-definition.ts";
 import type { Operation } from "./operation.ts";
-import { elementOf, type Type, VectorType } from "./types.ts";
+import { elementOf, ShapedType, TensorType, type Type, VectorType } from "./types.ts";
 
 /** Runs one op on the values of its operands. */
 export type Evaluator = (operands: readonly Data[], machine: Machine) => readonly Data[] | Jump;
@@ -56,9 +56,22 @@ export function mapElements(operands: readonly Data[], resultCount: number, elem
   return results.map((values) => new ShapedData(shape, values));
 }
 
-/** A vector is poison lane by lane, so that an op can overwrite or drop those lanes. */
+const hasLanes = (type: Type): type is VectorType | TensorType =>
+  type instanceof VectorType || (type instanceof TensorType && type.isStatic);
+
+/** A value of a known shape is poison element by element, so that an op can overwrite or drop those elements. */
 function byLane(data: Data, type: Type): Data {
-  return data === poison && type instanceof VectorType ? ShapedData.filled(type.shape, poison) : data;
+  return data === poison && hasLanes(type) ? ShapedData.filled(type.shape, poison) : data;
+}
+
+/** The shape of a poison tensor that is not static is poison too, and so is that of what is computed from it. */
+function elementwiseEvaluator(op: Operation, element: ElementEvaluator): Evaluator {
+  const isShapeless = (data: Data, at: number): boolean =>
+    data === poison && op.operand(at).type instanceof ShapedType && !hasLanes(op.operand(at).type);
+  return (operands) => {
+    const results = mapElements(operands, op.results.length, element);
+    return operands.some(isShapeless) ? results.fill(poison) : results;
+  };
 }
 
 function generalEvaluator(op: Operation): Evaluator {
@@ -89,7 +102,7 @@ function generalEvaluator(op: Operation): Evaluator {
 export function evaluatorOf(op: Operation): Evaluator {
   if (op.def.spec.evaluate) return generalEvaluator(op);
   const element = elementEvaluator(op);
-  if (element) return (operands) => mapElements(operands, op.results.length, element);
+  if (element) return elementwiseEvaluator(op, element);
   if (op.has("returnLike")) return (operands) => operands;
   return () => {
     throw new NoSemantics("has no semantics in the interpreter");

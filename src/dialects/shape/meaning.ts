@@ -26,6 +26,8 @@ import { extentTensorType, shapeType } from "./types.ts";
 export type Extents = readonly bigint[];
 type Known = bigint | Extents;
 
+const UNKNOWN = BigInt(DYNAMIC);
+
 export function extentsAttribute(extents: Extents): DenseElementsAttr {
   return DenseElementsAttr.get(extentTensorType(extents.length), extents);
 }
@@ -56,10 +58,12 @@ export function extentsOfData(data: Data): Extents {
   throw new NoSemantics("the value has no shape");
 }
 
-/** Nothing if any of it is poison. */
+/** Nothing if any of it is poison, or the mark of an unknown extent, which no shape has at run time. */
 function knownOfData(data: Data): Known | undefined {
   if (!(data instanceof ShapedData)) return typeof data === "bigint" ? data : undefined;
-  return allDefined(Array.from(data.elements, (extent) => (typeof extent === "bigint" ? extent : undefined)));
+  return allDefined(
+    Array.from(data.elements, (extent) => (typeof extent === "bigint" && extent !== UNKNOWN ? extent : undefined)),
+  );
 }
 
 const knownOfValue = (value: Value): Known | undefined =>
@@ -82,7 +86,7 @@ export function meansAll(compute: Compute): Meaning {
   return {
     evaluate: (args, { op }) =>
       resultsFor(Object.values(args).flat().map(knownOfData))?.map((result) =>
-        typeof result === "bigint" ? result : shapeData(result),
+        typeof result === "bigint" ? BigInt.asIntN(indexType.width, result) : shapeData(result),
       ) ?? op.results.map(() => poison),
     fold: ({ op }) =>
       resultsFor(op.operands.map(knownOfValue))?.map((result, i) => {
@@ -96,8 +100,6 @@ export function meansAll(compute: Compute): Meaning {
 export function means(compute: { compute(...operands: Known[]): Known | undefined }["compute"]): Meaning {
   return meansAll((...operands) => allDefined([compute(...operands)]));
 }
-
-const UNKNOWN = BigInt(DYNAMIC);
 
 /** The shape that all of `shapes` broadcast to, if they are certain to. An extent may be `DYNAMIC`, for unknown. */
 export function broadcastExtents(...shapes: Extents[]): Extents | undefined {

@@ -22,6 +22,7 @@ import {
   required,
   type Scalar,
   ShapedData,
+  ShapedType,
   StringAttr,
   type Type,
   VectorType,
@@ -199,6 +200,7 @@ const outerType = (lhs: VectorType, rhs: Type): VectorType =>
 
 function checkOuterShapes(lhs: VectorType, rhs: Type, result: VectorType): Verdict {
   if (lhs.rank !== 1) return "expected 1-d vector for operand #1";
+  if (rhs instanceof ShapedType && !(rhs instanceof VectorType)) return "expected vector or scalar for operand #2";
   const factors = rhs instanceof VectorType ? [lhs, rhs] : [lhs];
   if (factors.some(({ rank }) => rank !== 1)) return "expected 1-d vector for operand #2";
   if (result.rank !== factors.length) return `expected ${factors.length}-d vector result`;

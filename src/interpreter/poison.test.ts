@@ -1,0 +1,41 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { MemRefData, poison, ShapedData } from "../ir/data.ts";
+import { interpretMain } from "../testing/ir.ts";
+
+test("a static poison tensor is poison element by element", () => {
+  const text = `func.func @main(%x: f32, %i: index) -> tensor<2xf32> {
+    %p = ub.poison : tensor<2xf32>
+    %t = tensor.insert %x into %p[%i] : tensor<2xf32>
+    return %t : tensor<2xf32>
+  }`;
+  assert.deepEqual(interpretMain(text, 5, 1n), [new ShapedData([2], [poison, 5])]);
+});
+
+test("arithmetic on a dynamic poison tensor gives no shape either", () => {
+  const text = `func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
+    %p = ub.poison : tensor<?xf32>
+    %t = arith.subf %p, %x : tensor<?xf32>
+    return %t : tensor<?xf32>
+  }`;
+  assert.deepEqual(interpretMain(text, new ShapedData([1], [1])), [poison]);
+});
+
+test("a structured op on a poison memref is undefined", () => {
+  const text = `func.func @main(%x: memref<1xf32>) {
+    %p = ub.poison : memref<1xf32>
+    linalg.copy ins(%p : memref<1xf32>) outs(%x : memref<1xf32>)
+    return
+  }`;
+  assert.throws(() => interpretMain(text, MemRefData.allocate([1])), /operand #0 is poison/);
+});
+
+test("sizes wrap as indices do, and an unknown extent is an error", () => {
+  const text = `func.func @main(%n: index, %s: tensor<1xindex>) -> (!shape.size, i1) {
+    %size = shape.index_to_size %n
+    %square = shape.mul %size, %size : !shape.size, !shape.size -> !shape.size
+    %fits = shape.is_broadcastable %s, %s : tensor<1xindex>, tensor<1xindex>
+    return %square, %fits : !shape.size, i1
+  }`;
+  assert.deepEqual(interpretMain(text, 2n ** 32n, new ShapedData([1], [-(2n ** 63n)])), [0n, poison]);
+});
