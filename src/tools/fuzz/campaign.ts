@@ -21,19 +21,12 @@ export interface CampaignOptions {
   onFinding?(finding: Finding, position: number): void;
 }
 
-/** Finding the one program of a batch that stops a tool costs as much as thousands of others, and more if it hangs. */
-const REPEATS_ALLOWED = { crash: 5, hang: 1, error: 10, "wrong-value": Infinity };
-
 /** Tests generated programs on `subject`, and reduces and groups those that fail. */
 export async function fuzz(generator: Generator, subject: Subject, options: CampaignOptions): Promise<Outcome> {
   const { count, signal } = options;
   const findings = new Findings(subject);
   const tally: Tally = { compared: 0, unchanged: 0, verified: 0, refused: 0, failed: 0, avoided: 0 };
   const outcome = { tested: 0, tally, findings: findings.list };
-  const isAvoided = (program: Program): boolean =>
-    findings
-      .within(program.module)
-      .some(({ failure, ops, count }) => !failure.isNamed && ops.length > 0 && count >= REPEATS_ALLOWED[failure.kind]);
   const announce = (finding: Finding | undefined): void =>
     finding && options.onFinding?.(finding, findings.list.length);
   for (let number = 0; number < count && !signal?.aborted; ) {
@@ -41,7 +34,7 @@ export async function fuzz(generator: Generator, subject: Subject, options: Camp
     while (programs.length < subject.batchSize && number < count) {
       try {
         const program = generator.program(number);
-        if (isAvoided(program)) tally.avoided++;
+        if (findings.isWorthAvoiding(program.module)) tally.avoided++;
         else programs.push(program);
       } catch (error) {
         // Writing a program runs the verifier and the meaning of each op.

@@ -18,10 +18,9 @@ import { RuntimeError } from "../../runtime/errors.ts";
 import { load } from "../../runtime/load.ts";
 import type { Model } from "../../runtime/model.ts";
 import { copyOf } from "../reduce/search.ts";
-import { type Observed, Observer, observed } from "../values/observe.ts";
-import { type Difference, valueDifference } from "../values/refinement.ts";
+import { type Observed, Observer, observed, type Snapshot } from "../values/observe.ts";
 import { mainOf, type Program } from "./program.ts";
-import { allowingForRounding } from "./rounding.ts";
+import { differenceBeyondRounding } from "./rounding.ts";
 import { type Failure, failureOfError, generalized, halves, inputFlag, type Subject, type Verdict } from "./subject.ts";
 
 const MAX_STEPS = 2_000_000;
@@ -62,22 +61,14 @@ class Case {
     return `tessera run${flags}${this.inputs.map((input, i) => inputFlag(observed("", types[i], input))).join("")}`;
   }
 
-  private async resultsOf(model: Model): Promise<Data[]> {
+  private async resultsOf(model: Model): Promise<Snapshot[]> {
     const { sym_name, function_type } = func.Func.view(this.fn);
     const args = this.inputs.map((input, i) => tensorOfData(input, function_type.inputs[i]));
     const tensors = await model.run(args, { function: sym_name });
     const results = await Promise.all(tensors.map((tensor) => tensor.toData()));
     for (const tensor of tensors) tensor.dispose();
-    return results.map((result, i) => dataOfTensor(result, function_type.results[i]));
-  }
-
-  private differenceOf(actual: readonly Data[]): Difference | undefined {
-    const firstIn = (expected: readonly Observed[]): Difference | undefined =>
-      actual
-        .map((data, i) => valueDifference(expected[i], observed("", expected[i].type, data).value, 0))
-        .find(Boolean);
-    return (
-      firstIn(this.expected) && firstIn(allowingForRounding(this.program.module, this.inputs, this.expected, actual))
+    return results.map(
+      (result, i) => observed("", function_type.results[i], dataOfTensor(result, function_type.results[i])).value,
     );
   }
 
@@ -91,7 +82,12 @@ class Case {
     });
     const { usedBytes } = model;
     try {
-      const difference = this.differenceOf(await this.resultsOf(model));
+      const difference = differenceBeyondRounding(
+        this.program.module,
+        this.inputs,
+        this.expected,
+        await this.resultsOf(model),
+      );
       if (!difference)
         return model.usedBytes === usedBytes ? undefined : failure("error", "the compiled program leaks memory", "");
       const detail = `${difference.subject} differs\n  interpreted: ${difference.before}\n  compiled:    ${difference.after}`;

@@ -18,6 +18,7 @@ import {
   product,
   RankedType,
   Region,
+  required,
   ShapedData,
   ShapedType,
   sameItems,
@@ -112,11 +113,12 @@ export abstract class Draft {
 
   private admit(op: Operation): void {
     // An open region has no parent yet, so checks that look outward wait for the outermost op.
-    if (this.depth === 0 ? findProblem(op) : (verifyOwnParts(op) ?? verifyAgainstRegions(op))) giveUp();
+    if (this.depth > 0) op.walkPostOrder((each) => (verifyOwnParts(each) ?? verifyAgainstRegions(each)) && giveUp());
+    else if (findProblem(op)) giveUp();
     if (hasSemantics(op.def)) this.machine.execute(op);
     else for (const result of op.results) this.machine.assign(result, this.sample(result.type) ?? poison);
     for (const result of op.results) {
-      const data = this.machine.read(result);
+      const data = required(this.machine.read(result), `value from '${op.name}'`);
       if (!this.admits(result.type)) giveUp();
       if (data instanceof ShapedData || data instanceof MemRefData)
         if (product(data.shape.map((size) => size || 1)) > 2 * this.palette.maxElements) giveUp();

@@ -1,7 +1,7 @@
 import * as arith from "../../dialects/arith/ops.ts";
 import * as builtin from "../../dialects/builtin/ops.ts";
 import * as func from "../../dialects/func/ops.ts";
-import type { AnyOpDef, Operation } from "../../dialects/kit.ts";
+import { type AnyOpDef, isNumberType, type Operation, RankedType, ShapedType, type Value } from "../../dialects/kit.ts";
 import { print } from "../../syntax/print.ts";
 import { reduce } from "../reduce/reduce.ts";
 import { type Program, withInputsAttached, withInputsDetached } from "./program.ts";
@@ -17,6 +17,8 @@ export interface Finding {
   readonly module?: Operation;
   /** The kinds of op that the reduced program needs. */
   readonly ops: readonly string[];
+  /** The same, each with the kinds of type that it takes and gives. */
+  readonly forms: readonly string[];
   /** How many programs ran into it. */
   count: number;
 }
@@ -32,9 +34,21 @@ const SCAFFOLDING: readonly AnyOpDef[] = [
   arith.Constant,
 ];
 
-function opsOf(module: Operation): Set<string> {
+/** How many programs may run into a fault of another tool before those that look like it are left out. Each costs processes. */
+const REPEATS_ALLOWED = { crash: 2, hang: 1, error: 5, "wrong-value": Infinity };
+
+function kindOf({ type }: Value): string {
+  if (type instanceof RankedType && type.rank === 0) return `${type.constructor.name}0`;
+  return type instanceof ShapedType ? type.constructor.name : isNumberType(type) ? "number" : String(type);
+}
+
+const nameOf = ({ name }: Operation): string => name;
+const formOf = (op: Operation): string =>
+  `${op.name} ${op.operands.slice(0, 1).map(kindOf)} ${op.results.slice(0, 1).map(kindOf)}`;
+
+function opsOf(module: Operation | undefined, describe: (op: Operation) => string): Set<string> {
   const names = new Set<string>();
-  module.walk(({ def }) => SCAFFOLDING.includes(def) || names.add(def.name));
+  module?.walk((op) => SCAFFOLDING.includes(op.def) || names.add(describe(op)));
   return names;
 }
 
@@ -44,14 +58,20 @@ export class Findings {
 
   constructor(private readonly subject: Subject) {}
 
-  /** The findings that `module` has all the ops for. */
-  within(module: Operation): Finding[] {
-    const present = this.list.length > 0 ? opsOf(module) : undefined;
-    return this.list.filter(({ ops }) => ops.every((name) => present?.has(name)));
+  /** Whether `module` is likely to meet a costly fault that is known already. */
+  isWorthAvoiding(module: Operation): boolean {
+    const costly = this.list.filter(
+      ({ failure, forms, count }) => !failure.isNamed && forms.length > 0 && count >= REPEATS_ALLOWED[failure.kind],
+    );
+    const present = opsOf(costly.length > 0 ? module : undefined, formOf);
+    return costly.some(({ forms }) => forms.every((form) => present.has(form)));
   }
 
   private explaining(module: Operation | undefined, { cause, isNamed }: Failure): Finding | undefined {
-    return (isNamed || !module ? this.list : this.within(module)).find(({ failure }) => failure.cause === cause);
+    const present = opsOf(module, nameOf);
+    return this.list.find(
+      ({ failure, ops }) => failure.cause === cause && (isNamed || ops.every((name) => present.has(name))),
+    );
   }
 
   private async reduced(program: Program, failure: Failure, signal?: AbortSignal): Promise<[Program, Failure]> {
@@ -75,7 +95,15 @@ export class Findings {
   record(number: number, module: Operation | undefined, failure: Failure): Finding | undefined {
     const known = this.explaining(module, failure);
     if (known) known.count++;
-    else this.list.push({ failure, number, module, ops: module ? [...opsOf(module)].sort() : [], count: 1 });
+    else
+      this.list.push({
+        failure,
+        number,
+        module,
+        ops: [...opsOf(module, nameOf)].sort(),
+        forms: [...opsOf(module, formOf)],
+        count: 1,
+      });
     return known ? undefined : this.list.at(-1);
   }
 

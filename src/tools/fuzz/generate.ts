@@ -7,6 +7,7 @@ import {
   type Context,
   FunctionType,
   hasSemantics,
+  indexType,
   isDead,
   MemRefData,
   type Operation,
@@ -16,6 +17,7 @@ import {
   UsageError,
   type Value,
 } from "../../dialects/kit.ts";
+import { witnessType } from "../../dialects/shape/types.ts";
 import { suggestion } from "../../rewrite/suggestion.ts";
 import { Dice } from "./dice.ts";
 import { buildFromDefinition } from "./from-definition.ts";
@@ -35,8 +37,8 @@ const SEED_SPACING = 0x9e3779b9;
 
 const RECIPES = [affineRecipes, controlRecipes, linalgRecipes, memrefRecipes, tensorRecipes, vectorRecipes].flat();
 
-/** These ops have no one meaning to compare: it depends on the machine, or on where memory happens to lie. */
-const UNREPEATABLE = /^(index\.sizeof|vector\.(vscale|print)|memref\.extract_aligned_pointer_as_index)$/;
+/** What these ops give depends on the machine, or on where memory happens to lie. */
+const UNREPEATABLE = /^(index\.sizeof|vector\.(vscale|print)|memref\.extract_.*|bufferization\.to_buffer)$/;
 
 /** Whether an op can stand in the middle of a block, and guessing can find its regions. */
 function isGuessable({ traits, spec, regionSlots, name }: AnyOpDef): boolean {
@@ -52,6 +54,18 @@ function recipesOf(context: Context, def: AnyOpDef): Recipe[] {
   const ruleCount = rules.filter(({ roots }) => typeof roots === "object" && roots.includes(def)).length;
   const weight = written.length > 0 ? 0.5 : 0.5 + (def.spec.fold ? 0.5 : 0) + Math.min(ruleCount, 6) / 2;
   return [...written, recipe(def, weight, (w) => buildFromDefinition(w, def))];
+}
+
+function isProbe({ def: { operandGroups, resultGroups, regionSlots, attributeKinds, traits } }: Move): boolean {
+  const subjects = operandGroups.list.filter(({ constraint }) => constraint.only !== indexType);
+  const isPlain = regionSlots.length === 0 && attributeKinds.every(({ presence }) => presence !== "required");
+  return (
+    isPlain &&
+    subjects.length === 1 &&
+    subjects[0].arity === "single" &&
+    resultGroups.list.length > 0 &&
+    !traits.has("elementwise")
+  );
 }
 
 const weighted = (recipes: readonly Recipe[]): Move[] => recipes.flatMap((each) => Array(2 * each.weight).fill(each));
@@ -70,19 +84,20 @@ function repertoireOf(context: Context, dialects: readonly string[]): Repertoire
     .filter(({ def }) => hasSemantics(def) && def.operandGroups.list.length > 0);
   const slots = context.dialects.flatMap(({ ops }) => ops.flatMap((def) => def.resultGroups.list));
   const knownTypes = [...new Set(slots.flatMap(({ constraint }) => constraint.only ?? []))];
-  return { context, byDialect, scalar, knownTypes };
+  return { context, byDialect, probes: byDialect.flat().filter(isProbe), scalar, knownTypes };
 }
 
 /** Returns whatever is not used yet and at times more, and drops what came to nothing. */
 function close(w: Writer, fn: Operation): void {
-  const isLive = (value: Value): boolean => {
+  const isObservable = (value: Value): boolean => {
     const data = w.witness(value);
-    return !(data instanceof MemRefData && data.storage.isFreed);
+    // A failed witness only makes its users undefined, so it is no result.
+    return value.type !== witnessType && !(data instanceof MemRefData && data.storage.isFreed);
   };
   const computed = w.values.filter(
     ({ definingOp }) => definingOp && definingOp.uses.length + definingOp.regions.length > 0,
   );
-  const results = computed.filter((value) => isLive(value) && (!value.isUsed || w.random.chance(0.08)));
+  const results = computed.filter((value) => isObservable(value) && (!value.isUsed || w.random.chance(0.08)));
   w.end(func.Return, results);
   for (const op of w.entry.ops.reverse()) if (isDead(op)) op.erase();
   w.entry.eraseArguments((argument) => !argument.isUsed);

@@ -1,9 +1,14 @@
-import type { Context, Operation } from "../../dialects/kit.ts";
+import { type Context, DiagnosticError, type Operation } from "../../dialects/kit.ts";
 import { type Instrumentation, PassManager } from "../../rewrite/pass-manager.ts";
 import { type Pipeline, spellPipeline } from "../../rewrite/pipeline.ts";
 import { copyOf } from "../reduce/search.ts";
+import { Expectation, failureOfValues } from "./expectation.ts";
 import type { Program } from "./program.ts";
-import { Expectation, failureOfError, failureOfValues, type Subject, type Verdict } from "./subject.ts";
+import { failureOfError, type Subject, type Verdict } from "./subject.ts";
+
+/** A pass may say that an op "cannot" be handled, which is no fault. */
+const isRefusal = (error: unknown): boolean =>
+  error instanceof DiagnosticError && /^'[\w.]+' op cannot /.test(error.diagnostic.message);
 
 /** Tessera's own passes. Programs take the pipelines in turn. */
 export class PassesSubject implements Subject {
@@ -21,7 +26,7 @@ export class PassesSubject implements Subject {
       try {
         return this.judge(program, pipeline, command);
       } catch (error) {
-        return failureOfError(error, command);
+        return isRefusal(error) ? "refused" : failureOfError(error, command);
       }
     });
   }

@@ -19,6 +19,7 @@ import { elementsOfData } from "../../interpreter/tensors.ts";
 import { copyOf } from "../reduce/search.ts";
 import { type Observed, Observer, type Snapshot } from "../values/observe.ts";
 import { Random } from "../values/random.ts";
+import { type Difference, valueDifference } from "../values/refinement.ts";
 import { mainOf } from "./program.ts";
 
 // Compiled code may reorder a float sum, fuse a product into it, or approximate a function. A fixed tolerance cannot
@@ -42,6 +43,20 @@ function isInexact(op: Operation): boolean {
   return reduces !== undefined && [arith.AddF, arith.SubF, arith.MulF].some((def) => op.def === def);
 }
 
+const WithoutNaN = defineOp("fuzz.without_nan", {
+  summary: "A float, or poison in place of a NaN",
+  operands: { value: floatLike },
+  results: { result: floatLike },
+  traits: ["pure", "sameOperandsAndResultType"],
+  evaluateElement: () => (value: number) => (Number.isNaN(value) ? poison : value),
+});
+
+/** Any NaN may stand for another, so nothing can be said of an op that reads the bits of one. */
+function hideNaNBits(op: Operation): void {
+  const use = /\.(bitcast|copysign)$/.test(op.name) ? op.uses.at(-1) : undefined;
+  if (use?.value.is(floatLike)) use.set(Builder.before(op).create(WithoutNaN, { value: use.value }));
+}
+
 /** A copy of `module` whose inexact ops are off by `error()`, a fraction of what they may be off by. */
 function withErrors(module: Operation, error: () => number): Operation {
   const Perturb = defineOp("fuzz.perturb", {
@@ -60,6 +75,7 @@ function withErrors(module: Operation, error: () => number): Operation {
   const copy = copyOf(module);
   const inexact: Operation[] = [];
   copy.walk((op) => isInexact(op) && inexact.push(op));
+  copy.walkPostOrder(hideNaNBits);
   for (const op of inexact)
     for (const result of op.results) {
       const uses = result.uses;
@@ -80,11 +96,11 @@ function isExcused(exact: Scalar, actual: Scalar, perturbed: readonly Scalar[]):
 }
 
 /** `expected`, with poison for the elements in which rounding explains how `actual` differs. */
-export function allowingForRounding(
+function allowingForRounding(
   module: Operation,
   inputs: readonly Data[],
   expected: readonly Observed[],
-  actual: readonly Data[],
+  actual: readonly Snapshot[],
 ): Observed[] {
   const random = new Random(0);
   let run = 0;
@@ -95,15 +111,27 @@ export function allowingForRounding(
   const shaped = (snapshot: Snapshot | undefined): ShapedData | undefined =>
     snapshot === undefined || typeof snapshot === "string" ? undefined : elementsOfData(snapshot);
   return expected.map((result, i) => {
-    const [exact, got] = [shaped(result.value), elementsOfData(actual[i])];
+    const [exact, got] = [shaped(result.value), shaped(actual[i])];
     const others = outcomes.map((values) => shaped(values[i]?.value));
+    if (!exact || !got) return result;
     // Rounding decides a size, or whether the program is defined at all.
-    if (!exact || others.some((other) => !other || !sameItems(other.shape, exact.shape)))
-      return { ...result, value: poison };
+    if (others.some((other) => !other || !sameItems(other.shape, exact.shape))) return { ...result, value: poison };
     const value = ShapedData.generate(exact.shape, (_, at) => {
       const perturbed = others.map((other) => other?.elements[at] ?? poison);
       return isExcused(exact.elements[at], got.elements[at], perturbed) ? poison : exact.elements[at];
     });
     return { ...result, value };
   });
+}
+
+/** The first way in which `actual` differs from what the program gave on `inputs`, beyond what rounding explains. */
+export function differenceBeyondRounding(
+  module: Operation,
+  inputs: readonly Data[],
+  expected: readonly Observed[],
+  actual: readonly Snapshot[],
+): Difference | undefined {
+  const firstIn = (results: readonly Observed[]): Difference | undefined =>
+    actual.map((value, i) => valueDifference(results[i], value, 0)).find(Boolean);
+  return firstIn(expected) && firstIn(allowingForRounding(module, inputs, expected, actual));
 }

@@ -3,16 +3,9 @@ import { Source } from "../../ir/source.ts";
 import { print } from "../../syntax/print.ts";
 import { readModule } from "../../syntax/read.ts";
 import { describeOutcome, type Outcome, TIME_OUT } from "../reduce/failure.ts";
+import { Expectation, failureOfValues } from "./expectation.ts";
 import type { Program } from "./program.ts";
-import {
-  Expectation,
-  type Failure,
-  failureOfValues,
-  generalized,
-  halves,
-  type Subject,
-  type Verdict,
-} from "./subject.ts";
+import { type Failure, generalized, halves, type Subject, type Verdict } from "./subject.ts";
 
 export interface ToolRun extends Outcome {
   readonly output: string;

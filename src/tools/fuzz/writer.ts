@@ -4,6 +4,7 @@ import {
   type Context,
   isEffectFree,
   isNumberType,
+  ShapedType,
   type Type,
   type Value,
 } from "../../dialects/kit.ts";
@@ -22,6 +23,8 @@ export interface Repertoire {
   readonly context: Context;
   /** A list for each dialect that was asked for. */
   readonly byDialect: readonly (readonly Move[])[];
+  /** Ops that need only one value and perhaps indices, such as a query or a cast. They make good last links of a chain. */
+  readonly probes: readonly Move[];
   /** What the body of a structured op is made of. */
   readonly scalar: readonly Move[];
   /** The types that definitions name outright, such as a dialect's own. */
@@ -68,8 +71,12 @@ export class Writer extends Draft {
     const { random, repertoire, played } = this;
     if (this.isScalar) return random.pick(repertoire.scalar);
     if (played.length > 0 && random.chance(0.2)) return random.pick(played);
-    const draw = (): Move => random.pick(random.pick(random.chance(0.8) ? this.favourites : repertoire.byDialect));
     const latest = this.values.at(-1);
+    const isProbing = latest?.type instanceof ShapedType && repertoire.probes.length > 0 && random.chance(0.2);
+    const draw = (): Move =>
+      random.pick(
+        isProbing ? repertoire.probes : random.pick(random.chance(0.8) ? this.favourites : repertoire.byDialect),
+      );
     let move = draw();
     for (let tries = 0; latest && tries < 4 && !accepts(move, latest); tries++) move = draw();
     return move;

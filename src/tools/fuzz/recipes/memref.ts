@@ -1,3 +1,4 @@
+import * as bufferization from "../../../dialects/bufferization/ops.ts";
 import {
   AffineMap,
   DYNAMIC,
@@ -5,6 +6,7 @@ import {
   product,
   range,
   rankedMemRef,
+  rankedTensor,
   rowMajorStrides,
 } from "../../../dialects/kit.ts";
 import * as memref from "../../../dialects/memref/ops.ts";
@@ -49,6 +51,24 @@ export const memrefRecipes: readonly Recipe[] = [
     const source = w.any(rankedMemRef);
     const { groups, sizes } = expansion(w, w.shapeOf(source));
     memref.expandShape(w.b, source, groups, expandedSizes(w, source.type.shape, groups, sizes));
+  }),
+  recipe(memref.ExtractStridedMetadata, 2, (w) => {
+    const source = w.any(rankedMemRef);
+    const shape = w.shapeOf(source);
+    const { base_buffer, offset, strides } = w.b.createOp(memref.ExtractStridedMetadata, { source });
+    // A stride that no step is ever taken by may be anything.
+    w.forget(shape.includes(0) ? [base_buffer, offset, ...strides] : strides.filter((_, dim) => shape[dim] === 1));
+  }),
+  recipe(bufferization.ToBuffer, 2, (w) => {
+    const tensor = w.any(rankedTensor);
+    const buffer = w.b.create(bufferization.ToBuffer, {
+      tensor,
+      buffer: MemRefType.get(tensor.type.shape, tensor.type.element),
+    });
+    // It may or may not be the memory that the tensor came from, so it is only read.
+    w.forget([buffer]);
+    if (w.random.chance(0.5)) build(w, bufferization.ToTensor, { buffer, result: tensor.type });
+    else build(w, memref.Load, { memref: buffer, indices: w.shapeOf(buffer).map((size) => w.indexBelow(size)) });
   }),
   recipe(memref.Transpose, 1, (w) => {
     const source = w.any(rankedMemRef);
