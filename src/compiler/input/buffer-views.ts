@@ -8,6 +8,7 @@ import { storageOf } from "../plan/storage.ts";
 import {
   add,
   all,
+  binary,
   compare,
   ensure,
   ensureSizes,
@@ -137,15 +138,10 @@ const flattenByteView = describing(
   memref.View,
   (b, { source, byte_shift, sizes: dynamic, result: { type } }) => {
     const [bytes, sizes] = [describe(b, source), joinMixed(type.shape, dynamic)];
-    const [start, capacity] = [add(b, bytes.offset, byte_shift), arith.indexValue(b, productOf(b, sizes))];
     checkSizes(b, sizes);
-    const fits = compare(
-      b,
-      "ule",
-      mul(b, capacity, elementBytes(storageOf(type.element))),
-      sub(b, bytes.capacity, start),
-    );
-    ensure(b, all(b, compare(b, "ule", start, bytes.capacity), fits), "the view lies outside its allocation");
+    const start = add(b, bytes.offset, byte_shift);
+    const room = sub(b, bytes.capacity, binary(b, arith.MinUI, start, bytes.capacity).as(index));
+    const capacity = binary(b, arith.DivUI, room, elementBytes(storageOf(type.element))).as(index);
     const memory = b.create(memref.View, {
       source: bytes.memory,
       byte_shift: start,

@@ -30,6 +30,7 @@ import { vectorMemoryRules } from "./vector-memory.ts";
 import { vectorMoveRules } from "./vector-moves.ts";
 import { readWeights, type WeightOptions } from "./weights.ts";
 import { refuseOtherElements } from "./widths.ts";
+import { winogradRules } from "./winograd.ts";
 
 export interface InputOptions extends WeightOptions {
   /** Keep `i64` inputs and constants in 32 bits. Inputs that do not fit are an error at run time. */
@@ -80,6 +81,7 @@ function lowerOps(module: Operation, rewriter: Rewriter): void {
     ...tensorRules,
     ...tmTensorRules,
     lowerAttention,
+    ...winogradRules,
     ...hintRules,
     ...expectationRules,
     barrierToCall(module),

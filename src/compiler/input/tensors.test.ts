@@ -261,3 +261,18 @@ for (const [element, mask] of [
       [3, 4, 4, 1, 4, 3],
     ]);
   });
+
+test("the Winograd transforms", () => {
+  const types = ["2x3x3x2", "4x4x2x2", "1x6x6x2", "4x4x2x2x1x2", "1x4x4x2"].map((shape) => `tensor<${shape}xf32>`);
+  const transform = (stage, from, to) =>
+    `%${stage} = linalg.winograd_${stage}_transform fmr(F_2_3) ins(%a${from} : ${types[from]}) outs(%a${to} : ${types[to]}) -> ${types[to]}`;
+  const body = [transform("filter", 0, 1), transform("input", 2, 3), transform("output", 3, 4)].join("\n");
+  return assertCompiles(
+    mainOf(
+      `${types.map((type, i) => `%a${i}: ${type}`)}`,
+      `${[types[1], types[3], types[4]]}`,
+      body,
+      "%filter, %input, %output",
+    ),
+  );
+});

@@ -37,6 +37,8 @@ interface Sizes {
 }
 const sizesFor = (m: number, r: number): Sizes => ({ m, r, alpha: m + r - 1 });
 const SIZES = { F_2_3: sizesFor(2, 3), F_4_3: sizesFor(4, 3), F_2_5: sizesFor(2, 5) };
+const sizesIn = (op: Operation): Sizes => SIZES[fmr.read(op.attribute("fmr"))];
+
 /** An axis whose extent is 1 is not transformed. */
 const along = (extent: number, sizes: Sizes): Sizes => (extent === 1 ? sizesFor(1, 1) : sizes);
 
@@ -107,7 +109,6 @@ function transform<Source extends string>(
   const [from, to] = spec.ranks.map((rank) =>
     refine(rankedTensor, `${rank}D tensor of any type values`, (type) => type.rank === rank),
   );
-  const sizesIn = (op: Operation): Sizes => SIZES[fmr.read(op.attribute("fmr"))];
   const problemOf = (op: Operation, given: Shape, output: Shape): string | false => {
     const expected = spec.outputShape(sizesIn(op), given, output);
     return typeof expected === "string"
@@ -145,6 +146,10 @@ function transform<Source extends string>(
 
 const matricesAlong = ([height, width]: Shape, sizes: Sizes): ReturnType<typeof matricesOf>[] =>
   [height, width].map((extent) => matricesOf(along(extent, sizes)));
+
+/** The matrices for the rows and for the columns of `op`, whose tensor in the Winograd domain has `shape`. */
+export const winogradMatrices = (op: Operation, shape: Shape): ReturnType<typeof matricesAlong> =>
+  matricesAlong(shape, sizesIn(op));
 
 export const WinogradFilterTransform = transform("filter", "filter", {
   summary: "Takes an FHWC filter into the Winograd domain",
