@@ -146,7 +146,7 @@ export class Interpreter implements Machine {
         );
         if (outcome instanceof Jump || (!op.next && op.has("terminator"))) return outcome;
         for (let i = 0; i < results.length; i++) {
-          if (typeof outcome[i] === "object") checkShape(outcome[i], op.results[i].type);
+          if (typeof outcome[i] === "object") checkShape(outcome[i], op.resultAt(i).type);
           frame[results[i]] = outcome[i];
         }
       } catch (error) {

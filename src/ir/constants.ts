@@ -8,7 +8,7 @@ import type { Value } from "./value.ts";
 /** Whatever constant `value` is, poison included. Prefer a typed accessor. */
 export function constantAttribute(value: Value | undefined): Attribute | undefined {
   const op = value?.definingOp;
-  return op?.def.traits.has("constant") ? op.ask("constantValue") : undefined;
+  return op?.def.is.constant ? op.ask("constantValue") : undefined;
 }
 
 export function isPoison(value: Value | undefined): boolean {

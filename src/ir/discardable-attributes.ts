@@ -12,7 +12,9 @@ export function defineDiscardableAttribute(name: string, verify: AttributeCheck)
 }
 
 export function verifyDiscardableAttributes(op: Operation): Diagnostic | undefined {
-  for (const [name, value] of op.attributes.entries) {
+  const { entries } = op.attributes;
+  for (let i = 0; i < entries.length; i++) {
+    const [name, value] = entries[i];
     const problem = toDiagnostic(op, checks.get(name)?.(op, value));
     if (problem) return problem;
   }

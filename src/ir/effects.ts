@@ -16,8 +16,8 @@ function everyNested(op: Operation, test: (nested: Operation) => boolean): boole
 
 /** Whether the effects of `op`, nested ones included, are all known and all pass `test`. */
 export function everyEffect(op: Operation, test: (effect: Effect, owner: Operation) => boolean): boolean {
-  const recursive = op.def.traits.has("recursiveEffects");
-  if (!recursive && op.def.traits.has("noMemoryEffect")) return true;
+  const recursive = op.def.is.recursiveEffects;
+  if (!recursive && op.def.is.noMemoryEffect) return true;
   const own = op.ask("effects");
   if (own ? !own.every((effect) => test(effect, op)) : !recursive) return false;
   return !recursive || everyNested(op, (nested) => everyEffect(nested, test));
@@ -29,13 +29,13 @@ export function isEffectFree(op: Operation): boolean {
 
 /** Whether `op` can run where it would not have, without undefined behaviour. */
 export function isSpeculatable(op: Operation): boolean {
-  const recursive = op.has("recursiveEffects");
+  const recursive = op.def.is.recursiveEffects;
   return (op.ask("speculatable") ?? op.has("pure")) && (!recursive || everyNested(op, isSpeculatable));
 }
 
 /** Whether nothing would be lost with `op`, once its results are unused. */
 export function isRemovable(op: Operation): boolean {
-  if (op.def.traits.has("terminator") || op.def.traits.has("symbol")) return false;
+  if (op.def.is.terminator || op.def.is.symbol) return false;
   return everyEffect(op, ({ kind, on }, owner) => {
     const isOwnAllocation =
       on?.definingOp === owner && owner.ask("effects")?.some((e) => e.kind === "allocate" && e.on === on);

@@ -24,7 +24,7 @@ export class OpHasher {
       hash = mix(mix(hash, this.idOf(op.def)), op.attributes.id);
       for (const property of op.properties) if (property) hash = mix(hash, property.id);
       for (const result of op.results) hash = mix(hash, result.type.id);
-      const isCommutative = op.has("commutative");
+      const isCommutative = op.def.is.commutative;
       let operands = 0;
       for (const { value } of op.uses) {
         const part = op !== root && root.contains(value.block?.parentOp) ? value.index : this.idOf(value);
@@ -50,14 +50,14 @@ export class Equivalence {
   }
 
   private sameOperands(a: Operation, b: Operation): boolean {
-    if (a.uses.length !== b.uses.length) return false;
+    if (a.operandCount !== b.operandCount) return false;
     if (a.uses.every(({ value }, i) => this.same(value, b.operand(i)))) return true;
     const unmatched = b.operands;
     const takeMatch = (value: Value): boolean => {
       const at = unmatched.findIndex((other) => this.same(value, other));
       return at >= 0 && unmatched.splice(at, 1).length > 0;
     };
-    return a.has("commutative") && a.operands.every(takeMatch);
+    return a.def.is.commutative && a.operands.every(takeMatch);
   }
 
   ops(a: Operation, b: Operation): boolean {

@@ -26,6 +26,17 @@ import type { Use, Value } from "./value.ts";
 
 export const SEGMENT_SIZES = "operandSegmentSizes";
 
+const COMMON_TRAITS = [
+  "commutative",
+  "constant",
+  "isolatedFromAbove",
+  "noMemoryEffect",
+  "recursiveEffects",
+  "symbol",
+  "symbolTable",
+  "terminator",
+] as const satisfies readonly Trait[];
+
 export interface GroupInfo {
   readonly name: string;
   readonly constraint: TypeConstraint;
@@ -94,6 +105,8 @@ export class OpDef<S extends Slots> {
   readonly id: number = OpDef.count++;
   readonly dialect: string;
   readonly traits: ReadonlySet<Trait>;
+  /** The traits that are asked of every op, as fields, which are quicker to read than a set. */
+  readonly is: { readonly [Name in (typeof COMMON_TRAITS)[number]]: boolean };
   readonly operandGroups: Groups;
   readonly resultGroups: Groups;
   readonly attributeNames: readonly string[];
@@ -119,6 +132,7 @@ export class OpDef<S extends Slots> {
       ...(spec.implicitTerminator ? (["singleBlock"] as const) : []),
       ...(spec.traits?.includes("pure") ? (["noMemoryEffect"] as const) : []),
     ]);
+    this.is = Object.fromEntries(COMMON_TRAITS.map((trait) => [trait, this.traits.has(trait)])) as this["is"];
     this.operandGroups = new Groups(spec.operands);
     this.resultGroups = new Groups(spec.results);
     const kinds: AttributeSlots = { ...spec.attributes };
@@ -163,20 +177,20 @@ export class OpDef<S extends Slots> {
     const groups = this.operandGroups;
     const at = typeof group === "number" ? group : groups.list.findIndex(({ name }) => name === group);
     const segments = this.segmentSizes(op);
-    return { start: groups.start(at, op.uses.length, segments), count: groups.size(at, op.uses.length, segments) };
+    return { start: groups.start(at, op.operandCount, segments), count: groups.size(at, op.operandCount, segments) };
   }
 
   operandsOf(op: Operation, group: number): Value[] {
     const segments = this.segmentSizes(op);
-    const start = this.operandGroups.start(group, op.uses.length, segments);
-    const values = new Array<Value>(this.operandGroups.size(group, op.uses.length, segments));
-    for (let i = 0; i < values.length; i++) values[i] = op.uses[start + i].value;
+    const start = this.operandGroups.start(group, op.operandCount, segments);
+    const values = new Array<Value>(this.operandGroups.size(group, op.operandCount, segments));
+    for (let i = 0; i < values.length; i++) values[i] = op.operand(start + i);
     return values;
   }
 
   resultsOf(op: Operation, group: number): Value[] {
-    const start = this.resultGroups.start(group, op.results.length);
-    return op.results.slice(start, start + this.resultGroups.size(group, op.results.length));
+    const start = this.resultGroups.start(group, op.resultCount);
+    return op.results.slice(start, start + this.resultGroups.size(group, op.resultCount));
   }
 
   private makeViewClass(): new (op: Operation) => View<S> {
@@ -195,7 +209,7 @@ export class OpDef<S extends Slots> {
       });
     };
     this.operandGroups.list.forEach(({ name, arity }, i, groups) => {
-      if (groups.slice(0, i + 1).every((group) => group.arity === "single")) define(name, (op) => op.uses[i].value);
+      if (groups.slice(0, i + 1).every((group) => group.arity === "single")) define(name, (op) => op.operand(i));
       else
         define(
           name,
@@ -203,7 +217,7 @@ export class OpDef<S extends Slots> {
         );
     });
     this.resultGroups.list.forEach(({ name, arity }, i) => {
-      if (this.resultGroups.flexibleCount === 0) define(name, (op) => op.results[i]);
+      if (this.resultGroups.flexibleCount === 0) define(name, (op) => op.resultAt(i));
       else
         define(
           name,
@@ -289,7 +303,7 @@ export class OpDef<S extends Slots> {
       return op.uses.slice(start, start + count).flatMap((use) => (where(use) ? [] : use.value));
     });
     const kept = flatten(groups);
-    if (kept.length === op.uses.length) return;
+    if (kept.length === op.operandCount) return;
     this.spec.beforeDroppingOperands?.(this.view(op), where);
     if (this.segmentSlot >= 0) op.setAttribute(SEGMENT_SIZES, segmentSizesOf(groups));
     op.setOperands(kept);
@@ -308,7 +322,7 @@ export class OpDef<S extends Slots> {
     const current: Record<string, unknown> = this.view(op);
     const successors = this.successorSlots.flatMap(([name]) => asList<Block>(named[name] ?? current[name]));
     const flat = flatten(operands);
-    if (flat.length !== op.uses.length) op.setOperands(flat);
+    if (flat.length !== op.operandCount) op.setOperands(flat);
     else for (const use of op.uses) use.set(flat[use.index]);
     if (!sameItems(properties, op.properties)) op.setAttributes(properties, op.attributes);
     if (!sameItems(successors, op.successors)) op.setSuccessors(successors);

@@ -1,19 +1,24 @@
 import { type Attribute, compareNames, DictionaryAttr, type NamedAttribute } from "./attributes.ts";
 import { type Block, Region } from "./block.ts";
-import type { Location } from "./location.ts";
+import { type Location, SourceLocation, unknownLocation } from "./location.ts";
 import { InvalidChange, observer } from "./observer.ts";
 import type { AnyOpDef } from "./op-definition.ts";
 import type { Capabilities } from "./op-spec.ts";
+import { Source } from "./source.ts";
 import type { Trait } from "./traits.ts";
 import type { Type } from "./types.ts";
 import { Use, Value } from "./value.ts";
 
 const NONE: readonly never[] = [];
+const isUsed = (value: Value): boolean => value.isUsed;
 
 /** An op's inherent attributes, in the order of its definition's `attributeNames`. */
 export type Properties = readonly (Attribute | undefined)[];
 
-/** Any op of any dialect. `def` says which; `def.view(op)` reads its parts by name. */
+/**
+ * Any op of any dialect. `def` says which; `def.view(op)` reads its parts by name. Most of the time spent on a large
+ * program goes to cache misses and the garbage collector, so a usual op holds no lists, and no object for its location.
+ */
 export class Operation {
   block: Block | undefined = undefined;
   previous: Operation | undefined = undefined;
@@ -23,8 +28,16 @@ export class Operation {
   /** Scratch space for the greedy driver. */
   isQueued = false;
   isErased = false;
-  uses: readonly Use[] = NONE;
-  readonly results: readonly Value[] = NONE;
+  private firstUse: Use | undefined = undefined;
+  private secondUse: Use | undefined = undefined;
+  /** Set if there are more than two. */
+  private allUses: readonly Use[] | undefined = undefined;
+  private readonly firstResult: Value | undefined = undefined;
+  /** Set if there are more than one. */
+  private readonly allResults: readonly Value[] | undefined = undefined;
+  private origin: Location | Source = unknownLocation;
+  /** Where it is in its origin, if that is a source; otherwise -1. */
+  private offset = -1;
   readonly regions: readonly Region[] = NONE;
   successors: readonly Block[] = NONE;
   /** Where each edge is in its successor's `predecessors`, so that removing it takes no search. */
@@ -33,7 +46,7 @@ export class Operation {
   /** Builds an op as given, in no block. A region that belongs to another op gives up its blocks. */
   constructor(
     readonly def: AnyOpDef,
-    public location: Location,
+    location: Location,
     operands: readonly Value[],
     resultTypes: readonly Type[],
     /** Change them with `setAttribute`. */
@@ -43,17 +56,28 @@ export class Operation {
     regions: readonly Region[] = NONE,
     successors: readonly Block[] = NONE,
   ) {
-    if (operands.length > 0) this.uses = makeUses(this, operands);
-    if (resultTypes.length > 0) {
-      const results = new Array<Value>(resultTypes.length);
-      for (let i = 0; i < results.length; i++) results[i] = new Value(resultTypes[i], this, i);
-      this.results = results;
-    }
-    if (regions.length > 0) this.regions = regions.map((region) => this.adopt(region));
+    this.location = location;
+    this.makeUses(operands);
+    if (resultTypes.length > 1) this.allResults = this.makeResults(resultTypes);
+    if (resultTypes.length > 0) this.firstResult = this.allResults?.[0] ?? new Value(resultTypes[0], this, 0);
+    if (regions.length > 0) this.regions = regions.map(this.adopt, this);
     if (successors.length > 0) this.successors = [...successors];
     if (successors.length > 0) this.setEdges(true);
-    observer?.remember(() => this.setLinked(false));
+    observer?.remember(this.setLinked.bind(this, false));
     observer?.changed(this);
+  }
+
+  private makeResults(types: readonly Type[]): Value[] {
+    return types.map((type, i) => new Value(type, this, i));
+  }
+
+  private makeUses(operands: readonly Value[]): void {
+    const { length } = operands;
+    const all = length > 2 ? new Array<Use>(length) : undefined;
+    if (all) for (let i = 0; i < length; i++) all[i] = new Use(this, i, operands[i]);
+    this.allUses = all;
+    this.firstUse = all ? all[0] : length > 0 ? new Use(this, 0, operands[0]) : undefined;
+    this.secondUse = all ? all[1] : length > 1 ? new Use(this, 1, operands[1]) : undefined;
   }
 
   private adopt(given: Region): Region {
@@ -67,17 +91,57 @@ export class Operation {
     return this.def.name;
   }
 
-  /** A snapshot. In a hot loop, read `uses`. */
+  get location(): Location {
+    const { origin } = this;
+    return origin instanceof Source ? new SourceLocation(origin, this.offset) : origin;
+  }
+
+  set location(location: Location) {
+    const isInSource = location instanceof SourceLocation;
+    this.origin = isInSource ? location.source : location;
+    this.offset = isInSource ? location.offset : -1;
+  }
+
+  get operandCount(): number {
+    return this.allUses ? this.allUses.length : this.secondUse ? 2 : this.firstUse ? 1 : 0;
+  }
+
+  /** In a hot loop, prefer `use` and `operandCount`. */
+  get uses(): readonly Use[] {
+    const { firstUse, secondUse } = this;
+    return this.allUses ?? (firstUse ? (secondUse ? [firstUse, secondUse] : [firstUse]) : NONE);
+  }
+
+  use(index: number): Use {
+    return (index === 0 ? this.firstUse : index === 1 ? this.secondUse : this.allUses?.[index]) as Use;
+  }
+
+  /** A snapshot. */
   get operands(): Value[] {
-    return this.uses.map((use) => use.value);
+    const values = new Array<Value>(this.operandCount);
+    for (let i = 0; i < values.length; i++) values[i] = this.use(i).value;
+    return values;
   }
 
   operand(index: number): Value {
-    return this.uses[index].value;
+    return this.use(index).value;
+  }
+
+  get resultCount(): number {
+    return this.allResults ? this.allResults.length : this.firstResult ? 1 : 0;
+  }
+
+  /** In a hot loop, prefer `resultAt` and `resultCount`. */
+  get results(): readonly Value[] {
+    return this.allResults ?? (this.firstResult ? [this.firstResult] : NONE);
+  }
+
+  resultAt(index: number): Value {
+    return (index === 0 ? this.firstResult : this.allResults?.[index]) as Value;
   }
 
   get result(): Value {
-    return this.results[0];
+    return this.firstResult as Value;
   }
 
   get parentOp(): Operation | undefined {
@@ -85,8 +149,7 @@ export class Operation {
   }
 
   get isUsed(): boolean {
-    for (const result of this.results) if (result.firstUse) return true;
-    return false;
+    return this.allResults ? this.allResults.some(isUsed) : this.firstResult?.firstUse !== undefined;
   }
 
   has(trait: Trait): boolean {
@@ -156,17 +219,17 @@ export class Operation {
   }
 
   setOperand(index: number, value: Value): void {
-    this.uses[index].set(value);
+    this.use(index).set(value);
   }
 
   /** Replaces the flat operand list. `def.update` changes a named group and keeps the segment sizes right. */
   setOperands(operands: readonly Value[]): void {
-    const previous = this.uses;
+    const { uses: previous, allUses } = this;
     for (const use of previous) use.unlink();
-    this.uses = makeUses(this, operands);
+    this.makeUses(operands);
     observer?.remember(() => {
       for (const use of this.uses) use.unlink();
-      this.uses = previous;
+      [this.allUses, this.firstUse, this.secondUse] = [allUses, previous[0], previous[1]];
       for (const use of previous) use.link();
     });
     observer?.changed(this);
@@ -200,9 +263,9 @@ export class Operation {
   }
 
   private setLinked(linked: boolean): void {
-    for (const use of this.uses) {
-      if (linked) use.link();
-      else use.unlink();
+    for (let i = 0, count = this.operandCount; i < count; i++) {
+      if (linked) this.use(i).link();
+      else this.use(i).unlink();
     }
     this.setEdges(linked);
     this.isErased = !linked;
@@ -220,25 +283,28 @@ export class Operation {
   erase(): void {
     if (this.isErased) throw new InvalidChange(`erased '${this.name}' twice`);
     this.block?.detach(this);
-    this.walkPostOrder((op) => {
-      op.setLinked(false);
-      observer?.remember(() => op.setLinked(true));
-      observer?.erased(op);
-    });
+    if (this.regions.length > 0) this.walkPostOrder(Operation.retire);
+    else Operation.retire(this);
+  }
+
+  private static retire(op: Operation): void {
+    op.setLinked(false);
+    observer?.remember(() => op.setLinked(true));
+    observer?.erased(op);
   }
 
   /** Redirects the uses of each result to the matching value, and erases the op. */
   replaceWith(values: readonly Value[]): void {
-    if (values.length !== this.results.length)
-      throw new InvalidChange(`replaced ${this.results.length} results with ${values.length} values`);
-    for (let i = 0; i < values.length; i++) this.results[i].replaceUsesWith(values[i]);
+    if (values.length !== this.resultCount)
+      throw new InvalidChange(`replaced ${this.resultCount} results with ${values.length} values`);
+    for (let i = 0; i < values.length; i++) this.resultAt(i).replaceUsesWith(values[i]);
     this.erase();
   }
 
   /** Visits this op and then those inside it. `visit` may erase the op that it is given. */
   walk(visit: (op: Operation) => void): void {
     visit(this);
-    if (!this.isErased) for (const region of this.regions) region.walk(visit);
+    if (!this.isErased && this.regions.length > 0) for (const region of this.regions) region.walk(visit);
   }
 
   /** Visits the ops inside and then this one. `visit` may erase the op that it is given. */
@@ -251,10 +317,4 @@ export class Operation {
         }
     visit(this);
   }
-}
-
-function makeUses(owner: Operation, operands: readonly Value[]): Use[] {
-  const uses = new Array<Use>(operands.length);
-  for (let i = 0; i < uses.length; i++) uses[i] = new Use(owner, i, operands[i]);
-  return uses;
 }

@@ -47,9 +47,9 @@ export function symbolIn(table: Operation, name: string): Operation | undefined 
 
 /** What `symbol` means at `user`. */
 export function lookupSymbol(user: Operation, symbol: string | SymbolRefAttr): Operation | undefined {
-  let found = user.findParent((parent) => parent.has("symbolTable"));
+  let found = user.findParent((parent) => parent.def.is.symbolTable);
   for (const name of typeof symbol === "string" ? [symbol] : symbol.path)
-    found = found?.has("symbolTable") ? symbolIn(found, name) : undefined;
+    found = found?.def.is.symbolTable ? symbolIn(found, name) : undefined;
   return found;
 }
 
@@ -59,7 +59,7 @@ export function walkSymbolScope(table: Operation, visit: (op: Operation) => void
     for (let block = region.entry; block; block = block.next)
       for (let op = block.first; op; op = op.next) {
         visit(op);
-        if (op.regions.length > 0 && !op.has("symbolTable")) walkSymbolScope(op, visit);
+        if (op.regions.length > 0 && !op.def.is.symbolTable) walkSymbolScope(op, visit);
       }
 }
 
@@ -70,10 +70,11 @@ export function verifySymbolOp(op: Operation): Verdict {
   if (visibility === "public" && op.ask("callableBody")?.isEmpty)
     return "symbol declaration cannot have public visibility";
   const parent = op.parentOp;
-  return parent?.def.isRegistered && !parent.has("symbolTable") && "symbol's parent must have the SymbolTable trait";
+  return parent?.def.isRegistered && !parent.def.is.symbolTable && "symbol's parent must have the SymbolTable trait";
 }
 
-export function verifySymbolTable(table: Operation): Verdict {
+/** `users` are the ops in its scope that refer to symbols. */
+export function verifySymbolTable(table: Operation, users: readonly Operation[]): Verdict {
   const symbols = indexSymbols(table);
   for (let op = table.regions[0].entry?.first; op; op = op.next) {
     const name = symbolName(op);
@@ -84,13 +85,10 @@ export function verifySymbolTable(table: Operation): Verdict {
     }
   }
   let problem: Verdict;
-  walkSymbolScope(table, (op) => {
-    const { spec } = op.def;
-    if (!problem && spec.verifySymbols)
-      problem = toDiagnostic(
-        op,
-        spec.verifySymbols(op.def.view(op), (symbol) => lookupSymbol(op, symbol)),
-      );
-  });
+  for (const op of users)
+    problem ??= toDiagnostic(
+      op,
+      op.def.spec.verifySymbols?.(op.def.view(op), (symbol) => lookupSymbol(op, symbol)),
+    );
   return problem;
 }

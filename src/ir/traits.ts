@@ -1,7 +1,7 @@
 import type { Verdict } from "./diagnostics.ts";
 import { sameItems } from "./lists.ts";
 import type { Operation } from "./operation.ts";
-import { verifySymbolOp, verifySymbolTable } from "./symbols.ts";
+import { verifySymbolOp } from "./symbols.ts";
 import {
   elementOf,
   haveCompatibleShapes,
@@ -74,7 +74,7 @@ function verifyElementwise(op: Operation): Verdict {
   if (operands.length === 0)
     return results.length > 0 && "if a result is non-scalar, then at least one operand must be non-scalar";
   if (results.length === 0) return "if an operand is non-scalar, then there must be at least one non-scalar result";
-  if (results.length !== op.results.length) return "if an operand is non-scalar, then all results must be non-scalar";
+  if (results.length !== op.resultCount) return "if an operand is non-scalar, then all results must be non-scalar";
   const types = [...operands, ...results];
   const agree = types.every((type) => type.constructor === types[0].constructor) && shapesAgree(types);
   return !agree && "all non-scalar operands/results must have the same shape and base type";
@@ -129,6 +129,3 @@ export const TYPE_CHECKS: Checks = {
   sameOperandsAndResultElementType: (op) =>
     new Set(allTypes(op).map(elementOf)).size > 1 && "requires the same element type for all operands and results",
 };
-
-/** Checked after the ops inside, by a full verification only. */
-export const SCOPE_CHECKS: Checks = { symbolTable: verifySymbolTable };

@@ -12,7 +12,8 @@ import { verifyDiscardableAttributes } from "./discardable-attributes.ts";
 import { dominates, isReachable } from "./dominance.ts";
 import { unknownLocation } from "./location.ts";
 import type { Operation } from "./operation.ts";
-import { SCOPE_CHECKS } from "./traits.ts";
+import { perDefinition } from "./per-definition.ts";
+import { verifySymbolTable } from "./symbols.ts";
 import type { Use } from "./value.ts";
 import { verifyAgainstRegions, verifyOwnParts } from "./verify-op.ts";
 
@@ -32,7 +33,7 @@ export function verifyBlockEnd(block: Block): Problem {
   }
   if (last.successors.some((successor) => successor.region !== block.region))
     return opError(last, "branching to block of a different region");
-  if (!last.def.isRegistered || last.has("terminator") || mayLackTerminator(block)) return undefined;
+  if (!last.def.isRegistered || last.def.is.terminator || mayLackTerminator(block)) return undefined;
   return plainError(last, `block with no terminator, has '${last.name}'`);
 }
 
@@ -50,7 +51,7 @@ export function crossedIsolation({ owner, value }: Use): Operation | undefined {
   const home = value.block?.region;
   for (let op: Operation | undefined = owner; op && op.block?.region !== home; ) {
     op = op.parentOp;
-    if (op?.def.traits.has("isolatedFromAbove")) return op;
+    if (op?.def.is.isolatedFromAbove) return op;
   }
   return undefined;
 }
@@ -101,14 +102,23 @@ function verifyDominance(uses: readonly Use[]): Problem {
   return wrong && dominanceError(wrong);
 }
 
-/** Adds the uses inside `op` that are not local to `distant`, except those of ops that are isolated from above. */
-function verifyStructure(op: Operation, distant: Use[]): Problem {
-  const { spec } = op.def;
-  let problem =
-    verifyDiscardableAttributes(op) ??
-    verifyOwnParts(op) ??
-    (spec.verifyScope && toDiagnostic(op, spec.verifyScope(op.def.view(op))));
+const scopeHooksOf = perDefinition(({ spec }) => ({ check: spec.verifyScope, usesSymbols: "verifySymbols" in spec }));
+
+/**
+ * Adds the uses inside `op` that are not local to `distant`, except those of ops that are isolated from above, and the
+ * ops that refer to symbols of an enclosing table to `symbolUsers`.
+ */
+function verifyStructure(op: Operation, distant: Use[], symbolUsers: Operation[]): Problem {
+  const { check, usesSymbols } = scopeHooksOf(op.def);
+  if (usesSymbols) symbolUsers.push(op);
+  const problem =
+    verifyDiscardableAttributes(op) ?? verifyOwnParts(op) ?? (check && toDiagnostic(op, check(op.def.view(op))));
   if (problem || op.regions.length === 0) return problem;
+  return verifyInside(op, distant, op.def.is.symbolTable ? [] : symbolUsers);
+}
+
+function verifyInside(op: Operation, distant: Use[], symbolUsers: Operation[]): Problem {
+  let problem: Problem;
   const isolated: Operation[] = [];
   for (const region of op.regions) {
     problem ??= verifyRegionShape(region, op);
@@ -116,23 +126,27 @@ function verifyStructure(op: Operation, distant: Use[]): Problem {
       for (let inner = block.first; inner && !problem; inner = inner.next) {
         if (inner.next && inner.successors.length > 0)
           return plainError(inner, "operation with block successors must terminate its parent block");
-        for (const use of inner.uses) if (!isLocal(use)) distant.push(use);
-        if (inner.regions.length > 0 && inner.has("isolatedFromAbove")) isolated.push(inner);
-        else problem = verifyStructure(inner, distant);
+        for (let i = 0; i < inner.operandCount; i++) if (!isLocal(inner.use(i))) distant.push(inner.use(i));
+        if (inner.regions.length > 0 && inner.def.is.isolatedFromAbove) isolated.push(inner);
+        else problem = verifyStructure(inner, distant, symbolUsers);
       }
       problem ??= verifyBlockEnd(block);
     }
   }
-  for (const inner of isolated) problem ??= findProblem(inner);
-  if (op.has("isolatedFromAbove")) problem ??= verifyIsolation(distant);
-  for (const trait of op.def.traits) problem ??= toDiagnostic(op, SCOPE_CHECKS[trait]?.(op));
+  for (const inner of isolated) problem ??= verifyApart(inner, symbolUsers);
+  if (op.def.is.isolatedFromAbove) problem ??= verifyIsolation(distant);
+  if (op.def.is.symbolTable) problem ??= toDiagnostic(op, verifySymbolTable(op, symbolUsers));
   return problem ?? verifyAgainstRegions(op);
+}
+
+function verifyApart(op: Operation, symbolUsers: Operation[]): Problem {
+  const distant: Use[] = [];
+  return verifyStructure(op, distant, symbolUsers) ?? verifyDominance(distant);
 }
 
 /** The first fault in `op` and all that it holds. */
 export function findProblem(op: Operation): Problem {
-  const distant: Use[] = [];
-  return verifyStructure(op, distant) ?? verifyDominance(distant);
+  return verifyApart(op, []);
 }
 
 /** Throws a `DiagnosticError` unless `op` and all that it holds are valid. */

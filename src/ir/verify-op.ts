@@ -69,8 +69,8 @@ function checkSegments(op: Operation): Verdict {
     return `'${SEGMENT_SIZES}' attribute for specifying operand segments must have ${groups.length} elements, but got ${sizes.numbers.length}`;
   if (sizes.numbers.some((size) => size < 0)) return `'${SEGMENT_SIZES}' attribute cannot have negative elements`;
   const total = sizes.numbers.reduce((sum, size) => sum + size, 0);
-  if (total !== op.uses.length)
-    return `operand count (${op.uses.length}) does not match with the total size (${total}) specified in attribute '${SEGMENT_SIZES}'`;
+  if (total !== op.operandCount)
+    return `operand count (${op.operandCount}) does not match with the total size (${total}) specified in attribute '${SEGMENT_SIZES}'`;
   const wrong = groups.find((group, i) => group.arity === "single" && sizes.numbers[i] !== 1);
   return wrong && `requires exactly one '${wrong.name}' operand`;
 }
@@ -96,7 +96,7 @@ export function checkAttribute(def: AnyOpDef, slot: number, attribute: Attribute
 
 function typeCheck(role: "operand" | "result", groups: Groups): Check {
   return (op) => {
-    const total = role === "operand" ? op.uses.length : op.results.length;
+    const total = role === "operand" ? op.operandCount : op.resultCount;
     const segments = role === "operand" ? op.def.segmentSizes(op) : undefined;
     let at = 0;
     for (let group = 0; group < groups.list.length; group++) {
@@ -105,7 +105,7 @@ function typeCheck(role: "operand" | "result", groups: Groups): Check {
       if (arity === "optional" && size > 1)
         return `${role} group starting at #${at} requires 0 or 1 element, but found ${size}`;
       for (const end = at + size; at < end; at++) {
-        const { type } = role === "operand" ? op.uses[at].value : op.results[at];
+        const { type } = role === "operand" ? op.operand(at) : op.resultAt(at);
         if (!constraint.test(type))
           return `${role} #${at} must be ${arity === "variadic" ? "variadic of " : ""}${constraint.summary}, but got '${type}'`;
       }
@@ -117,11 +117,11 @@ function typeCheck(role: "operand" | "result", groups: Groups): Check {
 function typesAt(op: Operation, { part, index }: TypeSlot): readonly Type[] {
   if (part === "results")
     return op.def.resultGroups.flexibleCount === 0
-      ? op.results[index].type.alone
+      ? op.resultAt(index).type.alone
       : typesOf(op.def.resultsOf(op, index));
   if (part === "operands")
     return op.def.operandGroups.flexibleCount === 0
-      ? op.uses[index].value.type.alone
+      ? op.operand(index).type.alone
       : typesOf(op.def.operandsOf(op, index));
   const type = op.properties[index]?.type;
   return type?.alone ?? [];
@@ -199,9 +199,11 @@ function collectChecks(def: AnyOpDef): Check[] {
   const traits = [...def.traits];
   const checks: (Check | undefined | false)[] = [
     countCheck("regions", regionSlots.length, lists(regionSlots), (op) => op.regions.length),
-    ofSignature(countCheck("results", resultGroups.list.length, resultGroups.flexibleCount, (op) => op.results.length)),
+    ofSignature(countCheck("results", resultGroups.list.length, resultGroups.flexibleCount, (op) => op.resultCount)),
     countCheck("successors", successorSlots.length, lists(successorSlots), (op) => op.successors.length),
-    ofSignature(countCheck("operands", operandGroups.list.length, operandGroups.flexibleCount, (op) => op.uses.length)),
+    ofSignature(
+      countCheck("operands", operandGroups.list.length, operandGroups.flexibleCount, (op) => op.operandCount),
+    ),
     def.segmentSlot >= 0 && ofSignature(checkSegments),
     spec.parents && checkParent,
     ...traits.map((trait) => STRUCTURAL_CHECKS[trait]),
@@ -232,12 +234,12 @@ class Checks {
     this.beyondSignature = this.all.filter((check) => !signatureChecks.has(check));
   }
 
-  private hasValidSignature({ uses, results, properties }: Operation): boolean {
+  private hasValidSignature(op: Operation): boolean {
+    const { operandCount, resultCount, properties } = op;
     const { validOperands, validResults, validProperties } = this;
-    if (!validProperties || uses.length !== validOperands.length || results.length !== validResults.length)
-      return false;
-    for (let i = 0; i < uses.length; i++) if (uses[i].value.type !== validOperands[i]) return false;
-    for (let i = 0; i < results.length; i++) if (results[i].type !== validResults[i]) return false;
+    if (!validProperties || operandCount !== validOperands.length || resultCount !== validResults.length) return false;
+    for (let i = 0; i < operandCount; i++) if (op.operand(i).type !== validOperands[i]) return false;
+    for (let i = 0; i < resultCount; i++) if (op.resultAt(i).type !== validResults[i]) return false;
     return properties === validProperties || sameItems(properties, validProperties);
   }
 

@@ -118,7 +118,7 @@ export class ConstantAnalysis {
   }
 
   private visitPlain(op: Operation): void {
-    if (op.results.length === 0) return;
+    if (op.resultCount === 0) return;
     const folded = op.has("constant") ? [op.result] : this.foldOnFacts(op);
     for (const result of op.results) {
       const outcome = folded?.[result.index];

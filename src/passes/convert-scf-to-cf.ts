@@ -82,7 +82,7 @@ const lowerIf = rule("if-to-branches", scf.If, {
   match: always,
   rewrite(_, b, { op, condition }) {
     const [head, join] = splitAt(op);
-    if (op.results.length > 0) b.atEnd(join).create(cf.Branch, { dest: join.splitBefore(op) });
+    if (op.resultCount > 0) b.atEnd(join).create(cf.Branch, { dest: join.splitBefore(op) });
     const [trueDest, falseDest] = op.regions.map((region) => (region.isEmpty ? join : spliceRegion(region, join)));
     b.atEnd(head).create(cf.CondBranch, { condition, trueDest, falseDest });
     replaceWithArguments(op, join);

@@ -39,7 +39,7 @@ class Eliminator {
   }
 
   private visitOp(op: Operation): void {
-    if (op.has("terminator")) return;
+    if (op.def.is.terminator) return;
     if (isDead(op)) {
       this.dead.push(op);
       return;
@@ -69,7 +69,7 @@ class Eliminator {
       next = op.next;
       if (op.regions.length > 0) {
         const inner =
-          op.has("isolatedFromAbove") || op.has("modifiesBody") || !op.def.isRegistered
+          op.def.is.isolatedFromAbove || op.has("modifiesBody") || !op.def.isRegistered
             ? new Eliminator(this.rewriter, this.dead)
             : this;
         for (const region of op.regions) inner.visitRegion(region);

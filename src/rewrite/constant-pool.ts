@@ -14,7 +14,7 @@ declare module "../ir/op-spec.ts" {
 export function constantHome(region: Region, root: Operation): Region {
   let home = region;
   for (let owner = home.parentOp; owner?.block?.region && owner !== root; owner = home.parentOp) {
-    if (!owner.def.isRegistered || owner.has("isolatedFromAbove") || owner.ask("keepsConstants")) break;
+    if (!owner.def.isRegistered || owner.def.is.isolatedFromAbove || owner.ask("keepsConstants")) break;
     home = owner.block.region;
   }
   return home;

@@ -63,9 +63,9 @@ function mapNumbers(type: Type, operands: readonly Attribute[], compute: NumberF
   return elements && DenseElementsAttr.fromAttributes(type, elements);
 }
 
-function constantOperands({ uses }: Operation): Attribute[] | undefined {
-  for (const { value } of uses) if (!value.definingOp?.has("constant")) return undefined;
-  return allDefined(uses.map(({ value }) => constantAttribute(value)));
+function constantOperands(op: Operation): Attribute[] | undefined {
+  for (let i = 0; i < op.operandCount; i++) if (!op.operand(i).definingOp?.def.is.constant) return undefined;
+  return allDefined(op.operands.map(constantAttribute));
 }
 
 /** Computes a fold's one result from constant operands, element by element and bit for bit. */
@@ -99,19 +99,19 @@ const propagatingNaN =
 function evaluateOnData(op: Operation, operands: readonly Attribute[]): Attribute[] | undefined {
   const element = elementEvaluator(op);
   if (operands.some(hasMarkedNaN)) {
-    if (!element || op.results.length !== 1) return undefined;
+    if (!element || op.resultCount !== 1) return undefined;
     const { type } = op.result;
     return allDefined([mapNumbers(type, operands, propagatingNaN(element, elementOf(type)))]);
   }
   const uniform = element && allDefined(operands.map((each) => numberIn(each)?.value));
   if (element && uniform)
     return allDefined(
-      element(uniform).map((value, i) => (value === poison ? undefined : numberAttribute(op.results[i].type, value))),
+      element(uniform).map((value, i) => (value === poison ? undefined : numberAttribute(op.resultAt(i).type, value))),
     );
   const results: readonly Data[] | Jump = evaluatorOf(op)(operands.map(dataOfAttribute), NO_MACHINE);
   return results instanceof Jump
     ? undefined
-    : allDefined(results.map((data, i) => attributeOfData(data, op.results[i].type)));
+    : allDefined(results.map((data, i) => attributeOfData(data, op.resultAt(i).type)));
 }
 
 /** The results of `op` on constant operands, by its meaning. Nothing where that is poison or undefined behaviour. */
@@ -135,8 +135,8 @@ function foldsByEvaluation(op: Operation): boolean {
   return typeof wanted === "function" ? wanted(op.def.view(op)) : (wanted ?? evaluateElement !== undefined);
 }
 
-function hasPoisonOperand({ uses }: Operation): boolean {
-  for (const { value } of uses) if (isPoison(value)) return true;
+function hasPoisonOperand(op: Operation): boolean {
+  for (let i = 0; i < op.operandCount; i++) if (isPoison(op.operand(i))) return true;
   return false;
 }
 
@@ -156,7 +156,7 @@ export function foldOp(op: Operation): readonly FoldResult[] | undefined {
   const folded = spec.fold?.(op.def.view(op)) as Folded | Folded[] | undefined | false;
   if (folded !== undefined && folded !== false && !mixesShapes(op)) {
     const results = (Array.isArray(folded) ? folded : [folded]).map((result, i) =>
-      result instanceof Value || result instanceof Attribute ? result : numberAttribute(op.results[i].type, result),
+      result instanceof Value || result instanceof Attribute ? result : numberAttribute(op.resultAt(i).type, result),
     );
     return results.some((result) => result instanceof Value && result.definingOp === op)
       ? undefined
@@ -186,7 +186,7 @@ export function foldChange(context: Context, op: Operation): Change | undefined 
   if (!results) return undefined;
   const build = (b: Builder): (Value | undefined)[] =>
     results.map((result, i) =>
-      result instanceof Value ? result : materializeConstant(context, op.def.dialect, b, result, op.results[i].type),
+      result instanceof Value ? result : materializeConstant(context, op.def.dialect, b, result, op.resultAt(i).type),
     );
   if (results.every((result) => result instanceof Value)) return () => op.replaceWith(results);
   const staging = new Block();

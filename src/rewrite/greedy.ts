@@ -55,7 +55,7 @@ const isBranch = (op: Operation): boolean => op.successors.length > 0;
 
 /** Only graph regions and unreachable code allow this, and rules need not end on it. */
 function usesOwnResult(op: Operation): boolean {
-  for (const { value } of op.uses) if (value.definingOp === op) return true;
+  for (let i = 0; i < op.operandCount; i++) if (op.operand(i).definingOp === op) return true;
   return false;
 }
 
@@ -126,7 +126,7 @@ class GreedyDriver {
     if (usesOwnResult(op)) return;
     let current: Rule | undefined;
     try {
-      const fold = op.has("constant") ? undefined : foldChange(this.rewriter.context, op);
+      const fold = op.def.is.constant ? undefined : foldChange(this.rewriter.context, op);
       if (fold && this.apply(`${op.name}.fold`, op, fold)) return;
       const commute = commuteChange(op);
       if (commute && this.apply("constants-last", op, commute)) return;
@@ -166,7 +166,7 @@ class GreedyDriver {
   private fillWorklist(ops: readonly Operation[]): void {
     const constants = new ConstantPool(this.rewriter, this.root);
     for (const op of ops) {
-      const value = op.has("constant") && !op.isErased ? op.ask("constantValue") : undefined;
+      const value = op.def.is.constant && !op.isErased ? op.ask("constantValue") : undefined;
       if (!value || constants.add(op, value)) this.push(op);
     }
     if (this.options.topDown ?? true) this.worklist.reverse();
@@ -214,7 +214,7 @@ class GreedyDriver {
   private settleIsolatedOps(): boolean {
     let converged = true;
     for (const op of this.root.regions[0].entry?.ops ?? []) {
-      if (op.isErased || !op.has("isolatedFromAbove")) continue;
+      if (op.isErased || !op.def.is.isolatedFromAbove) continue;
       if (!new GreedyDriver(this.rewriter, op, this.rules, this.options).run()) converged = false;
       this.settled.add(op);
     }
@@ -224,7 +224,7 @@ class GreedyDriver {
   /** Gives whether a sweep changed nothing. */
   run(): boolean {
     const { maxIterations = 10, maxRewrites = Infinity } = this.options;
-    const innerConverged = !this.root.has("symbolTable") || maxRewrites !== Infinity || this.settleIsolatedOps();
+    const innerConverged = !this.root.def.is.symbolTable || maxRewrites !== Infinity || this.settleIsolatedOps();
     for (let sweeps = maxIterations; sweeps > 0; sweeps--) if (!this.sweep()) return innerConverged;
     return false;
   }

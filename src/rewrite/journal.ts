@@ -45,7 +45,7 @@ export class Journal implements Observer {
 
   erased(op: Operation): void {
     this.erasedOps.push(op);
-    for (const use of op.uses) this.released.push(use.value);
+    for (let i = 0; i < op.operandCount; i++) this.released.push(op.operand(i));
   }
 
   retired(value: Value): void {

@@ -23,7 +23,7 @@ function isCheapToCheck({ value, owner }: Use): boolean {
 
 function checkUse(use: Use): Problem {
   const { owner, value } = use;
-  if (owner.isErased || owner.uses[use.index] !== use) return undefined;
+  if (owner.isErased || owner.use(use.index) !== use) return undefined;
   if (value.definingOp?.isErased) return opError(owner, `uses the result of the erased op '${value.definingOp.name}'`);
   if (isCheapToCheck(use) && !dominates(value, owner) && (!owner.block || isReachable(owner.block)))
     return dominanceError(use);
@@ -42,7 +42,7 @@ function checkUsers(values: readonly Value[]): Problem {
 
 function checkOperands(op: Operation): Problem {
   let problem: Problem;
-  for (const use of op.uses) problem ??= checkUse(use);
+  for (let i = 0; i < op.operandCount; i++) problem ??= checkUse(op.use(i));
   return problem;
 }
 
@@ -51,11 +51,11 @@ function checkAltered(op: Operation, root: Operation): Problem {
   if (!root.contains(op)) return opError(op, "was left outside the program");
   const problem = verifyOwnParts(op) ?? checkOperands(op);
   if (problem) return problem;
-  const holder = op.has("terminator") ? op.parentOp : undefined;
+  const holder = op.def.is.terminator ? op.parentOp : undefined;
   const blockEnd = op.next || !op.block ? undefined : verifyBlockEnd(op.block);
   return (
     blockEnd ??
-    (op.previous?.has("terminator") ? verifyOwnParts(op.previous) : undefined) ??
+    (op.previous?.def.is.terminator ? verifyOwnParts(op.previous) : undefined) ??
     (holder && verifyOwnParts(holder))
   );
 }
@@ -100,7 +100,7 @@ export function checkRewrite(journal: Journal, root: Operation): Problem {
     problem ??= checkUsers(block.arguments);
   }
   for (const op of journal.altered)
-    problem ??= checkAgainstRegions(op) ?? (op.has("terminator") ? checkAgainstRegions(op.parentOp) : undefined);
+    problem ??= checkAgainstRegions(op) ?? (op.def.is.terminator ? checkAgainstRegions(op.parentOp) : undefined);
   for (const block of journal.reshapedBlocks) problem ??= checkAgainstRegions(block.parentOp);
   return problem;
 }

@@ -20,7 +20,7 @@ function shapeOf(block: Block, order: ReadonlyMap<Block, number>): string | unde
     defined.map(({ type }) => type.id),
     ops.map((op) => [
       op.name,
-      op.results.length,
+      op.resultCount,
       op.attributes.id,
       op.properties.map((property) => property?.id),
       op.operands.map((value) => numbers.get(value) ?? [value.type.id]),

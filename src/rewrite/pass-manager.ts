@@ -45,13 +45,13 @@ export class PassManager {
       if ("pass" in step) this.runPass(step, op);
       else
         for (const inner of op.regions.flatMap((region) => region.blocks).flatMap((block) => block.ops))
-          if (step.anchor === "any" ? inner.has("isolatedFromAbove") : inner.name === step.anchor)
+          if (step.anchor === "any" ? inner.def.is.isolatedFromAbove : inner.name === step.anchor)
             this.runNested(step, inner);
     }
   }
 
   private runNested(pipeline: Pipeline, op: Operation): void {
-    if (!op.has("isolatedFromAbove")) {
+    if (!op.def.is.isolatedFromAbove) {
       const kind = op.def.isRegistered ? "operation not marked as 'IsolatedFromAbove'" : "unregistered operation";
       throw new DiagnosticError(opError(op, `trying to schedule a pass on an ${kind}`));
     }

@@ -46,8 +46,9 @@ export class ByteTable<Entry extends Slice> {
     return entry;
   }
 
+  /** Names that are numbered in turn get buckets that lie together, and so stay in the cache. */
   private bucketOf(hash: number): number {
-    return (Math.imul(hash, 0x9e3779b1) >>> 8) & (this.buckets.length - 1);
+    return (hash + (hash >> 12)) & (this.buckets.length - 1);
   }
 
   private link(entry: Entry): void {

@@ -50,12 +50,12 @@ function printRegion(p: OpPrinter, op: Operation, region: Region): void {
 function printValues(p: OpPrinter, op: Operation, { kind, index, isType }: Variable): void {
   const isOperand = kind === "operand";
   const groups = isOperand ? op.def.operandGroups : op.def.resultGroups;
-  const total = isOperand ? op.uses.length : op.results.length;
+  const total = isOperand ? op.operandCount : op.resultCount;
   const segments = isOperand ? op.def.segmentSizes(op) : undefined;
   const start = index < 0 ? 0 : groups.start(index, total, segments);
   const end = index < 0 ? total : start + groups.size(index, total, segments);
   for (let i = start; i < end; i++) {
-    const value = isOperand ? op.uses[i].value : op.results[i];
+    const value = isOperand ? op.operand(i) : op.resultAt(i);
     if (i > start) p.write(", ");
     if (isType) p.type(value.type);
     else p.operand(value);

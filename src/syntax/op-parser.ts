@@ -11,6 +11,7 @@ import { AttributeParser } from "./attribute-parser.ts";
 import { parseWithFormat } from "./format-parser.ts";
 import { genericDefinition } from "./generic-definition.ts";
 import { NameScopes, type OperandRef } from "./name-scopes.ts";
+import { OpCache } from "./op-cache.ts";
 import { syntaxOf } from "./op-syntax.ts";
 import { parseLocation } from "./parse-location.ts";
 import { propertiesFrom } from "./properties.ts";
@@ -30,6 +31,8 @@ export interface ArgumentRef {
 /** Parses ops, regions and blocks. An op's `parse` method gets one. */
 export class OpParser extends AttributeParser {
   private readonly names = new NameScopes(this);
+  private readonly knownOps = new OpCache(this);
+  private namesRead = 0;
   private readonly deferredLocations: (() => void)[] = [];
   private defaultDialect = "builtin";
   /** The op whose custom form is being read, and where its name is. */
@@ -49,6 +52,7 @@ export class OpParser extends AttributeParser {
   private valueName(): OperandRef {
     const { offset } = this;
     if (!this.at("%")) this.failExpected("SSA operand");
+    this.namesRead++;
     return { word: this.prefixedName("SSA"), number: 0, offset };
   }
 
@@ -220,14 +224,20 @@ export class OpParser extends AttributeParser {
     const start = this.offset;
     const bindings = this.at("%") ? this.resultBindings() : undefined;
     this.customOp = undefined;
-    const op = this.atKeyword
-      ? this.customOperation()
-      : this.at('"')
-        ? this.genericOperation()
-        : this.failExpected("operation name in quotes");
+    const op = this.knownOps.find() ?? this.newOperation();
     const location = this.trailingLocation();
     if (location) this.applyLocation(location, op);
     if (bindings) this.bindResults(op, bindings, start);
+    return op;
+  }
+
+  private newOperation(): Operation {
+    const { offset, namesRead } = this;
+    const isGeneric = this.at('"');
+    if (!isGeneric && !this.atKeyword) this.failExpected("operation name in quotes");
+    const op = isGeneric ? this.genericOperation() : this.customOperation();
+    // A short name means another op under another default dialect.
+    if (isGeneric || this.at(op.name, offset)) this.knownOps.add(op, this.namesRead - namesRead);
     return op;
   }
 
@@ -251,11 +261,11 @@ export class OpParser extends AttributeParser {
   private bindResults(op: Operation, bindings: readonly OperandRef[], start: number): void {
     let count = 0;
     for (let i = 0; i < bindings.length; i++) count += bindings[i].number;
-    if (op.results.length === 0) this.fail("cannot name an operation with no results", start);
-    if (count !== op.results.length)
-      this.fail(`operation defines ${op.results.length} results but was provided ${count} to bind`, start);
+    if (op.resultCount === 0) this.fail("cannot name an operation with no results", start);
+    if (count !== op.resultCount)
+      this.fail(`operation defines ${op.resultCount} results but was provided ${count} to bind`, start);
     for (let i = 0, next = 0; i < bindings.length; next += bindings[i++].number)
-      this.names.define(bindings[i], op.results[next], bindings[i].number);
+      this.names.define(bindings[i], op.resultAt(next), bindings[i].number);
   }
 
   private customDef(): AnyOpDef {

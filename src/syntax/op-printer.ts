@@ -127,7 +127,7 @@ export class OpPrinter extends ByteWriter {
   }
 
   operand(value: Value): void {
-    if (value.label === -1 || (value.definingOp?.results.length ?? 1) > 1) this.write(this.nameOf(value));
+    if (value.label === -1 || (value.definingOp?.resultCount ?? 1) > 1) this.write(this.nameOf(value));
     else this.label(value);
   }
 
@@ -286,14 +286,15 @@ export class OpPrinter extends ByteWriter {
     this.defaultDialect = outerDialect;
   }
 
-  private resultNames({ results }: Operation): void {
-    for (let first = 0, end = 1; first < results.length; first = end++) {
-      while (end < results.length && numberInGroup(results[end]) > 0) end++;
+  private resultNames(op: Operation): void {
+    const count = op.resultCount;
+    for (let first = 0, end = 1; first < count; first = end++) {
+      while (end < count && numberInGroup(op.resultAt(end)) > 0) end++;
       if (first > 0) this.write(", ");
-      this.label(results[first]);
+      this.label(op.resultAt(first));
       if (end - first > 1) this.write(`:${end - first}`);
     }
-    if (results.length > 0) this.write(" = ");
+    if (count > 0) this.write(" = ");
   }
 
   private isGeneric({ def }: Operation): boolean {
@@ -333,8 +334,8 @@ export class OpPrinter extends ByteWriter {
         for (const argument of block.arguments) this.argument(argument);
         for (let inner = block.first; inner; inner = inner.next) this.noteAliases(inner);
       }
-    for (let i = 0; i < op.uses.length; i++) this.type(op.uses[i].value.type);
-    for (let i = 0; i < op.results.length; i++) this.type(op.results[i].type);
+    for (let i = 0; i < op.operandCount; i++) this.type(op.operand(i).type);
+    for (let i = 0; i < op.resultCount; i++) this.type(op.resultAt(i).type);
     for (const [, value] of [...op.namedProperties, ...genericAttributes(op)].sort(compareNames)) this.attribute(value);
   }
 

@@ -49,6 +49,8 @@ export class Scanner {
   offset: number;
   /** The end of the last token. */
   previousEnd: number;
+  /** The end of the word that was looked at last. */
+  wordEnd = 0;
   private readonly words: ByteTable<Word>;
   private depth = 0;
 
@@ -65,16 +67,21 @@ export class Scanner {
 
   /** Ends the current token at `end`, and skips spaces and comments. */
   advanceTo(end: number): void {
+    this.previousEnd = end;
+    this.offset = this.skipSpaces(end);
+  }
+
+  /** The offset of the first token from `from` on. */
+  skipSpaces(from: number): number {
     const { bytes } = this;
     const { length } = bytes;
-    let at = end;
+    let at = from;
     while (at < length) {
       if (CLASSES[bytes[at]] === SPACE) at++;
       else if (bytes[at] !== SLASH || bytes[at + 1] !== SLASH) break;
       else while (at < length && bytes[at] !== NEWLINE) at++;
     }
-    this.previousEnd = end;
-    this.offset = at;
+    return at;
   }
 
   /** The byte at `at`, or 0 past the end. */
@@ -131,9 +138,9 @@ export class Scanner {
     return result;
   }
 
-  /** Whether punctuation or a whole keyword comes next. */
-  at(token: string): boolean {
-    const { offset, bytes } = this;
+  /** Whether punctuation or a whole keyword comes next, or at `offset`. */
+  at(token: string, offset: number = this.offset): boolean {
+    const { bytes } = this;
     const end = offset + token.length;
     if (end > bytes.length) return false;
     for (let i = 0; i < token.length; i++) if (bytes[offset + i] !== token.charCodeAt(i)) return false;
@@ -153,9 +160,9 @@ export class Scanner {
     this.failExpected(`'${token}'${context}`);
   }
 
-  /** The word from here through the bytes of class `continuing`, without consuming it. */
-  private wordHere(continuing: number): Word {
-    const { bytes, offset } = this;
+  /** The word from `offset` through the bytes of class `continuing`, without consuming it. */
+  private wordAt(offset: number, continuing: number): Word {
+    const { bytes } = this;
     let hash = bytes[offset];
     let end = offset + 1;
     for (; end < bytes.length && CLASSES[bytes[end]] & continuing; end++)
@@ -163,8 +170,6 @@ export class Scanner {
     this.wordEnd = end;
     return this.words.find(offset, end, hash) ?? this.words.add(new Word(offset, end, hash));
   }
-
-  private wordEnd = 0;
 
   textOf(word: Word): string {
     word.text ??= this.slice(word.start, word.end);
@@ -198,11 +203,11 @@ export class Scanner {
 
   /** The next keyword, without consuming it. */
   peekKeyword(): string | undefined {
-    return this.atKeyword ? this.textOf(this.wordHere(IN_KEYWORD)) : undefined;
+    return this.atKeyword ? this.textOf(this.wordAt(this.offset, IN_KEYWORD)) : undefined;
   }
 
   keywordWord(): Word {
-    const word = this.wordHere(IN_KEYWORD);
+    const word = this.wordAt(this.offset, IN_KEYWORD);
     this.advanceTo(this.wordEnd);
     return word;
   }
@@ -221,11 +226,14 @@ export class Scanner {
 
   /** A name that begins with `%`, `^`, `#` or `!`, prefix included. */
   prefixedName(what: string): Word {
-    const first = CLASSES[this.byteAt(this.offset + 1)];
-    if (!(first & IN_NAME)) this.fail(`invalid ${what} name`);
-    const word = this.wordHere(first & DIGIT ? DIGIT : IN_NAME);
+    const word = this.prefixedNameAt(this.offset) ?? this.fail(`invalid ${what} name`);
     this.advanceTo(this.wordEnd);
     return word;
+  }
+
+  prefixedNameAt(offset: number): Word | undefined {
+    const first = CLASSES[this.byteAt(offset + 1)];
+    return first & IN_NAME ? this.wordAt(offset, first & DIGIT ? DIGIT : IN_NAME) : undefined;
   }
 
   /** `@name` or `@"name"`, without the `@`. */

@@ -43,16 +43,16 @@ class Namer {
   }
 
   nameResults(op: Operation): void {
-    const { results, def } = op;
-    if (results.length === 0) return;
+    const { resultCount, def } = op;
+    if (resultCount === 0) return;
     const given = this.isGeneric ? undefined : syntaxOf(def).resultNames;
     const names = typeof given === "function" ? given(def.view(op)) : given;
-    for (let i = 0, first = 0; i < results.length; i++) {
+    for (let i = 0, first = 0; i < resultCount; i++) {
       const name = typeof names === "object" ? names[i] : i === 0 ? names : undefined;
       if (name) {
-        this.claim(results[i], name);
+        this.claim(op.resultAt(i), name);
         first = i;
-      } else results[i].label = i === 0 ? this.counters.value++ : -1 - (i - first);
+      } else op.resultAt(i).label = i === 0 ? this.counters.value++ : -1 - (i - first);
     }
   }
 

@@ -7,7 +7,7 @@ const FLAGS = [
   // Inlining costs the compiler more time than a single run gets back.
   "--no-turbo-inlining",
   // Nearly all that survives is IR, which lives to the end, so marking it again and again is wasted.
-  "--heap-growing-percent=400",
+  "--heap-growing-percent=2000",
   // A young generation that stays small stays in the cache, and is too small to share among threads.
   "--semi-space-growth-factor=1",
   "--no-parallel-scavenge",

@@ -44,9 +44,9 @@ import { simplifyWithRanges } from "./operand-ranges.ts";
 const composeMap = ruleForAny("affine-compose-map", [Apply, Min, Max, Load, Store, VectorLoad, VectorStore, Prefetch], {
   match(op) {
     const map = affineMapAttr.read(op.attribute("map"));
-    const operands = op.operands.slice(op.uses.length - map.inputCount).map((value) => value.as(index));
+    const operands = op.operands.slice(op.operandCount - map.inputCount).map((value) => value.as(index));
     const simpler = simplifyWithRanges(canonicalizeOperands(composeOperands({ map, operands })));
-    return !sameApplication(simpler, { map, operands }) && { simpler, fixed: op.uses.length - map.inputCount };
+    return !sameApplication(simpler, { map, operands }) && { simpler, fixed: op.operandCount - map.inputCount };
   },
   build({ simpler, fixed }, b, op) {
     const copy = b.clone(op);

@@ -30,7 +30,7 @@ export const Branch = defineOp("cf.br", {
   successors: { dest: "block" },
   traits: ["pure", "terminator"],
   format: "$dest (`(` $destOperands^ `:` type($destOperands) `)`)? attr-dict",
-  successorOperands: ({ op }) => [{ start: 0, count: op.uses.length }],
+  successorOperands: ({ op }) => [{ start: 0, count: op.operandCount }],
   retarget:
     ({ op }) =>
     ([{ block, args }]): void =>

@@ -62,7 +62,7 @@ function parseUnary(
 }
 
 function printWithAxes(p: OpPrinter, op: Operation, name: string, axes: readonly number[]): void {
-  const half = op.uses.length / 2;
+  const half = op.operandCount / 2;
   printOperandLists(p, op.operands.slice(0, half), op.operands.slice(half));
   p.print` ${name} = [${axes}] `;
   p.attrDict(op, [name]);
@@ -170,7 +170,7 @@ export const Reduce = defineStructuredOp("reduce", {
     return { inputs, inits: outputs, discardable, combiner: parseBody(p, payload, [...inputs, ...outputs], initFirst) };
   },
   print: (p, { op, dimensions, combiner }) =>
-    printAroundBody(p, combiner, op.uses.length === 2 ? initFirst : (): Value[] => [], () =>
+    printAroundBody(p, combiner, op.operandCount === 2 ? initFirst : (): Value[] => [], () =>
       printWithAxes(p, op, "dimensions", dimensions),
     ),
   verify({ op, inputs, inits, dimensions, combiner }) {
@@ -180,7 +180,7 @@ export const Reduce = defineStructuredOp("reduce", {
       verifySameShapes("input", inputs) ||
       verifySameShapes("output", inits) ||
       verifyReducedShape(shapeOf(inputs[0]), shapeOf(inits[0]), dimensions) ||
-      (args.length !== op.uses.length && "mismatching number of operands and block arguments") ||
+      (args.length !== op.operandCount && "mismatching number of operands and block arguments") ||
       firstVerdict(
         op.operands.map(scalarTypeOf),
         (type, i) =>

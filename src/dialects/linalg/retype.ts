@@ -20,7 +20,7 @@ import { verifyStructured } from "./verify-structured.ts";
 /** `op` with other operands. Each result has the type of its init. */
 function withOperands(op: Operation, operands: readonly Value[], regions: readonly Region[]): Operation {
   const inits = op.ask("destinations") ?? [];
-  const firstInit = op.def.spec.structured ? op.uses.length - inits.length : 1;
+  const firstInit = op.def.spec.structured ? op.operandCount - inits.length : 1;
   const resultTypes = op.results.map((_, i) => operands[firstInit + i].type);
   return new Operation(op.def, op.location, operands, resultTypes, op.properties, op.attributes, regions);
 }
@@ -67,6 +67,6 @@ function castIfTensor(b: Builder, value: Value, type: Type): Value {
 export function retype(b: Builder, op: Operation, operands: readonly Value[], types: readonly Type[]): Operation {
   const cast = operands.map((operand, i) => castIfTensor(b, operand, types[i]));
   const retyped = b.insert(withOperands(op, cast, op.regions));
-  op.replaceWith(retyped.results.map((result, i) => castIfTensor(b, result, op.results[i].type)));
+  op.replaceWith(retyped.results.map((result, i) => castIfTensor(b, result, op.resultAt(i).type)));
   return retyped;
 }

@@ -69,7 +69,7 @@ function sharedBehavior<S extends Slots>(spec: StructuredSpec<S>): Partial<OpBeh
   const nestOf = (view: View<S>): Structured => {
     const { op } = view;
     const inits = spec.destinations(view);
-    const inputs = op.operands.slice(0, op.uses.length - inits.length);
+    const inputs = op.operands.slice(0, op.operandCount - inits.length);
     return { op, inputs, inits, ...spec.loops(view), body: op.regions[0].body };
   };
   return {

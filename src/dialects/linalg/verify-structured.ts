@@ -35,17 +35,17 @@ export function firstVerdict<T>(items: readonly T[], check: (item: T, position: 
 /** Each init is a tensor or a buffer, and each tensor among them has a result of its type. */
 export function verifyDestinations(op: Operation): Verdict {
   const inits = op.ask("destinations") ?? [];
-  const firstInit = op.uses.length - inits.length;
+  const firstInit = op.operandCount - inits.length;
   const stray = inits.findIndex((init) => !isAnyTensor(init) && !isAnyBuffer(init));
   if (stray >= 0) return `expected that operand #${firstInit + stray} is a tensor or a memref`;
   const tensors = inits.filter(isAnyTensor);
-  if (tensors.length !== op.results.length)
-    return `expected the number of tensor results (${op.results.length}) to be equal to the number of output tensors (${tensors.length})`;
+  if (tensors.length !== op.resultCount)
+    return `expected the number of tensor results (${op.resultCount}) to be equal to the number of output tensors (${tensors.length})`;
   return firstVerdict(
     tensors,
     ({ type }, i) =>
-      type !== op.results[i].type &&
-      `expected type of operand #${firstInit + i} ('${type}') to match type of corresponding result ('${op.results[i].type}')`,
+      type !== op.resultAt(i).type &&
+      `expected type of operand #${firstInit + i} ('${type}') to match type of corresponding result ('${op.resultAt(i).type}')`,
   );
 }
 

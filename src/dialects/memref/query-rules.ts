@@ -77,7 +77,7 @@ const staticMetadata = rule("static-metadata", ExtractStridedMetadata, {
     for (const { result, number } of known) result.replaceUsesWith(indexValue(b, number));
     const uncast = producer(source, Cast)?.source;
     if (!op.isUsed) op.erase();
-    else if (uncast?.is(stridedMemRef)) bypassCast(op.uses[0], uncast);
+    else if (uncast?.is(stridedMemRef)) bypassCast(op.use(0), uncast);
   },
 });
 

@@ -137,8 +137,8 @@ function verifySwitchRegion(op: Operation, region: Region, position: number): Ve
   const { terminator, arguments: args } = region.body;
   const { location, operands } = terminator;
   if (!Yield.match(terminator)) return `expected region to end with scf.yield, but got ${terminator.name}`;
-  if (operands.length !== op.results.length) {
-    const message = `expected each region to return ${op.results.length} values, but ${name} returns ${operands.length}`;
+  if (operands.length !== op.resultCount) {
+    const message = `expected each region to return ${op.resultCount} values, but ${name} returns ${operands.length}`;
     return opError(op, message, { message: "see yield operation here", location });
   }
   const wrong = op.results.find(({ type }, i) => type !== operands[i].type);

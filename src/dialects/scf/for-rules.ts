@@ -83,7 +83,7 @@ const carryUncastTensor = rule("carry-uncast-tensor", For, {
     return undefined;
   },
   build({ i, narrow }, b, { op, region: { body } }) {
-    const wide = op.results[i].as(anyTensor).type;
+    const wide = op.resultAt(i).as(anyTensor).type;
     const widen = (at: Builder, value: Value): Value => castTo(at, value.as(anyTensor), wide);
     const { terminator } = body;
     retypeArgument(b, body.arguments[i + 1], narrow.type, widen);

@@ -129,7 +129,7 @@ function verifyForall(view: ForallView): Verdict {
     verifyBounds(view, "upper bound", view.staticUpperBound, view.dynamicUpperBound) ||
     verifyBounds(view, "step", view.staticStep, view.dynamicStep) ||
     (wrong &&
-      `expected type of operand #${op.uses.length - outputs.length + wrong.index} ('${outputs[wrong.index].type}') to match type of corresponding result ('${wrong.type}')`)
+      `expected type of operand #${op.operandCount - outputs.length + wrong.index} ('${outputs[wrong.index].type}') to match type of corresponding result ('${wrong.type}')`)
   );
 }
 
@@ -244,7 +244,7 @@ export const Forall = defineOp("scf.forall", {
   loop: ({ op, outputs, staticStep, region: { body } }) => ({
     regions: op.regions,
     inductionVars: body.arguments.slice(0, staticStep.length),
-    inits: op.uses.slice(op.uses.length - outputs.length),
+    inits: op.uses.slice(op.operandCount - outputs.length),
     iterArgs: body.arguments.slice(staticStep.length),
   }),
   destinations: ({ outputs }) => outputs,

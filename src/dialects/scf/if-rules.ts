@@ -66,7 +66,7 @@ const mergeAdjacent = rule("merge-adjacent-ifs", If, {
     // Taking the whole run now keeps the merged body from being moved once for each of them.
     for (
       let next = If.match(op.next);
-      next?.results.length === 0 && op.results.length + previous.results.length === 0;
+      next?.results.length === 0 && op.resultCount + previous.results.length === 0;
       next = If.match(op.next)
     ) {
       const following = regionsUnder(previous, next);

@@ -91,7 +91,7 @@ export function meansAll(compute: Compute): Meaning {
     fold: ({ op }) =>
       resultsFor(op.operands.map(knownOfValue))?.map((result, i) => {
         if (typeof result !== "bigint") return extentsAttribute(result);
-        return IntegerAttr.get(op.results[i].type === i1 ? i1 : indexType, result);
+        return IntegerAttr.get(op.resultAt(i).type === i1 ? i1 : indexType, result);
       }),
   };
 }

@@ -171,7 +171,7 @@ const dropRepeatedOperands = ruleForAny(
   {
     match(op) {
       const kept = distinct(op.operands);
-      return kept.length < op.uses.length && kept;
+      return kept.length < op.operandCount && kept;
     },
     rewrite: (kept, _, op) => op.setOperands(kept),
   },
@@ -184,7 +184,7 @@ const dropEmptyShapes = ruleForAny("drop-empty-shapes", BROADCASTS, {
       (each) => each.type !== shape.extentTensorType(0) && constantExtents(each)?.length !== 0,
     );
     const fits = kept.length > 0 || op.def !== shape.Broadcast || holdsRank(op.result.type, 0);
-    return kept.length < op.uses.length && fits && kept;
+    return kept.length < op.operandCount && fits && kept;
   },
   rewrite(kept, b, op) {
     if (op.def === shape.CstrBroadcastable && kept.length < 2)

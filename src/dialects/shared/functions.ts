@@ -163,11 +163,11 @@ export const functionBehavior: Omit<OpBehavior<FunctionSlots>, "summary"> = {
 
 /** Whether a call fits the type of its callee. */
 export function verifyCall(op: Operation, { inputs, results }: FunctionType): Verdict {
-  if (op.uses.length !== inputs.length) return "incorrect number of operands for callee";
+  if (op.operandCount !== inputs.length) return "incorrect number of operands for callee";
   const i = inputs.findIndex((type, at) => type !== op.operand(at).type);
   if (i >= 0)
     return `operand type mismatch: expected operand type '${inputs[i]}', but provided '${op.operand(i).type}' for operand number ${i}`;
-  if (op.results.length !== results.length) return "incorrect number of results for callee";
+  if (op.resultCount !== results.length) return "incorrect number of results for callee";
   const wrong = op.results.find(({ type }, at) => type !== results[at]);
   const listed = (types: readonly unknown[]): string => types.map((type) => `'${type}'`).join(", ");
   return (

@@ -17,7 +17,7 @@ export function withResultTypes(b: Builder, op: Operation, types: readonly Type[
 /** Replaces `op` by one without the `dropped` results, which must be unused. */
 export function dropResults(b: Builder, op: Operation, dropped: (result: Value) => boolean): void {
   const kept = op.results.filter((result) => !dropped(result));
-  if (kept.length === op.results.length) return;
+  if (kept.length === op.resultCount) return;
   const { results } = withResultTypes(b, op, typesOf(kept));
   for (const [i, result] of kept.entries()) result.replaceUsesWith(results[i]);
   op.erase();

@@ -6,7 +6,7 @@ import type { FlowEdge } from "./region-flow.ts";
 type Inflows = ReadonlyMap<Value, readonly Use[]>;
 
 function inflowsOf(op: Operation): Inflows | undefined {
-  if (op.results.length === 0 && !op.ask("loop")?.inits.length) return undefined;
+  if (op.resultCount === 0 && !op.ask("loop")?.inits.length) return undefined;
   const edges: readonly FlowEdge[] = op.ask("regionFlow") ?? [];
   const inflows = new Map<Value, Use[]>();
   for (const { sources, targets } of edges)

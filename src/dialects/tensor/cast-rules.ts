@@ -69,7 +69,7 @@ const absorbCasts = ruleForAny("absorb-tensor-casts", absorbsCasts, {
   },
   build: (_, b, op) =>
     b.insert(withoutCasts(op)).results.map((result, i) => {
-      const { type } = op.results[i];
+      const { type } = op.resultAt(i);
       return anyTensor.test(type) ? castTo(b, result.as(anyTensor), type) : result;
     }),
 });

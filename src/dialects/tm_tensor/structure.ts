@@ -64,7 +64,7 @@ export function verifyInsAndOuts(
 ): Verdict {
   if (!inputCounts.includes(inputs.length)) return `expected ${inputCounts.join(" or ")} input operands`;
   if (outputs.length !== outputCount) return `expected ${outputCount} output operands`;
-  if (op.operands.every(isBuffer)) return op.results.length > 0 && "expected no results when it works on buffers";
+  if (op.operands.every(isBuffer)) return op.resultCount > 0 && "expected no results when it works on buffers";
   if (op.operands.some(isBuffer)) return "expected only tensors or only buffers";
   return !sameItems(typesOf(op.results), typesOf(outputs)) && "expected results of the same types as its outputs";
 }

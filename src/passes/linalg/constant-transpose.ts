@@ -34,8 +34,8 @@ export function transposeElements(
 /** transpose(constant) -> constant, where nothing else needs the original */
 export const constantTranspose: Rule = ruleForAny("linalg-transpose-constant", isStructuredDef, {
   match(op) {
-    const elements = op.uses.length === 2 && op.operand(0).hasOneUse && constantElements(op.operand(0));
-    const nest = elements && op.results.length === 1 && op.ask("structured");
+    const elements = op.operandCount === 2 && op.operand(0).hasOneUse && constantElements(op.operand(0));
+    const nest = elements && op.resultCount === 1 && op.ask("structured");
     if (!elements || !nest || !isTensor(op.result) || !op.result.type.isStatic) return undefined;
     const { body, indexingMaps } = nest;
     const [read, written] = indexingMaps.map((map) => (map.isPermutation ? map.projectedDims : undefined));

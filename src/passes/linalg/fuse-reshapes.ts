@@ -159,7 +159,7 @@ function expandBeforeProducer(policy: FusionPolicy): Rule {
     match({ op, src, reassociation, result }) {
       const nest = src.definingOp?.ask("structured");
       // The new op is built at the reshape, where the new sizes are known.
-      if (!nest || nest.op.block !== op.block || !isEffectFree(nest.op) || !policy(op.uses[0])) return undefined;
+      if (!nest || nest.op.block !== op.block || !isEffectFree(nest.op) || !policy(op.use(0))) return undefined;
       const init = nest.inputs.length + src.index;
       const expansion = rankOf(result) > rankOf(src) && planExpansion(nest, init, reassociation, shapeOf(result));
       return expansion && { expansion, init };

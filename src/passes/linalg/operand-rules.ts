@@ -132,7 +132,7 @@ function feedsOnlyItself({ inputs, body }: Structured, init: number): boolean {
 function dropInit(b: Builder, nest: Structured, init: number, twin?: number): void {
   const { op, body } = nest;
   const argument = body.arguments[nest.inputs.length + init];
-  if (twin !== undefined) op.results[init].replaceUsesWith(op.results[twin]);
+  if (twin !== undefined) op.resultAt(init).replaceUsesWith(op.resultAt(twin));
   body.terminator.setOperands(body.terminator.operands.toSpliced(init, 1));
   for (const user of new Set(argument.users)) user.erase();
   body.eraseArguments((each) => each === argument);
