@@ -41,7 +41,7 @@ export class AttributeParser extends Scanner {
     this.knownAttributes = new SpanCache(this.bytes, true);
   }
 
-  private remembered<T>(cache: SpanCache<T>, parse: (p: this) => T | undefined): T | undefined {
+  protected remembered<T>(cache: SpanCache<T>, parse: (p: this) => T | undefined): T | undefined {
     const known = cache.find(this.offset);
     if (!known) return this.remember(cache, parse);
     this.advanceTo(cache.end);

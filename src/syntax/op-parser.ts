@@ -30,8 +30,8 @@ export interface ArgumentRef {
 
 /** Parses ops, regions and blocks. An op's `parse` method gets one. */
 export class OpParser extends AttributeParser {
-  private readonly names = new NameScopes(this);
-  private readonly knownOps = new OpCache(this);
+  protected readonly names: NameScopes = new NameScopes(this);
+  protected readonly knownOps: OpCache | undefined = new OpCache(this);
   private namesRead = 0;
   private readonly deferredLocations: (() => void)[] = [];
   private defaultDialect = "builtin";
@@ -140,13 +140,14 @@ export class OpParser extends AttributeParser {
     return parseLocation(this);
   }
 
+  protected relocate(target: Operation | BlockArgument, location: Location): void {
+    if (target instanceof Operation) target.location = location;
+    else target.ownLocation = location;
+  }
+
   private applyLocation(location: TrailingLocation, target: Operation | BlockArgument): void {
-    const apply = (found: Location): void => {
-      if (target instanceof Operation) target.location = found;
-      else target.ownLocation = found;
-    };
     if (!("alias" in location)) {
-      apply(location);
+      this.relocate(target, location);
       return;
     }
     this.deferredLocations.push(() => {
@@ -155,7 +156,7 @@ export class OpParser extends AttributeParser {
         this.fail("operation location alias was never defined", location.offset);
       if (!(attribute instanceof LocationAttr))
         this.fail(`expected location, but found '${attribute}'`, location.offset);
-      apply(attribute.location);
+      this.relocate(target, attribute.location);
     });
   }
 
@@ -224,7 +225,7 @@ export class OpParser extends AttributeParser {
     const start = this.offset;
     const bindings = this.at("%") ? this.resultBindings() : undefined;
     this.customOp = undefined;
-    const op = this.knownOps.find() ?? this.newOperation();
+    const op = this.knownOps?.find() ?? this.newOperation();
     const location = this.trailingLocation();
     if (location) this.applyLocation(location, op);
     if (bindings) this.bindResults(op, bindings, start);
@@ -237,7 +238,7 @@ export class OpParser extends AttributeParser {
     if (!isGeneric && !this.atKeyword) this.failExpected("operation name in quotes");
     const op = isGeneric ? this.genericOperation() : this.customOperation();
     // A short name means another op under another default dialect.
-    if (isGeneric || this.at(op.name, offset)) this.knownOps.add(op, this.namesRead - namesRead);
+    if (isGeneric || this.at(op.name, offset)) this.knownOps?.add(op, this.namesRead - namesRead);
     return op;
   }
 
@@ -268,7 +269,7 @@ export class OpParser extends AttributeParser {
       this.names.define(bindings[i], op.resultAt(next), bindings[i].number);
   }
 
-  private customDef(): AnyOpDef {
+  protected customDef(): AnyOpDef {
     const start = this.offset;
     const word = this.keywordWord();
     word.op ??= this.context.op(this.textOf(word));
@@ -302,7 +303,7 @@ export class OpParser extends AttributeParser {
     }
   }
 
-  private genericDef(): AnyOpDef {
+  protected genericDef(): AnyOpDef {
     const start = this.offset;
     const def = genericDefinition(this.context, this.string());
     return typeof def === "string" ? this.fail(def, start) : def;

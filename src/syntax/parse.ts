@@ -61,7 +61,11 @@ export function finishFile(
 
 /** The module in the text `source`. Throws a `DiagnosticError`. */
 export function parseSource(context: Context, source: Source, options: ParseOptions = {}): Operation {
-  const p = new OpParser(context, source, options.start, options.end);
+  return parseFile(new OpParser(context, source, options.start, options.end), options);
+}
+
+/** As `parseSource`, with a parser of the caller's choice. */
+export function parseFile(p: OpParser, options: ParseOptions): Operation {
   const block = new Block();
   const external: ResourceGroups = new Map();
   while (!p.atEnd) {
@@ -71,7 +75,7 @@ export function parseSource(context: Context, source: Source, options: ParseOpti
     else block.insert(p.operation());
   }
   p.finish();
-  return finishFile(context, source, block, external, options);
+  return finishFile(p.context, p.source, block, external, options);
 }
 
 function parseWhole<T>(context: Context, text: string, parse: (p: AttributeParser) => T): T {
