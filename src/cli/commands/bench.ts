@@ -1,10 +1,10 @@
+import { formatKernelRows, kernelRows } from "../../tools/calls/profile-table.ts";
 import { defineCommand } from "../command.ts";
 import { writeOutput } from "../files.ts";
 import { countFlag, switchFlag } from "../flags.ts";
 import { showProgress, withProgress } from "../progress.ts";
 import { refuseOtherFlags } from "../run/compiler-flags.ts";
 import { callFlags, modelFlags, openModel, readInputs } from "../run/open-model.ts";
-import { formatKernelRows, kernelRows } from "../run/profile-table.ts";
 
 /** Warming up lets the engine optimize the kernels and the threads start. */
 const WARM_UP = { runs: 2, ms: 300 };

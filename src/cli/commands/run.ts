@@ -2,13 +2,13 @@ import { UsageError } from "../../rewrite/pass.ts";
 import { bytesOf, type TensorData } from "../../runtime/elements.ts";
 import type { Parameter } from "../../runtime/module-format.ts";
 import { encodeNpy } from "../../runtime/npy.ts";
+import { formatTensor, parseTensor } from "../../tools/calls/tensor-text.ts";
 import { defineCommand } from "../command.ts";
-import { type Output, writeError, writeOutput, writeOutputs } from "../files.ts";
+import { type Output, readBytes, writeError, writeOutput, writeOutputs } from "../files.ts";
 import { countFlag, type Flag, listFlag } from "../flags.ts";
 import { differenceOf } from "../run/compare.ts";
 import { refuseOtherFlags } from "../run/compiler-flags.ts";
 import { callFlags, modelFlags, openModel, readInputs } from "../run/open-model.ts";
-import { formatTensor, parseTensor } from "../run/tensor-text.ts";
 
 const DEFAULT_SHOWN_ELEMENTS = 1024;
 const IGNORED = "(ignored)";
@@ -55,7 +55,7 @@ export const command = defineCommand({
           `'${name}' has ${outputs.length} results, but '--${flag}' was given ${given[flag].length} times`,
         );
     const expected = given.expected_output.map((text, i) =>
-      text === IGNORED ? undefined : parseTensor(text, outputs[i].type),
+      text === IGNORED ? undefined : parseTensor(text, readBytes, outputs[i].type),
     );
     const targets = given.output.length + expected.length > 0 ? given.output : outputs.map(() => "-");
 

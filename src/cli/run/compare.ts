@@ -1,5 +1,5 @@
 import { spellElement, spellTensorType, type TensorData } from "../../runtime/elements.ts";
-import { elementReader } from "./tensor-text.ts";
+import { elementReader } from "../../tools/calls/tensor-text.ts";
 
 /** How `actual` differs from `expected`, if it does. Floats may be `tolerance` apart. */
 export function differenceOf(expected: TensorData, actual: TensorData, tolerance: number): string | undefined {

@@ -5,11 +5,11 @@ import type { TensorData } from "../../runtime/elements.ts";
 import { load, type ModuleSource } from "../../runtime/load.ts";
 import type { Model } from "../../runtime/model.ts";
 import { isModule, type Signature } from "../../runtime/module-format.ts";
+import { parseTensor } from "../../tools/calls/tensor-text.ts";
 import { accessing, readBytes } from "../files.ts";
 import { type CommandLine, choiceFlag, countFlag, listFlag, textFlag } from "../flags.ts";
 import { showProgress, withProgress } from "../progress.ts";
 import { compilerFlags } from "./compiler-flags.ts";
-import { parseTensor } from "./tensor-text.ts";
 
 /** The flags of every command that runs a module. */
 export const modelFlags = {
@@ -72,5 +72,5 @@ export async function openModel(line: CommandLine<typeof modelFlags>): Promise<M
 }
 
 export function readInputs(texts: readonly string[], { inputs }: Signature): TensorData[] {
-  return texts.map((text, i) => parseTensor(text, inputs.at(i)?.type));
+  return texts.map((text, i) => parseTensor(text, readBytes, inputs.at(i)?.type));
 }

@@ -14,12 +14,13 @@ import {
 import { UsageError } from "../../rewrite/pass.ts";
 import { suggestion } from "../../rewrite/suggestion.ts";
 import { spellTensorType } from "../../runtime/elements.ts";
+import { parseTensor } from "../../tools/calls/tensor-text.ts";
 import type { ValueOptions } from "../../tools/values/baseline.ts";
 import { entryPointsOf, functionsOf } from "../../tools/values/compare.ts";
 import { signatureOf } from "../../tools/values/observe.ts";
 import { valueHolding } from "../../tools/values/shapes.ts";
 import { counted } from "../../tools/values/spell.ts";
-import { parseTensor } from "../run/tensor-text.ts";
+import { readBytes } from "../files.ts";
 import type { ValueFlags } from "./flags.ts";
 
 /** `.npy` files know neither `index` nor signless integers. */
@@ -28,7 +29,7 @@ const storedAs = (element: string): string => element.replace(/^[su]i/, "i").rep
 function readArgument(text: string, type: Type, position: number): Data {
   const element = elementOf(type);
   if (!isNumberType(element)) throw new UsageError(`'--input' cannot give argument #${position}, of type '${type}'`);
-  const tensor = parseTensor(text, String(element));
+  const tensor = parseTensor(text, readBytes, String(element));
   const shape = type instanceof RankedType ? type.shape : type instanceof ShapedType ? tensor.shape : [];
   if (storedAs(tensor.type) !== storedAs(String(element)) || !compatibleShapes(tensor.shape, shape))
     throw new UsageError(`argument #${position} has the type '${type}', but its input is ${spellTensorType(tensor)}`);

@@ -12,7 +12,6 @@ import {
 import { RuntimeError } from "../../runtime/errors.ts";
 import { toTensorData } from "../../runtime/inputs.ts";
 import { decodeNpy } from "../../runtime/npy.ts";
-import { readBytes } from "../files.ts";
 
 /** The format of a float type that is held as its bits. */
 const packedFormat = (type: string): FloatType["format"] | undefined =>
@@ -52,8 +51,13 @@ function fromWords(
   return toTensorData({ shape, data }, type, fail);
 }
 
-function fromFile(path: string, type: string, shape: readonly number[], fail: (reason: string) => never): TensorData {
-  const [bytes, data] = [readBytes(path), new (arrayClassOf(type))(elementCount(shape))];
+function fromBytes(
+  bytes: Uint8Array,
+  type: string,
+  shape: readonly number[],
+  fail: (reason: string) => never,
+): TensorData {
+  const data = new (arrayClassOf(type))(elementCount(shape));
   if (bytes.length !== data.byteLength) fail(`needs ${data.byteLength} bytes, but the file has ${bytes.length}`);
   bytesOf(data).set(bytes);
   return { type, shape, data };
@@ -63,12 +67,12 @@ function fromFile(path: string, type: string, shape: readonly number[], fail: (r
  * Reads a value as iree-run-module takes it: `2x2xf32=1 2 3 4`, `2x2xf32=1` for all, `2x2xf32=@raw.bin` or `@array.npy`.
  * A bare number has the type `expected`.
  */
-export function parseTensor(text: string, expected = "i32"): TensorData {
+export function parseTensor(text: string, readFile: (path: string) => Uint8Array, expected = "i32"): TensorData {
   const fail = (reason: string): never => {
     throw new UsageError(`the value '${text.length > 80 ? `${text.slice(0, 80)}...` : text}' ${reason}`);
   };
   try {
-    if (text.startsWith("@")) return decodeNpy(readBytes(text.slice(1)));
+    if (text.startsWith("@")) return decodeNpy(readFile(text.slice(1)));
     const [, sizes = "", type = expected, contents = ""] = /^\s*((?:\d+x)*)([a-z]\w*\d\w*|index)\s*(?:=(.*))?$/s.exec(
       text,
     ) ?? [text, "", expected, text];
@@ -76,7 +80,7 @@ export function parseTensor(text: string, expected = "i32"): TensorData {
       fail("is not written as SHAPExTYPE=ELEMENTS, SHAPExTYPE=@FILE or @FILE.npy");
     const shape = sizes.split("x").filter(Boolean).map(Number);
     return contents.startsWith("@")
-      ? fromFile(contents.slice(1), type, shape, fail)
+      ? fromBytes(readFile(contents.slice(1)), type, shape, fail)
       : fromWords(contents.split(/[\s,[\]]+/).filter(Boolean), type, shape, fail);
   } catch (error) {
     if (error instanceof RuntimeError) fail(`cannot be read: ${error.message}`);
