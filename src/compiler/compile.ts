@@ -32,6 +32,11 @@ export async function compileModule(
   options: CompilerOptions = {},
 ): Promise<Uint8Array[]> {
   compileTo(context, module, "schedule", options);
+  return emitModule(module, options);
+}
+
+/** The pieces of the module file for `module`, which has been through every stage. */
+export async function emitModule(module: Operation, options: CompilerOptions): Promise<Uint8Array[]> {
   const linker = new Linker(module);
   return linker.link(await (options.target ?? wasmTarget).emit(linker));
 }

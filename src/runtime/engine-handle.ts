@@ -5,6 +5,9 @@ type MaybeAsync<Method> = Method extends (...args: infer Args) => infer Result
   : never;
 
 /** What models and tensors need of an engine, whether it is on this thread or in a worker. */
-export type EngineHandle = Pick<Engine, "functions" | "usedBytes" | "release" | "startProfile" | "dispose"> & {
+export type EngineHandle = Pick<
+  Engine,
+  "functions" | "usedBytes" | "release" | "startProfile" | "dispose" | "afterLaunch"
+> & {
   readonly [Name in "call" | "upload" | "read" | "endProfile"]: MaybeAsync<Engine[Name]>;
 };

@@ -4,6 +4,7 @@ import { RuntimeError } from "./errors.ts";
 import { Heap } from "./heap.ts";
 import { type Header, type Parameter, padded, type Signature } from "./module-format.ts";
 import type { ModuleReader } from "./module-reader.ts";
+import { isNativeTarget } from "./native-abi.ts";
 import type { Threads } from "./platform.ts";
 import { ThreadPool } from "./thread-pool.ts";
 
@@ -24,6 +25,14 @@ export interface KernelProfile {
   bytes: number;
 }
 
+/** A kernel that has just run. */
+export interface Launch {
+  readonly kernel: string;
+  readonly location: string | undefined;
+  /** The start of the memory that the argument in `slot` points at. */
+  buffer(slot: number, bytes: number): Uint8Array;
+}
+
 const SLOT_BYTES = 8;
 const WORD = 2 ** 32;
 /** A module with this many constants is sure to use its threads, so they start while it loads. */
@@ -37,6 +46,8 @@ export class Engine {
   private readonly heap: Heap;
   /** Set while each launch is timed. */
   private profile: Map<number, KernelProfile> | undefined;
+  /** Heard only on the engine's own thread. */
+  afterLaunch?: (launch: Launch) => void;
   private readonly slots: number;
   private readonly slotView: DataView;
   /** What the running call has allocated and not released. */
@@ -120,10 +131,21 @@ export class Engine {
       const start = this.profile && performance.now();
       pool.run({ kernel, slots: this.slots, units, scratch, scratchBytes }, operations, bytes);
       if (start !== undefined) this.record(site, performance.now() - start, operations, bytes);
+      this.afterLaunch?.(this.launchAt(site));
       if (scratchBytes > 0) this.hostCalls.release(site, scratch);
     },
     fail: failCheck,
   };
+
+  private launchAt(site: number): Launch {
+    const { text: kernel = "", location } = this.header.sites[site];
+    // Wasm writes only the low word of a kernel's pointer.
+    const addressIn = (slot: number): number =>
+      isNativeTarget(this.alive.program.forWorkers.target)
+        ? this.getSlot(slot)
+        : this.slotView.getUint32(slot * SLOT_BYTES, true);
+    return { kernel, location, buffer: (slot, bytes): Uint8Array => this.memory.view(addressIn(slot), bytes) };
+  }
 
   private record(site: number, milliseconds: number, operations: number, bytes: number): void {
     const { text = "", location } = this.header.sites[site];

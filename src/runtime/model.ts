@@ -71,6 +71,11 @@ export class Model {
     return this.engine.endProfile();
   }
 
+  /** @internal */
+  watchLaunches(listener: EngineHandle["afterLaunch"]): void {
+    this.engine.afterLaunch = listener;
+  }
+
   /** Stops its threads. A program exits without this too. */
   dispose(): void {
     this.engine.dispose();

@@ -9,6 +9,7 @@ import { choiceFlag, countFlag, switchFlag, textFlag } from "../flags.ts";
 import { withProgress } from "../progress.ts";
 import { openSource } from "../run/compile-source.ts";
 import { compilerFlags, refuseOtherFlags } from "../run/compiler-flags.ts";
+import { refuseIdleValueFlags, valueFlags } from "../values/flags.ts";
 
 const flags = {
   o: textFlag("FILE", "Write here instead of to standard output"),
@@ -17,6 +18,10 @@ const flags = {
   "mlir-print-debuginfo": switchFlag("With --compile-to, print locations"),
   "mlir-print-op-generic": switchFlag("With --compile-to, print every op in the generic form"),
   "mlir-elide-elementsattrs-if-larger": countFlag("With --compile-to, leave out constants of more than N elements"),
+  "verify-values": switchFlag(
+    "Interpret each stage and run the code, and name the first stage or kernel that changed a result",
+  ),
+  ...valueFlags,
 };
 
 export const command = defineCommand({
@@ -26,14 +31,23 @@ export const command = defineCommand({
   async run(line) {
     refuseOtherFlags(line, flags);
     const { flags: given, positionals } = line;
+    refuseIdleValueFlags(given);
     const [path = "-", stage] = [given.o, given["compile-to"]];
     if (positionals.length > 1) throw new UsageError(`expected one input file, but got ${positionals.length}`);
     if (!stage && path === "-" && isatty(1))
       throw new UsageError("a module is binary: write it to a file with -o FILE");
     const output = await withProgress(async (): Promise<Output> => {
-      const { context, module, options } = await openSource(positionals[0] ?? "-", given);
-      if (!stage) return compileModule(context, module, options);
-      compileTo(context, module, stage, options);
+      const compilation = await openSource(positionals[0] ?? "-", given);
+      const { context, module, options } = compilation;
+      if (given["verify-values"]) {
+        const pieces = await (await import("../values/verify-compilation.ts")).compileVerifying(
+          compilation,
+          given,
+          stage,
+        );
+        if (pieces) return pieces;
+      } else if (stage) compileTo(context, module, stage, options);
+      else return compileModule(context, module, options);
       return printChunks(module, {
         debugInfo: given["mlir-print-debuginfo"],
         generic: given["mlir-print-op-generic"],

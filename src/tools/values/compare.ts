@@ -3,7 +3,7 @@ import { required } from "../../ir/lists.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { symbolName, symbolReferences, symbolVisibility } from "../../ir/symbols.ts";
 import { type Baseline, type Run, recordBaseline, type ValueOptions } from "./baseline.ts";
-import { type Observed, Observer, observed, signatureOf } from "./observe.ts";
+import { type Behavior, type Observed, Observer, observed, signatureOf } from "./observe.ts";
 import { behaviorDifference, type Difference } from "./refinement.ts";
 
 /** A later version may take this many times the steps of the original, since lowering multiplies them. */
@@ -88,20 +88,22 @@ function obstacleOf(version: string, stops: readonly InterpreterError[]): string
   return stop ? `${version} ${STOP_PHRASES[stop.reason]}: ${stop.message}` : "there were no inputs";
 }
 
-/** Whether `fn` refines the function that `baseline` recorded: it may remove poison and undefined behaviour, but not add them. */
-export function checkFunction(name: string, baseline: Baseline, fn: Operation | undefined): Comparison {
+const notTested = (name: string, reason: string): Untested => ({ outcome: "untested", function: name, reason });
+
+/** Whether what `observe` does on each input refines the baseline: it may remove poison and undefined behaviour, but not add them. */
+export function checkRuns(
+  name: string,
+  baseline: Baseline,
+  observe: (run: Run, maxSteps: number) => Behavior,
+): Comparison {
   const { signature, runs, stops, tolerance, obstacle } = baseline;
-  const untested = (reason: string): Untested => ({ outcome: "untested", function: name, reason });
-  if (!fn) return untested("the new version has no such function");
-  if (signatureOf(fn) !== signature) return untested(`the signatures differ: '${signature}' and '${signatureOf(fn)}'`);
-  if (obstacle && runs.length === 0) return untested(obstacle);
-  const observer = new Observer(fn);
+  if (obstacle && runs.length === 0) return notTested(name, obstacle);
   const unfinished: InterpreterError[] = [];
   let inputs = 0;
   for (const run of runs) {
     const { steps, stop } = run.behavior;
     const limit = stop ? steps : Math.max(steps * STEP_ALLOWANCE, MIN_STEP_ALLOWANCE);
-    const behavior = observer.observe(run.args, run.seed, limit);
+    const behavior = observe(run, limit);
     const difference = behaviorDifference(run.behavior, behavior, tolerance);
     if (difference) {
       const args = run.args.map((arg, i) => observed(`%arg${i}`, signature.inputs[i], arg));
@@ -112,9 +114,17 @@ export function checkFunction(name: string, baseline: Baseline, fn: Operation | 
     else if (unfinished.push(behavior.stop) >= MAX_UNFINISHED_RUNS) break;
   }
   if (unfinished.length > 0)
-    return untested(obstacleOf(inputs > 0 ? "on some inputs the new version" : "the new version", unfinished));
-  if (inputs === 0) return untested(obstacleOf("the original", stops));
+    return notTested(name, obstacleOf(inputs > 0 ? "on some inputs the new version" : "the new version", unfinished));
+  if (inputs === 0) return notTested(name, obstacleOf("the original", stops));
   return { outcome: "agree", function: name, inputs, isExhaustive: baseline.isExhaustive, skipped: stops, tolerance };
+}
+
+export function checkFunction(name: string, baseline: Baseline, fn: Operation | undefined): Comparison {
+  if (!fn) return notTested(name, "the new version has no such function");
+  if (signatureOf(fn) !== baseline.signature)
+    return notTested(name, `the signatures differ: '${baseline.signature}' and '${signatureOf(fn)}'`);
+  const observer = new Observer(fn);
+  return checkRuns(name, baseline, ({ args, seed }, maxSteps) => observer.observe(args, seed, maxSteps));
 }
 
 export function checkModule(baselines: Baselines, module: Operation): Comparison[] {

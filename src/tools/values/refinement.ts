@@ -1,6 +1,6 @@
 import { poison, type Scalar, ShapedData } from "../../ir/data.ts";
 import { range, sameItems } from "../../ir/lists.ts";
-import { elementOf } from "../../ir/types.ts";
+import { elementOf, FloatType, type Type } from "../../ir/types.ts";
 import type { Behavior, Effect, Observed, Snapshot } from "./observe.ts";
 import { spellEffect, spellScalar, spellSnapshot } from "./spell.ts";
 
@@ -19,6 +19,13 @@ function scalarRefines(before: Scalar, after: Scalar, tolerance: number): boolea
   if (before === poison || Object.is(before, after)) return true;
   if (tolerance === 0 || typeof before !== "number" || typeof after !== "number") return false;
   return Number.isFinite(before) && Math.abs(after - before) <= tolerance * Math.max(1, Math.abs(before));
+}
+
+/** A tolerance is never less than a few steps of the type. */
+function toleranceFor(element: Type, tolerance: number): number {
+  return tolerance > 0 && element instanceof FloatType
+    ? Math.max(tolerance, 2 ** (2 - element.format.fractionBits))
+    : tolerance;
 }
 
 /** Nothing, if `after` may stand for `before`: it is the same, except where that is poison. */
@@ -45,7 +52,8 @@ export function valueDifference(
       before: `[${shape.join(", ")}]`,
       after: `[${now.shape.join(", ")}]`,
     };
-  const wrong = range(elements.length).filter((i) => !scalarRefines(elements[i], now.elements[i], tolerance));
+  const allowed = toleranceFor(elementOf(type), tolerance);
+  const wrong = range(elements.length).filter((i) => !scalarRefines(elements[i], now.elements[i], allowed));
   if (wrong.length === 0) return undefined;
   const [first] = wrong;
   const kind = now.elements[first] === poison ? "poison" : "value";

@@ -2,6 +2,7 @@ import { ShapedData } from "../../ir/data.ts";
 import { RankedType, ShapedType } from "../../ir/types.ts";
 import type { Agreement, Comparison, Counterexample } from "./compare.ts";
 import type { Observed } from "./observe.ts";
+import type { Difference } from "./refinement.ts";
 import { counted, spellSnapshot } from "./spell.ts";
 
 /** What to call the two versions. */
@@ -26,10 +27,12 @@ function spellArgument({ name, type, value }: Observed): string {
   return `${name} = ${spellSnapshot(value, type)} : ${type}${shape}`;
 }
 
-/** The input and the two outcomes, as indented lines under a headline. */
-export function describeCounterexample(
-  { function: name, args, difference }: Counterexample,
-  [before, after]: Labels = ["before", "after"],
+/** A headline about `place`, and under it the input and the two outcomes. */
+export function describeDifference(
+  place: string,
+  difference: Difference,
+  [before, after]: Labels,
+  args: readonly Observed[] = [],
 ): string {
   const rows = [
     ...args.map((arg, i) => [i === 0 ? "input:" : "", spellArgument(arg)]),
@@ -37,11 +40,17 @@ export function describeCounterexample(
     [`${after}:`, difference.after],
   ];
   const width = Math.max(...rows.map(([label]) => label.length));
-  const lines = rows.map(([label, text]) => `  ${label.padEnd(width)} ${text}`);
-  const headline = [`@${name}:`, difference.subject, HEADLINES[difference.kind], difference.place ?? []]
+  const headline = [`${place}:`, difference.subject, HEADLINES[difference.kind], difference.place ?? []]
     .flat()
     .join(" ");
-  return [headline, ...lines].join("\n");
+  return [headline, ...rows.map(([label, text]) => `  ${label.padEnd(width)} ${text}`)].join("\n");
+}
+
+export function describeCounterexample(
+  { function: name, args, difference }: Counterexample,
+  labels: Labels = ["before", "after"],
+): string {
+  return describeDifference(`@${name}`, difference, labels, args);
 }
 
 function describeAgreement({ function: name, inputs, isExhaustive, skipped, tolerance }: Agreement): string {

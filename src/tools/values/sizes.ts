@@ -12,8 +12,7 @@ const SMALL_SIZES = [0, 1, 1, 2, 2, 3, 3, 4, 5, 7];
 export class SizeSearch {
   private readonly fitting: (readonly number[])[] = [];
   private best: { readonly sizes: readonly number[]; readonly progress: number } | undefined;
-  /** The neighbours of the best sizes that are still to be tried. */
-  private neighbours: Iterator<number[], undefined> | undefined;
+  private around: { readonly sizes: readonly number[]; readonly neighbours: Iterator<number[], undefined> } | undefined;
   private attempts = 0;
 
   constructor(
@@ -33,7 +32,7 @@ export class SizeSearch {
     const attempt = this.attempts++;
     if (families.length === 0) return [];
     if (attempt < FIRST_SIZES.length || !best) return this.uniform(FIRST_SIZES[attempt % FIRST_SIZES.length]);
-    if (fitting.length === 0) return this.neighbours?.next().value ?? this.varied(best.sizes);
+    if (fitting.length === 0) return this.climb(best.sizes);
     const known = random.pick(fitting);
     if (random.chance(0.4)) return known;
     return random.chance(0.25) ? this.uniform(this.size()) : this.varied(known);
@@ -42,9 +41,15 @@ export class SizeSearch {
   /** `progress` is how far the program got, and `Infinity` if it finished. */
   report(sizes: readonly number[], progress: number): void {
     if (progress === Infinity) this.fitting.push(sizes);
-    if (this.best && progress <= this.best.progress) return;
-    this.best = { sizes, progress };
-    this.neighbours = this.neighboursOf(sizes);
+    if (!this.best || progress > this.best.progress) this.best = { sizes, progress };
+  }
+
+  /** All the neighbours of one place are tried before moving on, since the first that gets further is often a dead end. */
+  private climb(best: readonly number[]): readonly number[] {
+    const neighbour = this.around?.neighbours.next().value;
+    if (neighbour || this.around?.sizes === best) return neighbour ?? this.varied(this.varied(best));
+    this.around = { sizes: best, neighbours: this.neighboursOf(best) };
+    return this.climb(best);
   }
 
   /** One size, or one family, becomes the sum of two sizes, 1, or a size that the program mentions. */
