@@ -5,19 +5,14 @@ import { nativeTargetName } from "./native-abi.ts";
 import { NativeMemory } from "./native-memory.node.ts";
 import { loadProgram } from "./native-program.node.ts";
 
-/** Where Linux's name for a feature is not LLVM's. */
-const LINUX_NAMES = new Map([
-  ["sse4.2", "sse4_2"],
-  ["neon", "asimd"],
-]);
-
 /** The backend for this machine's own code, under its target's name. */
 export async function nativeBackends(): Promise<Record<string, Backend>> {
   const target = nativeTargetName(machine());
-  const [, listed = ""] = /^(?:flags|Features)\s*:(.*)/m.exec(await readFile("/proc/cpuinfo", "utf8")) ?? [];
-  const available = new Set(listed.split(" "));
+  const [, listed = ""] = /^flags\s*:(.*)/m.exec(await readFile("/proc/cpuinfo", "utf8")) ?? [];
+  // Linux's sse4_2 is LLVM's sse4.2.
+  const available = new Set(listed.replaceAll("_", ".").split(" "));
   const backend: Backend = {
-    supports: (features) => features.every((feature) => available.has(LINUX_NAMES.get(feature) ?? feature)),
+    supports: (features) => features.every((feature) => available.has(feature)),
     createMemory(dataBytes): ReturnType<Backend["createMemory"]> {
       const memory = new NativeMemory(dataBytes);
       const instantiate = (code: Uint8Array, host: HostCalls): Promise<Program> =>

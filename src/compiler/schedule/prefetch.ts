@@ -3,6 +3,8 @@ import { everywhere, findTerms, isLoad, staticSize, type Term, type Variable } f
 import type { Kernel } from "./kernel.ts";
 
 const CACHE_LINE_BYTES = 64;
+/** What is fetched further ahead than this may leave the second-level cache before its turn. */
+const MAX_BYTES_AHEAD = 1 << 18;
 
 /**
  * The first tile to run over a panel of weights would wait for memory, while the others leave the bus idle. So tile
@@ -37,9 +39,9 @@ export function addressAhead(
  * the pattern. So each load in `value` asks for what the tile `width` columns further on will need.
  */
 export function readNextTileAhead({ algebra, readAhead }: Kernel, value: Term, column: Variable, width: number): void {
-  for (const { source, indices } of findTerms([value], isLoad, everywhere)) {
+  for (const { source, indices, type } of findTerms([value], isLoad, everywhere)) {
     const [here, next] = [0, width].map((at) => algebra.substitute(indices[0], [[column, algebra.integer(at)]]));
-    const distance = staticSize(algebra.sub(next, here));
-    if (distance && distance > width) readAhead.set(source, distance);
+    const distance = staticSize(algebra.sub(next, here)) ?? 0;
+    if (distance > width && distance * elementBytes(type) <= MAX_BYTES_AHEAD) readAhead.set(source, distance);
   }
 }

@@ -4,13 +4,13 @@ import type { Target } from "../../target.ts";
 export interface Machine extends Pick<Target, "lanes" | "tile"> {
   /** As in LLVM's target triples. */
   readonly architecture: "x86_64" | "aarch64";
-  /** LLVM's names. */
+  /** LLVM's names for what not every CPU of the architecture has. */
   readonly features: readonly string[];
   /** What clang defines when it compiles for a member. */
   readonly macros: readonly string[];
 }
 
-/** Of 32 registers, a tile takes 24. */
+/** Of 32 registers, a tile takes 16. Larger tiles are no faster. */
 const AVX512: Machine = {
   architecture: "x86_64",
   features: ["avx2", "fma", "bmi2", "avx512f", "avx512bw", "avx512dq", "avx512vl"],
@@ -40,7 +40,7 @@ const SSE4: Machine = {
 /** Of 32 registers, a tile takes 16, and its operands 8. */
 const NEON: Machine = {
   architecture: "aarch64",
-  features: ["neon"],
+  features: [],
   macros: ["__ARM_NEON"],
   lanes: 4,
   tile: { rows: 4, vectors: 4 },
