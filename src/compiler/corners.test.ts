@@ -13,3 +13,12 @@ test("a check that only a wider tile would fail does not run", () =>
     }`,
     [[9], [1], [0]],
   ));
+
+test("a product of boolean matrices", () =>
+  assertCompiles(
+    `func.func @main(%a: tensor<?x2xi1>, %b: tensor<2x9xi1>, %c: tensor<?x9xi1>) -> tensor<?x9xi1> {
+      %y = linalg.matmul ins(%a, %b : tensor<?x2xi1>, tensor<2x9xi1>) outs(%c : tensor<?x9xi1>) -> tensor<?x9xi1>
+      return %y : tensor<?x9xi1>
+    }`,
+    [[7, 7]],
+  ));

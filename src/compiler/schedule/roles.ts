@@ -1,3 +1,4 @@
+import { i1 } from "../../dialects/kit.ts";
 import { isContraction } from "../fuse/lazy-tensor.ts";
 import type { Target } from "../target.ts";
 import type { Algebra } from "../terms/algebra.ts";
@@ -42,6 +43,8 @@ export function asContraction(
   const [product, ...others] = findTerms([given.value], isReduced);
   if (!product || others.length > 0 || given.guards.length > 0 || !isContraction(product.reduction, given.loops))
     return undefined;
+  // The sums are kept in scratch, which cannot hold a mask.
+  if (product.type === i1) return undefined;
   const { reduction } = product;
   const element = combiningOf(algebra, reduction)?.element;
   if (
