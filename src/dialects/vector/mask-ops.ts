@@ -4,6 +4,7 @@ import {
   i64ArrayAttr,
   index,
   mapElements,
+  NoSemantics,
   type OpParser,
   optional,
   plainError,
@@ -142,6 +143,7 @@ export const Mask = defineOp("vector.mask", {
     const results = machine.run(maskRegion, []);
     // An op inside reads the mask and the passthru itself.
     if (passthru === undefined || maskRegion.body.first !== maskRegion.body.last) return results;
+    if (results.length !== 1) throw new NoSemantics("has one passthru, but not one result");
     return mapElements([mask, results[0], passthru], 1, ([lane, on, off]) => [
       lane === poison ? lane : lane ? on : off,
     ]);

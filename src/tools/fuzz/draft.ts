@@ -6,6 +6,7 @@ import {
   Block,
   Builder,
   type Data,
+  DiagnosticError,
   DYNAMIC,
   type IndexType,
   index,
@@ -14,6 +15,7 @@ import {
   MemRefData,
   MemRefType,
   type Operation,
+  opError,
   poison,
   product,
   RankedType,
@@ -43,6 +45,8 @@ import type { Palette } from "./palette.ts";
 
 /** Made once, since most of what an error costs is its stack. */
 const DEAD_END = new InvalidChange("the choices so far lead to no valid op");
+
+const isDeadEnd = (error: unknown): boolean => error instanceof InvalidChange || error instanceof InterpreterError;
 
 /** Gives up the current attempt. */
 export function giveUp(): never {
@@ -94,7 +98,7 @@ export abstract class Draft {
       outer?.remember(() => journal.undo());
       return true;
     } catch (error) {
-      if (!(error instanceof InvalidChange || error instanceof InterpreterError)) throw error;
+      if (!isDeadEnd(error)) throw error;
       journal.undo();
       visible.length = length;
       Object.assign(this, { b, depth, lastChecked, isIsolated, visible });
@@ -106,7 +110,12 @@ export abstract class Draft {
 
   private settle(): void {
     for (let op = this.lastChecked ? this.lastChecked.next : this.b.block.first; op; op = op.next) {
-      if (!op.has("terminator")) this.admit(op);
+      try {
+        if (!op.has("terminator")) this.admit(op);
+      } catch (cause) {
+        if (isDeadEnd(cause)) throw cause;
+        throw Object.assign(new DiagnosticError(opError(op, `has a definition that throws ${cause}`)), { cause });
+      }
       this.lastChecked = op;
     }
   }
