@@ -1,6 +1,6 @@
 import { AffineConstant, AffineDim, type AffineExpr, AffineSymbol } from "./affine-expr.ts";
 import { Attribute } from "./attributes.ts";
-import { Pool } from "./interned.ts";
+import { ListPool, Pool } from "./interned.ts";
 import { allDefined, range } from "./lists.ts";
 
 function spellInputs(dims: number, symbols: number): string {
@@ -13,10 +13,10 @@ function spellInputs(dims: number, symbols: number): string {
 
 /** `affine_map<(d0, d1)[s0] -> (d0 + s0, d1)>` */
 export class AffineMap extends Attribute {
-  private static readonly pool = new Pool<AffineMap>();
+  private static readonly pool = new ListPool<AffineMap>();
 
   static get(dimCount: number, symbolCount: number, results: readonly AffineExpr[]): AffineMap {
-    const key = `${dimCount} ${symbolCount} ${results.map((result) => result.id)}`;
+    const key = [dimCount, symbolCount, ...results.map((result) => result.id)];
     return AffineMap.pool.get(key, () => new AffineMap(dimCount, symbolCount, [...results]));
   }
 

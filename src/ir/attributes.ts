@@ -1,6 +1,6 @@
 import { decodeFloat, encodeFloat } from "./float-formats.ts";
 import { spellFloat } from "./float-text.ts";
-import { Interned, idsOf, Pool, type Speller } from "./interned.ts";
+import { Interned, idsOf, ListPool, Pool, type Speller } from "./interned.ts";
 import { keywordOrString, quote, spellDialectSymbol } from "./spelling.ts";
 import {
   type FloatType,
@@ -117,10 +117,12 @@ export class FloatAttr extends Attribute {
 export type NumberAttr = IntegerAttr | FloatAttr;
 
 export class StringAttr extends Attribute {
-  private static readonly pool = new Pool<StringAttr>();
+  private static readonly plain = new Pool<StringAttr>();
+  private static readonly typed = new Pool<StringAttr>();
 
   static get(value: string, type?: Type): StringAttr {
-    return StringAttr.pool.get(`${type?.id} ${value}`, () => new StringAttr(value, type));
+    const make = (): StringAttr => new StringAttr(value, type);
+    return type ? StringAttr.typed.get(`${type.id} ${value}`, make) : StringAttr.plain.get(value, make);
   }
 
   private constructor(
@@ -161,7 +163,7 @@ export class TypeAttr extends Attribute {
 }
 
 export class ArrayAttr extends Attribute {
-  private static readonly pool = new Pool<ArrayAttr>();
+  private static readonly pool = new ListPool<ArrayAttr>();
 
   static get(items: readonly Attribute[]): ArrayAttr {
     return ArrayAttr.pool.get(idsOf(items), () => new ArrayAttr([...items]));
@@ -187,13 +189,16 @@ export function compareNames(a: NamedAttribute, b: NamedAttribute): number {
 }
 
 export class DictionaryAttr extends Attribute {
-  private static readonly pool = new Pool<DictionaryAttr>();
+  private static readonly pool = new ListPool<DictionaryAttr>();
   static readonly empty: DictionaryAttr = DictionaryAttr.get([]);
 
   /** Sorts by name. Of entries with one name, the last is kept. */
   static get(entries: Iterable<NamedAttribute>): DictionaryAttr {
-    const sorted = [...new Map(entries)].sort(compareNames);
-    const key = sorted.map(([name, value]) => `${name.length} ${name}${value.id}`).join();
+    const given = [...entries];
+    const isSorted = given.every((entry, i) => i === 0 || given[i - 1][0] < entry[0]);
+    const sorted = isSorted ? given : [...new Map(given)].sort(compareNames);
+    const key: number[] = [];
+    for (const entry of sorted) key.push(StringAttr.get(entry[0]).id, entry[1].id);
     return DictionaryAttr.pool.get(key, () => new DictionaryAttr(sorted));
   }
 
@@ -207,8 +212,10 @@ export class DictionaryAttr extends Attribute {
 
   /** With `name` set to `value`, or removed. */
   with(name: string, value: Attribute | undefined): DictionaryAttr {
-    const others = this.entries.filter((entry) => entry[0] !== name);
-    return DictionaryAttr.get(value ? [...others, [name, value]] : others);
+    const entries = this.entries.filter((entry) => entry[0] < name);
+    if (value) entries.push([name, value]);
+    for (const entry of this.entries) if (entry[0] > name) entries.push(entry);
+    return DictionaryAttr.get(entries);
   }
 
   spellValue(part: Speller): string {
@@ -239,12 +246,13 @@ export class SymbolRefAttr extends Attribute {
 
 /** `array<i64: 1, 2>` */
 export class DenseArrayAttr extends Attribute {
-  private static readonly pool = new Pool<DenseArrayAttr>();
+  private static readonly pool = new ListPool<DenseArrayAttr>();
+  private static readonly byNumbers = new ListPool<DenseArrayAttr>();
   /** The items as numbers. In an `i64` array, `DYNAMIC` comes through exactly. */
   readonly numbers: readonly number[];
 
   static get(element: NumberType, items: readonly NumberAttr[]): DenseArrayAttr {
-    return DenseArrayAttr.pool.get(`${element.id} ${idsOf(items)}`, () => new DenseArrayAttr(element, [...items]));
+    return DenseArrayAttr.pool.get(idsOf([element, ...items]), () => new DenseArrayAttr(element, [...items]));
   }
 
   static ofIntegers(element: IntegerType, values: readonly (number | bigint)[]): DenseArrayAttr {
@@ -253,7 +261,9 @@ export class DenseArrayAttr extends Attribute {
         element,
         values.map((value) => IntegerAttr.get(element, value)),
       );
-    return DenseArrayAttr.pool.get(`${element.id}=${values}`, make);
+    return values.every(Number.isSafeInteger)
+      ? DenseArrayAttr.byNumbers.get([element.id, ...(values as number[])], make)
+      : make();
   }
 
   private constructor(

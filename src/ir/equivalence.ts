@@ -1,37 +1,42 @@
 import type { Block, Region } from "./block.ts";
+import { mixHash } from "./interned.ts";
 import { sameItems } from "./lists.ts";
 import type { Operation } from "./operation.ts";
 import type { Value } from "./value.ts";
 
-const mix = (hash: number, part: number): number => (Math.imul(hash, 0x01000193) + part) & 0x3fffffff;
-
-/** Hashes ops so that equivalent ones agree. Region bodies count, or many loops over one range would all collide. */
+/**
+ * Hashes ops so that equivalent ones agree, for as long as no op is inserted. Region bodies count, or many loops over
+ * one range would all collide.
+ */
 export class OpHasher {
-  private readonly ids = new Map<object, number>();
+  private readonly blockIds = new Map<Block | undefined, number>();
 
-  private idOf(thing: object): number {
-    let id = this.ids.get(thing);
+  /** By where it is defined, so that only blocks need a table. */
+  private idOf({ block, definingOp, index }: Value): number {
+    let id = this.blockIds.get(block);
     if (id === undefined) {
-      id = Math.imul(this.ids.size + 1, 0x2c1b3c6d) >>> 2;
-      this.ids.set(thing, id);
+      id = this.blockIds.size;
+      this.blockIds.set(block, id);
     }
-    return id;
+    const scattered = Math.imul(mixHash(mixHash(id, definingOp?.position ?? -1), index), 0x2c1b3c6d);
+    return (scattered ^ (scattered >>> 15)) & 0x3fffffff;
   }
 
-  hash(root: Operation): number {
-    let hash = 0;
-    root.walk((op) => {
-      hash = mix(mix(hash, this.idOf(op.def)), op.attributes.id);
-      for (const property of op.properties) if (property) hash = mix(hash, property.id);
-      for (const result of op.results) hash = mix(hash, result.type.id);
-      const isCommutative = op.def.is.commutative;
-      let operands = 0;
-      for (const { value } of op.uses) {
-        const part = op !== root && root.contains(value.block?.parentOp) ? value.index : this.idOf(value);
-        operands = isCommutative ? operands + part : mix(operands, part);
-      }
-      hash = mix(hash, operands);
-    });
+  hash(op: Operation, root: Operation = op): number {
+    const { def, properties, regions } = op;
+    let hash = mixHash(def.id, op.attributes.id);
+    for (let i = 0; i < properties.length; i++) hash = mixHash(hash, properties[i]?.id ?? 0);
+    for (let i = 0; i < op.resultCount; i++) hash = mixHash(hash, op.resultAt(i).type.id);
+    let operands = 0;
+    for (let i = 0; i < op.operandCount; i++) {
+      const value = op.operand(i);
+      const part = op !== root && root.contains(value.block?.parentOp) ? value.index : this.idOf(value);
+      operands = def.is.commutative ? operands + part : mixHash(operands, part);
+    }
+    hash = mixHash(hash, operands);
+    for (let i = 0; i < regions.length; i++)
+      for (let block = regions[i].entry; block; block = block.next)
+        for (let inner = block.first; inner; inner = inner.next) hash = mixHash(hash, this.hash(inner, root));
     return hash;
   }
 }

@@ -1,3 +1,5 @@
+import { sameItems } from "./lists.ts";
+
 /** Gives the text of a nested type or attribute. The printer passes one that substitutes aliases. */
 export type Speller = (part: Interned) => string;
 
@@ -31,8 +33,33 @@ export class Pool<T, Key = string> {
   }
 }
 
-export function idsOf(parts: readonly Interned[]): string {
-  let key = "";
-  for (const part of parts) key += `${part.id},`;
-  return key;
+interface Listed<T> {
+  readonly key: readonly number[];
+  readonly instance: T;
+  readonly next: Listed<T> | undefined;
+}
+
+/** A pool whose keys are lists of integers, such as ids and sizes. Making a string of them would cost far more. */
+export class ListPool<T> {
+  private readonly byHash = new Map<number, Listed<T>>();
+
+  /** Keeps `key`, which must not change. */
+  get(key: readonly number[], make: () => T): T {
+    let hash = key.length;
+    for (let i = 0; i < key.length; i++) hash = mixHash(hash, key[i]);
+    for (let listed = this.byHash.get(hash); listed; listed = listed.next)
+      if (sameItems(listed.key, key)) return listed.instance;
+    const instance = make();
+    this.byHash.set(hash, { key, instance, next: this.byHash.get(hash) });
+    return instance;
+  }
+}
+
+/** Keeps to 30 bits, which V8 stores unboxed. */
+export function mixHash(hash: number, part: number): number {
+  return (Math.imul(hash, 0x01000193) + (part | 0)) & 0x3fffffff;
+}
+
+export function idsOf(parts: readonly Interned[]): number[] {
+  return parts.map((part) => part.id);
 }

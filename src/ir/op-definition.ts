@@ -1,5 +1,5 @@
 import { type AttributeKind, denseArrayKind } from "./attribute-kinds.ts";
-import { type Attribute, DenseArrayAttr, DictionaryAttr } from "./attributes.ts";
+import { type Attribute, DenseArrayAttr, DictionaryAttr, type NamedAttribute } from "./attributes.ts";
 import { type Block, Region } from "./block.ts";
 import type { TypeConstraint } from "./constraints.ts";
 import { Pool } from "./interned.ts";
@@ -201,35 +201,34 @@ export class OpDef<S extends Slots> {
         this.op = op;
       }
     }
-    const define = (name: string, read: (op: Operation) => unknown): void => {
-      Object.defineProperty(OpView.prototype, name, {
-        get(this: OpView): unknown {
-          return read(this.op);
-        },
-      });
+    const define = (name: string, get: (this: OpView) => unknown): void => {
+      Object.defineProperty(OpView.prototype, name, { get });
     };
+    const defineFromOp = (name: string, read: (op: Operation) => unknown): void =>
+      define(name, function () {
+        return read(this.op);
+      });
     this.operandGroups.list.forEach(({ name, arity }, i, groups) => {
-      if (groups.slice(0, i + 1).every((group) => group.arity === "single")) define(name, (op) => op.operand(i));
-      else
-        define(
-          name,
-          arity === "variadic" ? (op): unknown => this.operandsOf(op, i) : (op): unknown => this.operandsOf(op, i)[0],
-        );
+      if (groups.slice(0, i + 1).every((group) => group.arity === "single"))
+        define(name, function () {
+          return this.op.operand(i);
+        });
+      else if (arity === "variadic") defineFromOp(name, (op) => this.operandsOf(op, i));
+      else defineFromOp(name, (op) => this.operandsOf(op, i)[0]);
     });
     this.resultGroups.list.forEach(({ name, arity }, i) => {
-      if (this.resultGroups.flexibleCount === 0) define(name, (op) => op.resultAt(i));
-      else
-        define(
-          name,
-          arity === "variadic" ? (op): unknown => this.resultsOf(op, i) : (op): unknown => this.resultsOf(op, i)[0],
-        );
+      if (this.resultGroups.flexibleCount === 0) defineFromOp(name, (op) => op.resultAt(i));
+      else if (arity === "variadic") defineFromOp(name, (op) => this.resultsOf(op, i));
+      else defineFromOp(name, (op) => this.resultsOf(op, i)[0]);
     });
-    for (const [i, kind] of this.attributeKinds.entries())
-      define(this.attributeNames[i], (op) => kind.read(op.properties[i]));
+    for (const [i, { read }] of this.attributeKinds.entries())
+      define(this.attributeNames[i], function () {
+        return read(this.op.properties[i]);
+      });
     for (const [i, [name, kind]] of this.regionSlots.entries())
-      define(name, (op) => (kind.endsWith("[]") ? op.regions.slice(i) : op.regions[i]));
+      defineFromOp(name, kind.endsWith("[]") ? (op): unknown => op.regions.slice(i) : (op): unknown => op.regions[i]);
     for (const [i, [name, kind]] of this.successorSlots.entries())
-      define(name, (op) => (kind.endsWith("[]") ? op.successors.slice(i) : op.successors[i]));
+      defineFromOp(name, (op) => (kind.endsWith("[]") ? op.successors.slice(i) : op.successors[i]));
     return OpView as new (
       op: Operation,
     ) => View<S>;
@@ -237,16 +236,14 @@ export class OpDef<S extends Slots> {
 
   /** Moves the inherent attributes out of `attributes` into `properties`, fills in defaults, and returns the rest. */
   absorbAttributes(properties: (Attribute | undefined)[], attributes: DictionaryAttr): DictionaryAttr {
-    let discardable = attributes;
-    for (let i = 0; i < attributes.entries.length; i++) {
-      const [name, value] = attributes.entries[i];
-      const slot = this.attributeSlots.get(name);
-      if (slot === undefined) continue;
-      properties[slot] = value;
-      discardable = discardable.with(name, undefined);
+    const discardable: NamedAttribute[] = [];
+    for (const entry of attributes.entries) {
+      const slot = this.attributeSlots.get(entry[0]);
+      if (slot === undefined) discardable.push(entry);
+      else properties[slot] = entry[1];
     }
     for (let slot = 0; slot < this.defaultProperties.length; slot++) properties[slot] ??= this.defaultProperties[slot];
-    return discardable;
+    return discardable.length === attributes.entries.length ? attributes : DictionaryAttr.get(discardable);
   }
 
   /** Builds an op that is in no block, inferring the result types that `parts` leaves out. */

@@ -1,6 +1,6 @@
 import type { Attribute } from "./attributes.ts";
 import { FLOAT_FORMATS, type FloatFormat } from "./float-formats.ts";
-import { Interned, idsOf, Pool, type Speller } from "./interned.ts";
+import { Interned, idsOf, ListPool, Pool, type Speller } from "./interned.ts";
 import { required } from "./lists.ts";
 import { spellDialectSymbol } from "./spelling.ts";
 
@@ -89,7 +89,7 @@ export class ComplexType extends Type {
 }
 
 export class TupleType extends Type {
-  private static readonly pool = new Pool<TupleType>();
+  private static readonly pool = new ListPool<TupleType>();
 
   static get(members: readonly Type[]): TupleType {
     return TupleType.pool.get(idsOf(members), () => new TupleType([...members]));
@@ -105,11 +105,11 @@ export class TupleType extends Type {
 }
 
 export class FunctionType extends Type {
-  private static readonly pool = new Pool<FunctionType>();
+  private static readonly pool = new ListPool<FunctionType>();
 
   static get(inputs: readonly Type[], results: readonly Type[]): FunctionType {
     return FunctionType.pool.get(
-      `${idsOf(inputs)}>${idsOf(results)}`,
+      [inputs.length, ...idsOf(inputs), ...idsOf(results)],
       () => new FunctionType([...inputs], [...results]),
     );
   }
@@ -197,10 +197,10 @@ export abstract class RankedType extends ShapedType {
 }
 
 export class TensorType extends RankedType {
-  private static readonly pool = new Pool<TensorType>();
+  private static readonly pool = new ListPool<TensorType>();
 
   static get(shape: readonly number[], element: Type, encoding?: Attribute): TensorType {
-    const key = `${spellShape(shape)}${element.id} ${encoding?.id}`;
+    const key = [element.id, encoding?.id ?? -1, ...shape];
     return TensorType.pool.get(key, () => new TensorType([...shape], element, encoding));
   }
 
@@ -279,13 +279,13 @@ const spellSuffix = (attribute: Attribute | undefined, part: Speller): string =>
   attribute ? `, ${attribute.spellTersely(part)}` : "";
 
 export class MemRefType extends RankedType {
-  private static readonly pool = new Pool<MemRefType>();
+  private static readonly pool = new ListPool<MemRefType>();
 
   /** `layout` is a strided layout or an affine map. The identity layout and memory space 0 are kept as `undefined`. */
   static get(shape: readonly number[], element: Type, layout?: Attribute, memorySpace?: Attribute): MemRefType {
     const ownLayout = layout?.isDefaultLayout ? undefined : layout;
     const ownSpace = memorySpace?.isDefaultMemorySpace ? undefined : memorySpace;
-    const key = `${spellShape(shape)}${element.id} ${ownLayout?.id} ${ownSpace?.id}`;
+    const key = [element.id, ownLayout?.id ?? -1, ownSpace?.id ?? -1, ...shape];
     return MemRefType.pool.get(key, () => new MemRefType([...shape], element, ownLayout, ownSpace));
   }
 

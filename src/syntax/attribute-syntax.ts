@@ -7,6 +7,7 @@ import {
   StringAttr,
   SymbolRefAttr,
 } from "../ir/attributes.ts";
+import { Pool } from "../ir/interned.ts";
 import { keywordOrString } from "../ir/spelling.ts";
 import { type IntegerType, i1, i32, i64 } from "../ir/types.ts";
 import type { AttributeParser } from "./attribute-parser.ts";
@@ -77,7 +78,11 @@ function bracketedKind<T>(
   codec: { choices: readonly T[]; parse(p: AttributeParser): T; spell(value: T): string; read(text: string): T },
 ): DialectKind<T> {
   const [dialect, mnemonic] = name.split(".");
-  const write = (value: T): Attribute => DialectAttr.get(dialect, `${mnemonic}<${codec.spell(value)}>`);
+  const bySpelling = new Pool<Attribute>();
+  const write = (value: T): Attribute => {
+    const text = codec.spell(value);
+    return bySpelling.get(text, () => DialectAttr.get(dialect, `${mnemonic}<${text}>`));
+  };
   const kind = attributeKind<DialectAttr, T>(DialectAttr, summary, {
     test: (attribute) =>
       attribute.dialect === dialect && attribute.body.startsWith(mnemonic) && attribute.body[mnemonic.length] === "<",

@@ -4,8 +4,9 @@ import type { Source } from "../../ir/source.ts";
 const LARGE_INPUT_BYTES = 1 << 18;
 
 const FLAGS = [
-  // Inlining costs the compiler more time than a single run gets back.
-  "--no-turbo-inlining",
+  // Inlining more than accessors costs the compiler more time than a single run gets back.
+  "--max-inlined-bytecode-size-cumulative=0",
+  "--max-inlined-bytecode-size-small=60",
   // Nearly all that survives is IR, which lives to the end, so marking it again and again is wasted.
   "--heap-growing-percent=2000",
   // A young generation that stays small stays in the cache, and is too small to share among threads.

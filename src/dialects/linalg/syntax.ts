@@ -8,7 +8,10 @@ export interface OperandLists {
 }
 
 export function merged(...dictionaries: DictionaryAttr[]): DictionaryAttr {
-  return DictionaryAttr.get(dictionaries.flatMap(({ entries }) => entries));
+  const filled = dictionaries.filter(({ entries }) => entries.length > 0);
+  return filled.length > 1
+    ? DictionaryAttr.get(filled.flatMap(({ entries }) => entries))
+    : (filled[0] ?? DictionaryAttr.empty);
 }
 
 /** `keyword(%a, %b : types)`, if the keyword comes next. */
