@@ -19,7 +19,7 @@ const wholePages = (bytes: number): number => Math.ceil(bytes / HUGE_PAGE_BYTES)
 const mappings = new FinalizationRegistry<Span>(({ address, bytes }) => munmap(address, bytes));
 
 /**
- * A range of addresses as large as the machine's memory, which becomes writable as it is needed. All of it can be read,
+ * A range of addresses as large as the memory of the machine or container, which becomes writable as it is needed. All of it can be read,
  * with a margin at each end, since a kernel may load ahead of a loop that then does not run.
  */
 export class NativeMemory implements Memory {
@@ -29,7 +29,7 @@ export class NativeMemory implements Memory {
   private end: number;
 
   constructor(dataBytes: number) {
-    const capacity = wholePages(totalmem());
+    const capacity = wholePages(Math.min(totalmem(), process.constrainedMemory() || Infinity));
     const bytes = capacity + 3 * HUGE_PAGE_BYTES;
     const address: number = mmap(0, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (address === MAP_FAILED) throw new RuntimeError(`out of memory: cannot reserve ${bytes} bytes of addresses`);
@@ -38,8 +38,9 @@ export class NativeMemory implements Memory {
     madvise(address, bytes, MADV_HUGEPAGE);
     this.dataAddress = this.end = wholePages(address) + HUGE_PAGE_BYTES;
     this.limit = this.dataAddress + capacity;
-    if (!this.extend(dataBytes)) throw new RuntimeError("out of memory: the module's constants do not fit");
-    this.spare = { address: this.dataAddress + dataBytes, bytes: wholePages(dataBytes) - dataBytes };
+    const first = this.extend(Math.max(dataBytes, 1));
+    if (!first) throw new RuntimeError("out of memory: the module's constants do not fit");
+    this.spare = { address: this.dataAddress + dataBytes, bytes: first.bytes - dataBytes };
   }
 
   view(address: number, length: number): Uint8Array {

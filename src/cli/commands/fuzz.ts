@@ -20,6 +20,7 @@ import { ExternalTool } from "../fuzz/external-tool.ts";
 import { Registry } from "../opt/registry.ts";
 import { pipelineFromText } from "../opt/requested-pipeline.ts";
 import { clearProgress, showProgress, withProgress } from "../progress.ts";
+import { spellTarget, targetFlags, targetOf } from "../run/target-flags.ts";
 
 const DEFAULT_SECONDS = 60;
 
@@ -32,6 +33,7 @@ const flags = {
   "pass-pipeline": textFlag("PIPELINE", "Test this, instead of canonicalize, cse and each other pass in turn"),
   against: textFlag("COMMAND", "Test another tool, such as 'mlir-opt --canonicalize'. No shell runs it"),
   compile: switchFlag("Test the compiler against the interpreter"),
+  ...targetFlags,
   "load-dialect-plugin": listFlag("FILE", "Add the dialects that a TypeScript or JavaScript module exports"),
   "load-pass-plugin": listFlag("FILE", "Add the passes that a TypeScript or JavaScript module exports"),
 };
@@ -59,7 +61,7 @@ async function subjectOf(given: Given, registry: Registry, context: Context): Pr
   const pipeline = given["pass-pipeline"];
   if ([pipeline, given.against, given.compile || undefined].filter((each) => each !== undefined).length > 1)
     throw new UsageError("give only one of '--pass-pipeline', '--compile' and '--against'");
-  if (given.compile) return new CompilerSubject(context);
+  if (given.compile) return new CompilerSubject(context, { target: await targetOf(given), flags: spellTarget(given) });
   if (given.against !== undefined) {
     const tool = new ExternalTool(given.against);
     process.once("exit", () => tool.dispose());

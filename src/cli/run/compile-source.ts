@@ -5,33 +5,16 @@ import { Context } from "../../ir/context.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { isOnnx } from "../../onnx/format/detect.ts";
 import { readModule } from "../../syntax/read.ts";
-import { readBytes, readSource, writeError } from "../files.ts";
+import { readBytes, readSource } from "../files.ts";
 import type { FlagValues } from "../flags.ts";
 import { showProgress } from "../progress.ts";
 import type { compilerFlags } from "./compiler-flags.ts";
+import { targetOf } from "./target-flags.ts";
 
 export interface Compilation {
   readonly context: Context;
   readonly module: Operation;
   readonly options: CompilerOptions;
-}
-
-/** Nothing stands for Wasm, which is also what a machine without LLVM gets. */
-async function targetOf(flags: FlagValues<typeof compilerFlags>): Promise<CompilerOptions["target"]> {
-  if ((flags["iree-hal-target-backends"] ?? flags["iree-hal-local-target-device-backends"]) !== "llvm-cpu")
-    return undefined;
-  const { nativeTarget, NativeUnavailableError } = await import("../../native.node.ts");
-  try {
-    return await nativeTarget({
-      cpu: flags["iree-llvmcpu-target-cpu"],
-      clang: flags.clang,
-      dumpTo: flags["iree-hal-dump-executable-intermediates-to"],
-    });
-  } catch (error) {
-    if (!(error instanceof NativeUnavailableError)) throw error;
-    writeError(`warning: ${error.message}; building for Wasm instead\n`);
-    return undefined;
-  }
 }
 
 function readParameters(spec: string): ParameterFile {

@@ -1,17 +1,10 @@
 import { UsageError } from "../../rewrite/pass.ts";
-import { type CommandLine, choiceFlag, type Flags, listFlag, switchFlag, textFlag, unknownFlag } from "../flags.ts";
+import { type CommandLine, type Flags, listFlag, switchFlag, unknownFlag } from "../flags.ts";
+import { targetFlags } from "./target-flags.ts";
 
 /** The flags of every command that may compile a source file. */
 export const compilerFlags = {
-  "iree-hal-target-backends": choiceFlag(["wasm", "llvm-cpu"], "Build Wasm (the default), or machine code"),
-  "iree-hal-target-device": choiceFlag(["local"], "Accepted for IREE's sake: the CPU is the only device"),
-  "iree-hal-local-target-device-backends": choiceFlag(["wasm", "llvm-cpu"], "The same as --iree-hal-target-backends"),
-  "iree-llvmcpu-target-cpu": textFlag("CPU", "For llvm-cpu: host (the default), x86-64-v3, neoverse-n1 ..."),
-  "iree-hal-dump-executable-intermediates-to": textFlag(
-    "FOLDER",
-    "For llvm-cpu: keep the LLVM IR and object files here",
-  ),
-  clang: textFlag("PATH", "For llvm-cpu: the clang to run, instead of the one on PATH"),
+  ...targetFlags,
   "iree-input-demote-i64-to-i32": switchFlag("Keep i64 inputs and constants as i32, and check that inputs fit"),
   "iree-input-demote-f64-to-f32": switchFlag("Compute in f32 in place of f64; the signatures keep f64"),
   "iree-opt-import-parameters": listFlag(

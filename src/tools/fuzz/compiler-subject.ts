@@ -1,5 +1,6 @@
 import { compileModule } from "../../compiler/compile.ts";
 import { KERNEL } from "../../compiler/schedule/kernel.ts";
+import type { Target } from "../../compiler/target.ts";
 import * as arith from "../../dialects/arith/ops.ts";
 import * as func from "../../dialects/func/ops.ts";
 import {
@@ -125,6 +126,8 @@ export class CompilerSubject implements Subject {
 
   constructor(
     private readonly context: Context,
+    /** What to build for, and the flags that say so in a reproducer's command. */
+    private readonly build: { readonly target?: Target; readonly flags: string } = { flags: "" },
     private readonly demotions: readonly boolean[] = [false, true],
     private readonly threadCounts: readonly number[] = [1, 2],
   ) {}
@@ -140,21 +143,25 @@ export class CompilerSubject implements Subject {
 
   private async check(cases: readonly Case[], demoteI64: boolean): Promise<void> {
     if (cases.length === 0) return;
-    const demotion = demoteI64 ? " --iree-input-demote-i64-to-i32" : "";
-    const only = (threads: number): Subject => new CompilerSubject(this.context, [demoteI64], [threads]);
+    const flags = this.build.flags + (demoteI64 ? " --iree-input-demote-i64-to-i32" : "");
+    const only = (threads: number): Subject => new CompilerSubject(this.context, this.build, [demoteI64], [threads]);
     const models: Model[] = [];
     try {
-      const pieces = await compileModule(this.context, joined(cases), { demoteI64, instrumentations: [overstateWork] });
-      for (const threads of this.threadCounts) models.push(await load(pieces, { threads }));
+      const pieces = await compileModule(this.context, joined(cases), {
+        target: this.build.target,
+        demoteI64,
+        instrumentations: [overstateWork],
+      });
+      for (const threads of this.threadCounts) models.push(await load(pieces, { threads, allowNative: true }));
     } catch (error) {
       if (cases.length === 1)
-        cases[0].verdict = { ...failureOfError(error, cases[0].command(demotion)), subject: only(1) };
+        cases[0].verdict = { ...failureOfError(error, cases[0].command(flags)), subject: only(1) };
       else for (const half of halves(cases)) await this.check(half, demoteI64);
       return;
     }
     for (const [i, threads] of this.threadCounts.entries()) {
       for (const each of cases.filter(({ verdict }) => verdict === "compared")) {
-        const failure = await each.failureOn(models[i], `${demotion} --threads=${threads}`);
+        const failure = await each.failureOn(models[i], `${flags} --threads=${threads}`);
         if (failure) each.verdict = { ...failure, subject: only(threads) };
       }
       models[i].dispose();
