@@ -6,6 +6,14 @@ import { browserOptions } from "./bundle-options.mjs";
 await build({
   ...browserOptions,
   entryPoints: ["src/runtime/engine.worker.ts", "src/runtime/kernel.worker.ts", "src/offload/compiler.worker.ts"],
-  entryNames: "[name]",
   outdir: "dist",
+});
+
+await build({
+  ...browserOptions,
+  entryPoints: [
+    ...["index.html", "style.css", "app.tsx", "work/work.worker.ts"].map((name) => `src/playground/${name}`),
+    "src/runtime/kernel.worker.ts",
+  ],
+  outdir: "dist/playground",
 });

@@ -1,7 +1,7 @@
 // Bundles src/ into dist/. The entries share chunks, so a plugin and the CLI see the same classes.
 import { readdirSync, rmSync } from "node:fs";
 import { build } from "esbuild";
-import { bundleOptions } from "./bundle-options.mjs";
+import { browserOptions, bundleOptions } from "./bundle-options.mjs";
 
 const { metafile } = await build({
   ...bundleOptions,
@@ -21,6 +21,14 @@ const { metafile } = await build({
   lineLimit: 120,
   outdir: "dist",
   metafile: true,
+});
+
+// What `tessera opt --trace=report.html` puts in its file.
+await build({
+  ...browserOptions,
+  entryPoints: ["src/playground/timeline/report.tsx", "src/playground/timeline/timeline.css"],
+  format: "iife",
+  outdir: "dist/report",
 });
 
 for (const name of readdirSync("dist"))

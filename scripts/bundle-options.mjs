@@ -23,6 +23,8 @@ export const browserOptions = {
   format: "esm",
   target: "es2022",
   minify: true,
+  loader: { ".mlir": "text", ".html": "copy" },
+  entryNames: "[name]",
   alias: { "#platform": "./src/runtime/platform.browser.ts" },
   define: bundleOptions.define,
   logLevel: "warning",

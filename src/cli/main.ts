@@ -28,6 +28,10 @@ const COMMANDS: Record<string, { readonly summary: string; load(): Promise<{ com
     summary: "Look for an input on which two files give different results",
     load: () => import("./commands/equiv.ts"),
   },
+  playground: {
+    summary: "Serve a page on which to edit, trace, draw and run MLIR",
+    load: () => import("./commands/playground.ts"),
+  },
   reduce: {
     summary: "Shrink a file for as long as a command fails on it in the same way",
     load: () => import("./commands/reduce.ts"),

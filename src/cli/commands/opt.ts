@@ -31,6 +31,8 @@ export const command = defineCommand({
     refuseIdleValueFlags(given);
     if (!given.trace && (given["trace-output"] || given["trace-filter"].length > 0))
       throw new UsageError("'--trace-output' and '--trace-filter' need '--trace'");
+    if (given.trace?.endsWith(".html") && given["trace-output"])
+      throw new UsageError(`'--trace=${given.trace}' names its own file, so it cannot take '--trace-output'`);
     const registry = await Registry.withPlugins(given["load-dialect-plugin"], given["load-pass-plugin"]);
     const pipeline = await pipelineFromFlags(line, registry);
     if (given["show-dialects"]) writeOutput("-", [`Available Dialects: ${registry.dialectNames}\n`]);

@@ -5,11 +5,11 @@ import { valueFlags } from "../values/flags.ts";
 export const SPLIT_MARKER = "// -----";
 
 /** A switch that may also be given a value, which is `implied` if it is not. */
-function optionalValueFlag(help: string, implied: string, choices?: readonly string[]): Flag<string | undefined> {
+function optionalValueFlag(help: string, implied: string, allowed?: RegExp): Flag<string | undefined> {
   return {
     help,
     initial: undefined,
-    take: (text) => (text === "" ? implied : !choices || choices.includes(text) ? text : undefined),
+    take: (text) => (text === "" ? implied : !allowed || allowed.test(text) ? text : undefined),
   };
 }
 
@@ -32,7 +32,7 @@ const inputFlags = {
   "verify-diagnostics": optionalValueFlag(
     "Check errors against expected-* comments; =only-expected allows others",
     "all",
-    ["all", "only-expected"],
+    /^(all|only-expected)$/,
   ),
   "verify-roundtrip": switchFlag("Check that the input reads back the same from text and from bytecode"),
   "load-dialect-plugin": listFlag("FILE", "Add the dialects that a TypeScript or JavaScript module exports"),
@@ -80,11 +80,11 @@ const passFlags = {
 };
 
 const debuggingFlags = {
-  trace: optionalValueFlag("Show each rewrite as a diff, and count them by rule; or =json, or only =counts", "text", [
+  trace: optionalValueFlag(
+    "Show each rewrite as a diff, and count them by rule; or =json, only =counts, or a timeline in =FILE.html",
     "text",
-    "json",
-    "counts",
-  ]),
+    /^(text|json|counts|.+\.html)$/,
+  ),
   "trace-filter": listFlag("TEXT", "Trace only the rules whose names contain this"),
   "trace-output": textFlag("FILE", "Write the trace here instead of to standard error"),
   "rewrite-limit": countFlag("Make only the first N rewrites"),

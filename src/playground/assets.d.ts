@@ -1,0 +1,5 @@
+// The bundler gives a file of MLIR as its text.
+declare module "*.mlir" {
+  const text: string;
+  export default text;
+}

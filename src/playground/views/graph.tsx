@@ -1,0 +1,144 @@
+import type { VNode } from "preact";
+import { useCallback, useEffect, useRef, useState } from "preact/hooks";
+import { useLiveJob } from "../jobs.ts";
+import type { Box, Drawing, DrawnNode } from "../work/drawing.ts";
+import type { Program } from "../work/program.ts";
+import { Failure, Status } from "./status.tsx";
+
+const ZOOM_STEP = 1.25;
+const FAULT_LABELS = { use: "fails here", definition: "defined here" };
+
+function Rectangle({ x, y, width, height }: Box): VNode {
+  return <rect x={x - width / 2} y={y - height / 2} width={width} height={height} rx={6} />;
+}
+
+function NodeShape({ node, onClick }: { node: DrawnNode; onClick(): void }): VNode {
+  const { box, title, types, fault, otherPage } = node;
+  return (
+    // biome-ignore lint/a11y/useSemanticElements: SVG has no button
+    <g role="button" class={`node ${fault ?? ""} ${otherPage === undefined ? "" : "elsewhere"}`} onClick={onClick}>
+      <Rectangle {...box} />
+      <text x={box.x} y={box.y + (types ? -3 : 4)}>
+        {title}
+      </text>
+      <text x={box.x} y={box.y + 13} class="types">
+        {types}
+      </text>
+      {fault && (
+        <text x={box.x - box.width / 2} y={box.y - box.height / 2 - 5} class="tag">
+          {FAULT_LABELS[fault]}
+        </text>
+      )}
+    </g>
+  );
+}
+
+/** A path that rounds off each bend. */
+function pathThrough([first, ...rest]: Drawing["edges"][number]["points"]): string {
+  const bends = rest.map(({ x, y }, i) => {
+    const next = rest.at(i + 1);
+    return next ? `Q${x},${y} ${(x + next.x) / 2},${(y + next.y) / 2}` : `L${x},${y}`;
+  });
+  return `M${first.x},${first.y}${bends.join("")}`;
+}
+
+function Picture({ drawing, zoom, onPick }: { drawing: Drawing; zoom: number; onPick(node: DrawnNode): void }): VNode {
+  const { width, height, groups, edges, nodes } = drawing;
+  const canvas = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    const start = canvas.current?.querySelector(".use") ?? canvas.current?.querySelector(".node");
+    start?.scrollIntoView({ block: "center", inline: "center" });
+  }, [drawing]);
+  return (
+    <div class="canvas" ref={canvas}>
+      <svg aria-label="Dataflow graph" width={width * zoom} height={height * zoom} viewBox={`0 0 ${width} ${height}`}>
+        <marker
+          id="arrow"
+          viewBox="0 0 8 8"
+          refX={8}
+          refY={4}
+          markerWidth={8}
+          markerHeight={8}
+          markerUnits="userSpaceOnUse"
+          orient="auto"
+        >
+          <path d="M0,0L8,4L0,8Z" />
+        </marker>
+        {groups.map(({ name, box }) => (
+          <g class="group">
+            <Rectangle {...box} />
+            <text x={box.x - box.width / 2 + 8} y={box.y - box.height / 2 + 14} class="tag">
+              {name}
+            </text>
+          </g>
+        ))}
+        {edges.map(({ points, isFaulty }) => (
+          <path class={`edge ${isFaulty ? "faulty" : ""}`} d={pathThrough(points)} marker-end="url(#arrow)" />
+        ))}
+        {nodes.map((node) => (
+          <NodeShape node={node} onClick={(): void => onPick(node)} />
+        ))}
+      </svg>
+    </div>
+  );
+}
+
+interface Props {
+  readonly program: Program;
+  readonly isShown: boolean;
+  onReveal?(line: number): void;
+}
+
+export function GraphView({ program, isShown, onReveal }: Props): VNode {
+  const [wanted, setWanted] = useState<{ program: Program; page: number }>();
+  const [zoom, setZoom] = useState(1);
+  const page = wanted?.program === program ? wanted.page : undefined;
+  const job = useLiveJob<Drawing>(
+    useCallback((work) => work.draw(program, page), [program, page]),
+    isShown,
+  );
+  const { value: drawing } = job;
+  const turnTo = (to: number): void => setWanted({ program, page: to });
+  const pick = ({ otherPage, line }: DrawnNode): void => {
+    if (otherPage !== undefined) turnTo(otherPage);
+    else if (line) onReveal?.(line);
+  };
+  return (
+    <>
+      <Status job={job} doing="Laying out" />
+      {drawing && (
+        <>
+          <Failure text={drawing.failure} />
+          <div class="toolbar">
+            {drawing.pageCount > 1 && (
+              <label>
+                Page
+                <input
+                  type="number"
+                  min={1}
+                  max={drawing.pageCount}
+                  value={(page ?? drawing.page) + 1}
+                  onInput={({ currentTarget }): unknown =>
+                    currentTarget.value && currentTarget.validity.valid && turnTo(currentTarget.valueAsNumber - 1)
+                  }
+                />
+                of {drawing.pageCount}
+              </label>
+            )}
+            <span class="aside">
+              Nodes: {drawing.nodeCount}, without constants.{" "}
+              {!drawing.failure && `Dispatches: ${drawing.dispatchCount}.`}
+            </span>
+            <button type="button" aria-label="Zoom out" onClick={(): void => setZoom(zoom / ZOOM_STEP)}>
+              −
+            </button>
+            <button type="button" aria-label="Zoom in" onClick={(): void => setZoom(zoom * ZOOM_STEP)}>
+              +
+            </button>
+          </div>
+          <Picture drawing={drawing} zoom={zoom} onPick={pick} />
+        </>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,125 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { KernelRow } from "../../tools/calls/profile-table.ts";
+import { useJob } from "../jobs.ts";
+import type { Call, Executed, Measured } from "../work/execute.ts";
+import type { Program } from "../work/program.ts";
+import { Failure, Status } from "./status.tsx";
+
+const digits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const figure = (value: number): string => (Number.isFinite(value) ? digits.format(value) : "–");
+const duration = (ms: number): string => (ms < 1 ? `${figure(1000 * ms)} µs` : `${figure(ms)} ms`);
+
+/** A bar for each kernel. They come slowest first. */
+function Profile({ kernels }: { kernels: readonly KernelRow[] }): VNode {
+  return (
+    <table aria-label="Time by kernel">
+      <thead>
+        <tr>
+          {["Kernel", "Time", "", "Launches", "GFLOP/s", "GB/s"].map((heading) => (
+            <th>{heading}</th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {kernels.map(({ kernel, location, launches, ms, gflops, gb_per_s }) => (
+          <tr>
+            <th scope="row">
+              {kernel}
+              <small class="place" title={location}>
+                {location}
+              </small>
+            </th>
+            <td>{duration(ms)}</td>
+            <td class="bar">
+              <div style={{ width: `${(100 * ms) / kernels[0].ms || 0}%` }} />
+            </td>
+            {[launches, gflops, gb_per_s].map((value) => (
+              <td>{figure(value)}</td>
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+function Measurements({ results, milliseconds, kernels }: Measured): VNode {
+  return (
+    <>
+      <h2>Results</h2>
+      <ol class="results" aria-label="Results" start={0}>
+        {results.map((text) => (
+          <li>{text.replaceAll("][", "]\n[").replace("=[", "=\n[")}</li>
+        ))}
+      </ol>
+      <h2>
+        Profile <small>{duration(milliseconds)} a call</small>
+      </h2>
+      {kernels.length > 0 ? <Profile kernels={kernels} /> : <p>It is all scalar code, and launches no kernel.</p>}
+    </>
+  );
+}
+
+export function RunView({ program }: { program: Program }): VNode {
+  const job = useJob<Executed>();
+  const [call, setCall] = useState<Call>({ name: undefined, inputs: [] });
+  const { value: executed } = job;
+  const run = (next: Call): void => {
+    setCall(next);
+    job.start((work) => work.execute(program, next));
+  };
+  const setInput = (position: number, text: string): void =>
+    setCall({ ...call, inputs: Object.assign([...call.inputs], { [position]: text }) });
+  const onSubmit = (event: Event): void => {
+    event.preventDefault();
+    run(call);
+  };
+  return (
+    <form class="run" onSubmit={onSubmit}>
+      <div class="toolbar">
+        <button type="submit" class="primary">
+          Compile and run
+        </button>
+        {executed && executed.functions.length > 1 && (
+          <select
+            aria-label="Function"
+            value={executed.name}
+            onChange={({ currentTarget }): void => run({ name: currentTarget.value, inputs: [] })}
+          >
+            {executed.functions.map((name) => (
+              <option value={name}>@{name}</option>
+            ))}
+          </select>
+        )}
+        <span class="aside">
+          {crossOriginIsolated
+            ? "WebAssembly, with threads"
+            : "WebAssembly, on one thread: the page is not cross-origin isolated"}
+        </span>
+      </div>
+      <Status job={job} doing="Compiling and running" />
+      <Failure text={executed?.failure} />
+      {job.status === "idle" && <p class="empty">The first run makes up its inputs. You can then change them.</p>}
+      {executed && (
+        <div class="sheet">
+          {executed.parameters.length > 0 && <h2>Inputs</h2>}
+          <div class="inputs">
+            {executed.parameters.map(({ label, madeUp }, i) => (
+              <label>
+                <span>{label}</span>
+                <input
+                  spellcheck={false}
+                  value={call.inputs[i] ?? madeUp}
+                  placeholder={madeUp}
+                  onInput={({ currentTarget }): void => setInput(i, currentTarget.value)}
+                />
+              </label>
+            ))}
+          </div>
+          {executed.measured && <Measurements {...executed.measured} />}
+        </div>
+      )}
+    </form>
+  );
+}

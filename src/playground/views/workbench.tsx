@@ -1,0 +1,95 @@
+import type { VNode } from "preact";
+import { useCallback, useMemo } from "preact/hooks";
+import { useLiveJob } from "../jobs.ts";
+import { type Session, VIEWS, type View } from "../session.ts";
+import { Timeline } from "../timeline/timeline.tsx";
+import type { Program } from "../work/program.ts";
+import type { Transformed } from "../work/transform.ts";
+import { Editor } from "./editor.tsx";
+import { GraphView } from "./graph.tsx";
+import { RunView } from "./run.tsx";
+import { Failure, Status } from "./status.tsx";
+
+let revisions = 0;
+
+interface Props {
+  readonly session: Session;
+  /** Changes when another input is loaded, as opposed to edited. */
+  readonly loads: number;
+  onChange(change: Partial<Session>): void;
+  onReveal?(line: number): void;
+}
+
+/** The settings, and the views of the program. A view that is hidden keeps its state. */
+export function Workbench({ session, loads, onChange, onReveal }: Props): VNode {
+  const { name, pipeline, demoteI64, view } = session;
+  const content = session.file ?? session.text;
+  const program = useMemo(
+    (): Program => ({ revision: ++revisions, name, content, demoteI64 }),
+    [name, content, demoteI64],
+  );
+  const passes = useLiveJob<Transformed>(
+    useCallback((work) => work.transform(program, pipeline), [program, pipeline]),
+    view === "Timeline" || view === "Output",
+  );
+  const { trace, output, failure } = passes.value ?? {};
+  const progress = (
+    <>
+      <Status job={passes} doing="Running passes" />
+      <Failure text={failure} />
+    </>
+  );
+  const panels: Record<View, VNode> = {
+    Timeline: (
+      <>
+        {progress}
+        {trace && <Timeline key={loads} trace={trace} onReveal={onReveal} />}
+      </>
+    ),
+    Output: (
+      <>
+        {progress}
+        {output !== undefined && view === "Output" && <Editor label="Output" text={output} />}
+      </>
+    ),
+    Graph: <GraphView program={program} isShown={view === "Graph"} onReveal={onReveal} />,
+    Run: <RunView key={loads} program={program} />,
+  };
+  return (
+    <section class="pane">
+      <div class="toolbar">
+        <label
+          class="pipeline"
+          title="Passes as for --pass-pipeline. The compiler's stages count too: input, fuse, constants, plan, legalize, schedule."
+        >
+          Pipeline
+          <input
+            spellcheck={false}
+            value={pipeline}
+            onInput={({ currentTarget }): void => onChange({ pipeline: currentTarget.value })}
+          />
+        </label>
+        <label title="As --iree-input-demote-i64-to-i32">
+          <input
+            type="checkbox"
+            checked={demoteI64}
+            onChange={({ currentTarget }): void => onChange({ demoteI64: currentTarget.checked })}
+          />
+          Demote i64
+        </label>
+      </div>
+      <div role="tablist">
+        {VIEWS.map((each) => (
+          <button type="button" role="tab" aria-selected={each === view} onClick={(): void => onChange({ view: each })}>
+            {each}
+          </button>
+        ))}
+      </div>
+      {VIEWS.map((each) => (
+        <div role="tabpanel" aria-label={each} hidden={each !== view}>
+          {panels[each]}
+        </div>
+      ))}
+    </section>
+  );
+}

@@ -1,0 +1,64 @@
+import { createContext } from "../../api.ts";
+import { importOnnx } from "../../compile-here.ts";
+import type { Context } from "../../ir/context.ts";
+import { DiagnosticError } from "../../ir/diagnostics.ts";
+import type { Operation } from "../../ir/operation.ts";
+import { Source } from "../../ir/source.ts";
+import { isOnnx } from "../../onnx/format/detect.ts";
+import { isBytecode } from "../../syntax/bytecode/encoding.ts";
+import { formatDiagnostic } from "../../syntax/format-diagnostic.ts";
+import type { ParseOptions } from "../../syntax/parse.ts";
+import { print } from "../../syntax/print.ts";
+import { readModule } from "../../syntax/read.ts";
+
+/** What the views work on. */
+export interface Program {
+  /** Changes whenever the rest does, so that a worker can keep what it made of it. */
+  readonly revision: number;
+  readonly name: string;
+  readonly content: string | Blob;
+  readonly demoteI64: boolean;
+}
+
+const MAX_EDITED_BYTES = 1 << 21;
+const MAX_SHOWN_ELEMENTS = 16;
+
+export const context: Context = createContext({ allowUnregistered: true });
+
+export async function parseProgram(
+  { name, content }: Pick<Program, "name" | "content">,
+  options?: ParseOptions,
+): Promise<Operation> {
+  if (typeof content === "string") return readModule(context, new Source(name, content), options);
+  const bytes = new Uint8Array(await content.arrayBuffer());
+  return isOnnx(name, bytes)
+    ? importOnnx(bytes, { fileName: name })
+    : readModule(context, new Source(name, bytes), options);
+}
+
+export function printWithoutWeights(module: Operation): string {
+  return print(module, { elideElementsAbove: MAX_SHOWN_ELEMENTS, elideResourcesAbove: 0 });
+}
+
+export interface Opened {
+  readonly name: string;
+  readonly text: string;
+  /** The file, if `text` is not all of it. */
+  readonly file: File | undefined;
+}
+
+export async function open(file: File): Promise<Opened> {
+  const { name } = file;
+  const parse = (): Promise<Operation> => parseProgram({ name, content: file }, { verify: false });
+  if (file.size > MAX_EDITED_BYTES) return { name, file, text: printWithoutWeights(await parse()) };
+  const source = new Source(name, new Uint8Array(await file.arrayBuffer()));
+  return isBytecode(source) || isOnnx(name, source.bytes)
+    ? { name: `${name}.mlir`, file: undefined, text: print(await parse()) }
+    : { name, file: undefined, text: await file.text() };
+}
+
+/** An error as the command line would show it. */
+export function describeError(error: unknown): string {
+  if (error instanceof DiagnosticError) return formatDiagnostic(error.diagnostic);
+  return `error: ${error instanceof Error ? error.message : error}`;
+}

@@ -1,0 +1,42 @@
+// All that the page asks for is done here, so that it stays responsive and can cancel by ending the worker.
+import { compileAndLoad } from "../../compile-api.ts";
+import type { Model } from "../../runtime/model.ts";
+import { link, runtimeErrors } from "../../runtime/worker-link.ts";
+import { dataflowOf } from "./dataflow.ts";
+import { type Drawing, draw } from "./drawing.ts";
+import { type Call, type Executed, execute } from "./execute.ts";
+import { findProblems } from "./problems.ts";
+import { describeError, open, type Program, parseProgram } from "./program.ts";
+import { transform } from "./transform.ts";
+
+/** Keeps what `make` made of the latest revision. */
+function latest<T>(
+  make: (program: Program) => Promise<T>,
+  discard?: (old: T) => void,
+): (program: Program) => Promise<T> {
+  let kept: { revision: number; value: T } | undefined;
+  return async (program) => {
+    if (kept?.revision === program.revision) return kept.value;
+    if (kept) discard?.(kept.value);
+    kept = undefined;
+    kept = { revision: program.revision, value: await make(program) };
+    return kept.value;
+  };
+}
+
+const dataflow = latest(dataflowOf);
+const model = latest<Model>(
+  async (program) => compileAndLoad(await parseProgram(program), { demoteI64: program.demoteI64 }),
+  (old) => old.dispose(),
+);
+
+const work = {
+  open,
+  findProblems,
+  transform,
+  draw: async (program: Program, page: number | undefined): Promise<Drawing> => draw(await dataflow(program), page),
+  execute: async (program: Program, call: Call): Promise<Executed> => execute(await model(program), call),
+};
+export type Work = typeof work;
+
+link(self, work, { ...runtimeErrors, pack: (error): unknown => runtimeErrors.pack(new Error(describeError(error))) });
