@@ -231,11 +231,14 @@ export class Emitter {
   protected beginStep(): void {}
 
   guard({ condition, message, location }: Guard): void {
-    this.once("guard", condition, () => {
+    const emit = (): Value => {
       const arg = this.scalar(condition).as(bool);
       this.builder.located(location).create(cf.Assert, { arg, msg: message });
       return arg;
-    });
+    };
+    // A guard that is sure to fail may be in a loop that never runs, such as one over tiles wider than the row.
+    if (condition.kind === "constant") emit();
+    else this.once("guard", condition, emit);
   }
 
   /** Computes the reductions in `terms`. Those over the same loops share them, which is what makes a register tile. */
