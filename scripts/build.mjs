@@ -8,6 +8,8 @@ const { metafile } = await build({
   entryPoints: {
     index: "src/index.ts",
     "native.node": "src/native.node.ts",
+    onnx: "src/onnx/index.ts",
+    "onnx.node": "src/onnx/index.node.ts",
     runtime: "src/runtime/index.ts",
     "platform.node": "src/runtime/platform.node.ts",
     "platform.browser": "src/runtime/platform.browser.ts",

@@ -7,9 +7,14 @@ import { bundleOptions } from "./bundle-options.mjs";
 const { check } = parseArgs({ options: { check: { type: "boolean" } } }).values;
 
 const OUT = ".test-build/reference";
-const entryPoints = { dialects: "src/dialects/all.ts", passes: "src/passes/all.ts", meaning: "src/ir/evaluation.ts" };
+const entryPoints = {
+  dialects: "src/dialects/all.ts",
+  passes: "src/passes/all.ts",
+  meaning: "src/ir/evaluation.ts",
+  onnx: "src/onnx/operators.ts",
+};
 await build({ ...bundleOptions, entryPoints, outdir: OUT });
-const [{ allDialects }, { allPasses }, { hasSemantics }] = await Promise.all(
+const [{ allDialects }, { allPasses }, { hasSemantics }, onnx] = await Promise.all(
   Object.keys(entryPoints).map((name) => import(`../${OUT}/${name}.js`)),
 );
 
@@ -98,7 +103,17 @@ const optionRows = ({ name: pass, options = {} }) =>
     prose(summary),
   ]);
 
+const onnxRows = Object.entries(onnx.FAMILIES).map(([family, operators]) => [
+  family,
+  Object.keys(operators).sort().map(code).join(", "),
+]);
+
 const pages = {
+  "onnx-ops": [
+    "# ONNX operators",
+    `Tessera imports these ${onnx.OPERATORS.size} operators, in opsets ${onnx.FIRST_OPSET} to ${onnx.LAST_OPSET}. [ONNX models](../onnx.md#limits) has the limits.`,
+    table(["Family", "Operators"], onnxRows),
+  ],
   ops: [
     "# Ops",
     "Parts are written `(operands) <attributes> ^successors {regions} -> results`, under the names that views and builders use. `?` is optional and `...` is a list. The flags are P (pure), F (has a fold) and I (runs in the interpreter).",

@@ -1,7 +1,7 @@
 import * as builtin from "../dialects/builtin/ops.ts";
 import { Block, DiagnosticError, errorAt, FileLocation, type Operation, Region } from "../dialects/kit.ts";
 import { verify } from "../ir/verifier.ts";
-import { decodeModel, graphsIn } from "./format/model.ts";
+import { type DeclaredSize, decodeModel, type GraphProto, graphsIn } from "./format/model.ts";
 import { type ExternalDataReader, readExternalFiles } from "./format/weights.ts";
 import { buildMain } from "./main-function.ts";
 import { functionKey, listUnsupported } from "./operators.ts";
@@ -12,6 +12,19 @@ export interface ImportOptions {
   readonly fileName?: string;
   /** For a model that keeps weights in other files. It is asked only for paths that stay inside the model's folder. */
   readonly externalData?: ExternalDataReader;
+  /** Static sizes for some of the symbols in the inputs' shapes. */
+  readonly sizes?: Readonly<Record<string, number>>;
+}
+
+function withSizes(graph: GraphProto, given: ImportOptions["sizes"] = {}): GraphProto {
+  const sizes = new Map<DeclaredSize, number>(Object.entries(given));
+  for (const [symbol, size] of sizes)
+    if (!Number.isInteger(size) || size < 0) refuse(`the size of '${symbol}' must be a whole number, not ${size}`);
+  const inputs = graph.inputs.map((input) => ({
+    ...input,
+    shape: input.shape?.map((size) => sizes.get(size) ?? size),
+  }));
+  return { ...graph, inputs };
 }
 
 /**
@@ -34,7 +47,7 @@ export async function importOnnx(bytes: Uint8Array, options: ImportOptions = {})
     );
 
     const body = new Block();
-    buildMain(body, location, model.graph, { files, functions, opsets: model.opsets });
+    buildMain(body, location, withSizes(model.graph, options.sizes), { files, functions, opsets: model.opsets });
     const module = builtin.Module.instantiate({ bodyRegion: new Region(body) }, location);
     verify(module);
     return module;

@@ -5,6 +5,7 @@ import { CONSTANTS } from "./ops/constants.ts";
 import { CONTROL_FLOW } from "./ops/control.ts";
 import { CONVOLUTIONS } from "./ops/convolution.ts";
 import { ELEMENTWISE } from "./ops/elementwise.ts";
+import { FUSED } from "./ops/fused.ts";
 import { GATHERS } from "./ops/gather.ts";
 import { LOSSES } from "./ops/loss.ts";
 import { PRODUCTS } from "./ops/matmul.ts";
@@ -40,6 +41,7 @@ export const FAMILIES: Readonly<Record<string, Operators>> = {
   "Control flow": CONTROL_FLOW,
   Signals: SIGNALS,
   Losses: LOSSES,
+  "Fused by ONNX Runtime": FUSED,
 };
 
 export const OPERATORS: ReadonlyMap<string, Operator> = new Map(Object.values(FAMILIES).flatMap(Object.entries));

@@ -76,12 +76,12 @@ interface Input {
   readonly map: AffineMap;
 }
 
-/** An operand for each load at affine indices; the other loads stay in the body, as `tensor.extract`. */
+/** An operand for each load that moves affinely with the loops. The others become `tensor.extract`. */
 function inputsOf(program: Program, terms: readonly Term[], loops: readonly Variable[], rank: number): Input[] {
   const inputs = findTerms(terms, isLoad, everywhere).flatMap((load): Input[] => {
     const { shape, value } = required(program.ownerOf(load.source), "tensor of a load");
     const results = allDefined(load.indices.map((index, dim) => affineOf(index, shape[dim], loops)));
-    return results ? [{ load, value, map: AffineMap.get(loops.length, 0, results) }] : [];
+    return results && load.variables.size > 0 ? [{ load, value, map: AffineMap.get(loops.length, 0, results) }] : [];
   });
   // Linalg takes each loop's extent from an operand, so a window that indexes none needs one of its own.
   const unsized = range(loops.length).filter(
