@@ -1,6 +1,7 @@
 import type * as fs from "node:fs";
 import { createRequire } from "node:module";
 import { Source } from "../ir/source.ts";
+import { isOnnx } from "../onnx/format/detect.ts";
 import { UsageError } from "../rewrite/pass.ts";
 import { isBytecode, MAGIC } from "../syntax/bytecode/encoding.ts";
 import { type RandomAccess, sourceWithoutLongStrings } from "../syntax/long-strings.ts";
@@ -84,12 +85,13 @@ function randomAccess(path: string, size: number): RandomAccess {
   return { size, read: (start, end) => accessing("read", path, () => read(start, end)) };
 }
 
-/** MLIR text or bytecode from a file, or from standard input for `-`. Without `bytes`, it takes the least memory. */
+/** MLIR text, bytecode or ONNX from a file, or from standard input for `-`. Without `bytes`, it takes the least memory. */
 export function readSource(path: string, bytes?: Uint8Array): Source {
   const size = bytes || path === "-" ? 0 : accessing("read", path, () => statSync(path).size);
   if (size >= HUGE_TEXT_BYTES && size < MAX_INPUT_BYTES) {
     const file = randomAccess(path, size);
-    if (!isBytecode(new Source(path, file.read(0, MAGIC.length)))) return sourceWithoutLongStrings(path, file);
+    const start = new Source(path, file.read(0, MAGIC.length));
+    if (!isBytecode(start) && !isOnnx(path, start.bytes)) return sourceWithoutLongStrings(path, file);
   }
   return new Source(path === "-" ? "<stdin>" : path, bytes ?? readBytes(path));
 }

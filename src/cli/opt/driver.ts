@@ -11,6 +11,7 @@ import { parseSource } from "../../syntax/parse.ts";
 import { printChunks } from "../../syntax/print.ts";
 import type { Experiment } from "../../tools/blame/replay.ts";
 import { type Output, writeError, writeOutput } from "../files.ts";
+import { tuneEngineFor } from "../tune-engine.ts";
 import type { Explained } from "./blaming.ts";
 import { dialectsMentioned } from "./dialects-mentioned.ts";
 import { checkExpectations } from "./expected-diagnostics.ts";
@@ -22,7 +23,6 @@ import { crashReproducer, reproducerOf, takeReproducerSettings } from "./reprodu
 import { dialectsRequiredBy, pipelineFromText } from "./requested-pipeline.ts";
 import { type Part, splitInput } from "./split-input.ts";
 import type { Tracing } from "./tracing.ts";
-import { tuneEngineFor } from "./tune-engine.ts";
 
 /** Takes each part of an input through reading, the passes and writing. */
 export class Driver {
@@ -152,7 +152,7 @@ export class Driver {
   async run(source: Source): Promise<number> {
     const { given, timing } = this;
     const context = await this.contextFor(source);
-    await tuneEngineFor(source);
+    await tuneEngineFor("opt", source);
     if (given.trace || given["rewrite-limit"] !== undefined)
       this.tracing = new (await import("./tracing.ts")).Tracing(given);
     const outputs: Output[] = [];

@@ -8,6 +8,7 @@ import { readModule } from "../../syntax/read.ts";
 import { readBytes, readSource } from "../files.ts";
 import type { FlagValues } from "../flags.ts";
 import { showProgress } from "../progress.ts";
+import { tuneEngineFor } from "../tune-engine.ts";
 import type { compilerFlags } from "./compiler-flags.ts";
 import { targetOf } from "./target-flags.ts";
 
@@ -31,6 +32,7 @@ export async function openSource(
   const target = await targetOf(flags);
   const context = new Context(allDialects, true);
   const source = readSource(path, bytes);
+  await tuneEngineFor("compile", source);
   showProgress(`Reading ${source.name}`, source.bytes.length > 1 << 24);
   const options: CompilerOptions = {
     target,

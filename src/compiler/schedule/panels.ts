@@ -21,7 +21,7 @@ const STEP_BLOCK = 64;
 class PanelCopier {
   readonly bytes: Uint8Array;
   private readonly from: DataView;
-  private readonly to: DataView;
+  private readonly words: Int32Array;
   private readonly size: number;
 
   constructor(
@@ -36,35 +36,51 @@ class PanelCopier {
     );
     // Weights lie at any offset in their file, where only a DataView can read words.
     this.from = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    this.to = new DataView(this.bytes.buffer);
+    this.words = new Int32Array(this.bytes.buffer, 0, Math.floor(this.bytes.length / 4));
   }
 
   copy(firstColumn: number, firstStep: number): void {
-    const { from, to, size, width, field } = this;
     const { columns, steps } = this.addresses;
-    const [lastColumn, lastStep] = [
-      Math.min(firstColumn + width, columns.length),
-      Math.min(firstStep + STEP_BLOCK, steps.length),
-    ];
+    const count = Math.min(this.width, columns.length - firstColumn);
+    const lastStep = Math.min(firstStep + STEP_BLOCK, steps.length);
+    const at = firstColumn * steps.length;
+    for (let i = 0; i < count; i++)
+      if (this.field) this.copyFields(this.field, firstColumn + i, firstStep, lastStep, at + i);
+      else if (this.size === 4) this.copyWords(firstColumn + i, firstStep, lastStep, at + i);
+      else this.copyBytes(firstColumn + i, firstStep, lastStep, at + i);
+  }
+
+  private copyWords(column: number, firstStep: number, lastStep: number, at: number): void {
+    const { from, words, width } = this;
+    const { steps } = this.addresses;
+    const start = this.addresses.columns[column];
+    for (let step = firstStep; step < lastStep; step++)
+      words[at + step * width] = from.getInt32((start + steps[step]) * 4, true);
+  }
+
+  private copyBytes(column: number, firstStep: number, lastStep: number, at: number): void {
+    const { from, bytes, size, width } = this;
+    const { columns, steps } = this.addresses;
+    for (let step = firstStep; step < lastStep; step++)
+      for (let byte = 0; byte < size; byte++)
+        bytes[(at + step * width) * size + byte] = from.getUint8((columns[column] + steps[step]) * size + byte);
+  }
+
+  private copyFields(
+    { shifts, mask }: BitField,
+    column: number,
+    firstStep: number,
+    lastStep: number,
+    at: number,
+  ): void {
+    const { from, bytes, size, width } = this;
+    const { steps } = this.addresses;
+    const [start, shift] = [this.addresses.columns[column], shifts.columns[column]];
     for (let step = firstStep; step < lastStep; step++) {
-      const row = steps[step];
-      for (
-        let column = firstColumn, at = firstColumn * steps.length + step * width;
-        column < lastColumn;
-        column++, at++
-      ) {
-        const source = (row + columns[column]) * size;
-        if (field) {
-          const word =
-            size === 1
-              ? from.getUint8(source)
-              : size === 2
-                ? from.getUint16(source, true)
-                : from.getInt32(source, true);
-          to.setUint8(at, (word >>> (field.shifts.steps[step] + field.shifts.columns[column])) & field.mask);
-        } else if (size === 4) to.setInt32(at * 4, from.getInt32(source, true), true);
-        else for (let byte = 0; byte < size; byte++) to.setUint8(at * size + byte, from.getUint8(source + byte));
-      }
+      const source = (start + steps[step]) * size;
+      const word =
+        size === 1 ? from.getUint8(source) : size === 2 ? from.getUint16(source, true) : from.getInt32(source, true);
+      bytes[at + step * width] = (word >>> (shift + shifts.steps[step])) & mask;
     }
   }
 }
