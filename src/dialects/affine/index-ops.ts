@@ -93,6 +93,7 @@ export const DelinearizeIndex = defineOp("affine.delinearize_index", {
     const inner = innerSizes(basis, length);
     if (inner.some((size) => size <= 0n)) throw new UndefinedBehavior("has a basis element that is not positive");
     const indices = delinearize(linear_index, inner);
+    if (length === 0) return [];
     return isWithin(indices[0], padBasis(basis, length)[0]) ? indices : indices.map(() => poison);
   },
 });

@@ -7,7 +7,6 @@ import {
   forEachIndex,
   type Machine,
   MemRefData,
-  MemRefType,
   poison,
   ShapedData,
   UndefinedBehavior,
@@ -58,10 +57,10 @@ function loopRangesOf({ indexingMaps }: Structured, containers: readonly (Contai
 /** Runs the loops in order on the values of the inputs and inits, and gives the tensor results. */
 export function evaluateStructured(nest: Structured, values: readonly Data[], machine: Machine): Data[] {
   const firstInit = nest.inputs.length;
-  // A tensor that is poison as a whole has no container, and so gives poison at every point.
   const containers = operandsOf(nest).map(({ type }, i): Container | undefined => {
     const value = values[i];
-    if (value === poison && type instanceof MemRefType) throw new UndefinedBehavior(`operand #${i} is poison`);
+    // Such an operand has no sizes for the others to agree with.
+    if (value === poison && isIndexed(type)) throw new UndefinedBehavior(`operand #${i} is poison`);
     if (!isIndexed(type) || !(value instanceof ShapedData || value instanceof MemRefData)) return undefined;
     return i >= firstInit && value instanceof ShapedData ? MemRefData.holding(value) : value;
   });
