@@ -8,6 +8,8 @@ import {
   type Data,
   DiagnosticError,
   DYNAMIC,
+  elementOf,
+  FloatType,
   type IndexType,
   index,
   indexType,
@@ -59,6 +61,12 @@ export type Parameter = readonly [Type, Data];
 const isAllPoison = (data: Data): boolean =>
   data === poison ||
   (data instanceof ShapedData && data.elements[0] === poison && data.elements[data.elements.length - 1] === poison);
+
+/** An integer must be a bigint and a float a number. The first element stands for the rest. */
+function isOfKind(data: Data, element: Type): boolean {
+  const first = data instanceof ShapedData ? data.elements[0] : data;
+  return !isNumberType(element) || typeof first !== (element instanceof FloatType ? "bigint" : "number");
+}
 
 /**
  * A function that is run while it is written. Every value has a witness: what it is on the inputs made up so far. So
@@ -128,6 +136,8 @@ export abstract class Draft {
     else for (const result of op.results) this.machine.assign(result, this.sample(result.type) ?? poison);
     for (const result of op.results) {
       const data = required(this.machine.read(result), `value from '${op.name}'`);
+      if (!isOfKind(data, elementOf(result.type)))
+        throw new TypeError(`result #${result.index} has the wrong kind of number`);
       if (!this.admits(result.type)) giveUp();
       if (data instanceof ShapedData || data instanceof MemRefData)
         if (product(data.shape.map((size) => size || 1)) > 2 * this.palette.maxElements) giveUp();

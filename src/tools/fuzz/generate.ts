@@ -37,13 +37,21 @@ const SEED_SPACING = 0x9e3779b9;
 
 const RECIPES = [affineRecipes, controlRecipes, linalgRecipes, memrefRecipes, tensorRecipes, vectorRecipes].flat();
 
-/** What these ops give depends on the machine, or on where memory happens to lie. */
-const UNREPEATABLE = /^(index\.sizeof|vector\.(vscale|print)|memref\.extract_.*|bufferization\.to_buffer)$/;
+/** A guess at these would have no one meaning: it would depend on the machine, on where memory lies, or on a hidden type. */
+const NEVER_GUESSED = new Set([
+  "index.sizeof",
+  "vector.vscale",
+  "vector.print",
+  "memref.extract_aligned_pointer_as_index",
+  "memref.extract_strided_metadata",
+  "bufferization.to_buffer",
+  "shape.value_of",
+]);
 
 /** Whether an op can stand in the middle of a block, and guessing can find its regions. */
 function isGuessable({ traits, spec, regionSlots, name }: AnyOpDef): boolean {
   const isPlaceable = !traits.has("terminator") && !traits.has("symbol") && !spec.parents && !spec.structured;
-  return isPlaceable && (regionSlots.length === 0 || spec.implicitTerminator !== undefined) && !UNREPEATABLE.test(name);
+  return isPlaceable && (regionSlots.length === 0 || spec.implicitTerminator !== undefined) && !NEVER_GUESSED.has(name);
 }
 
 /** An op that more rules start from is made more often. */

@@ -46,11 +46,29 @@ export interface Profile {
   readonly poisonRate: number;
 }
 
+const weighted = (weights: Record<string, number>): string[] =>
+  Object.entries(weights).flatMap(([name, weight]) => Array<string>(weight).fill(name));
+
 const i4 = IntegerType.get(4);
 
 /** Small programs of every kind, for rewrites. */
 export const REWRITE_PROFILE: Profile = {
-  dialects: "affine arith bufferization cf func index linalg math memref scf shape tensor ub vector".split(" "),
+  dialects: weighted({
+    arith: 3,
+    tensor: 4,
+    vector: 4,
+    linalg: 3,
+    memref: 3,
+    shape: 2,
+    scf: 2,
+    affine: 2,
+    index: 1,
+    math: 1,
+    bufferization: 1,
+    cf: 1,
+    func: 1,
+    ub: 1,
+  }),
   containers: ["scalar", "scalar", "tensor", "tensor", "tensor", "memref", "memref", "vector", "vector", "unranked"],
   elements: [i1, i1, i4, i8, i8, i16, i32, i32, i64, i64, indexType, indexType, f16, bf16, f32, f32, f32, f64],
   sizes: [0, 1, 1, 1, 2, 2, 2, 3, 4, 4, 6],
@@ -62,7 +80,7 @@ export const REWRITE_PROFILE: Profile = {
 
 /** Tensor programs for the compiler, with sizes on both sides of the edges of vectors and tiles. */
 export const COMPILE_PROFILE: Profile = {
-  dialects: "linalg linalg linalg tensor tensor scf arith math index affine func".split(" "),
+  dialects: weighted({ linalg: 6, tensor: 4, scf: 2, arith: 2, math: 1, index: 1, affine: 1, func: 1 }),
   containers: ["scalar", "tensor", "tensor", "tensor"],
   elements: [
     i1,
