@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { assertCompiles, assertFails, mainOf, modelOf } from "../../testing/compiled.ts";
+import { assertCompiles, assertFails, launchesOf, mainOf, modelOf } from "../../testing/compiled.ts";
 
 const SIZE = `%zero = index.constant 0
   %one = index.constant 1
@@ -222,4 +222,27 @@ test("shapes, sizes and witnesses", async () => {
     [1, 5, 5],
   ]);
   await assertFails(text, [2, 3, 4], /constraint on shapes/);
+});
+
+test("a branch updates in place a tensor that nothing after it needs, and frees it otherwise", async () => {
+  const text = mainOf(
+    "%a: tensor<?xi32>",
+    "tensor<?xi32>",
+    `${SIZE}
+    %start = arith.addi %a, %a : tensor<?xi32>
+    %r = scf.for %i = %zero to %n step %one iter_args(%t = %start) -> tensor<?xi32> {
+      %x = tensor.extract %a[%i] : tensor<?xi32>
+      %isOdd = arith.trunci %x : i32 to i1
+      %u = scf.if %isOdd -> tensor<?xi32> {
+        %v = tensor.insert %x into %t[%i] : tensor<?xi32>
+        scf.yield %v : tensor<?xi32>
+      } else {
+        scf.yield %t : tensor<?xi32>
+      }
+      scf.yield %u : tensor<?xi32>
+    }`,
+  );
+  assert.equal(launchesOf(text).length, 1);
+  await assertCompiles(text, SIZES);
+  await assertCompiles(text.replace("scf.yield %t :", "scf.yield %a :"), SIZES);
 });

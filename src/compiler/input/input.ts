@@ -45,6 +45,9 @@ function gatherIntoEntryPoints(module: Operation, rewriter: Rewriter, options: I
   const initializers = initializersToFunctions(module, rewriter);
   lower(module, rewriter, [...callRules, ...affineRules]);
   lower(module, rewriter, [branchesToLoop]);
+  lower(module, rewriter, shapeRules);
+  lower(module, rewriter, [dropWithShape]);
+  retype(module, rewriter, plainShapes);
   functionsOf(module).filter(isExported).forEach(recordSignature);
   retype(module, rewriter, plainTypes);
   if (options.demoteF64) retype(module, rewriter, narrowFloats);
@@ -58,15 +61,7 @@ function gatherIntoEntryPoints(module: Operation, rewriter: Rewriter, options: I
 
 /** Leaves only numbers, tensors and flat buffers. */
 function lowerTypes(module: Operation, rewriter: Rewriter): void {
-  lower(module, rewriter, [
-    ...controlRules,
-    ...shapeRules,
-    ...vectorMoveRules,
-    ...vectorArithmeticRules,
-    ...vectorMemoryRules,
-  ]);
-  lower(module, rewriter, [dropWithShape]);
-  retype(module, rewriter, plainShapes);
+  lower(module, rewriter, [...controlRules, ...vectorMoveRules, ...vectorArithmeticRules, ...vectorMemoryRules]);
   retype(module, rewriter, vectorsAsTensors);
   lower(module, rewriter, bufferRules);
   lower(module, rewriter, flatteningRules);

@@ -1,5 +1,14 @@
 import * as arith from "../../dialects/arith/ops.ts";
-import { type Builder, index, indexType, type Rule, range, rankedTensor, type Value } from "../../dialects/kit.ts";
+import {
+  type Builder,
+  bool,
+  index,
+  indexType,
+  type Rule,
+  range,
+  rankedTensor,
+  type Value,
+} from "../../dialects/kit.ts";
 import * as linalg from "../../dialects/linalg/ops.ts";
 import * as memref from "../../dialects/memref/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
@@ -37,16 +46,19 @@ interface Access {
   conditionsOf(b: Builder, lane: readonly Index[]): Value[];
 }
 
-/** A loop of one trip or none. Unlike a branch, it updates the tensors that it carries in place. */
+/** The values that `body` gives if all of `conditions` hold, or else those that it would replace. */
 function when(
   b: Builder,
   conditions: readonly Value[],
-  carried: readonly Value[],
-  body: (b: Builder, carried: readonly Value[]) => readonly Value[],
+  before: readonly Value[],
+  body: (b: Builder, before: readonly Value[]) => readonly Value[],
 ): readonly Value[] {
-  if (conditions.length === 0) return body(b, carried);
-  return scf.buildFor(b, { upper: select(b, all(b, ...conditions), 1, 0).as(index) }, carried, (inner, _, values) =>
-    body(inner, values),
+  if (conditions.length === 0) return body(b, before);
+  return scf.buildIf(
+    b,
+    all(b, ...conditions).as(bool),
+    (inner) => body(inner, before),
+    () => before,
   );
 }
 

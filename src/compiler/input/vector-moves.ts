@@ -7,6 +7,7 @@ import {
   Cloner,
   DenseElementsAttr,
   FloatType,
+  haveCompatibleShapes,
   IntegerType,
   i1,
   i64,
@@ -232,7 +233,8 @@ const lowerCornerMask = ruleForAny("lower-corner-mask", [vector.CreateMask, vect
 
 /** mask(m, p) { yield v } -> select(m, v, p) */
 const lowerEmptyMask = rule("lower-empty-vector-mask", vector.Mask, {
-  match: ({ maskRegion: { body } }) => body.first === body.last && body.terminator.operands,
+  match: ({ maskRegion: { body }, mask, passthru }) =>
+    body.first === body.last && haveCompatibleShapes(mask.type, (passthru ?? mask).type) && body.terminator.operands,
   build: (values, b, { mask, passthru }) =>
     passthru
       ? [b.create(arith.Select, { condition: mask.as(boolLike), true_value: values[0], false_value: passthru })]

@@ -16,13 +16,13 @@ export function insertionOf(op: Operation): Operation | undefined {
   return use?.owner.def === tensor.InsertSlice && use.index === 0 ? use.owner : undefined;
 }
 
-/** The last op, in the block that defines `root`, to need its storage; and how many times that op needs it. */
-export function lastUseOf(root: Value): { op: Operation; count: number } | undefined {
+/** The last op, in `block`, to need the storage of `root`; and how many times that op needs it. */
+export function lastUseOf(root: Value, block = root.block): { op: Operation; count: number } | undefined {
   let last: { op: Operation; count: number } | undefined;
   const aliases = [root];
   for (const alias of aliases)
     for (const { owner } of alias.uses) {
-      const user = ancestorIn(root.block?.region, owner);
+      const user = ancestorIn(block?.region, owner);
       if (viewedTensor(owner)) aliases.push(owner.result);
       else if (user && owner.def !== tensor.Dim) {
         const op = insertionOf(user) ?? user;

@@ -34,7 +34,8 @@ type Memory = Value<MemRefType>;
 
 /** Memory that a block must free or hand on. What a function borrows, such as its arguments, has none. */
 interface Ownership {
-  readonly lastUse: ReturnType<typeof lastUseOf>;
+  readonly root: Value;
+  lastUse: ReturnType<typeof lastUseOf>;
   isHandedOn: boolean;
 }
 
@@ -43,6 +44,8 @@ interface Buffer {
   readonly sizes: readonly Index[];
   readonly ownership?: Ownership;
 }
+
+type Owned = Required<Buffer>;
 
 const add = (b: Builder, lhs: Index, rhs: Index): Index => b.create(arith.AddI, { lhs, rhs }).as(index);
 const mul = (b: Builder, lhs: Index, rhs: Index): Index => b.create(arith.MulI, { lhs, rhs }).as(index);
@@ -64,7 +67,7 @@ export function plannedTypes(type: Type): Type[] {
 export class Planner {
   private readonly values = new Map<Value, Value>();
   private readonly buffers = new Map<Value, Buffer>();
-  private readonly expiring = new Map<Operation, Buffer[]>();
+  private readonly expiring = new Map<Operation, Owned[]>();
 
   constructor(private readonly globals: Globals) {}
 
@@ -73,11 +76,17 @@ export class Planner {
   private readonly bufferFor = (value: Value): Buffer => required(this.buffers.get(value), "buffer");
 
   private own(b: Builder, value: Value, memory: Memory, sizes: readonly Index[]): void {
-    const lastUse = lastUseOf(value);
-    const buffer = { memory, sizes, ownership: { lastUse, isHandedOn: false } };
+    const buffer = { memory, sizes, ownership: { root: value, lastUse: undefined, isHandedOn: false } };
     this.buffers.set(value, buffer);
+    this.leaveTo(b, buffer, value.block);
+  }
+
+  /** Makes `block`, whose plan `b` is building, the one to free `buffer` or hand it on. */
+  private leaveTo(b: Builder, buffer: Owned, block: Block | undefined): void {
+    const lastUse = lastUseOf(buffer.ownership.root, block);
+    Object.assign(buffer.ownership, { lastUse, isHandedOn: false });
     if (lastUse) this.expiring.set(lastUse.op, [...(this.expiring.get(lastUse.op) ?? []), buffer]);
-    else b.create(memref.Dealloc, { memref: memory });
+    else b.create(memref.Dealloc, { memref: buffer.memory });
   }
 
   /** Memory with the contents of `value` that `op` may change or keep. */
@@ -135,14 +144,17 @@ export class Planner {
 
   private freeExpired(b: Builder, op: Operation): void {
     for (const { memory, ownership } of this.expiring.get(op) ?? [])
-      if (!ownership?.isHandedOn) b.create(memref.Dealloc, { memref: memory });
+      if (!ownership.isHandedOn) b.create(memref.Dealloc, { memref: memory });
   }
 
   private rebuild(b: Builder, op: Operation): void {
     const operands = this.operandsOf(b, op);
+    // Exactly one branch runs, so each may update in place what nothing after them needs.
+    const inherited = scf.If.match(op)?.elseRegion.hasOneBlock ? (this.expiring.get(op) ?? []) : [];
     const regions = op.regions.map(
-      (region) => new Region(...region.blocks.map((block) => this.planBlock(block, b, true))),
+      (region) => new Region(...region.blocks.map((block) => this.planBlock(block, b, true, inherited))),
     );
+    for (const { ownership } of inherited) ownership.isHandedOn = true;
     if (op.has("terminator")) this.freeExpired(b, op);
     const resultTypes = op.results.flatMap(({ type }) => plannedTypes(type));
     const fresh = b.insert(
@@ -250,13 +262,14 @@ export class Planner {
   }
 
   /** A region owns its tensor arguments, and hands on those that it yields. A function only borrows its own. */
-  planBlock(block: Block, outer: Builder, ownsArguments: boolean): Block {
+  planBlock(block: Block, outer: Builder, ownsArguments: boolean, inherited: readonly Owned[] = []): Block {
     const fresh = new Block(
       block.arguments.flatMap(({ type }) => plannedTypes(type)),
       outer.location,
     );
     const b = outer.atEnd(fresh);
     this.bind(b, block.arguments, fresh.arguments, ownsArguments);
+    for (const buffer of inherited) this.leaveTo(b, buffer, block);
     for (let op = block.first; op; op = op.next) this.planOp(b.located(op.location), op);
     return fresh;
   }
