@@ -12,15 +12,13 @@ const entryPoints = {
   passes: "src/passes/all.ts",
   meaning: "src/ir/evaluation.ts",
   onnx: "src/onnx/operators.ts",
+  wording: "src/tools/analysis/op-reference.ts",
 };
 await build({ ...bundleOptions, entryPoints, outdir: OUT });
-const [{ allDialects }, { allPasses }, { hasSemantics }, onnx] = await Promise.all(
-  Object.keys(entryPoints).map((name) => import(`../${OUT}/${name}.js`)),
-);
+const [{ allDialects }, { allPasses }, { hasSemantics }, onnx, { markdownProse: prose, opSignature }] =
+  await Promise.all(Object.keys(entryPoints).map((name) => import(`../${OUT}/${name}.js`)));
 
 const code = (text) => (text ? `\`${text}\`` : "");
-/** Outside code spans, Markdown would take these characters for markup. */
-const prose = (text) => text.replace(/`[^`]*`|[<*[]/g, (found) => (found.length > 1 ? found : `\\${found}`));
 const byName = (items) => items.toSorted((a, b) => (a.name < b.name ? -1 : 1));
 
 function table(header, rows) {
@@ -37,24 +35,6 @@ function dialectTables(header, rowsOf) {
   ];
 }
 
-const ARITY = { single: "", optional: "?", variadic: "..." };
-
-function signature({ operandGroups, resultGroups, spec }) {
-  const values = ({ list }) => list.map(({ name, arity }) => name + ARITY[arity]).join(", ");
-  const attributes = Object.entries(spec.attributes ?? {}).map(([name, { presence }]) =>
-    presence === "required" ? name : `${name}?`,
-  );
-  const blocks = (slots, spell) =>
-    Object.entries(slots ?? {}).map(([name, kind]) => spell(kind.endsWith("[]") ? `${name}...` : name));
-  return [
-    `(${values(operandGroups)})`,
-    ...(attributes.length > 0 ? [`<${attributes.join(", ")}>`] : []),
-    ...blocks(spec.successors, (name) => `^${name}`),
-    ...blocks(spec.regions, (name) => `{${name}}`),
-    ...(resultGroups.list.length > 0 ? [`-> ${values(resultGroups)}`] : []),
-  ].join(" ");
-}
-
 function opRow(def) {
   const { fold, foldsByEvaluation, evaluateElement, summary } = def.spec;
   const flags = [
@@ -62,7 +42,7 @@ function opRow(def) {
     (fold || (foldsByEvaluation ?? evaluateElement)) && "F",
     hasSemantics(def) && "I",
   ];
-  return [code(def.name), prose(summary), code(signature(def)), flags.filter(Boolean).join("")];
+  return [code(def.name), prose(summary), code(opSignature(def)), flags.filter(Boolean).join("")];
 }
 
 const COMMENT = /\/\*\*\s+(?:\* )?(.*?)(?: \*\/|\n[^/]*\*\/)|\/\/ (.* -> .*)/;

@@ -36,6 +36,7 @@ const COMMANDS: Record<string, { readonly summary: string; load(): Promise<{ com
     summary: "Shrink a file for as long as a command fails on it in the same way",
     load: () => import("./commands/reduce.ts"),
   },
+  lsp: { summary: "Serve an editor, over the Language Server Protocol", load: () => import("./commands/lsp.ts") },
 };
 
 function overview(): string {

@@ -1,0 +1,71 @@
+import { type Diagnostic, DiagnosticError, errorAt } from "../../ir/diagnostics.ts";
+import { type Location, SourceLocation } from "../../ir/location.ts";
+import type { Operation } from "../../ir/operation.ts";
+import { findProblem } from "../../ir/verifier.ts";
+import type { OpParser } from "../../syntax/op-parser.ts";
+import { parseFile } from "../../syntax/parse.ts";
+import type { Passage, Span } from "./passage.ts";
+
+export interface Remark {
+  readonly span: Span;
+  readonly message: string;
+}
+
+/** A diagnostic as plain data, with the tokens to underline. */
+export interface Problem extends Remark {
+  readonly severity: Diagnostic["severity"];
+  readonly notes: readonly Remark[];
+}
+
+const LONGEST_TOKEN = 200;
+const FIRST_TOKEN = /^(?:"(?:\\.|[^"\\\n])*"|[%^@#!]?[\w$.-]+|\S)/u;
+const LAST_TOKEN = /(?:[%^@#!]?[\w$.-]+|\S)$/u;
+
+/** The token at `offset`. An error about what is missing is just after a token, and gets that one. */
+function tokenAt(passage: Passage, offset: number): Span {
+  const after = FIRST_TOKEN.exec(passage.slice({ start: offset, end: offset + LONGEST_TOKEN }));
+  if (after) return { start: offset, end: offset + after[0].length };
+  const before = LAST_TOKEN.exec(passage.slice({ start: offset - LONGEST_TOKEN, end: offset }));
+  return { start: offset - (before?.[0].length ?? 0), end: offset };
+}
+
+function problemOf({ severity, location, message, notes }: Diagnostic, passage: Passage): Problem {
+  const spanAt = (at: Location | undefined): Span | undefined =>
+    at instanceof SourceLocation ? tokenAt(passage, passage.offsetOf(at.offset)) : undefined;
+  const span = spanAt(location) ?? tokenAt(passage, passage.start);
+  return {
+    severity,
+    span,
+    message,
+    notes: notes.map((note) => ({ span: spanAt(note.location) ?? span, message: note.message })),
+  };
+}
+
+/** The verifier stops at its first fault, so each function is also verified alone. */
+function verifierFaults(top: Operation): Diagnostic[] {
+  const first = findProblem(top);
+  if (!first) return [];
+  const functions = top.regions[0]?.entry?.ops.filter(({ def }) => def.is.isolatedFromAbove) ?? [];
+  const others = functions.flatMap((op) => findProblem(op) ?? []);
+  return [first, ...others.filter(({ op, message }) => op !== first.op || message !== first.message)];
+}
+
+export interface Checked {
+  readonly problems: readonly Problem[];
+  /** Whether the parser reached the end without an error. */
+  readonly isParsed: boolean;
+}
+
+/** Parses and verifies `passage` with `parser`. Never throws: an editor must outlive a bug in a plugin's op. */
+export function check(parser: OpParser, passage: Passage): Checked {
+  let top: Operation | undefined;
+  let faults: Diagnostic[];
+  try {
+    top = parseFile(parser, { verify: false });
+    faults = verifierFaults(top);
+  } catch (error) {
+    const location = parser.locationAt(top ? passage.source.start : parser.offset);
+    faults = [error instanceof DiagnosticError ? error.diagnostic : errorAt(location, `internal error: ${error}`)];
+  }
+  return { problems: faults.map((fault) => problemOf(fault, passage)), isParsed: top !== undefined };
+}
