@@ -2,7 +2,8 @@
 #rows = affine_map<(i, j) -> (i, j)>
 #columns = affine_map<(i, j) -> (j)>
 
-func.func @classify(%x: tensor<?x64xf32>, %w: tensor<64x4xf32>) -> tensor<?x4xf32> {
+func.func @classify(%x: tensor<?x64xf32>, %w: tensor<64x4xf32>)
+    -> tensor<?x4xf32> {
   %zero = arith.constant 0.0 : f32
   %one = arith.constant 1.0 : f32
   %bias = arith.constant dense<[0.5, -1.0, 0.0, 2.0]> : tensor<4xf32>
@@ -17,7 +18,8 @@ func.func @classify(%x: tensor<?x64xf32>, %w: tensor<64x4xf32>) -> tensor<?x4xf3
 
   %zeros = linalg.fill ins(%zero : f32) outs(%empty : tensor<?x4xf32>)
     -> tensor<?x4xf32>
-  %product = linalg.matmul ins(%x, %w : tensor<?x64xf32>, tensor<64x4xf32>)
+  %product = linalg.matmul
+    ins(%x, %w : tensor<?x64xf32>, tensor<64x4xf32>)
     outs(%zeros : tensor<?x4xf32>) -> tensor<?x4xf32>
   %relu = linalg.generic {
     indexing_maps = [#rows, #columns, #rows],

@@ -1,4 +1,4 @@
-// What such a fusion leaves behind: %count has moved below its first user.
+// What a bad fusion leaves: %count has sunk below its first user.
 // Move its line up by three, and the error goes.
 func.func @pad(%past: tensor<i64>, %fresh: tensor<i64>)
     -> (tensor<?xi64>, tensor<i64>) {

@@ -1,11 +1,14 @@
 import type { VNode } from "preact";
 import { useCallback, useEffect, useRef, useState } from "preact/hooks";
+import { counted } from "../../tools/values/spell.ts";
 import { useLiveJob } from "../jobs.ts";
 import type { Box, Drawing, DrawnNode } from "../work/drawing.ts";
 import type { Program } from "../work/program.ts";
 import { Failure, Status } from "./status.tsx";
 
 const ZOOM_STEP = 1.25;
+/** A wide graph shrinks to fit, but only while its text can be read. */
+const MIN_FIT = 0.7;
 const FAULT_LABELS = { use: "fails here", definition: "defined here" };
 
 function Rectangle({ x, y, width, height }: Box): VNode {
@@ -14,21 +17,22 @@ function Rectangle({ x, y, width, height }: Box): VNode {
 
 function NodeShape({ node, onClick }: { node: DrawnNode; onClick(): void }): VNode {
   const { box, title, types, fault, otherPage } = node;
+  const bottom = box.y + box.height / 2;
   return (
     // biome-ignore lint/a11y/useSemanticElements: SVG has no button
     <g role="button" class={`node ${fault ?? ""} ${otherPage === undefined ? "" : "elsewhere"}`} onClick={onClick}>
       <Rectangle {...box} />
-      <text x={box.x} y={box.y + (types ? -3 : 4)}>
-        {title}
-      </text>
-      <text x={box.x} y={box.y + 13} class="types">
-        {types}
-      </text>
       {fault && (
-        <text x={box.x - box.width / 2} y={box.y - box.height / 2 - 5} class="tag">
+        <text x={box.x} y={bottom - 42} class="tag">
           {FAULT_LABELS[fault]}
         </text>
       )}
+      <text x={box.x} y={bottom - (types ? 25 : 18)}>
+        {title}
+      </text>
+      <text x={box.x} y={bottom - 9} class="types">
+        {types}
+      </text>
     </g>
   );
 }
@@ -51,7 +55,11 @@ function Picture({ drawing, zoom, onPick }: { drawing: Drawing; zoom: number; on
   }, [drawing]);
   return (
     <div class="canvas" ref={canvas}>
-      <svg aria-label="Dataflow graph" width={width * zoom} height={height * zoom} viewBox={`0 0 ${width} ${height}`}>
+      <svg
+        aria-label="Dataflow graph"
+        style={{ width: `calc(${zoom} * clamp(${MIN_FIT * width}px, 100%, ${width}px))` }}
+        viewBox={`0 0 ${width} ${height}`}
+      >
         <marker
           id="arrow"
           viewBox="0 0 8 8"
@@ -126,8 +134,8 @@ export function GraphView({ program, isShown, onReveal }: Props): VNode {
               </label>
             )}
             <span class="aside">
-              Nodes: {drawing.nodeCount}, without constants.{" "}
-              {!drawing.failure && `Dispatches: ${drawing.dispatchCount}.`}
+              {counted(drawing.nodeCount, "node")} besides constants
+              {!drawing.failure && `, ${counted(drawing.dispatchCount, "dispatch group")}`}
             </span>
             <button type="button" aria-label="Zoom out" onClick={(): void => setZoom(zoom / ZOOM_STEP)}>
               −

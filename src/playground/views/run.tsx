@@ -6,7 +6,7 @@ import type { Call, Executed, Measured } from "../work/execute.ts";
 import type { Program } from "../work/program.ts";
 import { Failure, Status } from "./status.tsx";
 
-const digits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const digits = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 const figure = (value: number): string => (Number.isFinite(value) ? digits.format(value) : "–");
 const duration = (ms: number): string => (ms < 1 ? `${figure(1000 * ms)} µs` : `${figure(ms)} ms`);
 

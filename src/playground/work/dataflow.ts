@@ -50,6 +50,14 @@ function nodeFor(title: string, values: readonly Value[], location: Location, is
   return { title, types, line: location.position?.source && location.position.line, inputs: [] };
 }
 
+/** The operand that a verifier's message gives by number, or whose definition a note points at. */
+function blamedOperand({ op, message, notes }: Diagnostic): Value | undefined {
+  const number = /operand #(\d+)/.exec(message)?.[1];
+  return op?.operands.find((value, i) =>
+    number ? i === Number(number) : notes.some(({ location }) => String(location) === String(value.location)),
+  );
+}
+
 /** The nodes of a module in program order. Only functions, and ops around a fault, are opened up. */
 class Collector {
   readonly nodes: FlowNode[] = [];
@@ -62,9 +70,7 @@ class Collector {
 
   constructor(module: Operation, problem: Diagnostic | undefined) {
     this.use = problem?.op;
-    this.definition = this.use?.operands.find((value) =>
-      problem?.notes.some((note) => note.location === value.location),
-    );
+    this.definition = problem && blamedOperand(problem);
     this.visit(module);
     for (const [node, values] of this.reads)
       node.inputs = [...new Set(values.flatMap((value) => this.producers.get(value) ?? []))];

@@ -4,7 +4,7 @@ import type { Dataflow, FlowNode } from "./dataflow.ts";
 /** Layout takes more than linear time, and nobody reads thousands of nodes at once, so a large graph has pages. */
 const PAGE_NODES = 60;
 const MAX_LABEL_LENGTH = 48;
-const [CHARACTER_WIDTH, NODE_PADDING, NODE_HEIGHT] = [7.2, 24, 44];
+const [CHARACTER_WIDTH, NODE_PADDING, NODE_HEIGHT, TAG_HEIGHT] = [7.2, 24, 44, 16];
 
 /** A rectangle around the point `x`, `y`. */
 export interface Box {
@@ -56,7 +56,7 @@ export function draw({ nodes, ...rest }: Dataflow, wantedPage: number | undefine
     const { title, types, line, fault } = nodes[position];
     const label = { title: clipped(title), types: clipped(types), line, fault };
     const width = Math.max(label.title.length, label.types.length) * CHARACTER_WIDTH + NODE_PADDING;
-    graph.setNode(String(position), { width, height: NODE_HEIGHT });
+    graph.setNode(String(position), { width, height: NODE_HEIGHT + (fault ? TAG_HEIGHT : 0) });
     return { position, label };
   });
   for (const position of own) {
