@@ -34,7 +34,7 @@ async function withEngines(name, target, threads, contest, source = `${name}.lin
   }
 }
 
-function decoderInputs(batch, tokens, past) {
+export function decoderInputs(batch, tokens, past) {
   const shape = [batch, OPT.heads, past, OPT.headSize];
   const cache = {
     type: "f32",

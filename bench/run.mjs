@@ -1,6 +1,7 @@
 // Usage: npm run bench [-- SECTION...]. With no section, it runs the first. docs/performance.md has the method.
 import { readdirSync } from "node:fs";
 import { cpus } from "node:os";
+import { inChromium } from "./browser.mjs";
 import { compileModel, opt, optOnModel } from "./commands.mjs";
 import { fromOnnx, headline, onnxToReady, shapes } from "./models.mjs";
 import { MODELS } from "./places.mjs";
@@ -22,6 +23,7 @@ const SECTIONS = {
       );
   },
   shapes: () => shapes("wasm"),
+  browser: () => inChromium(["opt-125m", "opt-125m-int4"], [1, 2]),
   start: onnxToReady,
   opt,
   "opt-model": optOnModel,
