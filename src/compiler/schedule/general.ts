@@ -3,10 +3,10 @@ import { i64 } from "../../dialects/kit.ts";
 import { everywhere, findTerms, isLoad, isReduced, staticSize, type Term, type Variable } from "../terms/term.ts";
 import type { Kernel } from "./kernel.ts";
 import { coalesceLoops, isContiguousAlong, unrollSmallReductions } from "./loops.ts";
-import { type Nest, substituted } from "./nest.ts";
+import { mayReadOwnStores, type Nest, substituted } from "./nest.ts";
 import { readNextTileAhead } from "./prefetch.ts";
 import { gatherCount, vectorLoopOf } from "./reductions.ts";
-import { RowWriter, SCALAR, tilesFrom } from "./rows.ts";
+import { RowWriter, SCALAR, type Tile, tilesFrom } from "./rows.ts";
 import { canVectorize } from "./vector-emitter.ts";
 
 /** About this many elements make a unit of a kernel without reductions. */
@@ -21,8 +21,7 @@ const sizeOfBody = (term: Term, loop: Variable): number =>
 
 /** How many vectors along `inner` to compute at once. 0 leaves any vectorizing to the reductions' own loops. */
 function chooseVectors({ algebra, target }: Kernel, { value }: Nest, inner: Variable): number {
-  const fitting = Math.floor((staticSize(inner.size) ?? Number.POSITIVE_INFINITY) / target.lanes);
-  if (fitting === 0 || !canVectorize(target, value, inner)) return 0;
+  if ((staticSize(inner.size) ?? target.lanes) < target.lanes || !canVectorize(target, value, inner)) return 0;
   const reductions = findTerms([value], isReduced).filter(({ variables }) => variables.has(inner));
   const prefersOwnLoop = reductions.some((term) => {
     const own = vectorLoopOf(algebra, target, term);
@@ -39,7 +38,17 @@ function chooseVectors({ algebra, target }: Kernel, { value }: Nest, inner: Vari
     .at(-1);
   const isSmall = sizeOfBody(innermost?.reduction.steps[0] ?? value, inner) <= (innermost ? SMALL_STEP : SMALL_BODY);
   const wanted = reductions.length > 0 ? Math.min(registers, 8) / (isSmall ? 1 : 2) : isSmall ? 4 : 2;
-  return 2 ** Math.floor(Math.log2(Math.min(wanted, fitting)));
+  return 2 ** Math.floor(Math.log2(wanted));
+}
+
+/** The tiles of a row along `inner`. One of known size ends with a vector that overlaps, instead of with scalars. */
+function chooseTiles(kernel: Kernel, nest: Nest, inner: Variable): Tile[] {
+  const { lanes } = kernel.target;
+  const [vectors, size] = [chooseVectors(kernel, nest, inner), staticSize(inner.size)];
+  if (vectors === 0 || size === undefined) return tilesFrom(vectors);
+  if (mayReadOwnStores(nest)) return tilesFrom(Math.min(vectors, Math.floor(size / lanes)));
+  const spans = [vectors * lanes, size % (vectors * lanes)].filter((span) => span > 0 && span <= size);
+  return spans.map((span) => ({ vectors: Math.ceil(span / lanes), span }));
 }
 
 /** An outer loop along which some load is contiguous, where it is not along `inner`. */
@@ -51,8 +60,9 @@ function transposedLoop({ algebra, target }: Kernel, { loops, value }: Nest, inn
 }
 
 /** A nest that reads along `row` and writes along `inner` goes through memory in blocks. */
-function emitTransposing(kernel: Kernel, nest: Nest, inner: Variable, row: Variable, vectors: number): void {
+function emitTransposing(kernel: Kernel, nest: Nest, inner: Variable, row: Variable): void {
   const { algebra } = kernel;
+  const vectors = chooseVectors(kernel, nest, inner);
   const writer = new RowWriter(kernel);
   const [rowBlock, columnBlock] = [row, inner].map(({ size }) => algebra.loop(algebra.ceilDiv(size, TRANSPOSED_ROWS)));
   const [firstRow, firstColumn] = [rowBlock, columnBlock].map((block) => algebra.mul(block, TRANSPOSED_ROWS));
@@ -86,16 +96,15 @@ export function emitGeneral(kernel: Kernel, given: Nest, preferred?: Variable): 
     kernel.forEachUnit([], () => writer.writeTiles(nest, undefined, zero, one, SCALAR));
     return;
   }
-  const vectors = chooseVectors(kernel, nest, inner);
   const reductions = findTerms([nest.value], isReduced, everywhere);
   const row = reductions.length === 0 ? transposedLoop(kernel, nest, inner) : undefined;
   if (row) {
-    emitTransposing(kernel, nest, inner, row, vectors);
+    emitTransposing(kernel, nest, inner, row);
     return;
   }
 
   const outer = nest.loops.filter((loop) => loop !== inner);
-  const [widest, ...narrower] = tilesFrom(vectors);
+  const [widest, ...narrower] = chooseTiles(kernel, nest, inner);
   const width = writer.widthOf(widest);
   if (preferred && target.hasPrefetch) readNextTileAhead(kernel, nest.value, inner, width);
   const tilesPerUnit = reductions.length > 0 ? Math.ceil(target.lanes / width) : Math.ceil(UNIT_ELEMENTS / width);

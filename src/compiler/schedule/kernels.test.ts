@@ -180,3 +180,33 @@ test("a long elementwise loop is cut into units with one tail", () =>
     return %r : tensor<?xi32> }`,
     [[3], [4096], [8199]],
   ));
+
+for (const size of [3, 5, 17, 35, 70])
+  test(`a strided window over a row of ${size} is right to its last element`, () => {
+    const [input, output] = [`tensor<2x${2 * size + 1}xf32>`, `tensor<2x${size}xf32>`];
+    return assertCompiles(
+      `func.func @main(%x: ${input}, %w: tensor<3xf32>, %init: ${output}) -> ${output} {
+        %r = ${generic("r,i,k", ["r,2*i+k", "k", "r,i"], [`%x: ${input}`, "%w: tensor<3xf32>"], `%init: ${output}`, MULTIPLY_ADD)}
+        return %r : ${output} }`,
+      [[]],
+    );
+  });
+
+for (const type of ["i8", "i16", "i32", "f64"])
+  test(`every second ${type} is picked out`, () =>
+    assertCompiles(
+      `func.func @main(%x: tensor<75x${type}>) -> tensor<37x${type}> {
+        %r = tensor.extract_slice %x[2] [37] [2] : tensor<75x${type}> to tensor<37x${type}>
+        return %r : tensor<37x${type}> }`,
+      [[]],
+    ));
+
+test("a buffer that is updated in place has each element updated once", () =>
+  assertCompiles(
+    `func.func @main(%x: memref<19xf32>) -> memref<19xf32> {
+      %copy = memref.alloc() : memref<19xf32>
+      memref.copy %x, %copy : memref<19xf32> to memref<19xf32>
+      linalg.add ins(%copy, %x : memref<19xf32>, memref<19xf32>) outs(%copy : memref<19xf32>)
+      return %copy : memref<19xf32> }`,
+    [[]],
+  ));

@@ -19,7 +19,7 @@ import { fingerprintOf } from "./fingerprint.ts";
 import { emitGeneral } from "./general.ts";
 import { Kernel } from "./kernel.ts";
 import type { KernelLibrary } from "./library.ts";
-import { type Nest, substituted } from "./nest.ts";
+import { type Nest, originOf, substituted } from "./nest.ts";
 import { WeightPacker } from "./pack-weights.ts";
 import { asContraction, productOf, withCoalescedReduction, withLongInnerLoop, withReduction } from "./roles.ts";
 import { emitRowGroup, type RowGroup } from "./row-groups.ts";
@@ -87,7 +87,7 @@ export class Launcher extends Emitter {
 
   private launch(kind: string, nests: readonly Nest[], emit: (kernel: Kernel) => void): void {
     const { text, sources } = fingerprintOf(nests, (source) =>
-      this.packed.has(source) ? "packed" : isConstant(source) ? "constant" : "",
+      this.packed.has(source) ? "packed" : isConstant(source) ? "constant" : originOf(source),
     );
     const key = `${kind} ${text}`;
     const built = this.built.get(key) ?? this.build(kind, nests, sources, emit);

@@ -1,11 +1,21 @@
 import * as cf from "../../dialects/cf/ops.ts";
-import { constantInt, FloatType, type Location, type Operation, type Value } from "../../dialects/kit.ts";
+import * as func from "../../dialects/func/ops.ts";
+import { constantInt, FloatType, type Location, type Operation, producer, Value } from "../../dialects/kit.ts";
 import * as memref from "../../dialects/memref/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import type { Algebra } from "../terms/algebra.ts";
 import { isReductionLoop, isScalarArithmetic, Lifter } from "../terms/lifter.ts";
 import { type Rewrite, Substitution } from "../terms/substitution.ts";
-import type { Guard, Source, Term, Variable } from "../terms/term.ts";
+import {
+  everywhere,
+  findTerms,
+  type Guard,
+  isLoad,
+  type Load,
+  type Source,
+  type Term,
+  type Variable,
+} from "../terms/term.ts";
 
 /** buffer[address] = value */
 export interface Store {
@@ -40,6 +50,23 @@ export function substituted<S extends Store>(
     guards: substitution.ofGuards(store.guards),
     value: substitution.of(store.value),
   };
+}
+
+/** Whether a buffer is one that the function has allocated, one from outside it, or might be either. */
+export function originOf(source: Source): "own" | "outside" | "either" {
+  if (!(source instanceof Value)) return "either";
+  if (source.definingOp?.def === memref.Alloc) return "own";
+  const { definingOp, block } = producer(source, memref.Cast)?.source ?? source;
+  const isOutside = definingOp
+    ? definingOp.def === memref.GetGlobal
+    : block?.isEntry && block.parentOp?.def === func.Func;
+  return isOutside ? "outside" : "either";
+}
+
+/** Unless it may, an iteration can be done twice. */
+export function mayReadOwnStores(store: Store): boolean {
+  const mayBeBuffer = ({ source }: Load): boolean => source === store.buffer || originOf(source) === "either";
+  return originOf(store.buffer) !== "own" || findTerms(termsOf(store), isLoad, everywhere).some(mayBeBuffer);
 }
 
 /** A kernel recomputes no longer a chain of the host's scalar code than this. */

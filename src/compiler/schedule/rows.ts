@@ -8,6 +8,8 @@ import { vectorizeReduction, vectorLoopOf } from "./reductions.ts";
 /** A run of iterations that is done at once: `vectors` of the target's width, or one scalar if that is 0. */
 export interface Tile {
   readonly vectors: number;
+  /** How many iterations it covers, if fewer than its vectors hold. The last vector then reaches back over finished ones. */
+  readonly span?: number;
 }
 
 export const SCALAR: Tile = { vectors: 0 };
@@ -22,14 +24,15 @@ export class RowWriter {
     this.lane = kernel.algebra.lane(kernel.target.lanes);
   }
 
-  widthOf({ vectors }: Tile): number {
-    return Math.max(1, vectors * this.kernel.target.lanes);
+  widthOf({ vectors, span }: Tile): number {
+    return span ?? Math.max(1, vectors * this.kernel.target.lanes);
   }
 
   /** The position of each vector of a tile that begins at `start`. */
-  positions(start: Term, { vectors }: Tile): Term[] {
+  positions(start: Term, tile: Tile): Term[] {
     const { algebra, target } = this.kernel;
-    return vectors === 0 ? [start] : range(vectors).map((i) => algebra.add(start, i * target.lanes, this.lane));
+    const offsets = range(tile.vectors).map((i) => Math.min(i * target.lanes, this.widthOf(tile) - target.lanes));
+    return tile.vectors === 0 ? [start] : offsets.map((offset) => algebra.add(start, offset, this.lane));
   }
 
   /** A reduction with one result for all lanes is vectorized along its own loop. */

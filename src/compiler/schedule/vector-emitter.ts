@@ -12,6 +12,7 @@ import {
   type Guard,
   isApply,
   isReduced,
+  type Load,
   type Reduction,
   type Source,
   staticSize,
@@ -112,21 +113,29 @@ export class VectorEmitter extends Emitter {
       return required(this.known("carried", term), "accumulator");
     if (isApply(term) && hasVectorForm(this.target, term))
       return this.applyTo(term, term.operands.map(this.vector), typeOf);
-    if (term.kind === "load" && lane && isContiguous(this.algebra, term.indices[0], lane)) {
-      const fields = {
-        base: this.resolve(term.source).as(rankedMemRef),
-        indices: [this.index(this.algebra.sub(term.indices[0], lane))],
-      };
-      const distance = this.readAhead.get(term.source);
-      if (distance)
-        this.emitPrefetch({
-          buffer: term.source,
-          address: this.algebra.add(this.algebra.sub(term.indices[0], lane), distance),
-        });
-      return this.builder.create(vector.Load, { ...fields, result: typeOf(term.type) });
-    }
+    const loaded = term.kind === "load" && lane && this.loadWhole(term, lane, typeOf(term.type));
+    if (loaded) return loaded;
     const elements = this.inEachLane(term).map(this.scalar);
     return this.builder.create(vector.FromElements, { elements, dest: typeOf(term.type) });
+  }
+
+  /** Nothing unless the lanes read every element or every second one. */
+  private loadWhole({ source, indices: [address] }: Load, lane: Variable, type: VectorType): Value | undefined {
+    const { algebra, builder, target } = this;
+    const first = algebra.sub(address, lane);
+    if (isContiguous(algebra, address, lane)) {
+      const fields = { base: this.resolve(source).as(rankedMemRef), indices: [this.index(first)] };
+      const distance = this.readAhead.get(source);
+      if (distance) this.emitPrefetch({ buffer: source, address: algebra.add(first, distance) });
+      return builder.create(vector.Load, { ...fields, result: type });
+    }
+    if (!isContiguous(algebra, first, lane)) return undefined;
+    // The second vector starts one early, so that it ends with the last element that is wanted.
+    const [v1, v2] = [0, target.lanes - 1].map((offset) =>
+      this.vector(algebra.load(source, [algebra.add(first, offset)], type.element)),
+    );
+    const mask = range(target.lanes).map((i) => (2 * i < target.lanes ? 2 * i : 2 * i + 1));
+    return builder.create(vector.Shuffle, { v1, v2, mask });
   }
 
   readonly vector = (term: Term): Value<VectorType> =>

@@ -75,9 +75,9 @@ const writeGlobal: Writer = (w, op) => {
 const laneOf = (w: FunctionWriter, source: Operand, lane: number): Operand =>
   w.value(elementOf(source.type), `extractelement ${source}, i32 ${lane}`);
 
-function shuffle(w: FunctionWriter, source: Operand, lanes: readonly number[]): Operand {
+function shuffle(w: FunctionWriter, source: Operand, lanes: readonly number[], second: Operand = source): Operand {
   const mask = new Operand(VectorType.get([lanes.length], i32), `<${lanes.map((lane) => `i32 ${lane}`)}>`);
-  return w.value(VectorType.get([lanes.length], elementOf(source.type)), `shufflevector ${source}, ${source}, ${mask}`);
+  return w.value(VectorType.get([lanes.length], elementOf(source.type)), `shufflevector ${source}, ${second}, ${mask}`);
 }
 
 /** A vector whose first lanes are the op's operands. */
@@ -137,6 +137,7 @@ const WRITERS: Readonly<Record<string, Writer | undefined>> = {
   "vector.broadcast": writeBroadcast,
   "vector.from_elements": (w, op) => [insertOperands(w, op)],
   "vector.extract": (w, op) => [laneOf(w, w.get(op.operand(0)), vector.Extract.view(op).static_position[0])],
+  "vector.shuffle": (w, op) => [shuffle(w, w.get(op.operand(0)), vector.Shuffle.view(op).mask, w.get(op.operand(1)))],
   "vector.reduction": writeReduction,
 };
 

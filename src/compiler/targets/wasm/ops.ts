@@ -30,6 +30,7 @@ import {
   pickExtremum,
   reduce,
   shift,
+  shuffle,
 } from "./vectors.ts";
 
 /** Either writes the op, or gives code that pushes its results. */
@@ -160,6 +161,7 @@ const WRITERS: Readonly<Record<string, Writer | undefined>> = {
   "vector.store": writeStore,
   "vector.broadcast": broadcast,
   "vector.from_elements": fromElements,
+  "vector.shuffle": shuffle,
   "vector.extract": (w, op) => laneOf(w, op.operand(0), vector.Extract.view(op).static_position[0]),
   "vector.reduction": (w, op) => void reduce(w, op),
 };

@@ -78,6 +78,17 @@ export function fromElements(w: FunctionWriter, op: Operation): string {
   );
 }
 
+export function shuffle(w: FunctionWriter, op: Operation): string {
+  const { v1, v2, mask } = vector.Shuffle.view(op);
+  const size = elementBytes(v1.type.element);
+  const bytes = mask.flatMap((lane) =>
+    range(size).map((byte) => 16 * Math.floor(lane / LANES) + (lane % LANES) * size + byte),
+  );
+  return `${w.get(v1)} ${w.get(v2)} i8x16.shuffle ${range(16)
+    .map((i) => bytes[i] ?? 0)
+    .join(" ")}`;
+}
+
 /** Leaves the combination of the lanes in the result's local. */
 export function reduce(w: FunctionWriter, op: Operation): void {
   const { kind, vector: source, dest } = vector.Reduction.view(op);
