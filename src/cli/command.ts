@@ -6,6 +6,8 @@ export interface Command<F extends Flags = Flags> {
   readonly flags: F;
   /** Whether flags that are not in the table reach `run`. */
   readonly takesOtherFlags?: boolean;
+  /** Whether the words after `--` are a command to run, instead of more files. */
+  readonly takesCommand?: boolean;
   /** The exit status for bad input, where 1 is an answer. */
   readonly errorStatus?: number;
   /** Text for the end of `--help`. */

@@ -6,9 +6,11 @@ import { UsageError } from "../rewrite/pass.ts";
 import { isBytecode, MAGIC } from "../syntax/bytecode/encoding.ts";
 import { type RandomAccess, sourceWithoutLongStrings } from "../syntax/long-strings.ts";
 
+const require = createRequire(import.meta.url);
+
 // Importing `node:fs` reads all its exports, which loads Node's streams and adds 4 ms to every start.
 const { closeSync, fstatSync, openSync, readSync, realpathSync, renameSync, rmSync, statSync, writeSync }: typeof fs =
-  createRequire(import.meta.url)("node:fs");
+  require("node:fs");
 
 /** The longest byte array that Node 20 can make. */
 const MAX_INPUT_BYTES = 2 ** 32 - 1;
@@ -21,7 +23,9 @@ export function accessing<T>(verb: string, path: string, action: () => T): T {
     return action();
   } catch (error) {
     if (!(error instanceof Error && "syscall" in error) || ("code" in error && error.code === "EPIPE")) throw error;
-    throw new UsageError(`cannot ${verb} '${path}': ${error.message.replace(/^\w+: |, \w+( '.*)?$/g, "")}`);
+    const isDirectory = "code" in error && error.code === "EISDIR";
+    const reason = isDirectory ? "it is a directory" : error.message.replace(/^\w+: |, \w+( '.*)?$/g, "");
+    throw new UsageError(`cannot ${verb} '${path}': ${reason}`);
   }
 }
 
@@ -64,6 +68,14 @@ export function readBytes(path: string): Uint8Array {
       if (descriptor !== STDIN) closeSync(descriptor);
     }
   });
+}
+
+/** A command's one input. Without a name it is standard input, unless that would silently wait for typing. */
+export function inputPath(positionals: readonly string[]): string {
+  if (positionals.length > 1) throw new UsageError(`expected one input file, but got ${positionals.length}`);
+  if (positionals.length === 0 && fstatSync(STDIN).isCharacterDevice() && require("node:tty").isatty(STDIN))
+    throw new UsageError("expected an input file, or '-' to type one; '--help' lists the flags");
+  return positionals[0] ?? "-";
 }
 
 /** From this size on, the weights in a text file are not read until they are decoded. */

@@ -41,7 +41,7 @@ const COMMANDS: Record<string, { readonly summary: string; load(): Promise<{ com
 
 function overview(): string {
   const rows = Object.entries(COMMANDS).map(([name, { summary }]) => [name, summary] as const);
-  return `Usage: tessera COMMAND [FLAGS]\n\n${helpRows(rows)}\nRun 'tessera COMMAND --help' for a command's flags.\n`;
+  return `Usage: tessera COMMAND [FLAGS]\n\n${helpRows(rows)}\nRun 'tessera COMMAND --help' for a command's flags, and 'tessera --version' for the version.\n`;
 }
 
 async function dispatch([name, ...args]: readonly string[]): Promise<number> {
@@ -52,9 +52,12 @@ async function dispatch([name, ...args]: readonly string[]): Promise<number> {
     return 0;
   };
   if (asksFor(/^--?version$/)) return show(`tessera ${TESSERA_VERSION}\n`);
+  if (name === "help" && args.length > 0) return dispatch([args[0], "--help"]);
   if (name === undefined || /^(-h|-{0,2}help)$/.test(name)) return show(overview());
   if (!Object.hasOwn(COMMANDS, name))
-    throw new UsageError(`unknown command '${name}'${suggestion(name, Object.keys(COMMANDS))}`);
+    throw new UsageError(
+      `unknown command '${name}'${suggestion(name, Object.keys(COMMANDS)) || "; 'tessera --help' lists the commands"}`,
+    );
   const { command } = await COMMANDS[name].load();
   if (asksFor(/^(-h|--?help)$/)) {
     const more = (await command.moreHelp?.()) ?? "";
@@ -63,7 +66,8 @@ async function dispatch([name, ...args]: readonly string[]): Promise<number> {
     );
   }
   process.exitCode = command.errorStatus;
-  return command.run(parseCommandLine(args, command.flags, command.takesOtherFlags));
+  const line = parseCommandLine(args, command.flags, command.takesOtherFlags);
+  return command.run(command.takesCommand ? line : { ...line, positionals: [...line.positionals, ...line.rest] });
 }
 
 export async function main(args: readonly string[]): Promise<void> {

@@ -31,8 +31,9 @@ export class Model {
     const found =
       name === undefined && functions.length === 1 ? functions[0] : functions.find((each) => each.name === name);
     if (found) return found;
-    const known =
-      functions.length > 0 ? `it exports ${functions.map((each) => `'${each.name}'`).join(", ")}` : "it exports none";
+    if (functions.length === 0)
+      throw new RuntimeError("the module has nothing to run: its source has no public function");
+    const known = `it exports ${functions.map((each) => `'${each.name}'`).join(", ")}`;
     throw new RuntimeError(
       name === undefined
         ? `name the module's function to run: ${known}`

@@ -6,6 +6,8 @@ import { print } from "./print.ts";
 const MAX_CALLERS = 10;
 const MAX_OP_LINES = 40;
 const TAB_WIDTH = 8;
+/** A line with one of these is from a binary file, and would garble a terminal. */
+const CONTROL_CHARACTER = /[^\P{Cc}\t\r]/u;
 
 function callSiteIn(location: Location): CallSiteLocation | undefined {
   if (location instanceof NameLocation) return callSiteIn(location.child);
@@ -22,7 +24,7 @@ function formatEntry(severity: string, location: Location, message: string, show
   if (!at) return `<unknown>:0: ${severity}: ${location instanceof NameLocation ? `${location}: ` : ""}${message}\n`;
   const excerpt = showSource ? at.source?.excerpt(at.line, at.column) : undefined;
   const heading = `${at.file}:${at.line}:${at.column}: ${severity}: ${message}\n`;
-  return excerpt
+  return excerpt && !CONTROL_CHARACTER.test(excerpt.text)
     ? `${heading}${expandTabs(excerpt.text)}\n${" ".repeat(expandTabs(excerpt.before).length)}^\n`
     : heading;
 }

@@ -23,7 +23,7 @@ async function passes(model: Model, name: string): Promise<boolean> {
 }
 
 export const command = defineCommand({
-  usage: "--module=FILE [FLAGS]",
+  usage: "FILE [FLAGS]",
   flags,
   takesOtherFlags: true,
   async run(line) {

@@ -4,7 +4,7 @@ import { STAGES } from "../../compiler/pipeline.ts";
 import { UsageError } from "../../rewrite/pass.ts";
 import { printChunks } from "../../syntax/print.ts";
 import { defineCommand } from "../command.ts";
-import { type Output, writeOutput } from "../files.ts";
+import { inputPath, type Output, writeOutput } from "../files.ts";
 import { choiceFlag, countFlag, switchFlag, textFlag } from "../flags.ts";
 import { withProgress } from "../progress.ts";
 import { openSource } from "../run/compile-source.ts";
@@ -33,11 +33,11 @@ export const command = defineCommand({
     const { flags: given, positionals } = line;
     refuseIdleValueFlags(given);
     const [path = "-", stage] = [given.o, given["compile-to"]];
-    if (positionals.length > 1) throw new UsageError(`expected one input file, but got ${positionals.length}`);
+    const input = inputPath(positionals);
     if (!stage && path === "-" && isatty(1))
       throw new UsageError("a module is binary: write it to a file with -o FILE");
     const output = await withProgress(async (): Promise<Output> => {
-      const compilation = await openSource(positionals[0] ?? "-", given);
+      const compilation = await openSource(input, given);
       const { context, module, options } = compilation;
       if (given["verify-values"]) {
         const pieces = await (await import("../values/verify-compilation.ts")).compileVerifying(

@@ -40,8 +40,7 @@ export const command = defineCommand({
   moreHelp: () =>
     "\nB may remove the poison and undefined behaviour of A, but not add any. One of the files may be '-'.\n" +
     "The exit status is 0 if they agree, 1 for a counterexample, and 2 if something was not tested.\n",
-  async run({ flags: given, positionals, rest }) {
-    const paths = [...positionals, ...rest];
+  async run({ flags: given, positionals: paths }) {
     if (paths.length !== 2) throw new UsageError(`expected two files, but got ${paths.length}`);
     if (paths.every((path) => path === "-")) throw new UsageError("only one of the files can be standard input");
     const registry = await Registry.withPlugins(given["load-dialect-plugin"]);

@@ -1,7 +1,6 @@
-import { UsageError } from "../../rewrite/pass.ts";
 import { printChunks } from "../../syntax/print.ts";
 import { defineCommand } from "../command.ts";
-import { writeOutput } from "../files.ts";
+import { inputPath, writeOutput } from "../files.ts";
 import { countFlag, switchFlag, textFlag } from "../flags.ts";
 import { readOnnx } from "../run/read-onnx.ts";
 
@@ -14,8 +13,7 @@ export const command = defineCommand({
     "mlir-elide-elementsattrs-if-larger": countFlag("Leave out constants of more than N elements"),
   },
   async run({ flags, positionals }) {
-    if (positionals.length > 1) throw new UsageError(`expected one input file, but got ${positionals.length}`);
-    const text = printChunks(await readOnnx(positionals[0] ?? "-"), {
+    const text = printChunks(await readOnnx(inputPath(positionals)), {
       debugInfo: flags["mlir-print-debuginfo"],
       generic: flags["mlir-print-op-generic"],
       elideElementsAbove: flags["mlir-elide-elementsattrs-if-larger"],

@@ -1,6 +1,6 @@
 import { UsageError } from "../../rewrite/pass.ts";
 import { defineCommand } from "../command.ts";
-import { readSource, writeOutput } from "../files.ts";
+import { inputPath, readSource, writeOutput } from "../files.ts";
 import { helpRows } from "../flags.ts";
 import { Driver } from "../opt/driver.ts";
 import { flags } from "../opt/flags.ts";
@@ -24,8 +24,6 @@ export const command = defineCommand({
   moreHelp: async () => `\n${await describePasses(await Registry.withPlugins())}`,
   async run(line) {
     const { flags: given } = line;
-    const inputs = [...line.positionals, ...line.rest];
-    if (inputs.length > 1) throw new UsageError(`expected one input file, but got ${inputs.length}`);
     if (given["emit-bytecode-version"] !== undefined && !given["emit-bytecode"])
       throw new UsageError("'--emit-bytecode-version' needs '--emit-bytecode'");
     refuseIdleValueFlags(given);
@@ -37,7 +35,7 @@ export const command = defineCommand({
     const pipeline = await pipelineFromFlags(line, registry);
     if (given["show-dialects"]) writeOutput("-", [`Available Dialects: ${registry.dialectNames}\n`]);
     else if (given["list-passes"]) writeOutput("-", [await describePasses(registry)]);
-    else return new Driver(given, registry, pipeline).run(readSource(inputs[0] ?? "-"));
+    else return new Driver(given, registry, pipeline).run(readSource(inputPath(line.positionals)));
     return 0;
   },
 });

@@ -129,6 +129,7 @@ async function reduceInput(
 export const command = defineCommand({
   usage: "FILE [-o FILE] [FLAGS] -- COMMAND [ARGUMENT]...",
   flags,
+  takesCommand: true,
   moreHelp: () =>
     "\nCOMMAND runs without a shell. {} stands for a candidate's file; without it, that is standard input.\n",
   async run({ flags: given, positionals, rest }) {

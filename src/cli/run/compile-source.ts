@@ -4,6 +4,8 @@ import { allDialects } from "../../dialects/all.ts";
 import { Context } from "../../ir/context.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { isOnnx } from "../../onnx/format/detect.ts";
+import { UsageError } from "../../rewrite/pass.ts";
+import { isModule } from "../../runtime/module-format.ts";
 import { readModule } from "../../syntax/read.ts";
 import { readBytes, readSource } from "../files.ts";
 import type { FlagValues } from "../flags.ts";
@@ -32,6 +34,7 @@ export async function openSource(
   const target = await targetOf(flags);
   const context = new Context(allDialects, true);
   const source = readSource(path, bytes);
+  if (isModule(source.bytes)) throw new UsageError(`'${source.name}' is compiled already: give it to 'tessera run'`);
   await tuneEngineFor("compile", source);
   showProgress(`Reading ${source.name}`, source.bytes.length > 1 << 24);
   const options: CompilerOptions = {

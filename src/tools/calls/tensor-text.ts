@@ -73,6 +73,7 @@ export function parseTensor(text: string, readFile: (path: string) => Uint8Array
   };
   try {
     if (text.startsWith("@")) return decodeNpy(readFile(text.slice(1)));
+    if (/^[^=]+\.npy$/.test(text)) fail("names a file, so it needs an @ in front");
     const [, sizes = "", type = expected, contents = ""] = /^\s*((?:\d+x)*)([a-z]\w*\d\w*|index)\s*(?:=(.*))?$/s.exec(
       text,
     ) ?? [text, "", expected, text];

@@ -1,0 +1,25 @@
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { test } from "node:test";
+
+const tessera = (args, input = "") =>
+  spawnSync(process.execPath, ["dist/tessera.js", ...args], { input, encoding: "utf8" });
+
+test("'help COMMAND' shows that command's help", () => {
+  assert.match(tessera(["help", "run"]).stdout, /^Usage: tessera run /);
+});
+
+for (const [slip, args, input, message] of [
+  ["a file in place of the command", ["model.mlir"], "", /unknown command 'model.mlir'; 'tessera --help' lists/],
+  ["a directory", ["opt", "src"], "", /cannot read 'src': it is a directory/],
+  ["a second file after '--'", ["import", "a.onnx", "--", "b.onnx"], "", /expected one input file, but got 2/],
+  ["a module in place of its source", ["compile"], "TSRM\0\0\0\0", /is compiled already/],
+  ["a source with no public function", ["run", "-"], "module {}", /nothing to run/],
+  ["an input file without its @", ["run", "scripts/consumer/model.mlir", "--input=x.npy"], "", /needs an @/],
+  ["a binary file, which is not echoed", ["opt"], "\x1b[2J\0", /^<stdin>:1:1: error: unexpected character\n$/],
+])
+  test(`a clear error for ${slip}`, () => {
+    const { status, stderr } = tessera(args, input);
+    assert.match(stderr, message);
+    assert.equal(status, 1);
+  });
