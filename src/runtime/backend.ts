@@ -29,6 +29,8 @@ export interface Memory {
   view(address: number, length: number): Uint8Array;
   /** At least `bytes` more addresses, or nothing if there are none. */
   extend(bytes: number): Span | undefined;
+  /** Gives the pages within `span` back to the system, where that can be done. Their contents are lost. */
+  discard?(span: Span): void;
 }
 
 export interface Span {

@@ -260,5 +260,8 @@ export class Engine {
   dispose(): void {
     this.running?.pool.stop();
     this.running = undefined;
+    // Tensors can still be read. The rest need not wait for the garbage collector, which does not know its size.
+    const data = { address: this.memory.dataAddress, bytes: this.header.dataBytes };
+    for (const span of [data, ...this.heap.freeSpans]) this.memory.discard?.(span);
   }
 }

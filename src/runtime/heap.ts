@@ -12,6 +12,10 @@ export class Heap {
     this.addFree({ ...memory.spare });
   }
 
+  get freeSpans(): readonly Readonly<Span>[] {
+    return this.free;
+  }
+
   private addFree(span: Span): void {
     const { free } = this;
     let [at, end] = [0, free.length];

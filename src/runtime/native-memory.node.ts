@@ -10,7 +10,8 @@ const mprotect = libc.func("int mprotect(uintptr_t, size_t, int)");
 const madvise = libc.func("int madvise(uintptr_t, size_t, int)");
 
 // Linux's numbers, which x86-64 and ARM64 share.
-const [PROT_READ, PROT_WRITE, MAP_PRIVATE, MAP_ANONYMOUS, MAP_FAILED, MADV_HUGEPAGE] = [1, 2, 2, 0x20, -1, 14];
+const [PROT_READ, PROT_WRITE, MAP_PRIVATE, MAP_ANONYMOUS, MAP_FAILED] = [1, 2, 2, 0x20, -1];
+const [MADV_DONTNEED, MADV_HUGEPAGE] = [4, 14];
 const HUGE_PAGE_BYTES = 1 << 21;
 
 const wholePages = (bytes: number): number => Math.ceil(bytes / HUGE_PAGE_BYTES) * HUGE_PAGE_BYTES;
@@ -52,5 +53,11 @@ export class NativeMemory implements Memory {
     if (address + bytes > this.limit || mprotect(address, bytes, PROT_READ | PROT_WRITE) !== 0) return undefined;
     this.end += bytes;
     return { address, bytes };
+  }
+
+  discard({ address, bytes }: Span): void {
+    const start = wholePages(address);
+    const length = Math.floor((address + bytes - start) / HUGE_PAGE_BYTES) * HUGE_PAGE_BYTES;
+    if (length > 0) madvise(start, length, MADV_DONTNEED);
   }
 }

@@ -51,3 +51,13 @@ test("recursion that is too deep is an error, and leaves the model usable", asyn
   await assert.rejects(model.run([-1, 0]), { name: "RuntimeError", message: "calls are nested too deeply" });
   assert.equal((await (await model.run([1000, 0]))[0].read())[0], 500500n);
 });
+
+test("a result outlives its model, even if it is one of the constants", async () => {
+  const bytes = Buffer.from(Int32Array.from({ length: 1 << 20 }, (_, i) => i).buffer);
+  const model = await modelOf(`func.func @main() -> tensor<1048576xi32> {
+    %all = arith.constant dense<"0x${bytes.toString("hex")}"> : tensor<1048576xi32>
+    return %all : tensor<1048576xi32> }`);
+  const [result] = await model.run();
+  model.dispose();
+  assert.ok(bytes.equals(Buffer.from((await result.read()).buffer)));
+});
