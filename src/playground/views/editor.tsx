@@ -7,6 +7,7 @@ import { EditorView, highlightActiveLine, keymap, lineNumbers } from "@codemirro
 import { Tag, tagHighlighter } from "@lezer/highlight";
 import type { RefObject, VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Remark } from "../../tools/analysis/problems.ts";
 import { Helper } from "../jobs.ts";
 import { TOKEN_KINDS, tokenAt } from "../tokens.ts";
 
@@ -38,14 +39,17 @@ const BASICS: Extension = [
 
 const checker = new Helper();
 
-/** Each problem underlines the token that it points at. */
+function underline(severity: Diagnostic["severity"], { span, message }: Remark): Diagnostic {
+  return { severity, message, from: span.start, to: span.end };
+}
+
+/** Each problem, followed by the notes that explain it. */
 async function diagnose({ doc }: EditorState): Promise<Diagnostic[]> {
   const problems = await checker.run((work) => work.findProblems(doc.toString())).catch(() => []);
-  return problems.map(({ offset, ...problem }) => {
-    const line = doc.lineAt(offset);
-    const length = offset < line.to ? tokenAt(line.text, offset - line.from).text.length : 0;
-    return { ...problem, from: offset, to: offset + length };
-  });
+  return problems.flatMap((problem) => [
+    underline("error", problem),
+    ...problem.notes.map((note) => underline("info", note)),
+  ]);
 }
 
 export function revealLine(view: EditorView | null, number: number): void {

@@ -2,11 +2,11 @@
 import { compileAndLoad } from "../../compile-api.ts";
 import type { Model } from "../../runtime/model.ts";
 import { link, runtimeErrors } from "../../runtime/worker-link.ts";
+import { findProblems, type Problem } from "../../tools/analysis/problems.ts";
 import { dataflowOf } from "./dataflow.ts";
 import { type Drawing, draw } from "./drawing.ts";
 import { type Call, type Executed, execute } from "./execute.ts";
-import { findProblems } from "./problems.ts";
-import { describeError, open, type Program, parseProgram } from "./program.ts";
+import { context, describeError, open, type Program, parseProgram } from "./program.ts";
 import { transform } from "./transform.ts";
 
 /** Keeps what `make` made of the latest revision. */
@@ -32,7 +32,7 @@ const model = latest<Model>(
 
 const work = {
   open,
-  findProblems,
+  findProblems: async (text: string): Promise<readonly Problem[]> => findProblems(context, text),
   transform,
   draw: async (program: Program, page: number | undefined): Promise<Drawing> => draw(await dataflow(program), page),
   execute: async (program: Program, call: Call): Promise<Executed> => execute(await model(program), call),

@@ -7,6 +7,7 @@ import { defineOp } from "../../ir/op-definition.ts";
 import { Analysis } from "./analysis.ts";
 import { hoverAt } from "./hover.ts";
 import { outline } from "./outline.ts";
+import { findProblems } from "./problems.ts";
 import { RenameError, rename } from "./rename.ts";
 
 const context = new Context(allDialects, true);
@@ -230,6 +231,7 @@ test("the outline nests symbols, and leaves out anonymous modules and locations"
 
 function assertSurvives(text, cursor) {
   const analysis = analyze(text);
+  if (analysis.parts.length === 1) assert.deepEqual(findProblems(context, text), analysis.problems);
   for (const { span, message } of analysis.problems) {
     assert.doesNotMatch(message, /internal error/, text);
     assert.ok(0 <= span.start && span.start <= span.end && span.end <= text.length, text);

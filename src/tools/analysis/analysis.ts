@@ -14,7 +14,7 @@ export interface Part extends Checked {
 
 export function analyzePassage(context: Context, passage: Passage): Part {
   const parser = new IndexingParser(context, passage);
-  return { ...check(parser, passage), context, passage, ops: parser.ops, mentions: parser.mentions() };
+  return { ...check(parser), context, passage, ops: parser.ops, mentions: parser.mentions() };
 }
 
 /** The problems and the names of a document, whose parts between `// -----` lines are separate programs. */

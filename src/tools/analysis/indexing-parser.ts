@@ -1,5 +1,4 @@
 import type { Block, Region } from "../../ir/block.ts";
-import type { Context } from "../../ir/context.ts";
 import { required } from "../../ir/lists.ts";
 import { LocationAttr } from "../../ir/location.ts";
 import type { AnyOpDef } from "../../ir/op-definition.ts";
@@ -7,10 +6,11 @@ import type { Operation } from "../../ir/operation.ts";
 import type { Type } from "../../ir/types.ts";
 import type { Value } from "../../ir/value.ts";
 import { NameScopes, type OperandRef } from "../../syntax/name-scopes.ts";
-import { type ArgumentRef, OpParser } from "../../syntax/op-parser.ts";
+import type { ArgumentRef } from "../../syntax/op-parser.ts";
 import type { Word } from "../../syntax/scanner.ts";
 import type { Definition, Mention, OpText, SymbolText } from "./names.ts";
-import type { Passage, Span } from "./passage.ts";
+import type { Span } from "./passage.ts";
+import { PassageParser } from "./problems.ts";
 import { resolveSymbols } from "./symbol-scopes.ts";
 
 /** What identifies a definition: its first value, its block, or an alias's name with its sigil. */
@@ -57,7 +57,7 @@ class ReportingScopes extends NameScopes {
 }
 
 /** A parser that notes where names are defined and used. What it has noted stays good if it then fails. */
-export class IndexingParser extends OpParser {
+export class IndexingParser extends PassageParser {
   /** In the order in which they begin. */
   readonly ops: OpText[] = [];
   protected override readonly names: NameScopes = new ReportingScopes(this);
@@ -71,13 +71,6 @@ export class IndexingParser extends OpParser {
   private readonly usesAhead = new Map<Word, Sighting[]>();
   /** The name of the alias whose value comes next. */
   private newAlias: Span | undefined;
-
-  constructor(
-    context: Context,
-    private readonly passage: Passage,
-  ) {
-    super(context, passage.source);
-  }
 
   /** The names read so far whose meaning is known, in order. */
   mentions(): Mention[] {
@@ -188,9 +181,6 @@ export class IndexingParser extends OpParser {
     }
     return text;
   }
-
-  /** Ignores `loc(...)`, so that errors point into the document. */
-  protected override relocate(): void {}
 
   private head(read: () => AnyOpDef): AnyOpDef {
     const start = this.offset;

@@ -1,10 +1,11 @@
+import type { Context } from "../../ir/context.ts";
 import { type Diagnostic, DiagnosticError, errorAt } from "../../ir/diagnostics.ts";
 import { type Location, SourceLocation } from "../../ir/location.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { findProblem } from "../../ir/verifier.ts";
-import type { OpParser } from "../../syntax/op-parser.ts";
+import { OpParser } from "../../syntax/op-parser.ts";
 import { parseFile } from "../../syntax/parse.ts";
-import type { Passage, Span } from "./passage.ts";
+import { Passage, type Span } from "./passage.ts";
 
 export interface Remark {
   readonly span: Span;
@@ -50,14 +51,27 @@ function verifierFaults(top: Operation): Diagnostic[] {
   return [first, ...others.filter(({ op, message }) => op !== first.op || message !== first.message)];
 }
 
+export class PassageParser extends OpParser {
+  constructor(
+    context: Context,
+    readonly passage: Passage,
+  ) {
+    super(context, passage.source);
+  }
+
+  /** Ignores `loc(...)`, so that errors point into the document. */
+  protected override relocate(): void {}
+}
+
 export interface Checked {
   readonly problems: readonly Problem[];
   /** Whether the parser reached the end without an error. */
   readonly isParsed: boolean;
 }
 
-/** Parses and verifies `passage` with `parser`. Never throws: an editor must outlive a bug in a plugin's op. */
-export function check(parser: OpParser, passage: Passage): Checked {
+/** Parses and verifies the parser's passage. Never throws: an editor must outlive a bug in a plugin's op. */
+export function check(parser: PassageParser): Checked {
+  const { passage } = parser;
   let top: Operation | undefined;
   let faults: Diagnostic[];
   try {
@@ -68,4 +82,9 @@ export function check(parser: OpParser, passage: Passage): Checked {
     faults = [error instanceof DiagnosticError ? error.diagnostic : errorAt(location, `internal error: ${error}`)];
   }
   return { problems: faults.map((fault) => problemOf(fault, passage)), isParsed: top !== undefined };
+}
+
+/** The problems of `text` as one program, without the cost of indexing its names. */
+export function findProblems(context: Context, text: string): readonly Problem[] {
+  return check(new PassageParser(context, new Passage(text))).problems;
 }
