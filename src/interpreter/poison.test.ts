@@ -39,3 +39,13 @@ test("sizes wrap as indices do, and an unknown extent is an error", () => {
   }`;
   assert.deepEqual(interpretMain(text, 2n ** 32n, new ShapedData([1], [-(2n ** 63n)])), [0n, poison]);
 });
+
+test("dividing poison by zero is undefined", () => {
+  const text = `func.func @main(%y: i8) -> i8 {
+    %p = ub.poison : i8
+    %q = arith.divui %p, %y : i8
+    return %q : i8
+  }`;
+  assert.deepEqual(interpretMain(text, 2n), [poison]);
+  assert.throws(() => interpretMain(text, 0n), /zero/);
+});

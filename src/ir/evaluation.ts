@@ -34,6 +34,8 @@ export function elementEvaluator(op: Operation): ElementEvaluator | undefined {
     const isPoisoned = operands.includes(poison);
     // Only a divisor makes an elementwise op impure, and poison could be zero.
     if (isPoisoned && !isPure && operands.at(-1) === poison) throw new UndefinedBehavior("the divisor is poison");
+    // Nor does a poison dividend excuse a divisor of zero.
+    if (isPoisoned && !isPure) apply(...operands.map((each) => (each === poison ? 0n : each)));
     const result = isPoisoned ? poison : apply(...(operands as (number | bigint)[]));
     return typeof result === "object" ? result.map((each, i) => fits[i](each)) : fits.map((fit) => fit(result));
   };

@@ -60,6 +60,8 @@ const absorbsCasts = (def: AnyOpDef): boolean =>
 /** op(cast(a), outs cast(d)) -> cast(op(a, outs d)) */
 const absorbCasts = ruleForAny("absorb-tensor-casts", absorbsCasts, {
   match(op) {
+    // The body of an op such as `vector.mask` has no room for the cast of the result.
+    if (op.parentOp?.has("modifiesBody")) return false;
     if (!op.operands.some(moreStaticSource)) return false;
     // Sizes that contradict each other are a fault only if the op runs, and must not become one of its type.
     const trial = withoutCasts(op);

@@ -136,14 +136,15 @@ export const Mask = defineOp("vector.mask", {
     p.print` }`;
     p.attrDict(op);
     p.print` : ${mask.type}`;
-    if (results.length > 0) p.print` -> ${typesOf(results)}`;
+    p.optionalArrowTypes(typesOf(results));
   },
   verifyRegions: ({ maskRegion, mask, passthru, results }) => checkMasked(maskRegion, mask, passthru, results),
-  evaluate({ mask, passthru }, { maskRegion }, machine) {
+  evaluate({ mask, passthru }, { op, maskRegion }, machine) {
     const results = machine.run(maskRegion, []);
     // An op inside reads the mask and the passthru itself.
     if (passthru === undefined || maskRegion.body.first !== maskRegion.body.last) return results;
-    if (results.length !== 1) throw new NoSemantics("has one passthru, but not one result");
+    if (!sameItems(typesOf(op.results), [op.operand(1).type]))
+      throw new NoSemantics("has no one result of its passthru's type");
     return mapElements([mask, results[0], passthru], 1, ([lane, on, off]) => [
       lane === poison ? lane : lane ? on : off,
     ]);

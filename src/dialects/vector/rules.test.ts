@@ -159,3 +159,12 @@ test("moving constant elements keeps the payload of a NaN", () => {
   }`;
   assert.match(optimized(text, "canonicalize"), /dense<\[1.000000e\+00, 0x7D01\]>/);
 });
+
+test("a masked write keeps the cast of its destination, since the mask holds one op", () => {
+  const text = `func.func @f(%m: vector<2xi1>, %v: vector<2xf32>, %i: index, %t: tensor<4xf32>) -> tensor<?xf32> {
+    %d = tensor.cast %t : tensor<4xf32> to tensor<?xf32>
+    %r = vector.mask %m { vector.transfer_write %v, %d[%i] : vector<2xf32>, tensor<?xf32> } : vector<2xi1> -> tensor<?xf32>
+    return %r : tensor<?xf32>
+  }`;
+  assert.match(optimized(text, "canonicalize"), /tensor\.cast.*vector\.mask/s);
+});
