@@ -42,6 +42,7 @@ import { InvalidChange, setObserver } from "../../ir/observer.ts";
 import { findProblem } from "../../ir/verifier.ts";
 import { verifyAgainstRegions } from "../../ir/verify-op.ts";
 import { Journal } from "../../rewrite/journal.ts";
+import { valueHolding } from "../values/shapes.ts";
 import type { Dice } from "./dice.ts";
 import type { Palette } from "./palette.ts";
 
@@ -133,7 +134,11 @@ export abstract class Draft {
     if (this.depth > 0) op.walkPostOrder((each) => (verifyOwnParts(each) ?? verifyAgainstRegions(each)) && giveUp());
     else if (findProblem(op)) giveUp();
     if (hasSemantics(op.def)) this.machine.execute(op);
-    else for (const result of op.results) this.machine.assign(result, this.sample(result.type) ?? poison);
+    else
+      for (const result of op.results) {
+        const data = this.sample(result.type);
+        this.machine.assign(result, data instanceof ShapedData ? valueHolding(result.type, data) : (data ?? poison));
+      }
     for (const result of op.results) {
       const data = required(this.machine.read(result), `value from '${op.name}'`);
       if (!isOfKind(data, elementOf(result.type)))

@@ -4,12 +4,15 @@ import {
   indexType,
   isNumberType,
   type Operation,
+  RankedType,
   type Scalar,
   ShapedData,
+  ShapedType,
   symbolName,
   type Type,
   wrapInteger,
 } from "../../dialects/kit.ts";
+import * as ub from "../../dialects/ub/ops.ts";
 import { elementsOfData } from "../../interpreter/tensors.ts";
 import { type Baseline, recordBaseline } from "../values/baseline.ts";
 import { type Counterexample, checkFunction } from "../values/compare.ts";
@@ -40,6 +43,16 @@ function varied(inputs: readonly Data[], types: readonly Type[], random: Random,
   });
 }
 
+/** Such poison may become a value of any shape, which the ops that read it need not be defined on. */
+function hasShapelessPoison(module: Operation): boolean {
+  let found = false;
+  module.walk((op) => {
+    const type = ub.Poison.match(op)?.result.type;
+    found ||= type instanceof ShapedType && !(type instanceof RankedType && type.isStatic);
+  });
+  return found;
+}
+
 /** What a program does, on its own inputs and a few like them, to judge rewritten forms of it by. */
 export class Expectation {
   private readonly baseline: Baseline | undefined;
@@ -54,7 +67,8 @@ export class Expectation {
     this.baseline = recordBaseline(fn, { inputs: [inputs, ...others], maxSteps: MAX_STEPS });
   }
 
-  private isRounding({ difference, run: { args, behavior } }: Counterexample, fn: Operation): boolean {
+  private isExcused({ difference, run: { args, behavior } }: Counterexample, fn: Operation): boolean {
+    if (difference.kind === "undefined-behavior") return hasShapelessPoison(this.program.module);
     if (difference.kind !== "value") return false;
     const actual = new Observer(fn).observe(args, 0, Infinity).values.map(({ value }) => value);
     return !differenceBeyondRounding(this.program.module, args, behavior.values, actual);
@@ -64,8 +78,7 @@ export class Expectation {
   check(module: Operation): Counterexample | "compared" | "verified" {
     const fn = mainOf(module);
     const comparison = this.baseline && checkFunction(`${fn && symbolName(fn)}`, this.baseline, fn);
-    if (fn && comparison?.outcome === "counterexample")
-      return this.isRounding(comparison, fn) ? "compared" : comparison;
+    if (fn && comparison?.outcome === "counterexample") return this.isExcused(comparison, fn) ? "compared" : comparison;
     return comparison?.outcome === "agree" ? "compared" : "verified";
   }
 }

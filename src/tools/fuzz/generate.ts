@@ -45,6 +45,7 @@ const NEVER_GUESSED = new Set([
   "memref.extract_aligned_pointer_as_index",
   "memref.extract_strided_metadata",
   "bufferization.to_buffer",
+  "bufferization.to_tensor",
   "shape.value_of",
 ]);
 

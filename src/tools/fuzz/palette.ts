@@ -12,6 +12,7 @@ import {
   i32,
   i64,
   indexType,
+  isNumberType,
   MemRefType,
   type NumberType,
   normalizer,
@@ -142,6 +143,7 @@ export class Palette {
 
   admits(type: Type): boolean {
     if (!(type instanceof ShapedType)) return true;
+    if (!isNumberType(type.element)) return false;
     if (!(type instanceof RankedType)) return this.allows("unranked");
     return this.allows(type instanceof TensorType ? "tensor" : type instanceof VectorType ? "vector" : "memref");
   }

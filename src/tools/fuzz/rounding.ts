@@ -68,6 +68,8 @@ function withErrors(module: Operation, error: () => number): Operation {
       const { fractionBits, bias } = (elementOf(result.type) as FloatType).format;
       return (value: number, ...terms: number[]) => {
         const size = Math.max(2 ** (1 - bias), ...[value, ...terms].map(Math.abs));
+        // Another order, or a wider accumulator, may not overflow.
+        if (Math.abs(value) === Infinity && terms.length > 0) return poison;
         return Number.isFinite(size) ? value + error() * ERROR * 2 ** -fractionBits * size : value;
       };
     },
@@ -79,7 +81,8 @@ function withErrors(module: Operation, error: () => number): Operation {
   for (const op of inexact)
     for (const result of op.results) {
       const uses = result.uses;
-      const terms = op.def === arith.AddF || op.def === arith.SubF ? op.operands : [];
+      const terms =
+        op.def === arith.AddF || op.def === arith.SubF ? op.operands : op.def === arith.MulF ? [result] : [];
       const moved = Builder.after(op).create(Perturb, { value: result.as(floatLike), terms, result: result.type });
       for (const use of uses) use.set(moved);
     }

@@ -8,8 +8,10 @@ import {
   rankedMemRef,
   rankedTensor,
   rowMajorStrides,
+  TensorType,
 } from "../../../dialects/kit.ts";
 import * as memref from "../../../dialects/memref/ops.ts";
+import { giveUp } from "../draft.ts";
 import { build, type Recipe, recipe } from "./recipe.ts";
 import { boxIn, expandedSizes, expansion, factors, grouping, mixedSlice, someUnitDims } from "./shapes.ts";
 import { newShape } from "./tensor.ts";
@@ -58,6 +60,12 @@ export const memrefRecipes: readonly Recipe[] = [
     const { base_buffer, offset, strides } = w.b.createOp(memref.ExtractStridedMetadata, { source });
     // A stride that no step is ever taken by may be anything.
     w.forget(shape.includes(0) ? [base_buffer, offset, ...strides] : strides.filter((_, dim) => shape[dim] === 1));
+  }),
+  recipe(bufferization.ToTensor, 2, (w) => {
+    const buffer = w.fresh(w.palette.type(rankedMemRef) ?? giveUp())?.as(rankedMemRef) ?? giveUp();
+    // The tensor may share its memory, which must then stay as it is.
+    w.forget([buffer]);
+    build(w, bufferization.ToTensor, { buffer, result: TensorType.get(buffer.type.shape, buffer.type.element) });
   }),
   recipe(bufferization.ToBuffer, 2, (w) => {
     const tensor = w.any(rankedTensor);
