@@ -30,7 +30,8 @@ class Operation:
 
 
 def convolution(channels: int, filters: int, side: int, window: int, stride: int = 1, group: int = 1) -> Operation:
-    weights = floats(filters, channels // group, window, window) / np.float32(window * np.sqrt(channels // group))
+    weights = floats(filters, channels // group, window, window)
+    weights /= window * np.sqrt(channels // group)
     attributes: dict[str, object] = {"pads": [window // 2] * 4, "strides": [stride] * 2, "group": group}
     return Operation("Conv", [floats(1, channels, side, side)], [weights], attributes)
 
