@@ -12,6 +12,7 @@ import { PRODUCTS } from "./ops/matmul.ts";
 import { NORMALIZATIONS } from "./ops/normalization.ts";
 import { POOLINGS } from "./ops/pooling.ts";
 import { QUANTIZATION } from "./ops/quantization.ts";
+import { RANDOM } from "./ops/random.ts";
 import { RECURRENT } from "./ops/recurrent.ts";
 import { REDUCTIONS } from "./ops/reduction.ts";
 import { RESHAPES } from "./ops/reshape.ts";
@@ -40,6 +41,7 @@ export const FAMILIES: Readonly<Record<string, Operators>> = {
   "Sorting and selection": SELECTIONS,
   "Control flow": CONTROL_FLOW,
   Signals: SIGNALS,
+  "Random numbers": RANDOM,
   Losses: LOSSES,
   "Fused by ONNX Runtime": FUSED,
 };

@@ -30,7 +30,11 @@ export class Program {
   private readonly tensors = new Map<object, Tensor>();
   private readonly openBlocks: (Block | undefined)[];
 
-  constructor(entry: Block) {
+  constructor(
+    /** The body of the module that the function will be in. */
+    readonly module: Block,
+    entry: Block,
+  ) {
     this.emitter = new Emitter(this.algebra, new Builder(entry));
     this.openBlocks = [entry];
   }

@@ -19,8 +19,9 @@ type Parameter = (i: Indices) => Scalar;
 function parameterOf(values: Tensor, x: Tensor, axis: number, blockSize = 0): Parameter {
   if (values.count.is(1)) return (): Scalar => values.item();
   const dim = x.axis(axis);
-  requireShape(values, blockSize > 0 ? x.shape.with(dim, x.shape[dim].ceilDiv(blockSize)) : [x.shape[dim]]);
-  return (i): Scalar => values.at(blockSize > 0 ? i.with(dim, i[dim].div(blockSize)) : [i[dim]]);
+  if (blockSize > 0) requireShape(values, x.shape.with(dim, x.shape[dim].ceilDiv(blockSize)));
+  else x.program.broadcasts.requireInto(values.shape, [x.shape[dim]]);
+  return (i): Scalar => (blockSize > 0 ? values.at(i.with(dim, i[dim].div(blockSize))) : values.atBroadcast([i[dim]]));
 }
 
 /** A parameter of a matrix product: one value, one for each row or column, or any shape that broadcasts. */

@@ -77,7 +77,9 @@ function dft(node: Node, g: Program): Tensor {
 }
 
 function stft(node: Node, g: Program): Tensor {
-  const [signal, hop, window] = [node.input(), g.int(node.input(1).item()), node.optional(2)];
+  const [given, hop, window] = [node.input(), g.int(node.input(1).item()), node.optional(2)];
+  // PyTorch exports a real signal without its last dimension.
+  const signal = given.rank === 2 ? reshape(given, [...given.shape, 1]) : given;
   const [batch, samples, parts] = signal.sizes(3);
   const length = g.int(node.optional(3)?.item() ?? window?.shape[0] ?? samples);
   g.require(hop.gt(0).and(length.le(samples)), "its frames must move forward, and fit into the signal");
