@@ -56,6 +56,13 @@ export function opt() {
   }
 }
 
+/** `XDSL_OPT` names the peer, if it is not on the path. */
+export function optBesideXdsl() {
+  const file = saved("medium.mlir", PROGRAMS["many functions"](10_000));
+  const xdsl = [process.env.XDSL_OPT ?? "xdsl-opt", file, "-p", "canonicalize,cse"];
+  compare("opt --canonicalize --cse, 10k ops", [...OPT, file, "--canonicalize", "--cse"], "xDSL", xdsl, 3);
+}
+
 /** mlir-opt lacks one of the model's dialects, so both read the generic form. */
 export function optOnModel() {
   for (const [form, flag] of [

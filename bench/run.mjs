@@ -2,7 +2,7 @@
 import { readdirSync } from "node:fs";
 import { cpus } from "node:os";
 import { inChromium } from "./browser.mjs";
-import { compileModel, opt, optOnModel } from "./commands.mjs";
+import { compileModel, opt, optBesideXdsl, optOnModel } from "./commands.mjs";
 import { fromOnnx, headline, onnxToReady, shapes } from "./models.mjs";
 import { MODELS } from "./places.mjs";
 
@@ -27,6 +27,7 @@ const SECTIONS = {
   start: onnxToReady,
   opt,
   "opt-model": optOnModel,
+  xdsl: optBesideXdsl,
   compile: compileModel,
 };
 
