@@ -214,3 +214,12 @@ test("a matmul of bf16 is scheduled as one", () =>
       return %r : tensor<64x64xbf16>
     }`).includes("matmul"),
   ));
+
+test("a matmul into f16 rounds each step", () =>
+  assertCompiles(
+    `func.func @main(%a: tensor<2x?xf16>, %b: tensor<?x8xf16>, %c: tensor<2x8xf16>) -> tensor<2x8xf16> {
+      %r = linalg.matmul ins(%a, %b : tensor<2x?xf16>, tensor<?x8xf16>) outs(%c : tensor<2x8xf16>) -> tensor<2x8xf16>
+      return %r : tensor<2x8xf16>
+    }`,
+    [[200, 200]],
+  ));
