@@ -77,10 +77,14 @@ export class Interpreter implements Machine {
 
   private readonly stepOf = (op: Operation): Step => ({
     op,
-    evaluate: evaluatorOf(op),
+    evaluate: this.evaluatorOf(op),
     operands: op.operands.map(this.slotOf),
     results: op.results.map(this.slotOf),
   });
+
+  protected evaluatorOf(op: Operation): Evaluator {
+    return evaluatorOf(op);
+  }
 
   private planOf(block: Block): Plan {
     let plan = this.plans.get(block);

@@ -14,7 +14,14 @@ import {
 import { sameItems } from "./lists.ts";
 import type { AnyOpDef } from "./op-definition.ts";
 import type { Operation } from "./operation.ts";
-import { elementOf, ShapedType, TensorType, type Type, VectorType } from "./types.ts";
+import { elementOf, isIntegerOrIndex, ShapedType, TensorType, type Type, VectorType } from "./types.ts";
+
+declare module "./op-spec.ts" {
+  interface Capabilities {
+    /** True if a poison integer operand does not excuse the op from the undefined behaviour that 0 would have. */
+    undefinedDespitePoison: boolean;
+  }
+}
 
 /** Runs one op on the values of its operands. */
 export type Evaluator = (operands: readonly Data[], machine: Machine) => readonly Data[] | Jump;
@@ -30,12 +37,14 @@ export function elementEvaluator(op: Operation): ElementEvaluator | undefined {
   if (!apply) return undefined;
   const fits = op.results.map(({ type }) => normalizer(elementOf(type)));
   const isPure = op.has("pure");
+  const element = !isPure && op.uses.length === 2 && elementOf(op.operand(0).type);
+  const lowest = element && isIntegerOrIndex(element) ? -(1n << BigInt(element.width - 1)) : undefined;
   return (operands) => {
     const isPoisoned = operands.includes(poison);
     // Only a divisor makes an elementwise op impure, and poison could be zero.
     if (isPoisoned && !isPure && operands.at(-1) === poison) throw new UndefinedBehavior("the divisor is poison");
-    // Nor does a poison dividend excuse a divisor of zero.
-    if (isPoisoned && !isPure) apply(...operands.map((each) => (each === poison ? 0n : each)));
+    // Nor does a poison dividend excuse a divisor of zero, and it could be the one that overflows.
+    if (isPoisoned && lowest !== undefined) apply(lowest, operands.at(-1) as bigint);
     const result = isPoisoned ? poison : apply(...(operands as (number | bigint)[]));
     return typeof result === "object" ? result.map((each, i) => fits[i](each)) : fits.map((fit) => fit(result));
   };
@@ -82,7 +91,13 @@ function generalEvaluator(op: Operation): Evaluator {
   const groups = def.operandGroups.list.map((group, i) => ({ ...group, ...def.operandRange(op, i) }));
   const fits = op.results.map(({ type }) => normalizer(type));
   const types = op.operands.map(({ type }) => type);
-  return (given, machine) => {
+  const isProbed = op.ask("undefinedDespitePoison");
+  const evaluate: Evaluator = (given, machine) => {
+    if (isProbed && given.includes(poison))
+      evaluate(
+        given.map((data) => (data === poison ? 0n : data)),
+        machine,
+      );
     const operands = given.includes(poison) ? given.map((data, i) => byLane(data, types[i])) : given;
     const args: Record<string, unknown> = {};
     for (const { name, arity, constraint, start, count } of groups) {
@@ -98,6 +113,7 @@ function generalEvaluator(op: Operation): Evaluator {
     const results: readonly Data[] = outcome === undefined ? [] : Array.isArray(outcome) ? outcome : [outcome];
     return results.map((data, i) => (typeof data === "object" ? data : fits[i](data)));
   };
+  return evaluate;
 }
 
 /** How to run `op`. A return-like terminator gives its operands. */

@@ -39,6 +39,19 @@ function linearize(indices: readonly bigint[], inner: readonly bigint[]): bigint
   return inner.reduce((linear, size, i) => linear * size + indices[i + 1], indices[0] ?? 0n);
 }
 
+const fitsIndex = (value: bigint): boolean => BigInt.asIntN(64, value) === value;
+const productOf = (sizes: readonly bigint[]): bigint => sizes.reduce((product, size) => product * size, 1n);
+
+/** Whether a stride, a term or a partial sum leaves 64 bits. The op lowers to `nsw` arithmetic. */
+function overflows(indices: readonly bigint[], inner: readonly bigint[]): boolean {
+  let sum = 0n;
+  return indices.some((index, i) => {
+    const stride = productOf(inner.slice(i));
+    sum += index * stride;
+    return ![stride, index * stride, sum].every(fitsIndex);
+  });
+}
+
 function delinearize(linear: bigint, inner: readonly bigint[]): bigint[] {
   const indices = [linear];
   for (const size of inner.toReversed()) {
@@ -88,10 +101,12 @@ export const DelinearizeIndex = defineOp("affine.delinearize_index", {
     const [linear, inner] = [constantInt(op.linear_index), constantInnerSizes(op)];
     return linear !== undefined && inner && delinearize(linear, inner);
   },
+  undefinedDespitePoison: () => true,
   evaluate({ linear_index, dynamic_basis }, { static_basis, multi_index: { length } }): Scalar[] {
     const basis = runTimeBasis(static_basis, dynamic_basis);
     const inner = innerSizes(basis, length);
     if (inner.some((size) => size <= 0n)) throw new UndefinedBehavior("has a basis element that is not positive");
+    if (!fitsIndex(productOf(inner))) throw new UndefinedBehavior("has a basis whose product overflows");
     const indices = delinearize(linear_index, inner);
     if (length === 0) return [];
     return isWithin(indices[0], padBasis(basis, length)[0]) ? indices : indices.map(() => poison);
@@ -117,6 +132,7 @@ export const LinearizeIndex = defineOp("affine.linearize_index", {
     const basis = runTimeBasis(static_basis, dynamic_basis);
     if (disjoint && !padBasis(basis, multi_index.length).every((size, i) => isWithin(multi_index[i], size)))
       return poison;
-    return linearize(multi_index, innerSizes(basis, multi_index.length));
+    const inner = innerSizes(basis, multi_index.length);
+    return overflows(multi_index, inner) || !fitsIndex(productOf(basis)) ? poison : linearize(multi_index, inner);
   },
 });

@@ -1,5 +1,6 @@
 import type { InterpreterError } from "../../interpreter/interpreter.ts";
-import { type Data, NoSemantics } from "../../ir/data.ts";
+import { type Data, NoSemantics, ShapedData } from "../../ir/data.ts";
+import type { Evaluator } from "../../ir/evaluation.ts";
 import { required } from "../../ir/lists.ts";
 import type { Operation } from "../../ir/operation.ts";
 import type { FunctionType } from "../../ir/types.ts";
@@ -49,6 +50,30 @@ export interface Baseline {
   readonly isExhaustive: boolean;
 }
 
+/** The operand of each op that shows the sign or payload of a NaN. */
+const READS_NAN_BITS = new Map([
+  ["arith.bitcast", 0],
+  ["vector.bitcast", 0],
+  ["tensor.bitcast", 0],
+  ["math.copysign", 1],
+]);
+
+const holdsNaN = (data: Data): boolean =>
+  data instanceof ShapedData ? Array.from(data.elements).includes(Number.NaN) : Number.isNaN(data);
+
+/** The interpreter has only one NaN, so a run that looks inside one says nothing about what is right. */
+class OriginalObserver extends Observer {
+  protected override evaluatorOf(op: Operation): Evaluator {
+    const [evaluate, position] = [super.evaluatorOf(op), READS_NAN_BITS.get(op.name)];
+    if (position === undefined) return evaluate;
+    return (operands, machine): ReturnType<Evaluator> => {
+      if (holdsNaN(operands[position]))
+        throw new NoSemantics("reads the bits of a NaN, which the interpreter does not keep");
+      return evaluate(operands, machine);
+    };
+  }
+}
+
 function usesFastMath(fn: Operation): boolean {
   let found = false;
   (fn.parentOp ?? fn).walk((op) => {
@@ -75,7 +100,7 @@ export function recordBaseline(fn: Operation, options: ValueOptions = {}): Basel
     cornerInputs: samples / 2,
     hasModerateFloats: tolerance > 0,
   });
-  const observer = new Observer(fn);
+  const observer = new OriginalObserver(fn);
   const order = new Map<Operation | undefined, number>();
   fn.walk((op) => order.set(op, order.size));
   const [runs, stops]: [Run[], InterpreterError[]] = [[], []];

@@ -95,3 +95,14 @@ test("globals are compared after the call", () => {
     );
   }
 });
+
+test("the bits of a NaN give no counterexample, since the interpreter does not keep them", () => {
+  const through = "%f = arith.bitcast %a : i16 to f16\n %r = arith.bitcast %f : f16 to i16\n return %r : i16";
+  assert.match(report("(%a: i16) -> i16", through, "return %a : i16"), /agree.*skipped.*the bits of a NaN/);
+});
+
+test("dividing poison is undefined where some dividend would be", () => {
+  const divide = (by: number) =>
+    `%p = ub.poison : i8\n %c = arith.constant ${by} : i8\n %r = arith.divsi %p, %c : i8\n return %r : i8`;
+  for (const by of [0, -1]) assert.match(report("() -> i8", divide(2), divide(by)), /becomes undefined/);
+});
