@@ -1,7 +1,7 @@
 // Bundles and runs src/**/*.test.ts, or those whose paths contain one of the arguments.
 import { spawnSync } from "node:child_process";
-import { readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, readdirSync, rmSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { build } from "esbuild";
 import { bundleOptions } from "./bundle-options.mjs";
 
@@ -11,8 +11,19 @@ const tests = readdirSync("src", { recursive: true }).filter(
   (path) => path.endsWith(".test.ts") && (filters.length === 0 || filters.some((filter) => path.includes(filter))),
 );
 
+// It checks every rule on the programs that the other tests leave, so it comes after them and needs them all.
+const lastTests = filters.length === 0 ? [join("testing", "rule-check", "rules.check.ts")] : [];
+
 rmSync(OUT, { recursive: true, force: true });
-await build({ ...bundleOptions, entryPoints: tests.map((path) => join("src", path)), outdir: OUT, outbase: "src" });
-const bundles = tests.map((path) => join(OUT, path.replace(/\.ts$/, ".js")));
-const flags = ["--enable-source-maps", "--test", "--test-reporter=spec"];
-process.exitCode = spawnSync(process.execPath, [...flags, ...bundles], { stdio: "inherit" }).status ?? 1;
+const entryPoints = [...tests, ...lastTests].map((path) => join("src", path));
+await build({ ...bundleOptions, entryPoints, outdir: OUT, outbase: "src" });
+const env = { ...process.env, TESSERA_TEST_SAMPLES: resolve(OUT, "samples") };
+mkdirSync(env.TESSERA_TEST_SAMPLES, { recursive: true });
+
+function run(paths) {
+  const bundles = paths.map((path) => join(OUT, path.replace(/\.ts$/, ".js")));
+  const flags = ["--enable-source-maps", "--test", "--test-reporter=spec"];
+  return spawnSync(process.execPath, [...flags, ...bundles], { stdio: "inherit", env }).status ?? 1;
+}
+
+process.exitCode = run(tests) || (lastTests.length > 0 ? run(lastTests) : 0);

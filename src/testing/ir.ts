@@ -6,6 +6,7 @@ import { DiagnosticError } from "../ir/diagnostics.ts";
 import { required } from "../ir/lists.ts";
 import { symbolIn } from "../ir/symbols.ts";
 import { print } from "../syntax/print.ts";
+import { leaveSample } from "./rule-check/samples.ts";
 
 const LENIENT = { allowUnregistered: true };
 
@@ -13,6 +14,7 @@ const LENIENT = { allowUnregistered: true };
 export function optimized(text: string, pipeline: string, options: RunPassesOptions = {}): string {
   const module = parse(text, { ...LENIENT, ...options });
   runPasses(module, pipeline, { ...LENIENT, ...options });
+  if (pipeline && !options.passes && !options.dialects) leaveSample([text, pipeline]);
   return print(module);
 }
 

@@ -43,15 +43,6 @@ const castOfShapeOf = rule("cast-of-shape-of", tensor.Cast, {
   build: (arg, b, { dest }) => b.create(shape.ShapeOf, { arg, result: dest.type }).as(extentTensor),
 });
 
-/** cast(const_shape) -> const_shape, of a static type */
-const castOfConstShape = rule("cast-of-const-shape", tensor.Cast, {
-  match({ source, dest }) {
-    const constant = producer(source, shape.ConstShape)?.shape;
-    return constant?.type === dest.type && constant;
-  },
-  build: (constant, b, { dest }) => b.create(shape.ConstShape, { shape: constant, result: dest.type }).as(extentTensor),
-});
-
 /** shape_of(reshape(t, s)) -> s */
 const shapeOfReshape = rule("shape-of-reshape", shape.ShapeOf, {
   match({ arg, result: { type } }) {
@@ -275,7 +266,6 @@ const chainEqualities = rule("chain-equalities", shape.AssumingAll, {
 
 export const rules: readonly Rule[] = [
   castOfShapeOf,
-  castOfConstShape,
   shapeOfReshape,
   extentOfTensor,
   staticShapeOf,

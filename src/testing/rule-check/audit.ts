@@ -1,0 +1,102 @@
+import { createContext, pipelineFor } from "../../api.ts";
+import type { Operation } from "../../ir/operation.ts";
+import { findProblem } from "../../ir/verifier.ts";
+import { type Instrumentation, PassManager } from "../../rewrite/pass-manager.ts";
+import { print } from "../../syntax/print.ts";
+import { excerptAround } from "../../tools/blame/excerpt.ts";
+import { copyOf } from "../../tools/reduce/search.ts";
+import {
+  checkModule,
+  describeComparison,
+  firstCounterexample,
+  recordModule,
+  type ValueOptions,
+} from "../../tools/values/index.ts";
+import { narrowVariants } from "./variants.ts";
+
+/** A rule is left alone once this many of its rewrites have agreed, or this many have been tried. */
+const WANTED_AGREEMENTS = 4;
+const MAX_ATTEMPTS = 12;
+const SAMPLING: ValueOptions = { samples: 12, maxSteps: 6000, exhaustiveBits: 6 };
+const EXCERPT_DEPTH = 2;
+const BOOKKEEPING = new Set(["erase-dead-op", "merge-constants", "hoist-constant"]);
+
+export interface Tally {
+  attempts: number;
+  agreements: number;
+  /** Why an attempt came to nothing. */
+  obstacle?: string;
+}
+
+/** Runs passes, and compares the program just before and just after single rewrites. */
+export class Audit {
+  readonly tallies: Map<string, Tally> = new Map();
+  /** One for each rule that changed a value. */
+  readonly faults: Map<string, string> = new Map();
+  /** Small programs of the rules that fired, by their text. */
+  private readonly excerpts = new Map<string, { readonly excerpt: Operation; readonly pipeline: string }>();
+  private readonly context = createContext({ allowUnregistered: true });
+
+  private tallyOf(rule: string): Tally {
+    const tally = this.tallies.get(rule) ?? { attempts: 0, agreements: 0 };
+    this.tallies.set(rule, tally);
+    return tally;
+  }
+
+  /** Gives what to call once the rewrite has been made. */
+  private expect(rule: string, module: Operation, options: ValueOptions): () => void {
+    const [before, baselines, tally] = [copyOf(module), recordModule(module, options), this.tallyOf(rule)];
+    return (): void => {
+      const comparisons = findProblem(module) ? [] : checkModule(baselines, module);
+      const found = firstCounterexample(comparisons);
+      const untested = comparisons.find(({ outcome }) => outcome === "untested");
+      tally.attempts++;
+      if (found) this.faults.set(rule, `${describeComparison(found)}\n${print(before)}${print(module)}`);
+      else if (untested) tally.obstacle = describeComparison(untested);
+      else if (comparisons.length > 0) tally.agreements++;
+    };
+  }
+
+  private runWatching(
+    module: Operation,
+    pipeline: string,
+    options: ValueOptions,
+    isWanted: (rule: string, op: Operation) => boolean,
+  ): void {
+    const pending: ((() => void) | false)[] = [];
+    const watcher: Instrumentation = {
+      beforeRewrite: (rule, op) => {
+        // A rewrite inside another one sees the program half changed.
+        pending.push(
+          pending.length === 0 && isWanted(rule, op) && !findProblem(module) && this.expect(rule, module, options),
+        );
+      },
+      afterRewrite(): void {
+        const check = pending.pop();
+        if (check) check();
+      },
+    };
+    new PassManager(this.context, { instrumentations: [watcher] }).run(pipelineFor(module, pipeline), module);
+  }
+
+  /** Uses `module` up. */
+  run(module: Operation, pipeline: string): void {
+    this.runWatching(module, pipeline, SAMPLING, (rule, op) => {
+      const { attempts, agreements } = this.tallyOf(rule);
+      if (agreements >= WANTED_AGREEMENTS || attempts >= MAX_ATTEMPTS) return false;
+      const excerpt = op.def.spec.evaluateElement && excerptAround(op, EXCERPT_DEPTH);
+      if (excerpt) this.excerpts.set(print(excerpt), { excerpt, pipeline });
+      return true;
+    });
+  }
+
+  /** Runs the integer rules that have fired on every input at small widths. Gives how many programs that took. */
+  runExhaustively(): number {
+    const seen = new Set<string>();
+    for (const { excerpt, pipeline } of this.excerpts.values())
+      for (const { module, inputs } of narrowVariants(excerpt))
+        if (seen.size < seen.add(print(module)).size)
+          this.runWatching(module, pipeline, { inputs }, (rule) => !BOOKKEEPING.has(rule));
+    return seen.size;
+  }
+}
