@@ -31,7 +31,8 @@ function* startingPoints(
 ): Generator<Operation> {
   const root = justBefore?.heldBack?.op ?? justBefore?.error?.diagnostic.op;
   if (root) for (const depth of EXCERPT_DEPTHS) yield* allDefined([excerptAround(root, depth)]) ?? [];
-  if (justBefore && !findProblem(justBefore.module)) yield justBefore.module;
+  // By the end of a cycle, the program may have grown a great deal.
+  if (justBefore && culprit.fault !== "cycle" && !findProblem(justBefore.module)) yield justBefore.module;
   yield replay(experiment, { passes: culprit.passNumber - 1 }).module;
 }
 
