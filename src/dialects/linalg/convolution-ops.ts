@@ -63,7 +63,7 @@ function windowSpec(
   summary: string,
   body: Body,
 ): Omit<NamedSpec<Record<never, never>>, "attributes"> {
-  const maps = (window: Window & AnyView): AffineMap[] => mapsOf(notation, window);
+  const maps = (window: Window & AnyView): readonly AffineMap[] => mapsOf(notation, window);
   return {
     summary: `${summary}: ${notation.split(" over ")[0]}`,
     maps,

@@ -1,3 +1,4 @@
+import { Pool } from "../../ir/interned.ts";
 import { AffineDim, type AffineExpr, AffineMap } from "../kit.ts";
 
 /** How far a window moves from one output to the next, and how far apart its taps are, along each spatial axis. */
@@ -6,6 +7,7 @@ export interface Window {
   readonly dilations?: readonly number[];
 }
 
+const known = new Pool<readonly AffineMap[]>();
 const lettersOf = (text: string): string[] => text.match(/[a-z]/gi) ?? [];
 
 /**
@@ -13,7 +15,11 @@ const lettersOf = (text: string): string[] => text.match(/[a-z]/gi) ?? [];
  * position `w` plus window tap `x`, and `_` is a scalar operand. Loops are ordered as in the output and then the
  * second input, unless the text ends with an order: `... over nwcx`.
  */
-export function mapsOf(notation: string, { strides, dilations }: Window = {}): AffineMap[] {
+export function mapsOf(notation: string, window: Window = {}): readonly AffineMap[] {
+  return known.get(`${notation} ${window.strides} ${window.dilations}`, () => readMaps(notation, window));
+}
+
+function readMaps(notation: string, { strides, dilations }: Window): AffineMap[] {
   const [operandText, order] = notation.split(" over ");
   const operands = operandText.split(/, | -> /);
   const loops = [...new Set(lettersOf(order ?? `${operands.at(-1)}${operands[1]}`))];

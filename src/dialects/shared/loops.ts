@@ -73,7 +73,7 @@ export function countedLoopFlow(
     { from: op, to: body, sources: inits, targets: iterArgs, mayBeTaken: mayExceed(0n) },
     { from: op, sources: inits, targets: op.results, mayBeTaken: (known) => !tripCount(known) },
     ...exitEdges(body, op.results).flatMap((exit) => [
-      { ...exit, to: body, targets: iterArgs, mayBeTaken: mayExceed(1n) },
+      { from: exit.from, to: body, sources: exit.sources, targets: iterArgs, mayBeTaken: mayExceed(1n) },
       exit,
     ]),
   ];
