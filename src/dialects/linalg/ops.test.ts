@@ -145,3 +145,13 @@ test("the Winograd transforms add up to a convolution", () => {
     for (const [i, value] of direct.elements.entries()) assert.ok(Math.abs(value - fast.elements[i]) < 1e-9, fmr);
   }
 });
+
+test("a pack into another element type is valid, but has no meaning", () => {
+  const text = `func.func @main() {
+    %x = arith.constant dense<1> : tensor<4xi32>
+    %y = tensor.empty() : tensor<2x2xf32>
+    %p = linalg.pack %x inner_dims_pos = [0] inner_tiles = [2] into %y : tensor<4xi32> -> tensor<2x2xf32>
+    return
+  }`;
+  assert.throws(() => interpretMain(text), /changes the element type/);
+});

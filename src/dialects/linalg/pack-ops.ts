@@ -9,6 +9,7 @@ import {
   type IndexType,
   i64ArrayAttr,
   index,
+  NoSemantics,
   type Operation,
   optional,
   plainError,
@@ -82,6 +83,7 @@ function runningLayout(
   unpacked: ShapedData,
   packed: ShapedData,
 ): PackLayout {
+  if (op.source.type.element !== op.dest.type.element) throw new NoSemantics("changes the element type");
   const { outer_dims_perm, inner_dims_pos } = op;
   const tiles = joinMixed(op.static_inner_tiles, dynamicTiles).map(Number);
   const layout = { outer_dims_perm, inner_dims_pos, static_inner_tiles: tiles };
