@@ -10,7 +10,7 @@ import { spellShape, staticShape, Tensor, tensorType } from "./tensor.ts";
 
 const MAX_JOINED_ELEMENTS = 64;
 
-export const sameShape = (a: readonly Scalar[], b: readonly Scalar[]): boolean =>
+const sameShape = (a: readonly Scalar[], b: readonly Scalar[]): boolean =>
   a.length === b.length && a.every((size, dim) => size.is(b[dim]));
 
 export function requireShape(x: Tensor, shape: Shape): void {

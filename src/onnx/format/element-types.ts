@@ -20,7 +20,6 @@ const integer = (code: number, prefix: "int" | "uint", width: number): ElementTy
 
 export const FLOAT32 = float(1, "float32", f32);
 export const FLOAT64 = float(11, "float64", f64);
-export const UINT4 = integer(21, "uint", 4);
 export const UINT8 = integer(2, "uint", 8);
 export const INT32 = integer(6, "int", 32);
 export const INT64 = integer(7, "int", 64);
@@ -35,7 +34,7 @@ export const ELEMENT_TYPES: readonly ElementType[] = [
   INT32,
   INT64,
   integer(25, "uint", 2),
-  UINT4,
+  integer(21, "uint", 4),
   UINT8,
   integer(4, "uint", 16),
   integer(12, "uint", 32),

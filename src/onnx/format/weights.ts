@@ -33,13 +33,11 @@ export async function readExternalFiles(
   return files;
 }
 
-/** One element a byte, from bytes that hold several, the first in the lowest bits. Each row starts a new byte. */
-export function unpacked(packed: Uint8Array, width: number, rows: number, columns: number): Uint8Array {
-  const [bytes, stride, mask] = [new Uint8Array(rows * columns), packed.length / rows, (1 << width) - 1];
-  for (let row = 0; row < rows; row++)
-    for (let column = 0, from = row * stride, to = row * columns; column < columns; from++)
-      for (let shift = 0, byte = packed[from]; shift < 8 && column < columns; shift += width)
-        bytes[to + column++] = (byte >> shift) & mask;
+/** One element a byte, from bytes that hold several, the first in the lowest bits. */
+function unpacked(packed: Uint8Array, width: number, count: number): Uint8Array {
+  const [bytes, mask] = [new Uint8Array(count), (1 << width) - 1];
+  for (let from = 0, to = 0; to < count; from++)
+    for (let shift = 0; shift < 8 && to < count; shift += width) bytes[to++] = (packed[from] >> shift) & mask;
   return bytes;
 }
 
@@ -75,6 +73,6 @@ export function elementsOf({ typeCode, shape, data }: TensorProto, files: Extern
   const stored = bytesOf(data, type, size, files);
   if (stored.length !== size)
     refuse(`it has ${stored.length} bytes of data, but ${type.name}[${shape.join(", ")}] takes ${size}`);
-  const bytes = width < 8 ? unpacked(stored, width, 1, count) : type === BOOL ? stored.map(Math.sign) : stored;
+  const bytes = width < 8 ? unpacked(stored, width, count) : type === BOOL ? stored.map(Math.sign) : stored;
   return DenseElementsAttr.fromBytes(TensorType.get(shape, type.mlir), bytes);
 }

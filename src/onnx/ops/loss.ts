@@ -11,7 +11,7 @@ function negativeLogLikelihood(node: Node, scores: Tensor): Tensor {
   /** `term` of a sample's class and that class's weight, or 0 if the sample is ignored. */
   const weighted = (i: Indices, term: (label: Scalar, weight: Scalar) => Scalar): Scalar => {
     const given = g.int(labels.at(i));
-    const counts = given.ne(node.has("ignore_index") ? node.int("ignore_index") : given.add(1));
+    const counts = g.all(node.ints("ignore_index", []).map((ignored) => given.ne(ignored)));
     const label = counts.select(given, 0);
     return counts.select(term(label, (weights?.at([label]) ?? g.number(1, scores.type)).widened()), 0);
   };

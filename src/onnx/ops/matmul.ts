@@ -91,7 +91,7 @@ function einsum(node: Node, g: Program): Tensor {
   const [inputs, subscripts] = [node.inputs(), left.split(",")];
   if (subscripts.length !== inputs.length) refuse(`its equation has ${subscripts.length} inputs, not ${inputs.length}`);
   const hiddenRanks = inputs.map(({ rank }, i) => rank - subscripts[i].replace("...", "").length);
-  const operands = inputs.map((tensor, i) => ({ tensor, labels: labelsOf(subscripts[i], hiddenRanks[i]) }));
+  const operands: Labelled[] = inputs.map((tensor, i) => ({ tensor, labels: labelsOf(subscripts[i], hiddenRanks[i]) }));
   const letters = [...left.replace(/[.,]/g, "")];
   const once = letters.filter((letter) => letters.indexOf(letter) === letters.lastIndexOf(letter));
   const result = labelsOf(right ?? `...${once.sort().join("")}`, Math.max(...hiddenRanks));
@@ -100,8 +100,7 @@ function einsum(node: Node, g: Program): Tensor {
     const pair = operands.splice(0, 2);
     const needed = new Set([...result, ...operands.flatMap(({ labels }) => labels)]);
     const kept = new Set(pair.flatMap(({ labels }) => labels).filter((label) => needed.has(label)));
-    const { tensor, labels } = contract(g, pair, [...kept]);
-    operands.unshift({ tensor, labels: [...labels] });
+    operands.unshift(contract(g, pair, [...kept]));
   }
   return contract(g, operands, result).tensor.to(inputs[0].type);
 }

@@ -110,6 +110,7 @@ function activationsOf(node: Node, g: Program, defaults: readonly string[]): ((x
     };
     // One trial call takes the parameters in the order of the list.
     activation(g.number(0, node.input().type), parameter);
+    // Only an LSTM has three activations. Its third reads the cell state, which is not clipped.
     const readsCellState = defaults.length % 3 === 0 && position % 3 === 2;
     return (x): Scalar => activation(limit < Infinity && !readsCellState ? x.clamp(-limit, limit) : x, parameter);
   });
