@@ -14,9 +14,10 @@ for (const [slip, args, input, message] of [
   ["a directory", ["opt", "src"], "", /cannot read 'src': it is a directory/],
   ["a second file after '--'", ["import", "a.onnx", "--", "b.onnx"], "", /expected one input file, but got 2/],
   ["a module in place of its source", ["compile"], "TSRM\0\0\0\0", /is compiled already/],
+  ["an ONNX model given to opt", ["opt", "model.onnx"], "", /'tessera import'/],
   ["a source with no public function", ["run", "-"], "module {}", /nothing to run/],
   ["an input file without its @", ["run", "scripts/consumer/model.mlir", "--input=x.npy"], "", /needs an @/],
-  ["a binary file, which is not echoed", ["opt"], "\x1b[2J\0", /^<stdin>:1:1: error: unexpected character\n$/],
+  ["control characters, which are not echoed", ["opt"], "\x1b[2J\0", /unexpected character\n␛\[2J␀\n/],
 ])
   test(`a clear error for ${slip}`, () => {
     const { status, stderr } = tessera(args, input);

@@ -6,8 +6,6 @@ import { print } from "./print.ts";
 const MAX_CALLERS = 10;
 const MAX_OP_LINES = 40;
 const TAB_WIDTH = 8;
-/** A line with one of these is from a binary file, and would garble a terminal. */
-const CONTROL_CHARACTER = /[^\P{Cc}\t\r]/u;
 
 function callSiteIn(location: Location): CallSiteLocation | undefined {
   if (location instanceof NameLocation) return callSiteIn(location.child);
@@ -19,13 +17,18 @@ function expandTabs(text: string): string {
   return text.split("\t").reduce((left, right) => left + " ".repeat(TAB_WIDTH - (left.length % TAB_WIDTH)) + right);
 }
 
+/** Control characters would garble a terminal, so they are shown as their pictures, such as ␛. */
+function printable(line: string): string {
+  return expandTabs(line).replace(/\p{Cc}/gu, (char) => (char < " " ? String.fromCharCode(0x2400 + char.charCodeAt(0)) : "�"));
+}
+
 function formatEntry(severity: string, location: Location, message: string, showSource: boolean): string {
   const at = location.position;
   if (!at) return `<unknown>:0: ${severity}: ${location instanceof NameLocation ? `${location}: ` : ""}${message}\n`;
   const excerpt = showSource ? at.source?.excerpt(at.line, at.column) : undefined;
   const heading = `${at.file}:${at.line}:${at.column}: ${severity}: ${message}\n`;
-  return excerpt && !CONTROL_CHARACTER.test(excerpt.text)
-    ? `${heading}${expandTabs(excerpt.text)}\n${" ".repeat(expandTabs(excerpt.before).length)}^\n`
+  return excerpt
+    ? `${heading}${printable(excerpt.text)}\n${" ".repeat(expandTabs(excerpt.before).length)}^\n`
     : heading;
 }
 

@@ -27,6 +27,7 @@ export const CLASSES = Uint8Array.from({ length: 256 }, (_, byte) => {
 const [NEWLINE, QUOTE, SLASH, BACKSLASH, DOT, ZERO, PLUS, MINUS, LOWER_E, LOWER_X] = [...'\n"/\\.0+-ex'].map((char) =>
   char.charCodeAt(0),
 );
+const RETURN = 0x0d;
 const LOWER_CASE_BIT = 0x20;
 const ESCAPES: Record<string, number> = { '"': QUOTE, "\\": BACKSLASH, n: NEWLINE, t: 9 };
 const CLOSERS: Record<string, string> = { "(": ")", "[": "]", "{": "}", "<": ">" };
@@ -79,7 +80,7 @@ export class Scanner {
     while (at < length) {
       if (CLASSES[bytes[at]] === SPACE) at++;
       else if (bytes[at] !== SLASH || bytes[at + 1] !== SLASH) break;
-      else while (at < length && bytes[at] !== NEWLINE) at++;
+      else while (at < length && bytes[at] !== NEWLINE && bytes[at] !== RETURN) at++;
     }
     return at;
   }

@@ -17,6 +17,12 @@ async function describePasses(registry: Registry): Promise<string> {
   return `Passes:\n${helpRows(rows)}`;
 }
 
+function mlirPath(positionals: readonly string[]): string {
+  const path = inputPath(positionals);
+  if (path.endsWith(".onnx")) throw new UsageError(`'${path}' is an ONNX model: 'tessera import' turns it into MLIR`);
+  return path;
+}
+
 export const command = defineCommand({
   usage: "[FILE] [--PASS[=OPTIONS]]... [FLAGS]",
   flags,
@@ -35,7 +41,7 @@ export const command = defineCommand({
     const pipeline = await pipelineFromFlags(line, registry);
     if (given["show-dialects"]) writeOutput("-", [`Available Dialects: ${registry.dialectNames}\n`]);
     else if (given["list-passes"]) writeOutput("-", [await describePasses(registry)]);
-    else return new Driver(given, registry, pipeline).run(readSource(inputPath(line.positionals)));
+    else return new Driver(given, registry, pipeline).run(readSource(mlirPath(line.positionals)));
     return 0;
   },
 });

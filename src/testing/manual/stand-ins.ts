@@ -1,6 +1,6 @@
 // Small files under the names that the manual's commands give to a reader's own.
-import { BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
 import { compile, encodeNpy } from "../../index.ts";
+import { onnxModel } from "../onnx.ts";
 
 type Files = Record<string, string | Uint8Array>;
 
@@ -46,30 +46,13 @@ const POISON = `func.func @main(%x: i32) -> i32 {
 
 const MATRIX = Buffer.concat(encodeNpy({ type: "f32", shape: [2, 2], data: new Float32Array([1, 0, 0, 1]) }));
 
-type Field = readonly [number, number | string | Uint8Array];
-
-function protobuf(...fields: Field[]): Uint8Array {
-  const writer = new BinaryWriter();
-  for (const [id, value] of fields)
-    if (typeof value === "number") writer.tag(id, WireType.Varint).int32(value);
-    else writer.tag(id, WireType.LengthDelimited).bytes(typeof value === "string" ? Buffer.from(value) : value);
-  return writer.finish();
-}
-
-/** An ONNX model of one Relu on f32. The numbers are the fields of onnx.proto. */
-function relu(input: string, output: string, shape: readonly number[]): Uint8Array {
-  const dimensions = protobuf(...shape.map((size): Field => [1, protobuf([1, size])]));
-  const value = (name: string): Uint8Array =>
-    protobuf([1, name], [2, protobuf([1, protobuf([1, 1], [2, dimensions])])]);
-  const graph = protobuf([1, protobuf([1, input], [2, output], [4, "Relu"])], [11, value(input)], [12, value(output)]);
-  return protobuf([1, 8], [7, graph], [8, protobuf([2, 17])]);
-}
+const relu = (type: string): Uint8Array => onnxModel({ inputs: { x: type }, nodes: ["y = Relu(x)"] });
 
 const EVERY_PAGE: Files = {
   "input.mlir": SCALARS,
   "model.mlir": DOUBLE,
-  "model.onnx": relu("x", "y", [2, 2]),
-  "resnet-18.onnx": relu("pixel_values", "logits", [1, 3, 224, 224]),
+  "model.onnx": relu("float32[2,2]"),
+  "resnet-18.onnx": relu("float32[1,3,224,224]"),
   "x.npy": MATRIX,
 };
 
