@@ -172,7 +172,7 @@ function mayHoldBranches(region: Region | undefined): boolean {
 }
 
 /** Turns the structured control flow inside `root` into branches. */
-export function convertToBranches(root: Operation, rewriter: Rewriter): void {
+function convertToBranches(root: Operation, rewriter: Rewriter): void {
   // Outer ops go first, as only they can be split; later ops go first, so that each split moves few.
   const pending: Operation[] = [];
   const pushNested = ({ regions }: Operation): void => {

@@ -16,7 +16,7 @@ function isInvariant(op: Operation, loop: Operation): boolean {
 }
 
 /** Moves what does not change between iterations out of every loop inside `root`, innermost loops first. */
-export function hoistLoopInvariants(root: Operation, rewriter: Rewriter): void {
+function hoistLoopInvariants(root: Operation, rewriter: Rewriter): void {
   root.walkPostOrder((loop) => {
     if (loop === root) return;
     // The loop may never run, so the op must be harmless where it would not have.

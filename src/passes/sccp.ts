@@ -14,7 +14,7 @@ import { constantHome } from "../rewrite/constant-pool.ts";
 import { ConstantAnalysis } from "./constant-analysis.ts";
 
 /** Replaces each value inside `root` that is the same constant on every path that can run. */
-export function propagateConstants(root: Operation, rewriter: Rewriter): void {
+function propagateConstants(root: Operation, rewriter: Rewriter): void {
   const analysis = new ConstantAnalysis(root);
   const built = new Map<Region, Map<string, Value>>();
 

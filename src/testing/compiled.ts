@@ -40,7 +40,7 @@ export async function modelOf(
 }
 
 /** Small, seeded values for `types`. Their dynamic sizes are taken from `sizes`, in order. */
-export function sampleInputs(types: readonly Type[], sizes: readonly number[]): Data[] {
+function sampleInputs(types: readonly Type[], sizes: readonly number[]): Data[] {
   let [state, next] = [1, 0];
   return types.map((type) => {
     const element = elementOf(type);

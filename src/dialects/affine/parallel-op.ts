@@ -50,7 +50,7 @@ interface Band {
   readonly upperBoundsGroups: readonly number[];
 }
 
-export function splitOperands<T>({ lowerBoundsMap: { inputCount } }: Band, operands: readonly T[], side: Side): T[] {
+function splitOperands<T>({ lowerBoundsMap: { inputCount } }: Band, operands: readonly T[], side: Side): T[] {
   return side === "lower" ? operands.slice(0, inputCount) : operands.slice(inputCount);
 }
 

@@ -1,7 +1,7 @@
 import { affineMapAttr, arrayOf, enumAttribute, optionalAttr } from "../kit.ts";
 
 // biome-ignore format: a list of short words
-export const UNARY_FUNCTIONS = [
+const UNARY_FUNCTIONS = [
   "exp", "log", "abs", "ceil", "floor", "negf", "reciprocal", "round", "sqrt", "rsqrt", "square", "tanh", "erf",
 ] as const;
 // biome-ignore format: a list of short words

@@ -12,7 +12,7 @@ import {
 import { isStructuredDef, isTensor } from "../../dialects/linalg/ops.ts";
 
 /** Dimension `i` of `type` is dimension `permutation[i]` of `elements`. Moves bytes, so it is exact for any element. */
-export function transposeElements(
+function transposeElements(
   elements: DenseElementsAttr,
   permutation: readonly number[],
   type: TensorType,

@@ -31,7 +31,7 @@ export const soleUse: FusionPolicy = ({ value }) =>
   value.hasOneUse && value.definingOp?.results.every((result) => result === value || !result.isUsed) === true;
 
 /** How a consumer computes the elements of one of its inputs itself. */
-export interface Fusion {
+interface Fusion {
   readonly producer: Structured;
   readonly consumer: Structured;
   /** The position of the input among the consumer's operands. */
@@ -45,7 +45,7 @@ export interface Fusion {
 }
 
 /** Nothing unless the input comes from a structured op that computes each element on its own. Changes nothing. */
-export function planFusion(consumer: Structured, input: number): Fusion | undefined {
+function planFusion(consumer: Structured, input: number): Fusion | undefined {
   const value = consumer.inputs[input];
   const producer = value.definingOp?.ask("structured");
   if (!producer || !isAllParallel(producer) || !isEffectFree(producer.op)) return undefined;
@@ -79,7 +79,7 @@ export function planFusion(consumer: Structured, input: number): Fusion | undefi
 }
 
 /** Builds one generic and gives the consumer's results. `b` belongs at the consumer, which keeps the producer's other users safe. */
-export function buildFusion(b: Builder, { producer, consumer, input, producerLoops, taken, fused }: Fusion): Value[] {
+function buildFusion(b: Builder, { producer, consumer, input, producerLoops, taken, fused }: Fusion): Value[] {
   const extraInits = fused.inits.length - consumer.inits.length;
   const { results } = genericOp(b, fused, (inner, args) => {
     const producerArgs = producer.body.arguments.map((unread, i) =>

@@ -39,7 +39,7 @@ import { type FusionPolicy, soleUse } from "./fuse-elementwise.ts";
 // A reshape moves past a structured op when the op's loops are split to match the side with more dimensions.
 
 /** The loops of a structured op, split as a reshape splits the dimensions of one operand. */
-export interface Expansion {
+interface Expansion {
   readonly nest: Structured;
   /** The loop that indexes each dimension of each operand. */
   readonly loopsOf: readonly (readonly number[])[];
@@ -48,7 +48,7 @@ export interface Expansion {
 }
 
 /** `shape` is the operand's static shape once it is expanded by `reassociation`. Changes nothing. */
-export function planExpansion(
+function planExpansion(
   nest: Structured,
   operand: number,
   reassociation: Reassociation,
@@ -85,7 +85,7 @@ function keepingName(
 }
 
 /** Builds the op over the split loops, and gives its results in their old shapes. `sizes` are those of the expanded operand. */
-export function buildExpansion(
+function buildExpansion(
   b: Builder,
   { nest, loopsOf, groups }: Expansion,
   operand: number,

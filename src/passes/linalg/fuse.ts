@@ -10,7 +10,7 @@ import { expansionRules } from "./fuse-reshapes.ts";
 import { decouplingRules, pruningRules } from "./operand-rules.ts";
 
 /** Fuses generics with the generics, fills and constants that feed them, and drops the operands that this leaves unused. */
-export function elementwiseFusionRules(policy: FusionPolicy = soleUse): Rule[] {
+function elementwiseFusionRules(policy: FusionPolicy = soleUse): Rule[] {
   return [fuseElementwise(policy), ...decouplingRules, ...pruningRules];
 }
 

@@ -36,7 +36,7 @@ export function buildIteration(b: Builder, nest: Structured, point: readonly Val
 }
 
 /** A nest of `scf.for` that does what a structured op on buffers does. */
-export function buildLoops(b: Builder, nest: Structured): void {
+function buildLoops(b: Builder, nest: Structured): void {
   const ranges = loopRanges(b, nest).map((upper) => ({ upper }));
   buildLoopNest(b, ranges, [], (inner, point) => buildIteration(inner, nest, point));
 }

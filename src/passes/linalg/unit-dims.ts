@@ -71,7 +71,7 @@ export const bySlices: RankReduction = {
 };
 
 /** A generic without its loops of one iteration, and without the unit dimensions that only index 0 reaches. */
-export interface UnitDimPlan extends Pick<LoopNest, "indexingMaps" | "iteratorTypes"> {
+interface UnitDimPlan extends Pick<LoopNest, "indexingMaps" | "iteratorTypes"> {
   readonly nest: Structured;
   /** From the remaining loops to all of them. */
   readonly oldLoops: AffineMap;
@@ -83,7 +83,7 @@ const isReshapable = (value: Value): boolean =>
   isTensor(value) ? !value.type.encoding : isBuffer(value) && !value.type.layout;
 
 /** Nothing if there is nothing to drop. Changes nothing. */
-export function planUnitDims(nest: Structured): UnitDimPlan | undefined {
+function planUnitDims(nest: Structured): UnitDimPlan | undefined {
   const operands = operandsOf(nest);
   const shapes = operands.map(shapeOf);
   const isUnit = loopSources(nest.indexingMaps).map(([{ operand, dim }]) => shapes[operand][dim] === 1);
@@ -102,7 +102,7 @@ export function planUnitDims(nest: Structured): UnitDimPlan | undefined {
 }
 
 /** Builds the smaller generic, and gives its results in their old shapes. */
-export function buildWithoutUnitDims(b: Builder, plan: UnitDimPlan, reduction: RankReduction = byReshapes): Value[] {
+function buildWithoutUnitDims(b: Builder, plan: UnitDimPlan, reduction: RankReduction = byReshapes): Value[] {
   const { nest, dropped, indexingMaps, iteratorTypes } = plan;
   const firstInit = nest.inputs.length;
   const reduced = operandsOf(nest).map((value, i) =>
