@@ -1,11 +1,14 @@
 // Bundles and runs src/**/*.test.ts, or those whose paths contain one of the arguments.
 import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, rmSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
 import { bundleOptions } from "./bundle-options.mjs";
 
 const OUT = ".test-build";
+// Node would leave one core idle, and V8's defaults suit longer runs: they cost the compiler's tests a third more.
+const FOR_SPEED = [`--test-concurrency=${availableParallelism()}`, "--no-turbo-inlining", "--min-semi-space-size=32"];
 const filters = process.argv.slice(2);
 const tests = readdirSync("src", { recursive: true }).filter(
   (path) => path.endsWith(".test.ts") && (filters.length === 0 || filters.some((filter) => path.includes(filter))),
@@ -22,7 +25,7 @@ mkdirSync(env.TESSERA_TEST_SAMPLES, { recursive: true });
 
 function run(paths) {
   const bundles = paths.map((path) => join(OUT, path.replace(/\.ts$/, ".js")));
-  const flags = ["--enable-source-maps", "--test", "--test-reporter=spec"];
+  const flags = ["--enable-source-maps", "--test", "--test-reporter=spec", ...FOR_SPEED];
   return spawnSync(process.execPath, [...flags, ...bundles], { stdio: "inherit", env }).status ?? 1;
 }
 
