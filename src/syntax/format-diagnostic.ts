@@ -19,7 +19,9 @@ function expandTabs(text: string): string {
 
 /** Control characters would garble a terminal, so they are shown as their pictures, such as ␛. */
 function printable(line: string): string {
-  return expandTabs(line).replace(/\p{Cc}/gu, (char) => (char < " " ? String.fromCharCode(0x2400 + char.charCodeAt(0)) : "�"));
+  return expandTabs(line).replace(/\p{Cc}/gu, (char) =>
+    char < " " ? String.fromCharCode(0x2400 + char.charCodeAt(0)) : "�",
+  );
 }
 
 function formatEntry(severity: string, location: Location, message: string, showSource: boolean): string {

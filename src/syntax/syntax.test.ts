@@ -114,7 +114,8 @@ test("long strings that stay in their file read as if they had not", () => {
   assert.equal(print(parseSource(context, source)), print(parseSource(context, new Source("big", bytes))));
 });
 
-test("a byte order mark, CRLF and tabs change nothing", () => {
+test("a byte order mark, CRLF, CR and tabs change nothing", () => {
   const text = inFunction("%x: i8", "%0 = arith.addi %x, %x : i8 // sum");
   assert.equal(printed(`\ufeff${text.replaceAll("\n", "\r\n").replaceAll(" ", "\t")}`), printed(text));
+  assert.equal(printed(`// first\n${text}`.replaceAll("\n", "\r")), printed(text));
 });

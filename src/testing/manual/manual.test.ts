@@ -98,6 +98,13 @@ for (const page of manual.filter(({ snippets }) => snippets.length > 0)) {
   for (const [name, content] of Object.entries(files)) write(join(folderOf(page), name), content);
 }
 
+async function replay(folder, session) {
+  let cwd = folder;
+  for (const { command, shown } of exchanges(session))
+    if (command.startsWith("cd ")) cwd = join(cwd, command.slice(3));
+    else assertShows((await shell(cwd, command)).output, shown, true);
+}
+
 async function runSnippets(page) {
   const folder = folderOf(page);
   let printed = "";
@@ -107,8 +114,7 @@ async function runSnippets(page) {
     else if (marks.needs) await succeed(project, commandsOf(snippet).join("\n"), "-n");
     else if ("output" in marks) assertShows(printed, text);
     else if (language === "sh") printed = await succeed(folder, text);
-    else if (language === "console")
-      for (const { command, shown } of exchanges(text)) assertShows((await shell(folder, command)).output, shown, true);
+    else if (language === "console") await replay(folder, text);
     else if (language === "mlir" && !marks.file) {
       write(join(folder, "snippet.mlir"), text);
       await succeed(folder, "tessera opt snippet.mlir --verify-diagnostics --allow-unregistered-dialect");

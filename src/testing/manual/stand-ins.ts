@@ -44,6 +44,13 @@ const POISON = `func.func @main(%x: i32) -> i32 {
   return %y : i32
 }`;
 
+const SQUARE = `func.func @f(%x: i8) -> i8 {
+  %0 = arith.muli %x, %x : i8
+  %1 = arith.muli %x, %x : i8
+  %2 = arith.subi %0, %1 : i8
+  return %2 : i8
+}`;
+
 const MATRIX = Buffer.concat(encodeNpy({ type: "f32", shape: [2, 2], data: new Float32Array([1, 0, 0, 1]) }));
 
 const relu = (type: string): Uint8Array => onnxModel({ inputs: { x: type }, nodes: ["y = Relu(x)"] });
@@ -58,6 +65,7 @@ const EVERY_PAGE: Files = {
 
 const BY_PAGE: Record<string, () => Promise<Files>> = {
   "docs/compile.md": async () => ({ "tests.vmfb": await compile(TESTS, { fileName: "tests.mlir" }) }),
+  "docs/debugging.md": async () => ({ "square.mlir": SQUARE }),
   "docs/reduce.md": async () => ({ "big.mlir": POISON }),
   "docs/run.md": async () => ({ "model.vmfb": await compile(MASK), "mask.npy": MATRIX }),
 };
