@@ -18,6 +18,8 @@ import { canVectorize } from "./vector-emitter.ts";
 
 /** Independent accumulators hide the latency of the combining op. */
 const ACCUMULATORS = 4;
+/** A long sum is added up in blocks of this many steps, so that its terms are not rounded to the size of the total. */
+const [BLOCK_STEPS, MIN_BLOCKS] = [64, 4];
 
 /** How many loads in `terms` would have to gather their lanes, in vectors along `loop`. */
 export function gatherCount(algebra: Algebra, target: Target, terms: readonly Term[], loop: Variable): number {
@@ -86,13 +88,23 @@ export function vectorizeReduction(algebra: Algebra, target: Target, term: Reduc
   const [size, wide] = [along.size, lanes * ACCUMULATORS];
   const [afterWide, afterVectors] = [wide, lanes].map((width) => algebra.mul(algebra.div(size, width), width));
   const offsets = range(ACCUMULATORS).map((i) => algebra.add(lane, i * lanes));
-  const partial = stretch(
-    algebra.integer(0),
-    algebra.div(size, wide),
-    offsets,
-    wide,
-    offsets.map(() => identity),
-  ).reduce(combine);
+  const identities = offsets.map(() => identity);
+  const blockSize = BLOCK_STEPS * wide;
+  const blocks = Math.floor((staticSize(size) ?? 0) / blockSize);
+  const isBlocked = kind === "add" && others.length === 0 && blocks >= MIN_BLOCKS;
+  const inBlocks = (): Term[] => {
+    const block = algebra.loop(algebra.integer(blocks));
+    return stretch(algebra.mul(block, blockSize), algebra.integer(BLOCK_STEPS), offsets, wide, identities).map(
+      (sum) => {
+        const total = algebra.accumulator(sum.type);
+        const steps = [combine(total, sum)];
+        return algebra.reduced({ loops: [block], accumulators: [total], inits: [identity], steps, guards: [] });
+      },
+    );
+  };
+  const afterBlocks = algebra.integer(isBlocked ? blocks * blockSize : 0);
+  const wideSteps = algebra.div(algebra.sub(size, afterBlocks), wide);
+  const partial = stretch(afterBlocks, wideSteps, offsets, wide, isBlocked ? inBlocks() : identities).reduce(combine);
   const [vectors] = stretch(afterWide, algebra.div(algebra.sub(afterVectors, afterWide), lanes), [lane], lanes, [
     partial,
   ]);

@@ -61,3 +61,13 @@ test("a result outlives its model, even if it is one of the constants", async ()
   model.dispose();
   assert.ok(bytes.equals(Buffer.from((await result.read()).buffer)));
 });
+
+test("a long sum keeps its accuracy, whatever the width of a vector", async () => {
+  const length = 100_003;
+  const model = await modelOf(`func.func @main(%x: tensor<${length}xf32>, %init: tensor<f32>) -> tensor<f32> {
+    %sum = linalg.reduce { arith.addf } ins(%x : tensor<${length}xf32>) outs(%init : tensor<f32>) dimensions = [0]
+    return %sum : tensor<f32> }`);
+  const [result] = await model.run([{ shape: [length], data: new Float32Array(length).fill(0.1) }, 0]);
+  const [sum] = await result.read();
+  assert.ok(Math.abs(sum / (0.1 * length) - 1) < 2e-6, `the sum is ${sum}`);
+});
