@@ -63,10 +63,11 @@ const plain =
   (w, [a, b]): Operand =>
     binary(w, instruction, a, b);
 
+/** As in Wasm, only vectors are fused, so that scalar code rounds alike on both targets. */
 const fusable =
   (instruction: string): Emit =>
-  (w, [a, b], _, op): Operand => {
-    const flags = op.attribute("fastmath");
+  (w, [a, b], type, op): Operand => {
+    const flags = type instanceof VectorType && op.attribute("fastmath");
     return binary(
       w,
       flags && arith.fastmath.read(flags).includes("contract") ? `${instruction} contract` : instruction,
