@@ -28,7 +28,6 @@ async function pageFiles() {
     bundle: true,
     format: "esm",
     outfile: script,
-    external: ["/*.mjs"],
   });
   const workers = ["engine", "kernel"].map((name) => nearby(`../dist/${name}.worker.js`));
   const peer = ["ort.wasm.min.mjs", "ort-wasm-simd-threaded.mjs", "ort-wasm-simd-threaded.wasm"].map((name) =>
