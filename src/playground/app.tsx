@@ -54,8 +54,12 @@ function App(): VNode {
   };
   const share = async (): Promise<void> => {
     history.replaceState(null, "", location.pathname + toFragment(session));
-    await navigator.clipboard.writeText(location.href);
-    setShared(session);
+    try {
+      await navigator.clipboard.writeText(location.href);
+      setShared(session);
+    } catch {
+      setLinkFailure("The browser does not let this page copy. The link is in the address bar.");
+    }
   };
 
   useEffect(() => {

@@ -134,7 +134,7 @@ export function GraphView({ program, isShown, onReveal }: Props): VNode {
               </label>
             )}
             <span class="aside">
-              {counted(drawing.nodeCount, "node")} besides constants
+              {counted(drawing.nodeCount, "node")}
               {!drawing.failure && `, ${counted(drawing.dispatchCount, "dispatch group")}`}
             </span>
             <button type="button" aria-label="Zoom out" onClick={(): void => setZoom(zoom / ZOOM_STEP)}>

@@ -30,10 +30,12 @@ export interface Dataflow {
 }
 
 const MAX_NAMED_BODY_OPS = 3;
+const NO_NODE = -1;
 
 /** What the input calls a value. An argument is located at its name, and an op just after the names of its results. */
 function nameAt(location: Location, isArgument: boolean): string | undefined {
-  if (location instanceof NameLocation) return location.name;
+  // An exporter's name is a path, whose end tells the most.
+  if (location instanceof NameLocation) return location.name.split("/").slice(-2).join("/");
   const at = location.position;
   const { before = "", text = "" } = at?.source?.excerpt(at.line, at.column) ?? {};
   return (isArgument ? /^%[\w$.-]+/.exec(text.slice(before.length)) : /%[^=]*?(?=\s*=\s*$)/.exec(before))?.[0];
@@ -48,6 +50,11 @@ function titleOf(op: Operation): string {
 function nodeFor(title: string, values: readonly Value[], location: Location, isArgument: boolean): FlowNode {
   const types = [nameAt(location, isArgument), values.map(({ type }) => type).join(", ")].filter(Boolean).join(" : ");
   return { title, types, line: location.position?.source && location.position.line, inputs: [] };
+}
+
+/** Constants and empty tensors outnumber the ops that do the work, and say nothing of how data flows. */
+function isClutter(op: Operation): boolean {
+  return op.def === tensor.Empty || op.has("constant");
 }
 
 /** The operand that a verifier's message gives by number, or whose definition a note points at. */
@@ -86,9 +93,8 @@ class Collector {
     const isScope = op.has("isolatedFromAbove");
     const holds = (inner: Operation | undefined): boolean => inner !== op && op.contains(inner);
     const isOpen = isScope || holds(this.use) || holds(this.definition?.block?.first);
-    const isConstant = op.has("pure") && op.results.length > 0 && op.uses.length + op.regions.length === 0;
     const isFaulty = op === this.use || op === this.definition?.definingOp;
-    if (isFaulty || !(isScope || isConstant)) {
+    if (isFaulty || !(isScope || isClutter(op))) {
       const node = nodeFor(titleOf(op), op.results, op.location, false);
       if (op === this.use) node.fault = "use";
       if (!isOpen) this.closed.set(this.nodes.length, op);
@@ -120,8 +126,10 @@ function dispatchesByNode(module: Operation, closed: Collector["closed"], progra
   const dispatches = new Map<number, number[]>();
   let count = 0;
   module.walk((op) => {
-    const at = op.def === tensor.Generate ? op.location.position : undefined;
-    if (at?.file === "") dispatches.set(at.line, [...(dispatches.get(at.line) ?? []), ++count]);
+    if (op.def !== tensor.Generate) return;
+    const at = op.location.position;
+    const node = at?.file === "" ? at.line : NO_NODE;
+    dispatches.set(node, [...(dispatches.get(node) ?? []), ++count]);
   });
   return dispatches;
 }

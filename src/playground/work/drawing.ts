@@ -3,7 +3,7 @@ import type { Dataflow, FlowNode } from "./dataflow.ts";
 
 /** Layout takes more than linear time, and nobody reads thousands of nodes at once, so a large graph has pages. */
 const PAGE_NODES = 60;
-const MAX_LABEL_LENGTH = 48;
+const MAX_LABEL_LENGTH = 56;
 const [CHARACTER_WIDTH, NODE_PADDING, NODE_HEIGHT, TAG_HEIGHT] = [7.2, 24, 44, 16];
 
 /** A rectangle around the point `x`, `y`. */
