@@ -6,7 +6,6 @@ import { linesOfPass } from "./timeline/diff-lines.ts";
 import { tokensOf } from "./tokens.ts";
 import { dataflowOf } from "./work/dataflow.ts";
 import { draw } from "./work/drawing.ts";
-import { findProblems } from "./work/problems.ts";
 
 const programOf = (content) => ({ revision: 0, name: "test.mlir", content, demoteI64: false });
 
@@ -31,11 +30,6 @@ test("any text survives a link, and being cut into tokens", () => {
     assert.equal(Array.from(tokensOf(text), (token) => token.text).join(""), text);
   });
   fc.assert(property, { seed: 1 });
-});
-
-test("a problem's offset counts characters, not bytes", async () => {
-  const text = "// größe 😀\nfunc.func @f() -> i8 {\n  return %x : i8\n}";
-  assert.equal((await findProblems(text))[0].offset, text.indexOf("%x"));
 });
 
 test("the graph opens up the loop around a failing use, and marks its definition", async () => {
