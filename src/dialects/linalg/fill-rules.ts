@@ -62,7 +62,7 @@ const padOfFill = rule("pad-of-fill", tensor.Pad, {
   },
   build({ value }, b, { op, result: { type } }) {
     const [sizes] = required(op.ask("resultShapes"), "shape of a pad")(b);
-    return fill(b, value, tensor.empty(b, sizes, type.element, type.encoding));
+    return tensor.castTo(b, fill(b, value, tensor.empty(b, sizes, type.element, type.encoding)), type);
   },
 });
 

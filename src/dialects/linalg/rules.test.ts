@@ -117,3 +117,16 @@ test("pack and unpack cancel and simplify", () => {
     "pack",
   );
 });
+
+test("a padded fill keeps its type when a padding turns out to be constant", () => {
+  const text = `func.func @f(%x: f32, %t: tensor<2x2x?xf32>) -> tensor<5x?x?xf32> {
+    %f = linalg.fill ins(%x : f32) outs(%t : tensor<2x2x?xf32>) -> tensor<2x2x?xf32>
+    %c0 = arith.constant 0 : index
+    %p = tensor.pad %f low[2, 0, 0] high[1, %c0, %c0] {
+    ^bb0(%i: index, %j: index, %k: index):
+      tensor.yield %x : f32
+    } : tensor<2x2x?xf32> to tensor<5x?x?xf32>
+    return %p : tensor<5x?x?xf32>
+  }`;
+  assert.doesNotMatch(optimized(text, "canonicalize"), /tensor\.pad/);
+});
