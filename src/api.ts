@@ -15,6 +15,7 @@ export interface ContextOptions {
   readonly allowUnregistered?: boolean;
 }
 
+/** The dialects that a parser or a pass manager knows. `parse` and `runPasses` make their own. */
 export function createContext({ dialects = [], allowUnregistered }: ContextOptions = {}): Context {
   return new Context([...allDialects, ...dialects], allowUnregistered);
 }
@@ -39,7 +40,7 @@ export function pipelineFor(module: Operation, text: string, passes: readonly Pa
   return resolvePipeline(module.name, inner ?? steps, [...allPasses, ...passes]);
 }
 
-/** Runs a pipeline such as `canonicalize, func.func(cse)` on `module`, in place. */
+/** Runs a pipeline such as `canonicalize, func.func(cse)` on `module`, in place. Throws a `DiagnosticError` if a pass fails. */
 export function runPasses(module: Operation, pipeline: string, options: RunPassesOptions = {}): void {
   new PassManager(createContext(options), options).run(pipelineFor(module, pipeline, options.passes), module);
 }

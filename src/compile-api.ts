@@ -16,13 +16,24 @@ async function offloaded(input: CompileInput, options: CompileOptions): Promise<
   return (await import("./offload/compile-in-worker.ts")).compileInWorker(input, options);
 }
 
-/** The bytes of a module for `load`. Throws a `DiagnosticError`. */
-export async function compile(input: CompileInput, options: CompileOptions = {}): Promise<Uint8Array<ArrayBuffer>> {
+const viewed = (source: CompileInput | ArrayBuffer): CompileInput =>
+  source instanceof ArrayBuffer ? new Uint8Array(source) : source;
+
+/** Compiles a program, and gives the bytes of a module for `load`. A string is MLIR, not a path. Throws a `DiagnosticError`. */
+export async function compile(
+  source: CompileInput | ArrayBuffer,
+  options: CompileOptions = {},
+): Promise<Uint8Array<ArrayBuffer>> {
+  const input = viewed(source);
   return (await offloaded(input, options)) ?? joined(await compileHere(input, options));
 }
 
 /** `compile` and then `load`, with one copy of the weights fewer. */
-export async function compileAndLoad(input: CompileInput, options: CompileOptions & LoadOptions = {}): Promise<Model> {
+export async function compileAndLoad(
+  source: CompileInput | ArrayBuffer,
+  options: CompileOptions & LoadOptions = {},
+): Promise<Model> {
+  const input = viewed(source);
   return load((await offloaded(input, options)) ?? (await compileHere(input, options)), options);
 }
 
