@@ -110,6 +110,7 @@ async function runSnippets(page) {
   let printed = "";
   for (const snippet of page.snippets) {
     const { language, text, marks } = snippet;
+    assert.ok(language, `A block needs a language, or it cannot be tested:\n${text}`);
     if (marks.from) assertShows(readFileSync(marks.from, "utf8"), text);
     else if (marks.needs) await succeed(project, commandsOf(snippet).join("\n"), "-n");
     else if ("output" in marks) assertShows(printed, text);
