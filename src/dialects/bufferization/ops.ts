@@ -12,6 +12,7 @@ import {
   indexType,
   MemRefData,
   type MemRefType,
+  NoSemantics,
   type Operation,
   optional,
   optionalAttr,
@@ -94,7 +95,10 @@ export const Clone = defineOp("bufferization.clone", {
   results: { output: anyMemRef },
   format: "$input attr-dict `:` type($input) `to` type($output)",
   effects: ({ input, output }) => [reads(input), writes(output), allocates(output)],
-  evaluate: ({ input }, { output }) => copyInto(allocateBuffer(output.type, input.shape), input),
+  evaluate(args, { input, output: { type } }) {
+    if (input.type.element !== type.element) throw new NoSemantics("changes the element type");
+    return copyInto(allocateBuffer(type, args.input.shape), args.input);
+  },
 });
 
 export const MaterializeInDestination = defineOp("bufferization.materialize_in_destination", {

@@ -49,3 +49,11 @@ test("dividing poison by zero is undefined", () => {
   assert.deepEqual(interpretMain(text, 2n), [poison]);
   assert.throws(() => interpretMain(text, 0n), /zero/);
 });
+
+test("a clone into another element type has no meaning", () => {
+  const text = `func.func @main(%x: memref<1xi8>) {
+    %y = bufferization.clone %x : memref<1xi8> to memref<1xf32>
+    return
+  }`;
+  assert.throws(() => interpretMain(text, MemRefData.allocate([1])), /changes the element type/);
+});
