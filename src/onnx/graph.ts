@@ -24,10 +24,7 @@ export interface Frame {
   readonly opsets: Opsets;
   /** The attributes that the function was called with. */
   readonly attributes: Attributes;
-  readonly callers: readonly FunctionProto[];
 }
-
-const MAX_CALL_DEPTH = 64;
 
 /** The values of one graph. Nested graphs and calls are imported in place, each in a scope of its own. */
 export class Scope implements Surroundings {
@@ -82,13 +79,10 @@ export class Scope implements Surroundings {
 
   private call(callee: FunctionProto, inputs: readonly (Tensor | undefined)[], given: Attributes): Tensor[] {
     const { frame } = this;
-    if (frame.callers.includes(callee)) refuse("the function calls itself");
-    if (frame.callers.length >= MAX_CALL_DEPTH) refuse(`calls are nested more than ${MAX_CALL_DEPTH} deep`);
     const inner = {
       ...frame,
       opsets: new Map([...frame.opsets, ...callee.opsets]),
       attributes: new Map([...callee.defaults, ...given]),
-      callers: [...frame.callers, callee],
     };
     return new Scope(inner, callee.body).run(new Map(callee.body.inputs.map(({ name }, i) => [name, inputs[i]])));
   }

@@ -105,6 +105,7 @@ test("a local function gets its caller's attributes", async () => {
 
 const withNodes = (...nodes) => onnxModel({ inputs: { x: "float32[2,3]" }, nodes });
 const external = (location) => onnxModel({ constants: { w: `float32[2] @${location} 4` }, nodes: ["y = Neg(w)"] });
+const doubling = (_, i) => [`F${i}`, { nodes: i ? [`a = local.F${i - 1}()`, `y = local.F${i - 1}()`] : [] }];
 const encode = (text) => new TextEncoder().encode(text);
 
 // biome-ignore format: one case a line
@@ -121,6 +122,7 @@ const REFUSALS = [
   [withNodes(["y = Softmax(x)", { axis: 2 }]), /the axis 2 is out of range for rank 2/],
   [withNodes(["y = Cast(x)", { to: 8 }]), /the element type string is not supported/],
   [onnxModel({ functions: { F: { nodes: ["y = local.F()"] } }, nodes: ["y = local.F()"] }), /the function calls itself/],
+  [onnxModel({ functions: Object.fromEntries(Array.from({ length: 30 }, doubling)), nodes: ["y = local.F29()"] }), /limit of 1000000 nodes/],
   [external("absent.bin"), /the external data 'absent.bin' is missing/],
   [external("short.bin"), /'short.bin' is truncated: it has 8 bytes, but needs 12/],
   [external("a/../../short.bin"), /outside the model's folder/],

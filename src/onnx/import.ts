@@ -1,6 +1,7 @@
 import * as builtin from "../dialects/builtin/ops.ts";
 import { Block, DiagnosticError, errorAt, FileLocation, type Operation, Region } from "../dialects/kit.ts";
 import { verify } from "../ir/verifier.ts";
+import { checkCalls } from "./calls.ts";
 import { type DeclaredSize, decodeModel, type GraphProto, graphsIn } from "./format/model.ts";
 import { type ExternalDataReader, readExternalFiles } from "./format/weights.ts";
 import { buildMain } from "./main-function.ts";
@@ -41,6 +42,7 @@ export async function importOnnx(bytes: Uint8Array, options: ImportOptions = {})
     );
     const unsupported = listUnsupported(graphs, functions);
     if (unsupported.length > 0) refuse(["unsupported operators:", ...unsupported].join("\n  "));
+    checkCalls(model.graph, functions);
     const files = await readExternalFiles(
       graphs.map(({ graph }) => graph),
       options.externalData,

@@ -110,7 +110,7 @@ export function buildMain(
   const program = new Program(module, entry);
   const symbols: Symbols = new Map();
   const given = inputs.map((info, i) => [info.name, adoptInput(program, entry.arguments[i], info, symbols)] as const);
-  const outputs = new Scope({ ...model, program, attributes: new Map(), callers: [] }, graph).run(new Map(given));
+  const outputs = new Scope({ ...model, program, attributes: new Map() }, graph).run(new Map(given));
   for (const [i, output] of outputs.entries()) settleBroadcasts(program, output, graph.outputs[i], symbols);
 
   program.locate(location);
