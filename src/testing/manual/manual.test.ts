@@ -28,8 +28,8 @@ const bin = join(project, "node_modules/.bin");
 write(join(project, "package.json"), '{ "type": "module" }');
 for (const [name, path] of Object.entries(manifest.bin))
   write(join(bin, name), `#!/bin/sh\nexec node '${resolve(path)}' "$@"`, 0o755);
-// npm would install packages or run these tests again, so the names of its scripts are checked instead.
-write(join(bin, "npm"), "#!/bin/sh", 0o755);
+// Other uses of npm would install packages or run these tests again, so only their scripts' names are checked.
+write(join(bin, "npm"), `#!/bin/sh\n[ "$*" != "run demo" ] || ${manifest.scripts.demo}`, 0o755);
 write(join(bin, "npx"), '#!/bin/sh\nexec "$@"', 0o755);
 symlinkSync(resolve("."), join(project, "node_modules", manifest.name));
 
