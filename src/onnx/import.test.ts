@@ -105,7 +105,10 @@ test("a local function gets its caller's attributes", async () => {
 
 const withNodes = (...nodes) => onnxModel({ inputs: { x: "float32[2,3]" }, nodes });
 const external = (location) => onnxModel({ constants: { w: `float32[2] @${location} 4` }, nodes: ["y = Neg(w)"] });
-const doubling = (_, i) => [`F${i}`, { nodes: i ? [`a = local.F${i - 1}()`, `y = local.F${i - 1}()`] : [] }];
+const doubling = (_, i) => [
+  `F${i}`,
+  { nodes: i ? [`a = local.F${i - 1}()`, `y = local.F${i - 1}()`] : ["y = Neg(x)"] },
+];
 const encode = (text) => new TextEncoder().encode(text);
 
 // biome-ignore format: one case a line
