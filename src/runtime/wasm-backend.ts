@@ -3,7 +3,7 @@ import { RuntimeError } from "./errors.ts";
 
 export const WASM_TARGET = "wasm32";
 export const RELAXED_SIMD = "relaxed-simd";
-export const WASM_PAGE_BYTES = 1 << 16;
+const WASM_PAGE_BYTES = 1 << 16;
 export const WASM_MAX_PAGES = 1 << 16;
 /** The first page stays unused, so that code may subtract a constant offset from any address. */
 export const WASM_DATA_ADDRESS: number = WASM_PAGE_BYTES;

@@ -55,7 +55,7 @@ const allocate = (b: Builder, element: Type, count: Index): Memory =>
   b.create(memref.Alloc, { dynamicSizes: [count], memref: bufferOf(element) });
 
 /** A tensor becomes its buffer and then its dynamic sizes. */
-export function plannedTypes(type: Type): Type[] {
+function plannedTypes(type: Type): Type[] {
   if (type instanceof TensorType) return [bufferOf(type.element), ...new Array(type.dynamicCount).fill(indexType)];
   return [type instanceof MemRefType ? MemRefType.get(type.shape, storageOf(type.element)) : type];
 }

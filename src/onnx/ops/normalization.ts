@@ -13,7 +13,7 @@ const dimsFrom = (first: number, { rank }: Tensor): number[] => range(rank).slic
 const epsilonOf = (node: Node): number => node.float("epsilon", 1e-5);
 const inverseRoot = (x: Scalar, epsilon: number): Scalar => x.like(1).div(x.add(epsilon).sqrt());
 
-export function softmax(x: Tensor, axis: number): Tensor {
+function softmax(x: Tensor, axis: number): Tensor {
   const over = new Reducer(x, [axis]);
   const largest = over.max();
   const powers = x.map((element, i) => element.widened().sub(over.at(largest, i)).exp());

@@ -26,7 +26,7 @@ function selecting(cases: readonly string[]): string {
 }
 
 /** The module as WebAssembly text. It exports `call` and `kernel`, which take their arguments from the slots. */
-export function wasmText(linker: Linker, hasFusedMultiplyAdd: boolean): string {
+function wasmText(linker: Linker, hasFusedMultiplyAdd: boolean): string {
   const writers = new Map(linker.functions.map((fn) => [fn, new FunctionWriter(linker, fn, hasFusedMultiplyAdd)]));
   const nameOf = (fn: Operation): string => `$f${linker.functions.indexOf(fn)}`;
   const fromSlots = (fn: Operation, skipped: number): string => {
