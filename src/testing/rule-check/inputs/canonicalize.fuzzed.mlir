@@ -52,10 +52,10 @@ func.func @f(%arg0: memref<f16>) -> memref<f16> {
 }
 
 // clone-of-cast
-func.func @f(%arg0: memref<1xi16, strided<[1]>>) -> memref<?xindex, strided<[?]>> {
+func.func @f(%arg0: memref<1xi16, strided<[1]>>) -> memref<?xi16, strided<[?]>> {
   %cast = memref.cast %arg0 : memref<1xi16, strided<[1]>> to memref<?xi16, strided<[?]>>
-  %0 = bufferization.clone %cast : memref<?xi16, strided<[?]>> to memref<?xindex, strided<[?]>>
-  return %0 : memref<?xindex, strided<[?]>>
+  %0 = bufferization.clone %cast : memref<?xi16, strided<[?]>> to memref<?xi16, strided<[?]>>
+  return %0 : memref<?xi16, strided<[?]>>
 }
 
 // dim-of-forgetful-cast
