@@ -57,3 +57,14 @@ test("a clone into another element type has no meaning", () => {
   }`;
   assert.throws(() => interpretMain(text, MemRefData.allocate([1])), /changes the element type/);
 });
+
+test("a scatter that gives another type than its base has no meaning", () => {
+  const text = `func.func @main() {
+    %c0 = arith.constant 0 : index
+    %base = arith.constant dense<true> : tensor<4xi1>
+    %v = arith.constant dense<false> : vector<4xi1>
+    %r = "vector.scatter"(%base, %c0, %v, %v, %v) : (tensor<4xi1>, index, vector<4xi1>, vector<4xi1>, vector<4xi1>) -> tensor<4xf32>
+    return
+  }`;
+  assert.throws(() => interpretMain(text), /another type than its base/);
+});

@@ -9,6 +9,7 @@ import {
   type Indices,
   index,
   type MemRefData,
+  NoSemantics,
   type OpDef,
   optional,
   poison,
@@ -205,7 +206,8 @@ export const Scatter = defineOp("vector.scatter", {
     "$base `[` $offsets `]` `[` $indices `]` `,` $mask `,` $valueToStore attr-dict `:` type($base) `,` type($indices) `,` type($mask) `,` type($valueToStore) (`->` type($result)^)?",
   effects: ({ base }) => [writes(base)],
   verify: (op) => checkScattered(op, op.valueToStore, "valueToStore"),
-  evaluate({ base, offsets, indices, mask, valueToStore }, { result }) {
+  evaluate({ base, offsets, indices, mask, valueToStore }, { base: { type }, result }) {
+    if (result && result.type !== type) throw new NoSemantics("gives another type than its base has");
     const isOn = laneTest(mask);
     const updated = accessing(base, (target) => {
       forEachIndex(mask.shape, (_, i) => {
