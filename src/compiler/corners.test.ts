@@ -22,3 +22,12 @@ test("a product of boolean matrices", () =>
     }`,
     [[7, 7]],
   ));
+
+test("an empty tensor unpacks", () =>
+  assertCompiles(
+    `func.func @main(%tiles: tensor<0x1x4xi64>, %dest: tensor<0x1xi64>) -> tensor<0x1xi64> {
+      %r = linalg.unpack %tiles inner_dims_pos = [1] inner_tiles = [4] into %dest : tensor<0x1x4xi64> -> tensor<0x1xi64>
+      return %r : tensor<0x1xi64>
+    }`,
+    [[]],
+  ));

@@ -68,3 +68,8 @@ test("a scatter that gives another type than its base has no meaning", () => {
   }`;
   assert.throws(() => interpretMain(text), /another type than its base/);
 });
+
+test("a constant of a buffer's type has no meaning", () => {
+  const text = "func.func @main() { %m = arith.constant dense<1> : memref<2xi8>\n return }";
+  assert.throws(() => interpretMain(text), /a constant has no memory/);
+});

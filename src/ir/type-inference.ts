@@ -51,7 +51,7 @@ function collectLinks(def: AnyOpDef): TypeLink[] {
   return links.filter(({ target }) => target.part !== "properties");
 }
 
-export const typeLinksOf: (def: AnyOpDef) => readonly TypeLink[] = perDefinition(collectLinks);
+const typeLinksOf: (def: AnyOpDef) => readonly TypeLink[] = perDefinition(collectLinks);
 
 /** Whether inferred `types` hold the one type of a whole group, as opposed to a type for each member. */
 export function standsForAll(types: readonly Type[]): boolean {

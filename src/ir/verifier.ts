@@ -37,7 +37,7 @@ export function verifyBlockEnd(block: Block): Problem {
   return plainError(last, `block with no terminator, has '${last.name}'`);
 }
 
-export function verifyRegionShape(region: Region, owner: Operation): Problem {
+function verifyRegionShape(region: Region, owner: Operation): Problem {
   if (region.isEmpty) return undefined;
   if (owner.has("graphRegions") && !region.hasOneBlock)
     return opError(owner, `expects graph region #${owner.regions.indexOf(region)} to have 0 or 1 blocks`);

@@ -50,3 +50,13 @@ for (const [view, access, type, folds] of [
     assert.equal(!folded.includes(viewType), folds);
     assert.deepEqual(run(folded), run(text));
   });
+
+test("subviews of an empty buffer merge into one that verifies", () => {
+  const text = `func.func @main(%m: memref<0xi32>) -> memref<0xi32, strided<[1], offset: ?>> {
+    %c0 = arith.constant 0 : index
+    %a = memref.subview %m[%c0] [%c0] [1] : memref<0xi32> to memref<?xi32, strided<[1], offset: ?>>
+    %b = memref.subview %a[%c0] [0] [1] : memref<?xi32, strided<[1], offset: ?>> to memref<0xi32, strided<[1], offset: ?>>
+    return %b : memref<0xi32, strided<[1], offset: ?>>
+  }`;
+  assert.equal(optimized(text, "fold-memref-alias-ops").match(/memref.subview/g).length, 1);
+});

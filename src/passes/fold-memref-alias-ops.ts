@@ -25,7 +25,12 @@ import { memrefFolds } from "../dialects/memref/index.ts";
 import * as memref from "../dialects/memref/ops.ts";
 import { constantOfMixed } from "../dialects/shared/mixed.ts";
 import { grouped, outputShapeOf } from "../dialects/shared/reshapes.ts";
-import { composeDropped, composeSlices, indicesThroughSlice } from "../dialects/shared/slice-composition.ts";
+import {
+  composeDropped,
+  composeSlices,
+  indicesThroughSlice,
+  verifiable,
+} from "../dialects/shared/slice-composition.ts";
 import { hasUnitStrides, sliceFields, sliceOf, withoutDropped } from "../dialects/shared/slices.ts";
 import { outsideMask } from "../dialects/vector/maskable.ts";
 import * as vector from "../dialects/vector/ops.ts";
@@ -167,7 +172,11 @@ const mergeSubviews = rule("merge-subviews", memref.SubView, {
   },
   build(outer, b, inner) {
     const outerDropped = memref.droppedDimsOf(outer);
-    const slice = composeSlices(b, sliceOf(outer), outerDropped, sliceOf(inner));
+    const slice = verifiable(
+      b,
+      composeSlices(b, sliceOf(outer), outerDropped, sliceOf(inner)),
+      outer.source.type.shape,
+    );
     const dropped = composeDropped(outerDropped, memref.droppedDimsOf(inner));
     const { type } = inner.result;
     // Composing can find constants that the old type does not state.

@@ -13,7 +13,7 @@ import {
   type Value,
 } from "../dialects/kit.ts";
 import { constantOfMixed } from "../dialects/shared/mixed.ts";
-import { composeSlices, indicesThroughSlice } from "../dialects/shared/slice-composition.ts";
+import { composeSlices, indicesThroughSlice, verifiable } from "../dialects/shared/slice-composition.ts";
 import { hasUnitStrides, sliceOf, withoutDropped } from "../dialects/shared/slices.ts";
 import { tensorFolds } from "../dialects/tensor/index.ts";
 import * as tensor from "../dialects/tensor/ops.ts";
@@ -88,7 +88,7 @@ const mergeInsertions = insertionRule(
   ({ first, inner, outer, dropped }, b, { dest }) => ({
     source: first.source,
     dest,
-    slice: composeSlices(b, outer, dropped, inner),
+    slice: verifiable(b, composeSlices(b, outer, dropped, inner), dest.type.shape),
   }),
 );
 

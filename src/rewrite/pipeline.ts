@@ -22,7 +22,7 @@ export interface PipelineText {
 }
 
 /** `text` is as in `top-down=false max-iterations=3`. */
-export function configure(pass: Pass, text = ""): PassStep {
+function configure(pass: Pass, text = ""): PassStep {
   const known = pass.options ?? {};
   const options = Object.fromEntries(Object.entries(known).map(([name, option]) => [name, option.defaultValue]));
   for (const [, name, written = ""] of text.matchAll(/([^\s=]+)(?:=(\{.*?\}(?!\S)|"[^"]*"|'[^']*'|\S*))?/g)) {

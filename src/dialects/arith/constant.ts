@@ -14,6 +14,8 @@ import {
   IntegerType,
   i1,
   indexType,
+  MemRefType,
+  NoSemantics,
   numberAttribute,
   rawKind,
   required,
@@ -51,7 +53,10 @@ export const Constant = defineOp("arith.constant", {
     );
   },
   constantValue: ({ value }) => value,
-  evaluate: (_, { value }) => dataOfAttribute(value),
+  evaluate(_, { value, result }) {
+    if (result.type instanceof MemRefType) throw new NoSemantics("a constant has no memory");
+    return dataOfAttribute(value);
+  },
 });
 
 /** For the `materializeConstant` of any dialect whose folds give numbers. */

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { canonicalBody, mainOf } from "../../testing/expressions.ts";
-import { assertRoundTrips, errorOf, interpretMain } from "../../testing/ir.ts";
+import { assertRoundTrips, errorOf, interpretMain, optimized } from "../../testing/ir.ts";
 
 const main = (body, type = "index") => mainOf("%x: index, %y: index", body.replaceAll("= ", "= index."), type);
 const onConstants = (name, a, b) => main(`%a = constant ${a}; %b = constant ${b}; %r = ${name} %a, %b`);
@@ -51,4 +51,15 @@ test("constants of an associative op are grouped", () => {
     canonicalBody(main("%c = constant 3; %a = mul %c, %x; %r = mul %a, %c")),
     "index.constant 9; index.mul %arg0, %idx9",
   );
+});
+
+test("constants that fold differently at each width are not regrouped forever", () => {
+  const text = `func.func @main() -> index {
+    %a = arith.constant 7 : index
+    %b = arith.constant -8718975045206940883 : index
+    %c = index.mins %a, %b
+    %d = index.mins %c, %a
+    return %d : index
+  }`;
+  assert.match(optimized(text, "canonicalize"), /index.mins/);
 });

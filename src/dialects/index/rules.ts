@@ -6,7 +6,8 @@ const groupConstants = [Add, Mul, MaxS, MaxU, MinS, MinU, And, Or, XOr].map((def
   rule(`${def.name.replace(".", "-")}-constants`, def, {
     match({ lhs, rhs }) {
       const inner = constantInt(rhs) === undefined ? undefined : producer(lhs, def);
-      return constantInt(inner?.rhs) !== undefined && inner;
+      // Two constants do not fold where the result depends on the width of an index, and would be regrouped forever.
+      return constantInt(inner?.rhs) !== undefined && constantInt(inner?.lhs) === undefined && inner;
     },
     build: (inner, b, { rhs }) => b.create(def, { lhs: inner.lhs, rhs: b.create(def, { lhs: inner.rhs, rhs }) }),
   }),

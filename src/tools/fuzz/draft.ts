@@ -64,7 +64,9 @@ const isAllPoison = (data: Data): boolean =>
   (data instanceof ShapedData && data.elements[0] === poison && data.elements[data.elements.length - 1] === poison);
 
 /** An integer must be a bigint and a float a number. The first element stands for the rest. */
-function isOfKind(data: Data, element: Type): boolean {
+function isOfKind(data: Data, type: Type): boolean {
+  if (type instanceof MemRefType && data instanceof ShapedData) return false;
+  const element = elementOf(type);
   const first = data instanceof ShapedData ? data.elements[0] : data;
   return !isNumberType(element) || typeof first !== (element instanceof FloatType ? "bigint" : "number");
 }
@@ -141,8 +143,7 @@ export abstract class Draft {
       }
     for (const result of op.results) {
       const data = required(this.machine.read(result), `value from '${op.name}'`);
-      if (!isOfKind(data, elementOf(result.type)))
-        throw new TypeError(`result #${result.index} has the wrong kind of number`);
+      if (!isOfKind(data, result.type)) throw new TypeError(`result #${result.index} has the wrong kind of data`);
       if (!this.admits(result.type)) giveUp();
       if (data instanceof ShapedData || data instanceof MemRefData)
         if (product(data.shape.map((size) => size || 1)) > 2 * this.palette.maxElements) giveUp();
