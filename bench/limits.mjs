@@ -1,4 +1,4 @@
-// What this machine can do at best: multiply-adds in registers, and reading memory once.
+// What this machine can do at best: multiply-adds in registers. A plain sum gives a yardstick for reading memory.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { race, startEngine } from "./contest.mjs";
@@ -43,8 +43,9 @@ async function millisecondsOf(name, text, shapes, target, threads) {
   return ms;
 }
 
+/** Cores share no arithmetic, so one is timed. They do share the memory. */
 export async function machineLimits(target, threads) {
-  const arithmetic = await millisecondsOf("arithmetic", ARITHMETIC, [[LANES], []], target, threads);
+  const arithmetic = (await millisecondsOf("arithmetic", ARITHMETIC, [[LANES], []], target, 1)) / threads;
   const streaming = await millisecondsOf("streaming", STREAMING, [[1024, STREAMED / 1024], [1024]], target, threads);
   return { gflops: (2 * LANES * STEPS) / arithmetic / 1e6, gbPerSecond: (4 * STREAMED) / streaming / 1e6 };
 }

@@ -52,7 +52,8 @@ export function decoderInputs(batch, tokens, past) {
   ];
 }
 
-const share = (rate, limit, unit) => `${rate.toFixed(0)} ${unit}, ${((100 * rate) / limit).toFixed(0)}% of the limit`;
+const share = (rate, whole, unit, what = "the limit") =>
+  `${rate.toFixed(0)} ${unit}, ${((100 * rate) / whole).toFixed(0)}% of ${what}`;
 
 /** Prefill and decode of OPT-125M, with load time and memory. */
 export async function headline(name, target, threadCounts) {
@@ -63,7 +64,7 @@ export async function headline(name, target, threadCounts) {
         share((2 * 128 * OPT.weights) / ms / 1e6, limits.gflops, "GFLOP/s"),
       );
       await compare("decode at 128", decoderInputs(1, 1, 128), (ms) =>
-        name.includes("int4") ? "" : share((4 * OPT.weights) / ms / 1e6, limits.gbPerSecond, "GB/s"),
+        name.includes("int4") ? "" : share((4 * OPT.weights) / ms / 1e6, limits.gbPerSecond, "GB/s", "a plain sum"),
       );
       if (threads > 1) return;
       report(`${name} module to ready, ${target}`, "ms", ours.loadMs, PEERS[target], theirs.loadMs);

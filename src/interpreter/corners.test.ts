@@ -73,3 +73,19 @@ test("a constant of a buffer's type has no meaning", () => {
   const text = "func.func @main() { %m = arith.constant dense<1> : memref<2xi8>\n return }";
   assert.throws(() => interpretMain(text), /a constant has no memory/);
 });
+
+for (const line of [
+  "%r = tensor.scatter %t into %t[%i] scatter_dims([0]) unique : (tensor<1xf32>, tensor<1xf32>, tensor<1xi32>) -> tensor<1xi64>",
+  "%r:2 = vector.scan <add>, %v, %w {inclusive = true, reduction_dim = 0} : vector<3x1xi8>, vector<1xf32>",
+])
+  test(`${line.split(" ")[2]} into another element type has no meaning`, () => {
+    const text = `func.func @main() {
+      %t = arith.constant dense<1.0> : tensor<1xf32>
+      %i = arith.constant dense<0> : tensor<1xi32>
+      %v = arith.constant dense<1> : vector<3x1xi8>
+      %w = arith.constant dense<1.0> : vector<1xf32>
+      ${line}
+      return
+    }`;
+    assert.throws(() => interpretMain(text), /changes the element type/);
+  });

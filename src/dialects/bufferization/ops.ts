@@ -12,7 +12,6 @@ import {
   indexType,
   MemRefData,
   type MemRefType,
-  NoSemantics,
   type Operation,
   optional,
   optionalAttr,
@@ -35,6 +34,7 @@ import {
   writes,
 } from "../kit.ts";
 import { addressOf, allocateBuffer, copyInto, freeBuffer, runtimeShape } from "../memref/memory.ts";
+import { requireOneElementType } from "../shared/element-types.ts";
 import { joinMixed, verifyDynamicSizes } from "../shared/mixed.ts";
 import { sizesOf } from "../tensor/ops.ts";
 
@@ -95,9 +95,9 @@ export const Clone = defineOp("bufferization.clone", {
   results: { output: anyMemRef },
   format: "$input attr-dict `:` type($input) `to` type($output)",
   effects: ({ input, output }) => [reads(input), writes(output), allocates(output)],
-  evaluate(args, { input, output: { type } }) {
-    if (input.type.element !== type.element) throw new NoSemantics("changes the element type");
-    return copyInto(allocateBuffer(type, args.input.shape), args.input);
+  evaluate(args, { input, output }) {
+    requireOneElementType(input, output);
+    return copyInto(allocateBuffer(output.type, args.input.shape), args.input);
   },
 });
 

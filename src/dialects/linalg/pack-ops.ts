@@ -9,7 +9,6 @@ import {
   type IndexType,
   i64ArrayAttr,
   index,
-  NoSemantics,
   type Operation,
   optional,
   plainError,
@@ -22,6 +21,7 @@ import {
   type Verdict,
   variadic,
 } from "../kit.ts";
+import { requireOneElementType } from "../shared/element-types.ts";
 import { joinMixed, type Mixed, mixedList } from "../shared/mixed.ts";
 import type { ShapeBuilder } from "../shared/result-shapes.ts";
 import { resizedSplat, sameTypeAs } from "../tensor/types.ts";
@@ -83,7 +83,7 @@ function runningLayout(
   unpacked: ShapedData,
   packed: ShapedData,
 ): PackLayout {
-  if (op.source.type.element !== op.dest.type.element) throw new NoSemantics("changes the element type");
+  requireOneElementType(op.source, op.dest);
   const { outer_dims_perm, inner_dims_pos } = op;
   const tiles = joinMixed(op.static_inner_tiles, dynamicTiles).map(Number);
   const layout = { outer_dims_perm, inner_dims_pos, static_inner_tiles: tiles };

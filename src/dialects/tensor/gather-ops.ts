@@ -13,6 +13,7 @@ import {
   unitAttr,
   type Verdict,
 } from "../kit.ts";
+import { requireOneElementType } from "../shared/element-types.ts";
 import { checkedAs } from "./cast-ops.ts";
 import { resizedSplat } from "./types.ts";
 
@@ -108,7 +109,8 @@ export const Scatter = defineOp("tensor.scatter", {
     verifyDims("scatter_dims", scatter_dims, "dest", dest.type.rank, indices.type) ||
     (!unique && "requires 'unique' attribute to be set") ||
     verifyGathered("source", source.type, dest.type, indices.type, scatter_dims),
-  evaluate({ source, dest, indices }, { scatter_dims, result }) {
+  evaluate({ source, dest, indices }, { scatter_dims, op, result }) {
+    requireOneElementType(op.operand(0), result);
     const { shape, positions } = locate(dest, indices, scatter_dims, source.shape.length);
     if (!sameItems(shape, source.shape)) throw new UndefinedBehavior("the source's shape differs from the slices'");
     if (new Set(positions).size < positions.length) throw new UndefinedBehavior("the coordinates are not unique");

@@ -15,6 +15,7 @@ import {
   type Type,
   type VectorType,
 } from "../kit.ts";
+import { requireOneElementType } from "../shared/element-types.ts";
 import { combiner, combiningKind, combiningOp, neutralElement } from "./combining.ts";
 import { enabledLanes, maskTypeOf } from "./maskable.ts";
 import { checkSameElements, dimsOf, generate, lanesOf, vectorOrScalar, vectorWithDims, without } from "./shapes.ts";
@@ -87,7 +88,8 @@ export const Scan = defineOp("vector.scan", {
     if (!sameItems(initial.shape, without(type.shape, [dim]))) return "incompatible input/initial value shapes";
     return !combiningOp(kind, type) && `unsupported reduction type '${type.element}' for kind '${kind}'`;
   },
-  evaluate({ source, initial_value }, { kind, dest, reduction_dim: dim, inclusive }) {
+  evaluate({ source, initial_value }, { kind, dest, accumulated_value, reduction_dim: dim, inclusive }) {
+    requireOneElementType(dest, accumulated_value);
     const combine = combiner(kind, dest.type);
     const stride = source.strides[dim];
     const totals: Scalar[] = Array.from(initial_value.elements);
