@@ -1,5 +1,5 @@
 import { test } from "node:test";
-import { assertCompiles } from "../testing/compiled.ts";
+import { assertCompiles, assertFails } from "../testing/compiled.ts";
 
 test("a check that only a wider tile would fail does not run", () =>
   assertCompiles(
@@ -31,3 +31,14 @@ test("an empty tensor unpacks", () =>
     }`,
     [[]],
   ));
+
+test("an insertion with a stride of zero is an error, not a race", async () => {
+  const text = `func.func @main(%part: tensor<2xf32>, %whole: tensor<4xf32>, %sized: tensor<?xf32>) -> tensor<4xf32> {
+    %c0 = arith.constant 0 : index
+    %stride = tensor.dim %sized, %c0 : tensor<?xf32>
+    %r = tensor.insert_slice %part into %whole[0] [2] [%stride] : tensor<2xf32> into tensor<4xf32>
+    return %r : tensor<4xf32>
+  }`;
+  await assertCompiles(text, [[2]]);
+  await assertFails(text, [0], /writes an element twice/);
+});

@@ -2,6 +2,7 @@ import * as arith from "../../dialects/arith/ops.ts";
 import { f64, i1, type Operation } from "../../dialects/kit.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import type { Slice } from "../../dialects/shared/slices.ts";
+import { InsertSlice } from "../../dialects/tensor/ops.ts";
 import type { Algebra } from "../terms/algebra.ts";
 import { COUNT_LIMIT, SIZE_LIMIT } from "../terms/facts.ts";
 import type { Lifter } from "../terms/lifter.ts";
@@ -63,6 +64,9 @@ export function checkSlice(
       ? []
       : [algebra.compare("ult", first, extent), isStrideSmall, algebra.compare("ult", last, extent)])
       lifter.guard(either(algebra, isEmpty, condition), `the slice is out of range along dimension ${dim}`, op);
+    if (op.def !== InsertSlice || integerOf(strides[dim])) return;
+    const moves = either(algebra, isEmpty, algebra.compare("eq", span, 0), algebra.compare("ne", strides[dim], 0));
+    lifter.guard(moves, `the slice writes an element twice along dimension ${dim}`, op);
   });
 }
 

@@ -99,6 +99,8 @@ function evaluateInsertion(
     throw new UndefinedBehavior(
       `shape [${source.shape.join(", ")}] differs from the slice's [${slice.sizes.join(", ")}]`,
     );
+  if (source.elements.length > 0 && slice.sizes.some((size, dim) => size > 1 && slice.strides[dim] === 0))
+    throw new UndefinedBehavior("the slice writes an element twice");
   const elements = Array.from(dest.elements);
   forEachIndex(slice.sizes, (indices, position) => {
     elements[dest.positionOf(inWhole(slice, indices))] = source.elements[position];
