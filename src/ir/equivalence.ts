@@ -1,5 +1,5 @@
 import type { Block, Region } from "./block.ts";
-import { mixHash } from "./interned.ts";
+import { HASH_MASK, mixHash } from "./interned.ts";
 import { sameItems } from "./lists.ts";
 import type { Operation } from "./operation.ts";
 import type { Value } from "./value.ts";
@@ -19,7 +19,7 @@ export class OpHasher {
       this.blockIds.set(block, id);
     }
     const scattered = Math.imul(mixHash(mixHash(id, definingOp?.position ?? -1), index), 0x2c1b3c6d);
-    return (scattered ^ (scattered >>> 15)) & 0x3fffffff;
+    return (scattered ^ (scattered >>> 15)) & HASH_MASK;
   }
 
   hash(op: Operation, root: Operation = op): number {

@@ -55,9 +55,11 @@ export class ListPool<T> {
   }
 }
 
-/** Keeps to 30 bits, which V8 stores unboxed. */
+/** Keeps a hash to 30 bits, which V8 stores unboxed. */
+export const HASH_MASK = 0x3fffffff;
+
 export function mixHash(hash: number, part: number): number {
-  return (Math.imul(hash, 0x01000193) + (part | 0)) & 0x3fffffff;
+  return (Math.imul(hash, 0x01000193) + (part | 0)) & HASH_MASK;
 }
 
 export function idsOf(parts: readonly Interned[]): number[] {

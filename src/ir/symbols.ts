@@ -53,16 +53,6 @@ export function lookupSymbol(user: Operation, symbol: string | SymbolRefAttr): O
   return found;
 }
 
-/** Visits the ops whose symbol references are resolved in `table`. */
-export function walkSymbolScope(table: Operation, visit: (op: Operation) => void): void {
-  for (const region of table.regions)
-    for (let block = region.entry; block; block = block.next)
-      for (let op = block.first; op; op = op.next) {
-        visit(op);
-        if (op.regions.length > 0 && !op.def.is.symbolTable) walkSymbolScope(op, visit);
-      }
-}
-
 export function verifySymbolOp(op: Operation): Verdict {
   const visibility = symbolVisibility(op);
   if (!VISIBILITIES.includes(visibility))

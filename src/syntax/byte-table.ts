@@ -9,9 +9,6 @@ export class Slice {
   ) {}
 }
 
-/** Keeps a hash to 30 bits, which V8 stores unboxed. */
-export const HASH_MASK = 0x3fffffff;
-
 /** A hash table keyed by slices of one input, so that looking a token up allocates nothing. */
 export class ByteTable<Entry extends Slice> {
   private buckets: (Entry | undefined)[] = new Array(256).fill(undefined);

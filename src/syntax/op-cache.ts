@@ -1,7 +1,8 @@
+import { HASH_MASK } from "../ir/interned.ts";
 import { Operation } from "../ir/operation.ts";
 import type { Type } from "../ir/types.ts";
 import { typesOf, type Value } from "../ir/value.ts";
-import { ByteTable, HASH_MASK, Slice } from "./byte-table.ts";
+import { ByteTable, Slice } from "./byte-table.ts";
 import { CLASSES, IN_KEYWORD, type Scanner } from "./scanner.ts";
 
 const LONGEST_LINE = 500;

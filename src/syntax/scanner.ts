@@ -1,10 +1,11 @@
 import { DiagnosticError, errorAt, type Note } from "../ir/diagnostics.ts";
+import { HASH_MASK } from "../ir/interned.ts";
 import { SourceLocation } from "../ir/location.ts";
 import type { AnyOpDef } from "../ir/op-definition.ts";
 import type { Source } from "../ir/source.ts";
 import { bytesToString } from "../ir/spelling.ts";
 import type { Value } from "../ir/value.ts";
-import { ByteTable, HASH_MASK, Slice } from "./byte-table.ts";
+import { ByteTable, Slice } from "./byte-table.ts";
 
 /** Regions, types, attributes and expressions may nest this deep, so that recursion over the IR never overflows. */
 export const MAX_NESTING = 256;

@@ -1,4 +1,5 @@
-import { ByteTable, HASH_MASK, Slice } from "./byte-table.ts";
+import { HASH_MASK } from "../ir/interned.ts";
+import { ByteTable, Slice } from "./byte-table.ts";
 import { CLASSES, IN_KEYWORD } from "./scanner.ts";
 
 const LONGEST_SPAN = 400;

@@ -27,7 +27,7 @@ export function indicesThroughSlice(
  */
 export function verifiable(b: Builder, slice: Slice, shape: readonly number[]): Slice {
   if (!sliceOverrun(slice, shape)) return slice;
-  return { ...slice, offsets: slice.offsets.map((each) => (typeof each === "number" ? indexValue(b, each) : each)) };
+  return { ...slice, offsets: slice.offsets.map((each) => indexValue(b, each)) };
 }
 
 /** The one slice that takes `inner` from what `outer` gives, where the type of `outer` leaves out `dropped`. */
