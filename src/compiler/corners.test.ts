@@ -42,3 +42,37 @@ test("an insertion with a stride of zero is an error, not a race", async () => {
   await assertCompiles(text, [[2]]);
   await assertFails(text, [0], /writes an element twice/);
 });
+
+test("a loop over nothing may have any step", async () => {
+  const text = `func.func @main(%x: tensor<?x?xf32>, %start: f32) -> f32 {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %count = tensor.dim %x, %c0 : tensor<?x?xf32>
+    %step = tensor.dim %x, %c1 : tensor<?x?xf32>
+    %r = scf.for %i = %c0 to %count step %step iter_args(%total = %start) -> f32 {
+      %twice = arith.addf %total, %total : f32
+      scf.yield %twice : f32
+    }
+    return %r : f32
+  }`;
+  await assertCompiles(text, [
+    [0, 0],
+    [5, 2],
+  ]);
+  await assertFails(text, [1, 0], /step is not positive/);
+});
+
+test("an unrolled product of sums is not multiplied out", () =>
+  assertCompiles(
+    `func.func @main(%x: tensor<4x17x4xi64>, %scale: i64, %out: tensor<17xi64>) -> tensor<17xi64> {
+      %r = linalg.generic {indexing_maps = [affine_map<(i, j, k) -> (i, j, k)>, affine_map<(i, j, k) -> (j)>],
+          iterator_types = ["reduction", "parallel", "reduction"]} ins(%x : tensor<4x17x4xi64>) outs(%out : tensor<17xi64>) {
+      ^bb0(%in: i64, %product: i64):
+        %zero = arith.subi %in, %in : i64
+        %low, %high = arith.mulsi_extended %zero, %scale : i64
+        %next = arith.muli %product, %high : i64
+        linalg.yield %next : i64
+      } -> tensor<17xi64>
+      return %r : tensor<17xi64>
+    }`,
+  ));

@@ -72,9 +72,17 @@ export function checkSlice(
 
 export function checkLoopStep(lifter: Lifter, op: Operation): void {
   const { algebra } = lifter;
-  const predicate = op.attribute("unsignedCmp") ? "ugt" : "sgt";
-  for (const step of [scf.For.match(op)?.step ?? scf.Parallel.match(op)?.step ?? []].flat().map(lifter.termOf))
-    lifter.guard(algebra.compare(predicate, step, algebra.like(step, 0n)), "the loop's step is not positive", op);
+  const loop = scf.For.match(op) ?? scf.Parallel.match(op);
+  if (!loop) return;
+  const sign = op.attribute("unsignedCmp") ? "u" : "s";
+  const [lower, upper, steps] = [loop.lowerBound, loop.upperBound, loop.step].map((each) =>
+    [each].flat().map(lifter.termOf),
+  );
+  const isEmpty = either(algebra, ...lower.map((bound, i) => algebra.compare(`${sign}le`, upper[i], bound)));
+  for (const step of steps) {
+    const advances = algebra.compare(`${sign}gt`, step, algebra.like(step, 0n));
+    lifter.guard(either(algebra, isEmpty, advances), "the loop's step is not positive", op);
+  }
 }
 
 const DIVISION = /^arith\.(ceil|floor)?(div|rem)([su])i$/;

@@ -155,6 +155,19 @@ export class Polynomial {
   }
 }
 
+/** Addresses stay far below these. Only arithmetic on data gets there, and it would go on growing with each step. */
+const [MAX_PRODUCT_MONOMIALS, MAX_PRODUCT_DEGREE] = [256, 32];
+
+/** Whether multiplying `factors` out keeps to a size that can be worked with. */
+export function isSmallProduct(factors: readonly Polynomial[]): boolean {
+  let [count, degree] = [1, 0];
+  for (const { monomials } of factors) {
+    count *= monomials.length;
+    degree += monomials.at(-1)?.atoms.length ?? 0;
+  }
+  return factors.length < 2 || (count <= MAX_PRODUCT_MONOMIALS && degree <= MAX_PRODUCT_DEGREE);
+}
+
 /** An i64 term as a polynomial. */
 export function polynomialOf(term: Term): Polynomial {
   if (term.kind === "sum") return term.polynomial;

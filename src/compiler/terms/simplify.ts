@@ -11,7 +11,7 @@ import {
   type Operation,
 } from "../../dialects/kit.ts";
 import type { Algebra } from "./algebra.ts";
-import { Polynomial, polynomialOf } from "./polynomial.ts";
+import { isSmallProduct, Polynomial, polynomialOf } from "./polynomial.ts";
 import { integerOf, isApply, type Term } from "./term.ts";
 
 type Simplifier = (algebra: Algebra, operands: readonly Term[], sample: Operation) => Term | undefined | false;
@@ -23,11 +23,12 @@ const MAX_DEGREE = 8;
 const truth = (algebra: Algebra, value: boolean): Term => algebra.constant(IntegerAttr.bool(value));
 
 /** Arithmetic on positions becomes a polynomial. Arithmetic between data stays as it was written. */
-function ring(combine: (a: Polynomial, b: Polynomial) => Polynomial): Simplifier {
+function ring(combine: (a: Polynomial, b: Polynomial) => Polynomial | false): Simplifier {
   return (algebra, [a, b]) => {
     if (a.isData && b.isData && !(a.variables.size > 0 && (a.kind === "sum" || b.kind === "sum"))) return undefined;
     const result = combine(polynomialOf(a), polynomialOf(b));
     return (
+      result &&
       result.monomials.length <= MAX_MONOMIALS &&
       result.monomials.every(({ atoms }) => atoms.length <= MAX_DEGREE) &&
       algebra.sum(result)
@@ -141,7 +142,7 @@ const selectAsProduct: Simplifier = (algebra, [condition, a, b]) =>
 const FOR_I64: Readonly<Record<string, Simplifier | undefined>> = {
   "arith.addi": ring((a, b) => a.add(b)),
   "arith.subi": ring((a, b) => a.sub(b)),
-  "arith.muli": ring((a, b) => a.mul(b)),
+  "arith.muli": ring((a, b) => isSmallProduct([a, b]) && a.mul(b)),
   "arith.divui": divide,
   "arith.divsi": ifNonNegative((algebra, a, b) => algebra.div(a, b)),
   "arith.floordivsi": ifNonNegative((algebra, a, b) => algebra.div(a, b)),

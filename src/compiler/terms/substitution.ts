@@ -1,5 +1,6 @@
+import * as arith from "../../dialects/arith/ops.ts";
 import type { Algebra } from "./algebra.ts";
-import { Polynomial, polynomialOf } from "./polynomial.ts";
+import { isSmallProduct, type Monomial, Polynomial, polynomialOf } from "./polynomial.ts";
 import { childrenOf, dependsOn, type Guard, integerOf, type Reduction, type Term, type Variable } from "./term.ts";
 
 /** Gives a term's replacement once its parts have been replaced. `enclosing` are the reduction loops around it. */
@@ -61,17 +62,23 @@ export class Substitution {
     return rebuilt;
   }
 
+  private ofMonomial({ coefficient, atoms }: Monomial): Polynomial {
+    const terms = atoms.map(this.of);
+    const factors = terms.map(polynomialOf);
+    return isSmallProduct(factors)
+      ? factors.reduce((product, factor) => product.mul(factor), Polynomial.constant(coefficient))
+      : polynomialOf(terms.reduce((a, b) => this.algebra.op(arith.MulI, [a, b]))).scale(coefficient);
+  }
+
   private rebuild(term: Term): Term {
     const { algebra } = this;
     if (term.kind === "reduced") return algebra.reduced(this.ofReduction(term.reduction), term.result);
     if (childrenOf(term).every((child) => this.of(child) === child)) return term;
     switch (term.kind) {
-      case "sum": {
-        const products = term.polynomial.monomials.map(({ coefficient, atoms }) =>
-          atoms.reduce((product, atom) => product.mul(polynomialOf(this.of(atom))), Polynomial.constant(coefficient)),
+      case "sum":
+        return algebra.sum(
+          new Polynomial(term.polynomial.monomials.flatMap((each) => this.ofMonomial(each).monomials)),
         );
-        return algebra.sum(new Polynomial(products.flatMap(({ monomials }) => monomials)));
-      }
       case "load":
         return algebra.load(term.source, term.indices.map(this.of), term.type);
       case "apply":

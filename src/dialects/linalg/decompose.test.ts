@@ -40,6 +40,14 @@ test("pack pads its last tile", () => {
   assert.deepEqual(result.elements, [1, 2, 3, 9]);
 });
 
+test("partial tiles without padding are undefined, even in an empty tensor", () => {
+  const text = `func.func @main(%x: tensor<0x?xf32>, %d: tensor<0x?x2xf32>) -> tensor<0x?x2xf32> {
+    %0 = linalg.pack %x inner_dims_pos = [1] inner_tiles = [2] into %d : tensor<0x?xf32> -> tensor<0x?x2xf32>
+    return %0 : tensor<0x?x2xf32>
+  }`;
+  assert.throws(() => interpretMain(text, new ShapedData([0, 3], []), new ShapedData([0, 2, 2], [])), /partial tiles/);
+});
+
 test("unpack undoes pack, and both decompose, whichever sizes are dynamic", () => {
   const sizes = fc.array(fc.integer({ min: 1, max: 5 }), { minLength: 3, maxLength: 3 });
   const flags = fc.array(fc.boolean(), { minLength: 9, maxLength: 9 });

@@ -132,7 +132,12 @@ export const Pack = defineOp("linalg.pack", {
     return padsAlike && reshapedSplat(op);
   },
   evaluate({ source, dest, padding_value: padding, inner_tiles }, op) {
-    const dims = packedDims(runningLayout(op, inner_tiles, source, dest), source.shape.length);
+    const layout = runningLayout(op, inner_tiles, source, dest);
+    if (padding === undefined && !hasFullTiles(layout, source.shape))
+      throw new UndefinedBehavior(
+        `shape [${source.shape.join(", ")}] has partial tiles, but there is no padding value`,
+      );
+    const dims = packedDims(layout, source.shape.length);
     return ShapedData.generate(dest.shape, (at) => {
       const indices = dims.map(([outer, inner]) =>
         inner === undefined ? at[outer] : at[outer] * dest.shape[inner] + at[inner],
