@@ -64,9 +64,9 @@ test("a loop over nothing may have any step", async () => {
 
 test("an unrolled product of sums is not multiplied out", () =>
   assertCompiles(
-    `func.func @main(%x: tensor<4x17x4xi64>, %scale: i64, %out: tensor<17xi64>) -> tensor<17xi64> {
+    `func.func @main(%x: tensor<2x17x4xi64>, %scale: i64, %out: tensor<17xi64>) -> tensor<17xi64> {
       %r = linalg.generic {indexing_maps = [affine_map<(i, j, k) -> (i, j, k)>, affine_map<(i, j, k) -> (j)>],
-          iterator_types = ["reduction", "parallel", "reduction"]} ins(%x : tensor<4x17x4xi64>) outs(%out : tensor<17xi64>) {
+          iterator_types = ["reduction", "parallel", "reduction"]} ins(%x : tensor<2x17x4xi64>) outs(%out : tensor<17xi64>) {
       ^bb0(%in: i64, %product: i64):
         %zero = arith.subi %in, %in : i64
         %low, %high = arith.mulsi_extended %zero, %scale : i64
@@ -75,4 +75,6 @@ test("an unrolled product of sums is not multiplied out", () =>
       } -> tensor<17xi64>
       return %r : tensor<17xi64>
     }`,
+    [[]],
+    { demoteI64: true },
   ));

@@ -37,6 +37,9 @@ import {
   type Variable,
 } from "./term.ts";
 
+/** A sum of more monomials is added up by halves, so that emitting it does not overflow the stack. */
+const LONG_SUM = 32;
+
 /** A block that is being filled. */
 interface Scope {
   builder: Builder;
@@ -158,7 +161,9 @@ export class Emitter {
     const last =
       constantPart !== 0n
         ? Polynomial.constant(constantPart)
-        : new Polynomial(inner.length < monomials.length ? inner : inner.slice(-1));
+        : new Polynomial(
+            inner.length < monomials.length ? inner : inner.slice(inner.length > LONG_SUM ? inner.length >> 1 : -1),
+          );
     return combine(arith.AddI, algebra.sum(polynomial.sub(last)), algebra.sum(last));
   }
 

@@ -156,7 +156,7 @@ export class Polynomial {
 }
 
 /** Addresses stay far below these. Only arithmetic on data gets there, and it would go on growing with each step. */
-const [MAX_PRODUCT_MONOMIALS, MAX_PRODUCT_DEGREE] = [256, 32];
+const [MAX_PRODUCT_MONOMIALS, MAX_PRODUCT_DEGREE] = [64, 32];
 
 /** Whether multiplying `factors` out keeps to a size that can be worked with. */
 export function isSmallProduct(factors: readonly Polynomial[]): boolean {
