@@ -1,10 +1,16 @@
-// Bundles src/ into dist/. The entries share chunks, so a plugin and the CLI see the same classes.
+// Bundles src/ into dist/.
+import { execFileSync } from "node:child_process";
 import { readdirSync, rmSync } from "node:fs";
+import { basename } from "node:path";
 import { build } from "esbuild";
 import { browserOptions, bundleOptions } from "./bundle-options.mjs";
 
-const { metafile } = await build({
-  ...bundleOptions,
+// Less text to scan makes every start quicker. Names are kept, for stack traces.
+const shipped = { ...bundleOptions, minifyWhitespace: true, minifySyntax: true, lineLimit: 120, outdir: "dist", metafile: true };
+
+// The entries share chunks, so that they see the same classes.
+const library = await build({
+  ...shipped,
   entryPoints: {
     index: "src/index.ts",
     "native.node": "src/native.node.ts",
@@ -14,15 +20,31 @@ const { metafile } = await build({
     "platform.node": "src/runtime/platform.node.ts",
     "platform.browser": "src/runtime/platform.browser.ts",
     "worker.node": "src/runtime/worker.node.ts",
-    tessera: "src/cli/tessera.ts",
-    "tessera-opt": "src/cli/tessera-opt.ts",
   },
-  // Less text to scan takes 5 ms off every start. Names are kept, for stack traces.
-  minifyWhitespace: true,
-  minifySyntax: true,
-  lineLimit: 120,
-  outdir: "dist",
-  metafile: true,
+});
+
+// The script that src/cli/launch.ts runs. It cannot import, so only what can be required stays outside.
+const commands = await build({
+  ...shipped,
+  entryPoints: ["src/cli/main.ts"],
+  entryNames: "commands-[hash]",
+  format: "cjs",
+  splitting: false,
+  packages: "bundle",
+  external: ["jiti", "koffi", "vscode-*"],
+  alias: { "#platform": "./src/runtime/platform.node.ts" },
+  supported: { "dynamic-import": false },
+  define: { ...bundleOptions.define, "import.meta.url": "scriptUrl" },
+  banner: { js: '(function (require, scriptUrl) { "use strict"; const module = {};' },
+  footer: { js: "return module.exports; })" },
+});
+const script = basename(Object.keys(commands.metafile.outputs).find((path) => path.endsWith(".js")));
+
+const launchers = await build({
+  ...shipped,
+  entryPoints: ["src/cli/tessera.ts", "src/cli/tessera-opt.ts"],
+  splitting: false,
+  define: { CLI_SCRIPT: JSON.stringify(script) },
 });
 
 // What `tessera opt --trace=report.html` puts in its file.
@@ -33,5 +55,10 @@ await build({
   outdir: "dist/report",
 });
 
+const outputs = { ...library.metafile.outputs, ...commands.metafile.outputs, ...launchers.metafile.outputs };
 for (const name of readdirSync("dist"))
-  if (/(?<!\.worker)\.js(\.map)?$/.test(name) && !metafile.outputs[`dist/${name}`]) rmSync(`dist/${name}`);
+  if (/(?<!\.worker)\.js(\.map|\..*\.cache)?$/.test(name) && !outputs[`dist/${name}`] && !name.startsWith(script))
+    rmSync(`dist/${name}`);
+
+// The first run stores the bytecode.
+execFileSync(process.execPath, ["dist/tessera.js", "--version"]);

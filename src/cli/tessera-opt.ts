@@ -1,4 +1,4 @@
 #!/usr/bin/env node
-import { main } from "./main.ts";
+import { launch } from "./launch.ts";
 
-await main(["opt", ...process.argv.slice(2)]);
+await launch(["opt", ...process.argv.slice(2)]);

@@ -1,4 +1,4 @@
 #!/usr/bin/env node
-import { main } from "./main.ts";
+import { launch } from "./launch.ts";
 
-await main(process.argv.slice(2));
+await launch(process.argv.slice(2));

@@ -33,14 +33,16 @@ export function isSpeculatable(op: Operation): boolean {
   return (op.ask("speculatable") ?? op.has("pure")) && (!recursive || everyNested(op, isSpeculatable));
 }
 
+function leavesNoTrace({ kind, on }: Effect, owner: Operation): boolean {
+  const isOwnAllocation =
+    on?.definingOp === owner && owner.ask("effects")?.some((e) => e.kind === "allocate" && e.on === on);
+  return kind === "read" || isOwnAllocation === true;
+}
+
 /** Whether nothing would be lost with `op`, once its results are unused. */
 export function isRemovable(op: Operation): boolean {
   if (op.def.is.terminator || op.def.is.symbol) return false;
-  return everyEffect(op, ({ kind, on }, owner) => {
-    const isOwnAllocation =
-      on?.definingOp === owner && owner.ask("effects")?.some((e) => e.kind === "allocate" && e.on === on);
-    return kind === "read" || isOwnAllocation === true;
-  });
+  return everyEffect(op, leavesNoTrace);
 }
 
 export function isDead(op: Operation): boolean {

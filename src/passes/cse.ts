@@ -98,7 +98,7 @@ class Eliminator {
 export function eliminateCommonSubexpressions(root: Operation, rewriter: Rewriter): void {
   const dead: Operation[] = [];
   for (const region of root.regions) new Eliminator(rewriter, dead).visitRegion(region);
-  for (const op of dead) if (!op.isErased && !op.isUsed) rewriter.apply("erase-dead-op", op, () => op.erase());
+  for (const op of dead) if (!op.isErased && !op.isUsed) rewriter.eraseDead(op);
 }
 
 export const cse = definePass({

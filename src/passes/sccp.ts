@@ -43,7 +43,7 @@ function propagateConstants(root: Operation, rewriter: Rewriter): void {
   for (let block = pending.pop(); block; block = pending.pop()) {
     for (const op of block.ops) {
       const replaced = op.results.filter((result) => replace(result, op));
-      if (replaced.length > 0 && !op.isUsed && isRemovable(op)) rewriter.apply("erase-dead-op", op, () => op.erase());
+      if (replaced.length > 0 && !op.isUsed && isRemovable(op)) rewriter.eraseDead(op);
       else for (const inner of blocksOf(op)) pending.push(inner);
     }
     for (const argument of block.arguments) replace(argument, required(block.parentOp, "owner"));

@@ -22,7 +22,7 @@ export function constantHome(region: Region, root: Operation): Region {
 
 /** Merges equal constants and gathers them at the start of their function, in the order that MLIR leaves them in. */
 export class ConstantPool {
-  private readonly known = new Map<Region, Map<string, Operation>>();
+  private readonly known = new Map<Region, Map<Attribute, Operation[]>>();
   private readonly members = new Set<Operation | undefined>();
 
   constructor(
@@ -34,16 +34,17 @@ export class ConstantPool {
   add(op: Operation, value: Attribute): boolean {
     const home = op.block?.region && constantHome(op.block.region, this.root);
     if (!home) return true;
-    const constants = this.known.get(home) ?? new Map<string, Operation>();
-    this.known.set(home, constants);
-    const key = `${op.def.dialect} ${value.id} ${op.result.type.id}`;
-    const equal = constants.get(key);
+    const constants = this.known.get(home) ?? new Map<Attribute, Operation[]>();
+    if (constants.size === 0) this.known.set(home, constants);
+    const alike = constants.get(value);
+    const equal = alike?.find(({ def, result }) => def.dialect === op.def.dialect && result.type === op.result.type);
     if (equal === op) return true;
     if (equal) return !this.rewriter.apply("merge-constants", op, () => op.replaceWith(equal.results));
     const { body } = home;
     const isInPlace = op.block === body && (!op.previous || this.members.has(op.previous));
     if (!isInPlace && !this.rewriter.apply("hoist-constant", op, () => body.insert(op, body.first))) return true;
-    constants.set(key, op);
+    if (alike) alike.push(op);
+    else constants.set(value, [op]);
     this.members.add(op);
     return true;
   }

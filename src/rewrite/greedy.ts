@@ -7,7 +7,7 @@ import { ConstantPool } from "./constant-pool.ts";
 import { foldChange } from "./fold.ts";
 import type { Journal } from "./journal.ts";
 import { mergeBlocks } from "./merge-blocks.ts";
-import { blame, type Rewriter, RuleFault } from "./rewriter.ts";
+import { blame, ERASE_DEAD_OP, type Rewriter, RuleFault } from "./rewriter.ts";
 import { type Change, type Rule, RuleSet } from "./rule.ts";
 import { eraseDeadArguments, eraseUnreachableBlocks } from "./simplify-regions.ts";
 
@@ -89,9 +89,11 @@ class GreedyDriver {
   /** Adds `op` and the ops around it. */
   private enqueue(op: Operation | undefined): void {
     const { root } = this;
-    if (!op || op.isErased || op === root || !root.contains(op)) return;
+    if (!op || op.isErased) return;
+    const { parentOp } = op;
+    if (parentOp !== root && (op === root || !root.contains(parentOp))) return;
     this.push(op);
-    for (let outer = op.parentOp; outer && outer !== root; outer = outer.parentOp) {
+    for (let outer = parentOp; outer && outer !== root; outer = outer.parentOp) {
       this.settled.delete(outer);
       if (outer.isQueued) continue;
       // A visit may read the whole body, so one for every change would be quadratic. The next sweep makes up for it.
@@ -101,28 +103,44 @@ class GreedyDriver {
     }
   }
 
+  private release(value: Value): void {
+    if (hasAtMostOneUser(value)) this.enqueue(value.definingOp);
+  }
+
   private follow(journal: Journal): void {
     for (const op of journal.touched) this.enqueue(op);
     for (const value of journal.bypassed) if (!value.isUsed && !value.definingOp?.isErased) this.leftovers.push(value);
-    for (const value of journal.released) if (hasAtMostOneUser(value)) this.enqueue(value.definingOp);
+    for (const value of journal.released) this.release(value);
     if (journal.erasedOps.some(isBranch) || journal.altered.some(isBranch)) this.edgesChanged = this.hasBranches = true;
+  }
+
+  private count(name: string): void {
+    if (--this.budget < CYCLE_WINDOW) this.recentRules.add(name);
+    this.rewrites++;
   }
 
   private apply(name: string, op: Operation, change: Change): boolean {
     const journal = this.rewriter.apply(name, op, change);
     if (!journal) return false;
-    if (--this.budget < CYCLE_WINDOW) this.recentRules.add(name);
+    this.count(name);
     if (this.budget < 0) {
       const at = op.isErased ? (journal.touched.find((each) => !each.isErased) ?? this.root) : op;
       throw new CycleError([...this.recentRules], at);
     }
-    this.rewrites++;
     this.follow(journal);
     return true;
   }
 
+  private eraseDead(op: Operation): boolean {
+    if (op.regions.length > 0) return this.apply(ERASE_DEAD_OP, op, () => op.erase());
+    if (!this.rewriter.eraseDead(op)) return false;
+    this.count(ERASE_DEAD_OP);
+    for (let i = 0, count = op.operandCount; i < count; i++) this.release(op.operand(i));
+    return true;
+  }
+
   private visit(op: Operation): void {
-    if (isDead(op) && this.apply("erase-dead-op", op, () => op.erase())) return;
+    if (isDead(op) && this.eraseDead(op)) return;
     if (usesOwnResult(op)) return;
     let current: Rule | undefined;
     try {
@@ -179,7 +197,7 @@ class GreedyDriver {
     for (let value = this.leftovers.pop(); value; value = this.leftovers.pop()) {
       const op = value.definingOp;
       if (!op || op.isErased || !this.root.contains(op) || !isDead(op)) continue;
-      for (const operand of this.rewriter.apply("erase-dead-op", op, () => op.erase())?.released ?? [])
+      for (const operand of this.rewriter.apply(ERASE_DEAD_OP, op, () => op.erase())?.released ?? [])
         this.leftovers.push(operand);
     }
   }

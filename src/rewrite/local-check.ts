@@ -1,4 +1,4 @@
-import type { Block } from "../ir/block.ts";
+import type { Block, Region } from "../ir/block.ts";
 import { type Diagnostic, opError } from "../ir/diagnostics.ts";
 import { DominatorTree, dominates, isReachable } from "../ir/dominance.ts";
 import type { Operation } from "../ir/operation.ts";
@@ -46,6 +46,14 @@ function checkOperands(op: Operation): Problem {
   return problem;
 }
 
+function checkNestedOperands(holder: Block | Region): Problem {
+  let problem: Problem;
+  holder.walk((op) => {
+    problem ??= checkOperands(op);
+  });
+  return problem;
+}
+
 function checkAltered(op: Operation, root: Operation): Problem {
   if (op.isErased) return undefined;
   if (!root.contains(op)) return opError(op, "was left outside the program");
@@ -79,7 +87,7 @@ function checkReshaped(block: Block, root: Operation): Problem {
  */
 export function checkRewrite(journal: Journal, root: Operation): Problem {
   let problem: Problem;
-  for (const op of journal.erasedOps) problem ??= checkUsers(op.results);
+  for (const op of journal.erasedOps) if (op.isUsed) problem ??= checkUsers(op.results);
   for (const value of journal.retiredValues)
     if (value.firstUse) problem ??= opError(value.firstUse.owner, "uses a block argument that was erased");
   for (const { region, predecessors } of journal.removedBlocks)
@@ -87,18 +95,12 @@ export function checkRewrite(journal: Journal, root: Operation): Problem {
   for (const op of journal.altered) problem ??= checkAltered(op, root);
   for (const block of journal.reshapedBlocks) problem ??= checkReshaped(block, root);
   for (const use of journal.redirectedUses) problem ??= checkUse(use);
-  const checkNested = (op: Operation): void => {
-    problem ??= checkOperands(op);
-  };
   for (const op of journal.placedOps) {
     if (op.isErased) continue;
     problem ??= checkUsers(op.results);
-    for (const region of op.regions) region.walk(checkNested);
+    for (const region of op.regions) problem ??= checkNestedOperands(region);
   }
-  for (const block of journal.movedBlocks) {
-    block.walk(checkNested);
-    problem ??= checkUsers(block.arguments);
-  }
+  for (const block of journal.movedBlocks) problem ??= checkNestedOperands(block) ?? checkUsers(block.arguments);
   for (const op of journal.altered)
     problem ??= checkAgainstRegions(op) ?? (op.def.is.terminator ? checkAgainstRegions(op.parentOp) : undefined);
   for (const block of journal.reshapedBlocks) problem ??= checkAgainstRegions(block.parentOp);

@@ -74,15 +74,10 @@ export class PassManager {
 
   /** Gives whether anything changed. */
   private runAndVerify({ pass, options }: PassStep, op: Operation): boolean {
-    let changed = false;
-    const noteChange = {
-      afterRewrite(): void {
-        changed = true;
-      },
-    };
-    pass.run(op, new Rewriter(this.context, [...this.instrumentations, noteChange]), options);
-    const problem = changed && (this.options.verifyEach ?? true) ? findProblem(op) : undefined;
+    const rewriter = new Rewriter(this.context, this.instrumentations);
+    pass.run(op, rewriter, options);
+    const problem = rewriter.hasChanged && (this.options.verifyEach ?? true) ? findProblem(op) : undefined;
     if (problem) throw new InvalidPassError(pass, problem);
-    return changed;
+    return rewriter.hasChanged;
   }
 }

@@ -2,12 +2,14 @@ import { Block } from "../ir/block.ts";
 import { Builder } from "../ir/builder.ts";
 import type { Context } from "../ir/context.ts";
 import { type Diagnostic, DiagnosticError, type Note, plainError } from "../ir/diagnostics.ts";
-import { InvalidChange, setObserver } from "../ir/observer.ts";
+import { InvalidChange, observer, setObserver } from "../ir/observer.ts";
 import type { Operation } from "../ir/operation.ts";
 import { describeOp } from "../syntax/format-diagnostic.ts";
 import { Journal } from "./journal.ts";
 import { checkRewrite } from "./local-check.ts";
 import type { Change } from "./rule.ts";
+
+export const ERASE_DEAD_OP = "erase-dead-op";
 
 /** A fault of a pass or its rules, and not of their input. */
 export abstract class RuleFault extends DiagnosticError {}
@@ -44,10 +46,26 @@ export interface RewriteListener {
 
 /** Makes named changes to a program, each checked at once, and undone if it is wrong. */
 export class Rewriter {
+  private readonly listeners: readonly RewriteListener[];
+  /** Whether any change has been made. */
+  hasChanged = false;
+
   constructor(
     readonly context: Context,
-    private readonly listeners: readonly RewriteListener[] = [],
-  ) {}
+    listeners: readonly RewriteListener[] = [],
+  ) {
+    this.listeners = listeners.filter((each) => each.beforeRewrite ?? each.afterRewrite ?? each.beforeUndo);
+  }
+
+  /** Erases an op whose results are unused. Gives false if a listener held that back. */
+  eraseDead(op: Operation): boolean {
+    const needsJournal = this.listeners.length > 0 || observer || op.isUsed || op.regions.length > 0 || !op.next;
+    if (needsJournal) return this.apply(ERASE_DEAD_OP, op, () => op.erase()) !== undefined;
+    // No check could fail, and this is most of what a clean-up does.
+    op.erase();
+    this.hasChanged = true;
+    return true;
+  }
 
   /** `explain` runs before the undoing, while the faulty ops can still be shown. */
   private abandon(rule: string, op: Operation, journal: Journal, explain: () => unknown): never {
@@ -85,6 +103,7 @@ export class Rewriter {
       setObserver(outer);
     }
     if (problem) this.refuse(rule, op, journal, problem);
+    this.hasChanged = true;
     outer?.remember(() => journal.undo());
     for (const listener of this.listeners) listener.afterRewrite?.(rule, op, journal);
     return journal;

@@ -10,6 +10,7 @@ import { checkAttribute } from "../ir/verify-op.ts";
 import { AttributeParser } from "./attribute-parser.ts";
 import { parseWithFormat } from "./format-parser.ts";
 import { genericDefinition } from "./generic-definition.ts";
+import { HeapOrder } from "./heap-order.ts";
 import { NameScopes, type OperandRef } from "./name-scopes.ts";
 import { OpCache } from "./op-cache.ts";
 import { syntaxOf } from "./op-syntax.ts";
@@ -32,6 +33,7 @@ export interface ArgumentRef {
 export class OpParser extends AttributeParser {
   protected readonly names: NameScopes = new NameScopes(this);
   protected readonly knownOps: OpCache | undefined = new OpCache(this);
+  private readonly heapOrder = HeapOrder.forInput(this.bytes.length - this.offset);
   private namesRead = 0;
   private readonly deferredLocations: (() => void)[] = [];
   private defaultDialect = "builtin";
@@ -229,6 +231,7 @@ export class OpParser extends AttributeParser {
     const location = this.trailingLocation();
     if (location) this.applyLocation(location, op);
     if (bindings) this.bindResults(op, bindings, start);
+    this.heapOrder?.add(op);
     return op;
   }
 

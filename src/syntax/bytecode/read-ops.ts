@@ -5,6 +5,7 @@ import type { AnyOpDef } from "../../ir/op-definition.ts";
 import { Operation } from "../../ir/operation.ts";
 import { NoneType } from "../../ir/types.ts";
 import { BlockArgument, Value } from "../../ir/value.ts";
+import { HeapOrder } from "../heap-order.ts";
 import { propertiesFrom } from "../properties.ts";
 import { MAX_NESTING } from "../scanner.ts";
 import type { Decoder } from "./decoder.ts";
@@ -29,9 +30,13 @@ interface Frame {
 }
 
 const NONE: readonly never[] = [];
+/** About how much longer the same ops are as text. */
+const TEXT_BYTES_PER_BYTE = 4;
 
 /** Reads the section that holds the ops. */
 export class OpReader {
+  private heapOrder: HeapOrder | undefined;
+
   constructor(
     private readonly version: number,
     private readonly names: readonly OpName[],
@@ -42,6 +47,7 @@ export class OpReader {
   /** The block of top-level ops. */
   file(d: Decoder): Block {
     const block = new Block();
+    this.heapOrder = HeapOrder.forInput((d.end - d.offset) * TEXT_BYTES_PER_BYTE);
     this.block(d, block, { blocks: NONE, values: [], next: 0, end: 0, depth: 0 });
     if (block.arguments.length > 0) d.fail("the top-level block has arguments");
     return block;
@@ -130,6 +136,7 @@ export class OpReader {
     const attributes = def.absorbAttributes(properties, written);
     const op = new Operation(def, location, operands, types, properties, attributes, regions, successors);
     this.define(d, frame, op.results);
+    this.heapOrder?.add(op);
     if (regionCount === 0) return op;
     const [id, content] = isIsolated && this.version >= Since.isolatedSections ? d.section() : [Section.ir, d];
     if (id !== Section.ir) d.fail("expected a section of regions");
