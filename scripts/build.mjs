@@ -6,7 +6,14 @@ import { build } from "esbuild";
 import { browserOptions, bundleOptions } from "./bundle-options.mjs";
 
 // Less text to scan makes every start quicker. Names are kept, for stack traces.
-const shipped = { ...bundleOptions, minifyWhitespace: true, minifySyntax: true, lineLimit: 120, outdir: "dist", metafile: true };
+const shipped = {
+  ...bundleOptions,
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 120,
+  outdir: "dist",
+  metafile: true,
+};
 
 // The entries share chunks, so that they see the same classes.
 const library = await build({

@@ -1,10 +1,10 @@
 import { platform } from "#platform";
 import { createContext } from "./api.ts";
-import { type CompileInput, type CompileOptions, compileHere, isParsed, joined } from "./compile-here.ts";
+import { type CompileInput, type CompileOptions, compileHere, isParsed } from "./compile-here.ts";
 import { compileTo } from "./compiler/compile.ts";
 import type { Stage } from "./compiler/pipeline.ts";
 import type { Operation } from "./ir/operation.ts";
-import { type LoadOptions, load } from "./runtime/load.ts";
+import { type LoadOptions, load, loadImage } from "./runtime/load.ts";
 import type { Model } from "./runtime/model.ts";
 
 export { type CompileInput, type CompileOptions, importOnnx } from "./compile-here.ts";
@@ -25,7 +25,7 @@ export async function compile(
   options: CompileOptions = {},
 ): Promise<Uint8Array<ArrayBuffer>> {
   const input = viewed(source);
-  return (await offloaded(input, options)) ?? joined(await compileHere(input, options));
+  return (await offloaded(input, options)) ?? (await compileHere(input, options)).toBytes();
 }
 
 /** `compile` and then `load`, with one copy of the weights fewer. */
@@ -34,7 +34,8 @@ export async function compileAndLoad(
   options: CompileOptions & LoadOptions = {},
 ): Promise<Model> {
   const input = viewed(source);
-  return load((await offloaded(input, options)) ?? (await compileHere(input, options)), options);
+  const bytes = await offloaded(input, options);
+  return bytes ? load(bytes, options) : loadImage(await compileHere(input, options), options);
 }
 
 /** Runs the compiler's stages on `module`, in place, up to and including `stage`. */

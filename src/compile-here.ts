@@ -4,6 +4,7 @@ import type { Operation } from "./ir/operation.ts";
 import { Source } from "./ir/source.ts";
 import { isOnnx } from "./onnx/format/detect.ts";
 import type { ImportOptions } from "./onnx/import.ts";
+import type { ModuleImage } from "./runtime/module-image.ts";
 import { readModule } from "./syntax/read.ts";
 
 export interface CompileOptions extends CompilerOptions, ImportOptions, Pick<ContextOptions, "dialects"> {
@@ -16,23 +17,13 @@ export type CompileInput = string | Uint8Array | Operation;
 
 export const isParsed = (input: CompileInput): input is Operation => typeof input !== "string" && "def" in input;
 
-export function joined(pieces: readonly Uint8Array[]): Uint8Array<ArrayBuffer> {
-  const bytes = new Uint8Array(pieces.reduce((length, piece) => length + piece.length, 0));
-  let at = 0;
-  for (const piece of pieces) {
-    bytes.set(piece, at);
-    at += piece.length;
-  }
-  return bytes;
-}
-
 /** Turns an ONNX model into a module of linalg on tensors. The importer is loaded on first use. */
 export async function importOnnx(bytes: Uint8Array, options?: ImportOptions): Promise<Operation> {
   return (await import("./onnx/import.ts")).importOnnx(bytes, options);
 }
 
-/** The pieces of a module file, compiled on the calling thread. */
-export async function compileHere(input: CompileInput, options: CompileOptions): Promise<Uint8Array[]> {
+/** Compiles on the calling thread. */
+export async function compileHere(input: CompileInput, options: CompileOptions): Promise<ModuleImage> {
   const context = createContext({ ...options, allowUnregistered: true });
   if (input instanceof Uint8Array && isOnnx(options.fileName ?? "", input))
     return compileHere(await importOnnx(input, options), options);

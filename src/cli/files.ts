@@ -108,20 +108,39 @@ export function readSource(path: string, bytes?: Uint8Array): Source {
   return new Source(path === "-" ? "<stdin>" : path, bytes ?? readBytes(path));
 }
 
-export type Output = Iterable<Uint8Array | string>;
+/** Bytes that are cheaper to make once what follows them has been written. */
+interface Late {
+  readonly length: number;
+  bytes(): Uint8Array;
+}
 
-function writeAll(descriptor: number, chunks: Output): void {
-  for (const chunk of chunks) {
-    const bytes = typeof chunk === "string" ? Buffer.from(chunk) : chunk;
-    for (let at = 0; at < bytes.length; )
-      at += patiently(() => writeSync(descriptor, bytes, at, Math.min(bytes.length - at, MAX_TRANSFER)));
+export type Output = Iterable<Uint8Array | string | Late>;
+
+/** At `position`, or else after what was written last. */
+function writeBytes(descriptor: number, bytes: Uint8Array, position?: number): void {
+  for (let at = 0; at < bytes.length; ) {
+    const [count, to] = [Math.min(bytes.length - at, MAX_TRANSFER), position === undefined ? null : position + at];
+    at += patiently(() => writeSync(descriptor, bytes, at, count, to));
   }
 }
 
-function writeFile(path: string, chunks: Output): void {
+function writeAll(descriptor: number, chunks: Output, isNewFile = false): void {
+  const postponed: [Late, number][] = [];
+  let position = 0;
+  for (const chunk of chunks) {
+    const bytes = typeof chunk === "string" ? Buffer.from(chunk) : chunk;
+    if (bytes instanceof Uint8Array) writeBytes(descriptor, bytes, isNewFile ? position : undefined);
+    else if (isNewFile) postponed.push([bytes, position]);
+    else writeBytes(descriptor, bytes.bytes());
+    position += bytes.length;
+  }
+  for (const [late, at] of postponed) writeBytes(descriptor, late.bytes(), at);
+}
+
+function writeFile(path: string, chunks: Output, isNew: boolean): void {
   const descriptor = openSync(path, "w");
   try {
-    writeAll(descriptor, chunks);
+    writeAll(descriptor, chunks, isNew);
   } finally {
     closeSync(descriptor);
   }
@@ -135,12 +154,12 @@ export function writeOutputs(outputs: readonly (readonly [path: string, chunks: 
       accessing("write", path, () => {
         const existing = path === "-" ? undefined : statSync(path, { throwIfNoEntry: false });
         if (path === "-") writeAll(STDOUT, chunks);
-        else if (existing && !existing.isFile()) writeFile(path, chunks);
+        else if (existing && !existing.isFile()) writeFile(path, chunks, false);
         else {
           const target = existing ? realpathSync(path) : path;
           const draft = `${target}.${process.pid}-${drafts.length}.tmp`;
           drafts.push({ draft, target });
-          writeFile(draft, chunks);
+          writeFile(draft, chunks, true);
         }
       });
     for (const { draft, target } of drafts) accessing("write", target, () => renameSync(draft, target));

@@ -1,6 +1,7 @@
 import { type Context, type Operation, UsageError } from "../dialects/kit.ts";
 import { verify } from "../ir/verifier.ts";
 import { type Instrumentation, PassManager } from "../rewrite/pass-manager.ts";
+import type { ModuleImage } from "../runtime/module-image.ts";
 import type { InputOptions } from "./input/input.ts";
 import { STAGES, type Stage, stagePasses } from "./pipeline.ts";
 import type { Target } from "./target.ts";
@@ -25,18 +26,18 @@ export function compileTo(context: Context, module: Operation, last: Stage, opti
   }
 }
 
-/** Compiles `module`, which it uses up, into the pieces of a module file. Weights are not copied into one array. */
+/** Compiles `module`, which it uses up. */
 export async function compileModule(
   context: Context,
   module: Operation,
   options: CompilerOptions = {},
-): Promise<Uint8Array[]> {
+): Promise<ModuleImage> {
   compileTo(context, module, "schedule", options);
   return emitModule(module, options);
 }
 
-/** The pieces of the module file for `module`, which has been through every stage. */
-export async function emitModule(module: Operation, options: CompilerOptions): Promise<Uint8Array[]> {
+/** The code and data of `module`, which has been through every stage. */
+export async function emitModule(module: Operation, options: CompilerOptions): Promise<ModuleImage> {
   const linker = new Linker(module);
   return linker.link(await (options.target ?? wasmTarget).emit(linker));
 }

@@ -1,3 +1,4 @@
+import { type DeferredBytes, materialized } from "../runtime/deferred-bytes.ts";
 import { Attribute, FloatAttr, IntegerAttr, type NumberAttr, wrapInteger } from "./attributes.ts";
 import { decodeFloat, encodeFloat } from "./float-formats.ts";
 import { Pool } from "./interned.ts";
@@ -161,6 +162,11 @@ export class DenseElementsAttr extends ElementsAttr {
     return attribute;
   }
 
+  /** Elements that are only made if they are read. Unlike other attributes, it is not shared with equal ones. */
+  static deferred(type: RankedType, bytes: DeferredBytes): DenseElementsAttr {
+    return new DenseElementsAttr(type, bytes);
+  }
+
   /** The inverse of `serialized`. Gives nothing if the number of bytes is wrong. */
   static fromSerialized(type: RankedType, bytes: Uint8Array): DenseElementsAttr | undefined {
     const count = type.elementCount;
@@ -194,11 +200,21 @@ export class DenseElementsAttr extends ElementsAttr {
 
   private constructor(
     type: RankedType,
-    readonly bytes: Uint8Array,
+    private held: Uint8Array | DeferredBytes,
   ) {
     super(type);
     this.partType = partTypeOf(type);
-    this.isSplat = bytes.length === elementBytes(type.element);
+    this.isSplat = held.length === elementBytes(type.element);
+  }
+
+  get bytes(): Uint8Array {
+    if (!(this.held instanceof Uint8Array)) this.held = materialized(this.held);
+    return this.held;
+  }
+
+  /** As `bytes`, without making those that are deferred. */
+  get contents(): Uint8Array | DeferredBytes {
+    return this.held;
   }
 
   /** The element at a row-major position. Complex numbers have no attribute of their own: see `part`. */

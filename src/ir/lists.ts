@@ -5,7 +5,7 @@ export function range(count: number): number[] {
   return numbers;
 }
 
-export function sameItems<T>(a: readonly T[], b: readonly T[]): boolean {
+export function sameItems<T>(a: ArrayLike<T>, b: ArrayLike<T>): boolean {
   if (a.length !== b.length) return false;
   for (let i = 0; i < a.length; i++) if (a[i] !== b[i]) return false;
   return true;

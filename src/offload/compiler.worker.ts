@@ -1,4 +1,4 @@
-import { compileHere, joined } from "../compile-here.ts";
+import { compileHere } from "../compile-here.ts";
 import { readUpTo } from "../runtime/byte-source.ts";
 import { borrow, giveAway, link } from "../runtime/worker-link.ts";
 import type { CompilerService, InputService } from "./compile-in-worker.ts";
@@ -11,7 +11,7 @@ const page = link<InputService, CompilerService>(
       const input = new Uint8Array(inputBytes);
       await readUpTo(borrow(page), input);
       const externalData = hasExternalData ? page.externalData : undefined;
-      return giveAway(joined(await compileHere(input, { ...options, externalData })));
+      return giveAway((await compileHere(input, { ...options, externalData })).toBytes());
     },
   },
   compilerErrors(),

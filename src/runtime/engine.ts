@@ -3,7 +3,7 @@ import { arrayClassOf, bytesOf, type ElementArray, elementCount, signExtended, t
 import { RuntimeError } from "./errors.ts";
 import { Heap } from "./heap.ts";
 import { type Header, type Parameter, padded, type Signature } from "./module-format.ts";
-import type { ModuleReader } from "./module-reader.ts";
+import type { ModuleContents } from "./module-reader.ts";
 import { isNativeTarget } from "./native-abi.ts";
 import type { Threads } from "./platform.ts";
 import { ThreadPool } from "./thread-pool.ts";
@@ -55,7 +55,7 @@ export class Engine {
   private running: { readonly program: Program; readonly pool: ThreadPool } | undefined;
 
   static async load(
-    reader: ModuleReader,
+    reader: ModuleContents,
     backends: Readonly<Record<string, Backend>>,
     platform: Threads,
     threads: number,

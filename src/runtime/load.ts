@@ -5,7 +5,8 @@ import { Engine } from "./engine.ts";
 import { RuntimeError } from "./errors.ts";
 import { Model } from "./model.ts";
 import type { Header } from "./module-format.ts";
-import { ModuleReader, type ProgressListener } from "./module-reader.ts";
+import type { ModuleImage } from "./module-image.ts";
+import { type ModuleContents, ModuleReader, type ProgressListener } from "./module-reader.ts";
 import { isNativeTarget } from "./native-abi.ts";
 import { WASM_TARGET, wasmBackend } from "./wasm-backend.ts";
 
@@ -48,17 +49,31 @@ async function backendsFor({ code }: Header, { allowNative }: LoadOptions): Prom
   });
 }
 
-/** Loads a module that `compile` made. Its constants stream straight into the model's memory. */
-export async function load(source: ModuleSource, options: LoadOptions = {}): Promise<Model> {
-  const { threads = Math.min(platform.parallelism, DEFAULT_MAX_THREADS) } = options;
+function threadCount({ threads = Math.min(platform.parallelism, DEFAULT_MAX_THREADS) }: LoadOptions): number {
   if (!Number.isInteger(threads) || threads < 1 || threads > MAX_THREADS)
     throw new RuntimeError(`the number of threads must be from 1 to ${MAX_THREADS}, not ${threads}`);
+  return threads;
+}
+
+async function loadHere(contents: ModuleContents, options: LoadOptions): Promise<Model> {
+  return new Model(
+    await Engine.load(contents, await backendsFor(contents.header, options), platform, threadCount(options)),
+  );
+}
+
+/** Loads a module that `compile` made. Its constants stream straight into the model's memory. */
+export async function load(source: ModuleSource, options: LoadOptions = {}): Promise<Model> {
+  const threads = threadCount(options);
   const bytes = await open(source);
   try {
     if (platform.loadInWorker) return new Model(await platform.loadInWorker(bytes, threads, options.onProgress));
-    const reader = await ModuleReader.open(bytes, options.onProgress);
-    return new Model(await Engine.load(reader, await backendsFor(reader.header, options), platform, threads));
+    return await loadHere(await ModuleReader.open(bytes, options.onProgress), options);
   } finally {
     await bytes.close();
   }
+}
+
+/** Loads what the compiler has just made, with no file in between. */
+export function loadImage(image: ModuleImage, options: LoadOptions = {}): Promise<Model> {
+  return platform.loadInWorker ? load(image.toBytes(), options) : loadHere(image.open(options.onProgress), options);
 }

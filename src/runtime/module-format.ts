@@ -65,14 +65,23 @@ export class Checksum {
   /** A last word that is not whole counts as if padded with zeros. */
   add(bytes: Uint8Array): void {
     const whole = bytes.length - (bytes.length % 4);
-    const view = new DataView(bytes.buffer, bytes.byteOffset, whole);
-    for (let at = 0; at < whole; at += RUN_BYTES) this.addRun(view, at, Math.min(at + RUN_BYTES, whole));
+    for (let at = 0; at < whole; at += RUN_BYTES)
+      this.addRun(new DataView(bytes.buffer, bytes.byteOffset + at, Math.min(RUN_BYTES, whole - at)));
     if (whole < bytes.length) this.add(Uint8Array.from({ length: 4 }, (_, i) => bytes[whole + i] ?? 0));
   }
 
-  private addRun(view: DataView, from: number, to: number): void {
+  private addRun(view: DataView): void {
+    const to = view.byteLength;
     let { low, high } = this;
-    for (let at = from; at < to; at += 4) {
+    let at = 0;
+    for (; at + 16 <= to; at = (at + 16) | 0) {
+      const first = (low + view.getInt32(at, true)) | 0;
+      const second = (first + view.getInt32((at + 4) | 0, true)) | 0;
+      const third = (second + view.getInt32((at + 8) | 0, true)) | 0;
+      low = (third + view.getInt32((at + 12) | 0, true)) | 0;
+      high = (high + first + second + third + low) | 0;
+    }
+    for (; at < to; at += 4) {
       low = (low + view.getInt32(at, true)) | 0;
       high = (high + low) | 0;
     }
@@ -108,21 +117,8 @@ export function readPreamble(bytes: Uint8Array): Preamble {
   return { headerBytes, headerSum: { low: sums[0], high: sums[1] }, bodySum: { low: sums[2], high: sums[3] } };
 }
 
-/** The pieces of a module file. `body` is each code variant and then the data, in pieces that each get padded. */
-export function writeModule(header: Header, body: readonly Uint8Array[]): Uint8Array[] {
-  const section = (pieces: readonly Uint8Array[]): { chunks: Uint8Array[]; sum: Checksum } => {
-    const sum = new Checksum();
-    const chunks = pieces.flatMap((piece) => {
-      const padding = new Uint8Array(padded(piece.length) - piece.length);
-      sum.add(piece);
-      sum.add(padding.subarray(padding.length % 4));
-      return [piece, padding];
-    });
-    return { chunks, sum };
-  };
-  const json = new TextEncoder().encode(JSON.stringify(header));
-  const [head, rest] = [section([json]), section(body)];
-  const preamble = new Int32Array(PREAMBLE_BYTES / 4);
-  preamble.set([MAGIC, FORMAT_VERSION, json.length, head.sum.low, head.sum.high, rest.sum.low, rest.sum.high]);
-  return [new Uint8Array(preamble.buffer), ...head.chunks, ...rest.chunks];
+export function writePreamble({ headerBytes, headerSum, bodySum }: Preamble): Uint8Array {
+  const words = new Int32Array(PREAMBLE_BYTES / 4);
+  words.set([MAGIC, FORMAT_VERSION, headerBytes, headerSum.low, headerSum.high, bodySum.low, bodySum.high]);
+  return new Uint8Array(words.buffer);
 }

@@ -1,4 +1,5 @@
 import { type ByteSource, readUpTo } from "./byte-source.ts";
+import type { ByteView } from "./deferred-bytes.ts";
 import { RuntimeError } from "./errors.ts";
 import { Checksum, type Header, PREAMBLE_BYTES, type Preamble, padded, readPreamble } from "./module-format.ts";
 
@@ -13,8 +14,16 @@ function checkSum(actual: Checksum, expected: Preamble["bodySum"], part: string)
     throw new RuntimeError(`the module is corrupt: the checksum of its ${part} is wrong`);
 }
 
+/** What loading takes from a module, in this order. */
+export interface ModuleContents {
+  readonly header: Header;
+  /** The bytes of every code variant. They must not be run before `readData` has checked them. */
+  readCode(): Promise<Uint8Array<ArrayBuffer>[]>;
+  readData(view: ByteView): Promise<void>;
+}
+
 /** Reads a module in file order: the header, the code, and then the data straight into its final place. */
-export class ModuleReader {
+export class ModuleReader implements ModuleContents {
   private readonly sum = new Checksum();
   private loaded = 0;
 
@@ -41,7 +50,7 @@ export class ModuleReader {
     private readonly onProgress: ProgressListener | undefined,
   ) {}
 
-  private async fill(bytes: number, view: (offset: number, length: number) => Uint8Array): Promise<void> {
+  private async fill(bytes: number, view: ByteView): Promise<void> {
     const total = this.header.code.reduce((sum, variant) => sum + padded(variant.bytes), this.header.dataBytes);
     let unsummed: Uint8Array = new Uint8Array();
     for (let offset = 0; offset < bytes; offset += STEP_BYTES) {
@@ -57,7 +66,6 @@ export class ModuleReader {
     this.sum.add(unsummed);
   }
 
-  /** The bytes of every code variant. They must not be run before `readData` has checked them. */
   async readCode(): Promise<Uint8Array<ArrayBuffer>[]> {
     const variants = [];
     for (const { bytes } of this.header.code) {
@@ -68,7 +76,7 @@ export class ModuleReader {
     return variants;
   }
 
-  async readData(view: (offset: number, length: number) => Uint8Array): Promise<void> {
+  async readData(view: ByteView): Promise<void> {
     await this.fill(this.header.dataBytes, view);
     checkSum(this.sum, this.preamble.bodySum, "code and data");
   }

@@ -2,6 +2,8 @@ import { isatty } from "node:tty";
 import { compileModule, compileTo } from "../../compiler/compile.ts";
 import { STAGES } from "../../compiler/pipeline.ts";
 import { UsageError } from "../../rewrite/pass.ts";
+import { PREAMBLE_BYTES } from "../../runtime/module-format.ts";
+import type { ModuleImage } from "../../runtime/module-image.ts";
 import { printChunks } from "../../syntax/print.ts";
 import { defineCommand } from "../command.ts";
 import { inputPath, type Output, writeOutput } from "../files.ts";
@@ -24,6 +26,11 @@ const flags = {
   ...valueFlags,
 };
 
+function* fileOf(image: ModuleImage): Output {
+  yield { length: PREAMBLE_BYTES, bytes: (): Uint8Array => image.preamble() };
+  yield* image.afterPreamble();
+}
+
 export const command = defineCommand({
   usage: "FILE [-o MODULE] [FLAGS]",
   flags,
@@ -40,14 +47,14 @@ export const command = defineCommand({
       const compilation = await openSource(input, given);
       const { context, module, options } = compilation;
       if (given["verify-values"]) {
-        const pieces = await (await import("../values/verify-compilation.ts")).compileVerifying(
+        const image = await (await import("../values/verify-compilation.ts")).compileVerifying(
           compilation,
           given,
           stage,
         );
-        if (pieces) return pieces;
+        if (image) return fileOf(image);
       } else if (stage) compileTo(context, module, stage, options);
-      else return compileModule(context, module, options);
+      else return fileOf(await compileModule(context, module, options));
       return printChunks(module, {
         debugInfo: given["mlir-print-debuginfo"],
         generic: given["mlir-print-op-generic"],

@@ -2,7 +2,7 @@ import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
 import { UsageError } from "../../rewrite/pass.ts";
 import type { TensorData } from "../../runtime/elements.ts";
-import { load, type ModuleSource } from "../../runtime/load.ts";
+import { type LoadOptions, load, loadImage } from "../../runtime/load.ts";
 import type { Model } from "../../runtime/model.ts";
 import { isModule, type Signature } from "../../runtime/module-format.ts";
 import { parseTensor } from "../../tools/calls/tensor-text.ts";
@@ -36,19 +36,22 @@ function peek(path: string): { bytes: Uint8Array; isWhole: boolean } {
   return { bytes, isWhole: false };
 }
 
-async function moduleAt(path: string, flags: CommandLine<typeof modelFlags>["flags"]): Promise<ModuleSource> {
+type Loader = (options: LoadOptions) => Promise<Model>;
+
+async function loaderOf(path: string, flags: CommandLine<typeof modelFlags>["flags"]): Promise<Loader> {
   const { bytes, isWhole } = peek(path);
   if (isModule(bytes) || path.endsWith(".vmfb")) {
     if (flags.parameters.length > 0)
       throw new UsageError("a compiled module holds its weights already: give '--parameters' to 'compile'");
-    return isWhole ? bytes : path;
+    return (options) => load(isWhole ? bytes : path, options);
   }
   const [{ openSource }, { compileModule }] = await Promise.all([
     import("./compile-source.ts"),
     import("../../compiler/compile.ts"),
   ]);
   const { context, module, options } = await openSource(path, flags, isWhole ? bytes : undefined);
-  return compileModule(context, module, options);
+  const image = await compileModule(context, module, options);
+  return (loadOptions) => loadImage(image, loadOptions);
 }
 
 /** Compiles if need be. Each model that the result loads has its own globals. */
@@ -63,8 +66,8 @@ export async function modelLoader({
   const threads = flags.threads ?? (flags.device === "local-sync" ? 1 : undefined);
   const onProgress = (loaded: number, total: number): void =>
     showProgress(`Loading: ${Math.floor((100 * loaded) / total)}%`);
-  const source = await withProgress(() => moduleAt(paths[0], flags));
-  return () => withProgress(() => load(source, { threads, onProgress, allowNative: true }));
+  const loader = await withProgress(() => loaderOf(paths[0], flags));
+  return () => withProgress(() => loader({ threads, onProgress, allowNative: true }));
 }
 
 export async function openModel(line: CommandLine<typeof modelFlags>): Promise<Model> {

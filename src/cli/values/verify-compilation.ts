@@ -1,5 +1,6 @@
 import type { Stage } from "../../compiler/pipeline.ts";
 import { DiagnosticError, errorAt } from "../../ir/diagnostics.ts";
+import type { ModuleImage } from "../../runtime/module-image.ts";
 import { formatStageFault } from "../../tools/blame/format-stages.ts";
 import { verifyCompilation } from "../../tools/blame/stages.ts";
 import { firstCounterexample, functionsOf } from "../../tools/values/compare.ts";
@@ -11,12 +12,12 @@ import type { ValueFlags } from "./flags.ts";
 import { valueOptionsOf } from "./options.ts";
 import { reportOutcomes } from "./outcomes.ts";
 
-/** Compiles as far as `last`, or else gives the pieces of the module file. A changed result is an error. */
+/** Compiles as far as `last`, or else gives the compiled module. A changed result is an error. */
 export async function compileVerifying(
   { context, module, options }: Compilation,
   given: ValueFlags,
   last: Stage | undefined,
-): Promise<Uint8Array[] | undefined> {
+): Promise<ModuleImage | undefined> {
   const locations = new Map([...functionsOf(module)].map(([name, { location }]) => [name, location]));
   showProgress("Interpreting the input");
   const verified = await verifyCompilation(context, module, {
@@ -37,5 +38,5 @@ export async function compileVerifying(
       if (comparison.outcome === "untested" && comparisons[i].outcome === "agree")
         writeError(`tessera: warning: after the stage '${stage}', ${describeComparison(comparison)}\n`);
   reportOutcomes(comparisons, module);
-  return verified.pieces;
+  return verified.image;
 }

@@ -8,9 +8,10 @@ import {
   i8,
   i32,
   product,
+  sameItems,
   TensorType,
-  type Type,
 } from "../../dialects/kit.ts";
+import { materialized } from "../../runtime/deferred-bytes.ts";
 import type { Target } from "../target.ts";
 import type { Algebra } from "../terms/algebra.ts";
 import { polynomialOf } from "../terms/polynomial.ts";
@@ -25,7 +26,7 @@ import {
   type Term,
   type Variable,
 } from "../terms/term.ts";
-import { type Grid, holdsNibbles, intoNibbles, intoPanels } from "./panels.ts";
+import { type Grid, holdsNibbles, intoNibbles, Panels } from "./panels.ts";
 import { type Contraction, productOf, withReduction } from "./roles.ts";
 
 /** The module's constants, as the buffers that the host passes to kernels. */
@@ -55,6 +56,25 @@ function readOf(term: Term): Read | undefined {
   const [shifted, shift] = isApply(value, "arith.shrui") ? value.operands : [value];
   const word = isApply(shifted) && isUnsignedExtension(shifted) ? shifted.operands[0] : shifted;
   return mask >= 0 && mask <= 0xff && isLoad(word) ? { load: word, field: { shift, mask } } : undefined;
+}
+
+const ofBytes = (bytes: Uint8Array): DenseElementsAttr =>
+  DenseElementsAttr.fromBytes(TensorType.get([bytes.length], i8), bytes);
+
+/** So that a weight which several products read alike is stored once. */
+const packings = new WeakMap<DenseElementsAttr, (Grid & { width: number; packed: DenseElementsAttr })[]>();
+
+function inPanels(contents: DenseElementsAttr, addresses: Grid, width: number): DenseElementsAttr {
+  const known = packings.get(contents) ?? [];
+  const alike = known.find(
+    (each) =>
+      each.width === width && sameItems(each.columns, addresses.columns) && sameItems(each.steps, addresses.steps),
+  );
+  if (alike) return alike.packed;
+  const [{ element }, panels] = [contents.type, new Panels(contents, addresses, width)];
+  const packed = DenseElementsAttr.deferred(TensorType.get([panels.length / elementBytes(element)], element), panels);
+  packings.set(contents, [...known, { ...addresses, width, packed }]);
+  return packed;
 }
 
 /** Lays the constants on the column side of a contraction out in the order in which its kernel reads them. */
@@ -110,11 +130,8 @@ export class WeightPacker {
     return { columns: new Int32Array(tables[0]), steps: new Int32Array(tables[1]) };
   }
 
-  private loadFrom(bytes: Uint8Array, type: Type, address: Term): Term {
-    const buffer = this.constants.bufferOf(
-      DenseElementsAttr.fromBytes(TensorType.get([bytes.length / elementBytes(type)], type), bytes),
-    );
-    return this.algebra.load(buffer, [address], type);
+  private loadFrom(packed: DenseElementsAttr, address: Term): Term {
+    return this.algebra.load(this.constants.bufferOf(packed), [address], packed.type.element);
   }
 
   /** An i32 that is the byte at `position` in `bytes`. Values that fit in four bits are stored in four. */
@@ -122,10 +139,9 @@ export class WeightPacker {
     const { algebra, target } = this;
     const { lanes, tile } = target;
     const widened = (byte: Term): Term => algebra.op(arith.ExtUI, [byte], i32);
-    if (tile.vectors % 2 !== 0 || !holdsNibbles(bytes)) return widened(this.loadFrom(bytes, i8, position));
+    if (tile.vectors % 2 !== 0 || !holdsNibbles(bytes)) return widened(this.loadFrom(ofBytes(bytes), position));
     const pair = this.loadFrom(
-      intoNibbles(bytes, lanes),
-      i8,
+      ofBytes(intoNibbles(bytes, lanes)),
       algebra.add(algebra.mul(algebra.div(position, 2 * lanes), lanes), algebra.mod(column, lanes)),
     );
     const shift = algebra.op(arith.TruncI, [algebra.mul(algebra.mod(algebra.div(column, lanes), 2), 4)], i32);
@@ -149,13 +165,14 @@ export class WeightPacker {
     if (!addresses || !shifts) return undefined;
 
     const width = panelWidth(this.target);
-    const bytes = intoPanels(contents, addresses, width, field && { shifts, mask: field.mask });
     const step = algebra.linearize(
       [algebra.div(column, width), ...steps],
       [column, ...steps].map(({ size }) => size),
     );
     const position = algebra.add(algebra.mul(step, width), algebra.mod(column, width));
-    return field ? this.fieldFrom(bytes, position, column) : this.loadFrom(bytes, load.type, position);
+    if (!field) return this.loadFrom(inPanels(contents, addresses, width), position);
+    const bytes = materialized(new Panels(contents, addresses, width, { shifts, mask: field.mask }));
+    return this.fieldFrom(bytes, position, column);
   }
 
   packAll(contraction: Contraction): Contraction {

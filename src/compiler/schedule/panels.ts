@@ -1,4 +1,5 @@
 import { type DenseElementsAttr, elementBytes } from "../../dialects/kit.ts";
+import type { DeferredBytes } from "../../runtime/deferred-bytes.ts";
 
 // The loops that move weights into their packed order. They touch every weight, so they are plain and typed.
 
@@ -14,52 +15,77 @@ export interface BitField {
   readonly mask: number;
 }
 
-/** Steps that are copied together, so that both sides stay in the cache. */
-const STEP_BLOCK = 64;
+/** Steps that are copied together, so that both sides stay in the cache: more where they lie side by side. */
+const [STEP_BLOCK, CONTIGUOUS_STEP_BLOCK] = [32, 512];
+/** A part fits in the second-level cache, unless that would leave it too few columns to use what each row fetches. */
+const [PART_BYTES, MIN_PART_COLUMNS] = [1 << 19, 128];
 
-/** Copies a part of one panel at a time. Short calls let the engine optimize the loops at once. */
-class PanelCopier {
-  readonly bytes: Uint8Array;
+/**
+ * The elements of a constant at `addresses`, or a byte for a `field` of each, in panels of `width` columns that each have
+ * all their steps in a row. Columns past the end are zero. Short calls let the engine optimize the loops at once.
+ */
+export class Panels implements DeferredBytes {
+  readonly length: number;
+  readonly partBytes: number;
+  /** Weights lie at any offset in their file, where only a DataView can read words. */
   private readonly from: DataView;
-  private readonly words: Int32Array;
   private readonly size: number;
+  private readonly columnBytes: number;
 
   constructor(
     { bytes, type }: DenseElementsAttr,
     private readonly addresses: Grid,
     private readonly width: number,
-    private readonly field: BitField | undefined,
+    private readonly field?: BitField,
   ) {
-    this.size = elementBytes(type.element);
-    this.bytes = new Uint8Array(
-      Math.ceil(addresses.columns.length / width) * width * addresses.steps.length * (field ? 1 : this.size),
-    );
-    // Weights lie at any offset in their file, where only a DataView can read words.
     this.from = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    this.words = new Int32Array(this.bytes.buffer, 0, Math.floor(this.bytes.length / 4));
+    this.size = elementBytes(type.element);
+    this.columnBytes = addresses.steps.length * (field ? 1 : this.size);
+    const panelBytes = (columns: number): number => Math.ceil(columns / width) * width * this.columnBytes;
+    this.length = panelBytes(addresses.columns.length);
+    this.partBytes = panelBytes(Math.max(PART_BYTES / this.columnBytes, MIN_PART_COLUMNS));
   }
 
-  copy(firstColumn: number, firstStep: number): void {
+  write(target: Uint8Array, offset: number): void {
+    const { width, field, size, columnBytes } = this;
     const { columns, steps } = this.addresses;
-    const count = Math.min(this.width, columns.length - firstColumn);
-    const lastStep = Math.min(firstStep + STEP_BLOCK, steps.length);
-    const at = firstColumn * steps.length;
-    for (let i = 0; i < count; i++)
-      if (this.field) this.copyFields(this.field, firstColumn + i, firstStep, lastStep, at + i);
-      else if (this.size === 4) this.copyWords(firstColumn + i, firstStep, lastStep, at + i);
-      else this.copyBytes(firstColumn + i, firstStep, lastStep, at + i);
+    const words = new Int32Array(target.buffer, target.byteOffset, Math.floor(target.length / 4));
+    const [first, count] = [offset / columnBytes, target.length / columnBytes];
+    const end = Math.min(first + count, columns.length);
+    if (end < first + count) target.fill(0, (count - width) * columnBytes);
+    const block = steps[1] - steps[0] <= 1 ? CONTIGUOUS_STEP_BLOCK : STEP_BLOCK;
+    for (let step = 0; step < steps.length; step += block) {
+      const last = Math.min(step + block, steps.length);
+      for (let column = first; column < end; ) {
+        const lane = column % width;
+        const at = (column - lane - first) * steps.length + lane;
+        const isFour = size === 4 && !field && lane + 4 <= width && column + 4 <= end;
+        if (isFour) this.copyFourColumns(words, at, column, step, last);
+        else if (field) this.copyFields(field, target, at, column, step, last);
+        else this.copyBytes(target, at, column, step, last);
+        column += isFour ? 4 : 1;
+      }
+    }
   }
 
-  private copyWords(column: number, firstStep: number, lastStep: number, at: number): void {
-    const { from, words, width } = this;
-    const { steps } = this.addresses;
-    const start = this.addresses.columns[column];
-    for (let step = firstStep; step < lastStep; step++)
-      words[at + step * width] = from.getInt32((start + steps[step]) * 4, true);
+  private copyFourColumns(words: Int32Array, at: number, column: number, firstStep: number, lastStep: number): void {
+    const { from, width } = this;
+    const { columns, steps } = this.addresses;
+    const a = columns[column] << 2;
+    const b = columns[column + 1] << 2;
+    const c = columns[column + 2] << 2;
+    const d = columns[column + 3] << 2;
+    for (let step = firstStep, to = at + step * width; step < lastStep; step++, to = (to + width) | 0) {
+      const row = steps[step] << 2;
+      words[to] = from.getInt32((a + row) >>> 0, true);
+      words[(to + 1) | 0] = from.getInt32((b + row) >>> 0, true);
+      words[(to + 2) | 0] = from.getInt32((c + row) >>> 0, true);
+      words[(to + 3) | 0] = from.getInt32((d + row) >>> 0, true);
+    }
   }
 
-  private copyBytes(column: number, firstStep: number, lastStep: number, at: number): void {
-    const { from, bytes, size, width } = this;
+  private copyBytes(bytes: Uint8Array, at: number, column: number, firstStep: number, lastStep: number): void {
+    const { from, size, width } = this;
     const { columns, steps } = this.addresses;
     for (let step = firstStep; step < lastStep; step++)
       for (let byte = 0; byte < size; byte++)
@@ -68,12 +94,13 @@ class PanelCopier {
 
   private copyFields(
     { shifts, mask }: BitField,
+    bytes: Uint8Array,
+    at: number,
     column: number,
     firstStep: number,
     lastStep: number,
-    at: number,
   ): void {
-    const { from, bytes, size, width } = this;
+    const { from, size, width } = this;
     const { steps } = this.addresses;
     const [start, shift] = [this.addresses.columns[column], shifts.columns[column]];
     for (let step = firstStep; step < lastStep; step++) {
@@ -83,17 +110,6 @@ class PanelCopier {
       bytes[at + step * width] = (word >>> (shift + shifts.steps[step])) & mask;
     }
   }
-}
-
-/**
- * The elements of `contents` at `addresses`, or a byte for a `field` of each, in panels of `width` columns that each have
- * all their steps in a row. Columns past the end are zero.
- */
-export function intoPanels(contents: DenseElementsAttr, addresses: Grid, width: number, field?: BitField): Uint8Array {
-  const copier = new PanelCopier(contents, addresses, width, field);
-  for (let step = 0; step < addresses.steps.length; step += STEP_BLOCK)
-    for (let column = 0; column < addresses.columns.length; column += width) copier.copy(column, step);
-  return copier.bytes;
 }
 
 export function holdsNibbles(bytes: Uint8Array): boolean {

@@ -16,7 +16,8 @@ import {
   type Value,
 } from "../../dialects/kit.ts";
 import * as memref from "../../dialects/memref/ops.ts";
-import { padded, type Site, writeModule } from "../../runtime/module-format.ts";
+import { padded, type Site } from "../../runtime/module-format.ts";
+import { ModuleImage, type Piece } from "../../runtime/module-image.ts";
 import { functionsOf, isExported } from "../functions.ts";
 import { KERNEL, LAUNCH_PARAMETERS } from "../schedule/kernel.ts";
 import { signatureOf } from "../signature.ts";
@@ -33,10 +34,10 @@ function describeLocation(location: Location): string | undefined {
   return location instanceof NameLocation ? location.name : undefined;
 }
 
-function contentsOf(global: Operation): Uint8Array {
+function contentsOf(global: Operation): Piece {
   const { type, initial_value } = memref.Global.view(global);
   const size = elementBytes(type.element);
-  if (initial_value instanceof DenseElementsAttr && !initial_value.isSplat) return initial_value.bytes;
+  if (initial_value instanceof DenseElementsAttr && !initial_value.isSplat) return initial_value.contents;
   const bytes = new Uint8Array(type.elementCount * size);
   if (initial_value instanceof DenseElementsAttr)
     for (let at = 0; at < bytes.length; at += size) bytes.set(initial_value.bytes, at);
@@ -51,7 +52,7 @@ export class Linker {
   readonly functions: readonly Operation[];
   private readonly sites: Site[] = [];
   private readonly siteNumbers = new Map<string, number>();
-  private readonly data: Uint8Array[] = [];
+  private readonly data: Piece[] = [];
   private readonly offsets = new Map<string, number>();
   private dataBytes = 0;
 
@@ -92,8 +93,7 @@ export class Linker {
     return { site: this.site(op, { text, relation, areFloats }), compared: [lhs, rhs] };
   }
 
-  /** The pieces of the module file. */
-  link(code: readonly Code[]): Uint8Array[] {
+  link(code: readonly Code[]): ModuleImage {
     const slotsOf = (fn: Operation): number => {
       const { inputs, results } = func.Func.view(fn).function_type;
       return Math.max(inputs.length - (fn.attribute(KERNEL) ? LAUNCH_PARAMETERS.length : 0), results.length);
@@ -105,6 +105,10 @@ export class Linker {
       slotCount: this.functions.reduce((most, fn) => Math.max(most, slotsOf(fn)), 1),
       dataBytes: this.dataBytes,
     };
-    return writeModule(header, [...code.map(({ bytes }) => bytes), ...this.data]);
+    return new ModuleImage(
+      header,
+      code.map(({ bytes }) => bytes),
+      this.data,
+    );
   }
 }

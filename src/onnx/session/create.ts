@@ -2,7 +2,7 @@ import { compileModule } from "../../compiler/compile.ts";
 import { allDialects } from "../../dialects/all.ts";
 import { Context } from "../../ir/context.ts";
 import { RuntimeError } from "../../runtime/errors.ts";
-import { load } from "../../runtime/load.ts";
+import { loadImage } from "../../runtime/load.ts";
 import { decodeModel } from "../format/model.ts";
 import type { ExternalDataReader } from "../format/weights.ts";
 import { importOnnx } from "../import.ts";
@@ -71,8 +71,8 @@ export function sessionFactory(files: Files): SessionFactory {
         externalData: isLocation(source) || given.length > 0 ? readExternal : undefined,
         sizes: freeDimensionOverrides,
       });
-      const pieces = await compileModule(new Context(allDialects, true), module);
-      const model = await load(pieces, { threads: intraOpNumThreads || env.wasm.numThreads || undefined });
+      const image = await compileModule(new Context(allDialects, true), module);
+      const model = await loadImage(image, { threads: intraOpNumThreads || env.wasm.numThreads || undefined });
       const { inputs, outputs } = decodeModel(bytes).graph;
       return new Session(model, [...outputs, ...inputs]);
     },

@@ -38,13 +38,13 @@ function faultIn(result) {
 
 test("every stage and the code agree with the source, also on the inputs that demotion accepts", async () => {
   for (const demoteI64 of [false, true]) {
-    const { reports, pieces } = await verified({ demoteI64 });
+    const { reports, image } = await verified({ demoteI64 });
     assert.equal(reports.at(-1).stage, "code");
     assert.deepEqual(
       [...new Set(reports.flatMap(({ comparisons }) => comparisons.map(({ outcome }) => outcome)))],
       ["agree"],
     );
-    assert.ok(pieces);
+    assert.ok(image);
   }
 });
 
@@ -56,7 +56,7 @@ test("the first wrong stage is named, before and after planning", async () => {
       faultIn(result),
       new RegExp(`^the stage '${stage}' changed what @main does\n\n@main: result #0 differs`),
     );
-    assert.equal(result.pieces, undefined);
+    assert.equal(result.image, undefined);
   }
 });
 

@@ -10,7 +10,8 @@ import { elementOf, type FunctionType, IntegerType } from "../../ir/types.ts";
 import { verify } from "../../ir/verifier.ts";
 import type { Launch } from "../../runtime/engine.ts";
 import { RuntimeError } from "../../runtime/errors.ts";
-import { load } from "../../runtime/load.ts";
+import { loadImage } from "../../runtime/load.ts";
+import type { ModuleImage } from "../../runtime/module-image.ts";
 import { copyOf } from "../reduce/search.ts";
 import type { Baseline, Run, ValueOptions } from "../values/baseline.ts";
 import {
@@ -39,8 +40,8 @@ export interface VerifiedCompilation {
   readonly reports: readonly StageReport[];
   /** If only the compiled code is wrong, and a kernel is to blame. */
   readonly kernel?: KernelFault;
-  /** The pieces of the module file, if it was asked for and nothing is wrong. */
-  readonly pieces?: Uint8Array[];
+  /** The compiled module, if it was asked for and nothing is wrong. */
+  readonly image?: ModuleImage;
 }
 
 export interface VerifyOptions extends CompilerOptions {
@@ -82,7 +83,7 @@ function checkStage(name: string, baseline: Baseline, fn: Operation): Comparison
 /** A compiled module, and the scheduled IR that it was made from. */
 class Compiled {
   constructor(
-    private readonly pieces: readonly Uint8Array[],
+    private readonly image: ModuleImage,
     private readonly functions: ReadonlyMap<string, Operation>,
   ) {}
 
@@ -93,7 +94,7 @@ class Compiled {
     run: Run,
     watch?: (launch: Launch) => void,
   ): Promise<Behavior> {
-    const model = await load(this.pieces, { threads: 1, allowNative: true });
+    const model = await loadImage(this.image, { threads: 1, allowNative: true });
     try {
       model.watchLaunches(watch);
       const inputs = run.args.map((arg, i) => tensorOfData(arg, signature.inputs[i]));
@@ -155,12 +156,12 @@ export async function verifyCompilation(
   if (options.last) return { reports };
 
   const scheduled = functionsOf(copyOf(module));
-  const pieces = await emitModule(module, options);
-  const compiled = new Compiled(pieces, scheduled);
+  const image = await emitModule(module, options);
+  const compiled = new Compiled(image, scheduled);
   const comparisons: Comparison[] = [];
   for (const [name, baseline] of baselines) comparisons.push(await compiled.check(name, baseline));
   reports.push({ stage: "code", comparisons });
   const found = firstCounterexample(comparisons);
-  if (!found) return { reports, pieces };
+  if (!found) return { reports, image };
   return { reports, kernel: await compiled.firstBadKernel(found, required(baselines.get(found.function), "baseline")) };
 }

@@ -16,7 +16,7 @@ import {
 import { dataOfTensor, tensorOfData } from "../../interpreter/tensors.ts";
 import type { Instrumentation } from "../../rewrite/pass-manager.ts";
 import { RuntimeError } from "../../runtime/errors.ts";
-import { load } from "../../runtime/load.ts";
+import { loadImage } from "../../runtime/load.ts";
 import type { Model } from "../../runtime/model.ts";
 import { copyOf } from "../reduce/search.ts";
 import { type Observed, Observer, observed, type Snapshot } from "../values/observe.ts";
@@ -147,12 +147,12 @@ export class CompilerSubject implements Subject {
     const only = (threads: number): Subject => new CompilerSubject(this.context, this.build, [demoteI64], [threads]);
     const models: Model[] = [];
     try {
-      const pieces = await compileModule(this.context, joined(cases), {
+      const image = await compileModule(this.context, joined(cases), {
         target: this.build.target,
         demoteI64,
         instrumentations: [overstateWork],
       });
-      for (const threads of this.threadCounts) models.push(await load(pieces, { threads, allowNative: true }));
+      for (const threads of this.threadCounts) models.push(await loadImage(image, { threads, allowNative: true }));
     } catch (error) {
       if (cases.length === 1)
         cases[0].verdict = { ...failureOfError(error, cases[0].command(flags)), subject: only(1) };

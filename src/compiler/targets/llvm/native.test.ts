@@ -7,7 +7,7 @@ import { after, test } from "node:test";
 import { compile } from "../../../compile-api.ts";
 import { nativeTarget } from "../../../native.node.ts";
 import { load } from "../../../runtime/load.ts";
-import { writeModule } from "../../../runtime/module-format.ts";
+import { ModuleImage } from "../../../runtime/module-image.ts";
 import { modelOf, testTarget } from "../../../testing/compiled.ts";
 import { wasmTarget } from "../wasm/wasm.ts";
 import { llvmUnits } from "./llvm.ts";
@@ -29,9 +29,11 @@ const runSquare = (env, ...flags) =>
 
 /** A module whose code would not even load. */
 const moduleFor = (target, features) =>
-  writeModule({ functions: [], sites: [], code: [{ target, features, bytes: 4 }], slotCount: 1, dataBytes: 0 }, [
-    new Uint8Array(4),
-  ]);
+  new ModuleImage(
+    { functions: [], sites: [], code: [{ target, features, bytes: 4 }], slotCount: 1, dataBytes: 0 },
+    [new Uint8Array(4)],
+    [],
+  ).toBytes();
 
 test("the library loads native code only when the caller allows it", () =>
   assert.rejects(load(moduleFor(`${machine()}-linux`, [])), /no sandbox.*allowNative/));
