@@ -25,7 +25,7 @@ export async function compile(
   options: CompileOptions = {},
 ): Promise<Uint8Array<ArrayBuffer>> {
   const input = viewed(source);
-  return (await offloaded(input, options)) ?? (await compileHere(input, options)).toBytes();
+  return (await offloaded(input, options)) ?? (await compileHere(input, options, "file")).toBytes();
 }
 
 /** `compile` and then `load`, with one copy of the weights fewer. */
@@ -35,7 +35,7 @@ export async function compileAndLoad(
 ): Promise<Model> {
   const input = viewed(source);
   const bytes = await offloaded(input, options);
-  return bytes ? load(bytes, options) : loadImage(await compileHere(input, options), options);
+  return bytes ? load(bytes, options) : loadImage(await compileHere(input, options, "here"), options);
 }
 
 /** Runs the compiler's stages on `module`, in place, up to and including `stage`. */

@@ -1,5 +1,5 @@
 import { type ContextOptions, createContext } from "./api.ts";
-import { type CompilerOptions, compileModule } from "./compiler/compile.ts";
+import { type CompilerOptions, compileModule, type Destination } from "./compiler/compile.ts";
 import type { Operation } from "./ir/operation.ts";
 import { Source } from "./ir/source.ts";
 import { isOnnx } from "./onnx/format/detect.ts";
@@ -23,10 +23,14 @@ export async function importOnnx(bytes: Uint8Array, options?: ImportOptions): Pr
 }
 
 /** Compiles on the calling thread. */
-export async function compileHere(input: CompileInput, options: CompileOptions): Promise<ModuleImage> {
+export async function compileHere(
+  input: CompileInput,
+  options: CompileOptions,
+  destination: Destination,
+): Promise<ModuleImage> {
   const context = createContext({ ...options, allowUnregistered: true });
   if (input instanceof Uint8Array && isOnnx(options.fileName ?? "", input))
-    return compileHere(await importOnnx(input, options), options);
+    return compileHere(await importOnnx(input, options), options, destination);
   const module = isParsed(input) ? input : readModule(context, new Source(options.fileName ?? "<input>", input));
-  return compileModule(context, module, options);
+  return compileModule(context, module, options, destination);
 }

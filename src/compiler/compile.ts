@@ -26,18 +26,26 @@ export function compileTo(context: Context, module: Operation, last: Stage, opti
   }
 }
 
+/** Where a module will run: anywhere that its target does, or only in this process. */
+export type Destination = "file" | "here";
+
 /** Compiles `module`, which it uses up. */
 export async function compileModule(
   context: Context,
   module: Operation,
-  options: CompilerOptions = {},
+  options: CompilerOptions,
+  destination: Destination,
 ): Promise<ModuleImage> {
   compileTo(context, module, "schedule", options);
-  return emitModule(module, options);
+  return emitModule(module, options, destination);
 }
 
 /** The code and data of `module`, which has been through every stage. */
-export async function emitModule(module: Operation, options: CompilerOptions): Promise<ModuleImage> {
+export async function emitModule(
+  module: Operation,
+  options: CompilerOptions,
+  destination: Destination,
+): Promise<ModuleImage> {
   const linker = new Linker(module);
-  return linker.link(await (options.target ?? wasmTarget).emit(linker));
+  return linker.link(await (options.target ?? wasmTarget).emit(linker, destination === "here"));
 }

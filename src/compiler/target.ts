@@ -19,6 +19,6 @@ export interface Target {
   hasVectorsOf(element: Type): boolean;
   /** Whether a scalar op has a vector form, given that the machine has vectors of all its types. */
   vectorizes(sample: Operation): boolean;
-  /** The code of a scheduled module, best variant first. */
-  emit(linker: Linker): Promise<Code[]>;
+  /** The code of a scheduled module, best variant first. If it `runsHere` only, one variant is enough. */
+  emit(linker: Linker, runsHere: boolean): Promise<Code[]>;
 }

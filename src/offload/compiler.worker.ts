@@ -11,7 +11,7 @@ const page = link<InputService, CompilerService>(
       const input = new Uint8Array(inputBytes);
       await readUpTo(borrow(page), input);
       const externalData = hasExternalData ? page.externalData : undefined;
-      return giveAway((await compileHere(input, { ...options, externalData })).toBytes());
+      return giveAway((await compileHere(input, { ...options, externalData }, "file")).toBytes());
     },
   },
   compilerErrors(),

@@ -54,7 +54,7 @@ export const command = defineCommand({
         );
         if (image) return fileOf(image);
       } else if (stage) compileTo(context, module, stage, options);
-      else return fileOf(await compileModule(context, module, options));
+      else return fileOf(await compileModule(context, module, options, "file"));
       return printChunks(module, {
         debugInfo: given["mlir-print-debuginfo"],
         generic: given["mlir-print-op-generic"],

@@ -50,7 +50,7 @@ async function loaderOf(path: string, flags: CommandLine<typeof modelFlags>["fla
     import("../../compiler/compile.ts"),
   ]);
   const { context, module, options } = await openSource(path, flags, isWhole ? bytes : undefined);
-  const image = await compileModule(context, module, options);
+  const image = await compileModule(context, module, options, "here");
   return (loadOptions) => loadImage(image, loadOptions);
 }
 

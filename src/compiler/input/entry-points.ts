@@ -68,10 +68,13 @@ function withElements(b: Builder, source: Tensor, element: Type): Tensor {
     : mapEach(b, [source], [element], (inner, [value]) => convert(inner, value, element))[0];
 }
 
-/** Hides each exported function behind one that the runtime can call, and that keeps the recorded signature. */
+/** Hides each exported function, unless it would do as it is, behind one that only the runtime calls. */
 export function addEntryPoints(module: Operation): void {
   const globals = new Globals(module);
   const renamed = new Map<string, string>();
+  const referrers: Operation[] = [];
+  module.walk((op) => symbolReferences(op).length > 0 && referrers.push(op));
+  const referenced = new Set(referrers.flatMap(symbolReferences).map(({ path }) => path[0]));
   for (const fn of functionsOf(module).filter(isExported)) {
     const {
       sym_name,
@@ -84,11 +87,12 @@ export function addEntryPoints(module: Operation): void {
       inputs.map((type, i) => passedAs(type, signature.inputs[i], fn)),
       results.map((type, i) => passedAs(type, signature.outputs[i], fn)),
     );
-    const b = Builder.before(fn);
+    if (function_type === func.Func.view(fn).function_type && !referenced.has(sym_name)) continue;
+    const [b, hidden] = [Builder.before(fn), globals.freshName(sym_name)];
     const body = b.region(function_type.inputs, (inner, args) => {
       // With no location, the call leaves no trace in the messages of what is inlined.
       const values = inner.located(unknownLocation).create(func.Call, {
-        callee: sym_name,
+        callee: hidden,
         args: args.map((arg, i) =>
           fromTensor(inner, withElements(inner, arg.as(rankedTensor), elementOf(inputs[i])), inputs[i]),
         ),
@@ -102,13 +106,13 @@ export function addEntryPoints(module: Operation): void {
     });
     const entry = b.createOp(func.Func, { sym_name, function_type, arg_attrs, res_attrs, body }).op;
     moveSignature(fn, entry);
-    renamed.set(sym_name, globals.freshName(sym_name));
-    func.Func.update(fn, { sym_name: renamed.get(sym_name), sym_visibility: "private" });
+    renamed.set(sym_name, hidden);
+    func.Func.update(fn, { sym_name: hidden, sym_visibility: "private" });
   }
-  module.walk((op) => {
-    for (const [name, value] of symbolReferences(op).length > 0 ? op.allAttributes : []) {
+  for (const op of referrers) {
+    for (const [name, value] of op.allAttributes) {
       const target = value instanceof SymbolRefAttr && value.path.length === 1 ? renamed.get(value.path[0]) : undefined;
       if (target) op.setAttribute(name, SymbolRefAttr.get(target));
     }
-  });
+  }
 }

@@ -18,7 +18,7 @@ import { type BuiltKernel, isConstant, Launcher } from "./launcher.ts";
 import { KernelLibrary } from "./library.ts";
 import { splitLoops } from "./loops.ts";
 import { type Nest, NestLifter } from "./nest.ts";
-import { asRowGroup, mayJoinGroup } from "./row-groups.ts";
+import { asRowGroup, mayJoinGroup, type RowGroup } from "./row-groups.ts";
 
 const outputOf = (loop: Operation): Value => required(loop.regions[0].body.terminator.previous, "store").operand(1);
 
@@ -43,6 +43,12 @@ function onlyReaderOf(loop: Operation): Operation | undefined {
 const commutesWithLoops = (op: Operation): boolean =>
   op.def === cf.Assert || op.def === memref.Alloc || (op.regions.length === 0 && isEffectFree(op));
 
+/** Some loops as nests, and as a group if they can be one. */
+interface Trial {
+  readonly nests: readonly Nest[];
+  readonly group: RowGroup | undefined;
+}
+
 /** Replaces the parallel loops of one function by launches. */
 class Scheduler {
   private readonly algebra = new Algebra();
@@ -50,6 +56,8 @@ class Scheduler {
   /** Loops that wait to see whether the next one joins their group, and the frees that must then wait for them. */
   private waiting: Operation[] = [];
   private heldBack: Operation[] = [];
+  /** Of the waiting loops. */
+  private trial: Trial | undefined;
   private built = new Map<string, BuiltKernel>();
 
   constructor(
@@ -66,17 +74,18 @@ class Scheduler {
     return loops.map((loop) => splitLoops(this.algebra, this.lifter.nestOf(loop, this.sizesOf(loop))));
   }
 
-  private canGroup(loops: readonly Operation[]): boolean {
+  private tryGroup(loops: readonly Operation[]): Trial {
     const { algebra } = this;
     return algebra.whereNotEmpty(this.sizesOf(loops[loops.length - 1]), () => {
       const nests = this.nestsOf(loops);
-      return nests.every((nest) => mayJoinGroup(nest, isConstant)) && asRowGroup(algebra, nests) !== undefined;
+      const mayJoin = nests.every((nest) => mayJoinGroup(nest, isConstant));
+      return { nests, group: mayJoin ? asRowGroup(algebra, nests) : undefined };
     });
   }
 
   /** Launches the waiting loops just before `anchor`. */
   private flush(anchor: Operation): void {
-    const [loops, last] = [this.waiting, this.waiting.at(-1)];
+    const [loops, last, trial] = [this.waiting, this.waiting.at(-1), this.trial];
     if (!last) return;
     const host = new Launcher(
       this.algebra,
@@ -87,9 +96,9 @@ class Scheduler {
       this.built,
     );
     host.unlessEmpty(this.sizesOf(last), () => {
-      const nests = this.nestsOf(loops);
+      const nests = trial?.nests ?? this.nestsOf(loops);
       if (nests.length === 1) host.launchNest(nests[0]);
-      else host.launchGroup(required(asRowGroup(this.algebra, nests), "group"), nests);
+      else host.launchGroup(required(trial?.group, "group"), nests);
     });
     for (const free of this.heldBack) free.moveBefore(anchor);
     const inScratch = loops.slice(0, -1).map(outputOf);
@@ -101,9 +110,12 @@ class Scheduler {
 
   private visitLoop(loop: Operation): void {
     const last = this.waiting.at(-1);
-    if (last && !(onlyReaderOf(last) === loop && this.canGroup([...this.waiting, loop]))) this.flush(loop);
+    const joined = last && onlyReaderOf(last) === loop ? this.tryGroup([...this.waiting, loop]) : undefined;
+    if (!joined?.group) this.flush(loop);
     this.waiting.push(loop);
-    if (!onlyReaderOf(loop) || !this.canGroup(this.waiting)) this.flush(required(loop.next, "terminator"));
+    const mayGrow = onlyReaderOf(loop) !== undefined;
+    this.trial = joined?.group ? joined : mayGrow ? this.tryGroup(this.waiting) : undefined;
+    if (!mayGrow || !this.trial?.group) this.flush(required(loop.next, "terminator"));
   }
 
   private scheduleNested(block: Block): void {

@@ -1,5 +1,6 @@
 import { IntegerType } from "../../dialects/kit.ts";
 import { Polynomial, polynomialOf } from "./polynomial.ts";
+import { type Bounds, Samples } from "./samples.ts";
 import { isApply, type Term } from "./term.ts";
 
 /** Every size is checked to be below this. */
@@ -8,11 +9,6 @@ export const SIZE_LIMIT = 2n ** 31n;
 export const COUNT_LIMIT = 2n ** 46n;
 const WORD_LIMIT = 2n ** 63n;
 const MAX_PROOF_STEPS = 200;
-
-interface Bounds {
-  readonly lower: readonly Polynomial[];
-  readonly upper: readonly Polynomial[];
-}
 
 const UNBOUNDED: Bounds = { lower: [], upper: [] };
 const magnitudeOf = (value: bigint): bigint => (value < 0n ? -value : value);
@@ -31,6 +27,7 @@ export function newestAtom(polynomial: Polynomial): Term {
 export class Facts {
   private readonly proofs = new Map<string, boolean>();
   private readonly structural = new Map<Term, Bounds>();
+  private samples: Samples | undefined = undefined;
   private stepsLeft = 0;
 
   constructor(
@@ -66,6 +63,7 @@ export class Facts {
   forgetProofs(): void {
     this.proofs.clear();
     this.structural.clear();
+    this.samples = undefined;
   }
 
   private exactPolynomial(term: Term): Polynomial[] {
@@ -175,7 +173,8 @@ export class Facts {
     if (polynomial.isConstant) return polynomial.constantPart >= 0n;
     const known = this.proofs.get(polynomial.key);
     if (known !== undefined) return known;
-    if (this.stepsLeft-- <= 0) return false;
+    this.samples ??= new Samples((atom) => this.boundsOf(atom));
+    if (!this.samples.mayBeNonNegative(polynomial) || this.stepsLeft-- <= 0) return false;
     const atom = newestAtom(polynomial);
     const { quotient, rest } = polynomial.around(atom);
     const holds = this.lowerBoundsOfProduct(quotient, atom).some((bound) => this.search(rest.add(bound)));

@@ -11,16 +11,48 @@ import {
   Value,
 } from "../../dialects/kit.ts";
 import type { CombiningKind } from "../../dialects/vector/ops.ts";
+import { ListPool } from "../../ir/interned.ts";
 import { Polynomial } from "./polynomial.ts";
 import { childrenOf, type Reduction, type Source, type Term, termsOfReduction, type Variable } from "./term.ts";
 
 const NO_VARIABLES: ReadonlySet<Variable> = new Set();
-const idsOf = (items: readonly ({ readonly id: number } | undefined)[]): string => items.map((item) => item?.id).join();
+/** The first number of a term's key. */
+const [CONSTANT, OUTER, SUM, LOAD, APPLY, REDUCED, ACROSS] = [0, 1, 2, 3, 4, 5, 6];
+
+/** Adds the count and the ids of `items` to `key`. */
+function withIds(key: number[], items: readonly ({ readonly id: number } | undefined)[]): number[] {
+  key.push(items.length);
+  for (let i = 0; i < items.length; i++) key.push(items[i]?.id ?? -1);
+  return key;
+}
+
+function keyOfSum({ monomials }: Polynomial): number[] {
+  const key = [SUM];
+  for (const { coefficient, atoms } of monomials) {
+    const number = Number(coefficient);
+    key.push(number, Number.isSafeInteger(number) ? 0 : Number(coefficient - BigInt(number)));
+    withIds(key, atoms);
+  }
+  return key;
+}
 
 /** The type that terms use for values of `type`. */
 export const termType = (type: Type): Type => (type === indexType ? i64 : type);
 
 type Parts<T extends Term> = T extends unknown ? Omit<T, "id" | "variables" | "isData" | "depth"> : never;
+
+type AnyParts = { [Name in Term extends infer Each ? (Each extends Term ? keyof Each : never) : never]?: unknown };
+
+/** Every kind of term gets every field, since V8 reads objects of one shape much faster than those of eight. */
+function uniform(parts: AnyParts, id: number, variables: ReadonlySet<Variable>, isData: boolean, depth: number): Term {
+  const { kind, type, value, role, size, polynomial, source, indices, sample, result, operands } = parts;
+  const { reduction, combining, lane, operand } = parts;
+  // biome-ignore format: a field a line would hide how plain this is
+  return {
+    kind, type, id, variables, isData, depth,
+    value, role, size, polynomial, source, indices, sample, result, operands, reduction, combining, lane, operand,
+  } as Term;
+}
 
 function freeVariables(children: readonly Term[], bound: readonly Variable[]): ReadonlySet<Variable> {
   let union = NO_VARIABLES;
@@ -33,36 +65,32 @@ function freeVariables(children: readonly Term[], bound: readonly Variable[]): R
 
 /** Makes terms exactly as asked, and each distinct one once. `Algebra` simplifies on top of it. */
 export class TermTable {
-  private readonly terms = new Map<string, Term>();
-  private readonly samples = new Map<string, Operation>();
-  private readonly reductions = new Map<string, Reduction>();
-  private readonly objectIds = new Map<object, number>();
+  private readonly terms = new ListPool<Term>();
+  private readonly samples = new ListPool<Operation>();
+  private readonly reductions = new ListPool<Reduction>();
+  private readonly objectIds = new Map<object | string, number>();
   private readonly integers = new Map<number | bigint, Term>();
   private count = 0;
 
-  private idOf(thing: object): number {
+  private idOf(thing: object | string): number {
     const id = this.objectIds.get(thing) ?? this.objectIds.size;
     this.objectIds.set(thing, id);
     return id;
   }
 
-  private intern(key: string, parts: Parts<Term>, bound: readonly Variable[] = []): Term {
-    const known = this.terms.get(key);
-    if (known) return known;
+  private make(parts: Parts<Term>, bound: readonly Variable[] = []): Term {
     const children = childrenOf(parts as Term);
-    const term = Object.assign(parts, {
-      id: this.count++,
-      variables: freeVariables(children, bound),
-      isData: parts.kind === "load" || children.some(({ isData }) => isData),
-      depth: children.reduce((deepest, { depth }) => Math.max(deepest, depth + 1), 0),
-    }) as Term;
-    this.terms.set(key, term);
-    return term;
+    let [isData, depth] = [parts.kind === "load", 0];
+    for (const child of children) {
+      isData ||= child.isData;
+      depth = Math.max(depth, child.depth + 1);
+    }
+    return uniform(parts, this.count++, freeVariables(children, bound), isData, depth);
   }
 
   constant(given: NumberAttr): Term {
     const value = given.type === indexType ? IntegerAttr.get(i64, given.value) : given;
-    return this.intern(`c${value.id}`, { kind: "constant", type: value.type, value });
+    return this.terms.get([CONSTANT, value.id], () => this.make({ kind: "constant", type: value.type, value }));
   }
 
   integer(value: number | bigint): Term {
@@ -72,21 +100,15 @@ export class TermTable {
   }
 
   outer(value: Value): Term {
-    return this.intern(`o${this.idOf(value)}`, { kind: "outer", type: termType(value.type), value });
+    return this.terms.get([OUTER, this.idOf(value)], () =>
+      this.make({ kind: "outer", type: termType(value.type), value }),
+    );
   }
 
   private variable(role: Variable["role"], type: Type, size: Term): Variable {
     const variables = new Set<Variable>();
-    const variable: Variable = {
-      kind: "variable",
-      id: this.count++,
-      type,
-      role,
-      size,
-      variables,
-      isData: role === "accumulator",
-      depth: 0,
-    };
+    const parts = { kind: "variable", type, role, size };
+    const variable = uniform(parts, this.count++, variables, role === "accumulator", 0) as Variable;
     variables.add(variable);
     return variable;
   }
@@ -112,18 +134,15 @@ export class TermTable {
         )
       : given;
     if (polynomial.isConstant) return this.integer(polynomial.constantPart);
-    const [{ coefficient, atoms }, ...others] = polynomial.monomials;
-    if (others.length === 0 && coefficient === 1n && atoms.length === 1) return atoms[0];
-    return this.intern(`s${polynomial.key}`, { kind: "sum", type: i64, polynomial });
+    const { coefficient, atoms } = polynomial.monomials[0];
+    if (polynomial.monomials.length === 1 && coefficient === 1n && atoms.length === 1) return atoms[0];
+    return this.terms.get(keyOfSum(polynomial), () => this.make({ kind: "sum", type: i64, polynomial }));
   }
 
   load(source: Source, indices: readonly Term[], type: Type): Term {
-    return this.intern(`l${this.idOf(source)} ${idsOf(indices)}`, {
-      kind: "load",
-      type: termType(type),
-      source,
-      indices,
-    });
+    return this.terms.get(withIds([LOAD, this.idOf(source)], indices), () =>
+      this.make({ kind: "load", type: termType(type), source, indices }),
+    );
   }
 
   sample(
@@ -132,38 +151,29 @@ export class TermTable {
     operandTypes: readonly Type[],
     resultTypes: readonly Type[],
   ): Operation {
-    const key = `${def.name} ${idsOf(properties)} ${idsOf(operandTypes)} ${idsOf(resultTypes)}`;
-    let sample = this.samples.get(key);
-    if (!sample) {
+    return this.samples.get(withIds(withIds(withIds([def.id], properties), operandTypes), resultTypes), () => {
       const placeholders = operandTypes.map((type) => new Value(type, undefined, 0));
-      sample = new Operation(def, unknownLocation, placeholders, resultTypes, properties);
-      this.samples.set(key, sample);
-    }
-    return sample;
+      return new Operation(def, unknownLocation, placeholders, resultTypes, properties);
+    });
   }
 
   protected applyAsIs(sample: Operation, operands: readonly Term[], result: number): Term {
-    const key = `a${this.idOf(sample)} ${result} ${idsOf(operands)}`;
-    return this.intern(key, { kind: "apply", type: sample.results[result].type, sample, result, operands });
+    return this.terms.get(withIds([APPLY, this.idOf(sample), result], operands), () =>
+      this.make({ kind: "apply", type: sample.resultAt(result).type, sample, result, operands }),
+    );
   }
 
   protected reducedAsIs(given: Reduction, result: number): Term {
     const bound = [...given.loops, ...given.accumulators];
-    const key = `${idsOf(bound)} ${idsOf(termsOfReduction(given))}`;
-    const reduction = this.reductions.get(key) ?? given;
-    this.reductions.set(key, reduction);
-    return this.intern(
-      `r${key} ${result}`,
-      { kind: "reduced", type: reduction.inits[result].type, reduction, result },
-      bound,
+    const reduction = this.reductions.get(withIds(withIds([], bound), termsOfReduction(given)), () => given);
+    return this.terms.get([REDUCED, this.idOf(reduction), result], () =>
+      this.make({ kind: "reduced", type: reduction.inits[result].type, reduction, result }, bound),
     );
   }
 
   across(combining: CombiningKind, lane: Variable, operand: Term): Term {
-    return this.intern(
-      `x${combining} ${lane.id} ${operand.id}`,
-      { kind: "across", type: operand.type, combining, lane, operand },
-      [lane],
+    return this.terms.get([ACROSS, this.idOf(combining), lane.id, operand.id], () =>
+      this.make({ kind: "across", type: operand.type, combining, lane, operand }, [lane]),
     );
   }
 }

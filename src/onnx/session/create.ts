@@ -71,7 +71,7 @@ export function sessionFactory(files: Files): SessionFactory {
         externalData: isLocation(source) || given.length > 0 ? readExternal : undefined,
         sizes: freeDimensionOverrides,
       });
-      const image = await compileModule(new Context(allDialects, true), module);
+      const image = await compileModule(new Context(allDialects, true), module, {}, "here");
       const model = await loadImage(image, { threads: intraOpNumThreads || env.wasm.numThreads || undefined });
       const { inputs, outputs } = decodeModel(bytes).graph;
       return new Session(model, [...outputs, ...inputs]);

@@ -156,7 +156,7 @@ export async function verifyCompilation(
   if (options.last) return { reports };
 
   const scheduled = functionsOf(copyOf(module));
-  const image = await emitModule(module, options);
+  const image = await emitModule(module, options, "file");
   const compiled = new Compiled(image, scheduled);
   const comparisons: Comparison[] = [];
   for (const [name, baseline] of baselines) comparisons.push(await compiled.check(name, baseline));

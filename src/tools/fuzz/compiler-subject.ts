@@ -147,11 +147,16 @@ export class CompilerSubject implements Subject {
     const only = (threads: number): Subject => new CompilerSubject(this.context, this.build, [demoteI64], [threads]);
     const models: Model[] = [];
     try {
-      const image = await compileModule(this.context, joined(cases), {
-        target: this.build.target,
-        demoteI64,
-        instrumentations: [overstateWork],
-      });
+      const image = await compileModule(
+        this.context,
+        joined(cases),
+        {
+          target: this.build.target,
+          demoteI64,
+          instrumentations: [overstateWork],
+        },
+        "here",
+      );
       for (const threads of this.threadCounts) models.push(await loadImage(image, { threads, allowNative: true }));
     } catch (error) {
       if (cases.length === 1)

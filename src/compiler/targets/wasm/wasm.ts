@@ -1,7 +1,7 @@
 import compile from "watr/compile";
 import * as func from "../../../dialects/func/ops.ts";
 import { type Operation, range } from "../../../dialects/kit.ts";
-import { RELAXED_SIMD, WASM_MAX_PAGES, WASM_TARGET } from "../../../runtime/wasm-backend.ts";
+import { RELAXED_SIMD, WASM_MAX_PAGES, WASM_TARGET, wasmBackend } from "../../../runtime/wasm-backend.ts";
 import { LAUNCH_PARAMETERS } from "../../schedule/kernel.ts";
 import type { Code, Target } from "../../target.ts";
 import type { Linker } from "../linker.ts";
@@ -66,13 +66,17 @@ export const wasmTarget: Target = {
   hasPrefetch: false,
   hasVectorsOf,
   vectorizes: hasVectorInstruction,
-  async emit(linker): Promise<Code[]> {
-    const [relaxed, plain] = [wasmText(linker, true), wasmText(linker, false)];
+  async emit(linker, runsHere): Promise<Code[]> {
     const variant = (text: string, features: string[]): Code => ({
       target: WASM_TARGET,
       features,
       bytes: compile(text),
     });
+    if (runsHere) {
+      const features = [RELAXED_SIMD].filter((feature) => wasmBackend.supports([feature]));
+      return [variant(wasmText(linker, features.length > 0), features)];
+    }
+    const [relaxed, plain] = [wasmText(linker, true), wasmText(linker, false)];
     return [...(relaxed === plain ? [] : [variant(relaxed, [RELAXED_SIMD])]), variant(plain, [])];
   },
 };
