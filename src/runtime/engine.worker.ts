@@ -12,7 +12,7 @@ const metered = <T>(value: T): [T, number] => [value, engine.usedBytes];
 const page = link<PageService, EngineService>(self, {
   async load(threads): ReturnType<EngineService["load"]> {
     const reader = await ModuleReader.open(borrow(page), page.onProgress.asEvent);
-    engine = await Engine.load(reader, { [WASM_TARGET]: wasmBackend }, browserThreads, threads);
+    engine = await Engine.load(reader, { [WASM_TARGET]: wasmBackend() }, browserThreads, threads);
     return metered(engine.functions);
   },
   call: (position, inputs) => metered(engine.call(position, inputs)),

@@ -39,7 +39,7 @@ async function open(source: ModuleSource): Promise<ByteSource> {
 
 async function backendsFor({ code }: Header, { allowNative }: LoadOptions): Promise<Record<string, Backend>> {
   if (!platform.nativeBackends || !code.some(({ target }) => isNativeTarget(target)))
-    return { [WASM_TARGET]: wasmBackend };
+    return { [WASM_TARGET]: wasmBackend(platform.widensVectors) };
   if (!allowNative)
     throw new RuntimeError(
       "the module holds native code, which has no sandbox: if you trust it, pass 'allowNative: true'",

@@ -5,9 +5,16 @@ import { Worker } from "node:worker_threads";
 import type { ByteSource } from "./byte-source.ts";
 import type { Platform } from "./platform.ts";
 
+/** Earlier releases take the flag, but leave a contraction as it is. */
+const FIRST_NODE_TO_WIDEN = 24;
+
 export const platform: Platform = {
   parallelism: availableParallelism(),
   canShareMemory: true,
+  widensVectors:
+    process.arch === "x64" &&
+    Number.parseInt(process.versions.node, 10) >= FIRST_NODE_TO_WIDEN &&
+    process.execArgv.includes("--experimental-wasm-revectorize"),
 
   async open(location): Promise<ByteSource> {
     const file = await open(location);

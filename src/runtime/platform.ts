@@ -21,6 +21,8 @@ export interface Threads {
 
 /** What differs between Node and a browser. The package's `#platform` import picks one. */
 export interface Platform extends Threads {
+  /** Whether the engine is known to join pairs of 128-bit vectors. */
+  readonly widensVectors?: boolean;
   /** Opens a file path, or a URL. */
   open(location: string | URL): Promise<ByteSource>;
   /** Set on a thread that must never be kept busy: a page's main thread. */

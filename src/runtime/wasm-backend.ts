@@ -3,6 +3,8 @@ import { RuntimeError } from "./errors.ts";
 
 export const WASM_TARGET = "wasm32";
 export const RELAXED_SIMD = "relaxed-simd";
+/** The engine joins pairs of 128-bit vectors. Code that asks for this runs anywhere, but is slow without it. */
+export const WIDE_SIMD = "wide-simd";
 const WASM_PAGE_BYTES = 1 << 16;
 export const WASM_MAX_PAGES = 1 << 16;
 /** The first page stays unused, so that code may subtract a constant offset from any address. */
@@ -44,43 +46,45 @@ export function wasmKernelRunner({ module, memory }: WasmForWorkers): KernelRunn
   return new WebAssembly.Instance(module, importsFor(memory, { fail: failCheck })).exports.kernel as KernelRunner;
 }
 
-export const wasmBackend: Backend = {
-  supports: (features) => features.every((feature) => feature === RELAXED_SIMD && hasRelaxedSimd()),
+function createMemory(dataBytes: number): ReturnType<Backend["createMemory"]> {
+  const dataEnd = WASM_DATA_ADDRESS + dataBytes;
+  const initial = Math.ceil(dataEnd / WASM_PAGE_BYTES) + 1;
+  if (initial > WASM_MAX_PAGES)
+    throw new RuntimeError("out of memory: the module's constants do not fit in Wasm's 4 GiB");
+  const memory = new WebAssembly.Memory({ initial, maximum: WASM_MAX_PAGES, shared: true });
+  let { buffer } = memory;
+  return {
+    dataAddress: WASM_DATA_ADDRESS,
+    spare: { address: dataEnd, bytes: buffer.byteLength - dataEnd },
+    view: (address, length) => new Uint8Array(buffer, address, length),
 
-  createMemory(dataBytes): ReturnType<Backend["createMemory"]> {
-    const dataEnd = WASM_DATA_ADDRESS + dataBytes;
-    const initial = Math.ceil(dataEnd / WASM_PAGE_BYTES) + 1;
-    if (initial > WASM_MAX_PAGES)
-      throw new RuntimeError("out of memory: the module's constants do not fit in Wasm's 4 GiB");
-    const memory = new WebAssembly.Memory({ initial, maximum: WASM_MAX_PAGES, shared: true });
-    let { buffer } = memory;
-    return {
-      dataAddress: WASM_DATA_ADDRESS,
-      spare: { address: dataEnd, bytes: buffer.byteLength - dataEnd },
-      view: (address, length) => new Uint8Array(buffer, address, length),
+    extend(bytes): Span | undefined {
+      const address = buffer.byteLength;
+      const [needed, left] = [Math.ceil(bytes / WASM_PAGE_BYTES), WASM_MAX_PAGES - address / WASM_PAGE_BYTES];
+      if (needed > left) return undefined;
+      try {
+        memory.grow(Math.min(left, Math.max(needed, MIN_GROWTH_PAGES)));
+      } catch {
+        return undefined;
+      }
+      buffer = memory.buffer;
+      return { address, bytes: buffer.byteLength - address };
+    },
 
-      extend(bytes): Span | undefined {
-        const address = buffer.byteLength;
-        const [needed, left] = [Math.ceil(bytes / WASM_PAGE_BYTES), WASM_MAX_PAGES - address / WASM_PAGE_BYTES];
-        if (needed > left) return undefined;
-        try {
-          memory.grow(Math.min(left, Math.max(needed, MIN_GROWTH_PAGES)));
-        } catch {
-          return undefined;
-        }
-        buffer = memory.buffer;
-        return { address, bytes: buffer.byteLength - address };
-      },
+    async instantiate(code, host): Promise<Program> {
+      const { module, instance } = await WebAssembly.instantiate(code, importsFor(memory, host));
+      const forWorkers: WasmForWorkers = { target: WASM_TARGET, module, memory };
+      return {
+        call: instance.exports.call as Program["call"],
+        runKernel: instance.exports.kernel as KernelRunner,
+        forWorkers,
+      };
+    },
+  };
+}
 
-      async instantiate(code, host): Promise<Program> {
-        const { module, instance } = await WebAssembly.instantiate(code, importsFor(memory, host));
-        const forWorkers: WasmForWorkers = { target: WASM_TARGET, module, memory };
-        return {
-          call: instance.exports.call as Program["call"],
-          runKernel: instance.exports.kernel as KernelRunner,
-          forWorkers,
-        };
-      },
-    };
-  },
-};
+export function wasmBackend(widensVectors = false): Backend {
+  const has = (feature: string): boolean =>
+    feature === RELAXED_SIMD ? hasRelaxedSimd() : feature === WIDE_SIMD && widensVectors;
+  return { supports: (features) => features.every(has), createMemory };
+}

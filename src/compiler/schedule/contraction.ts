@@ -1,4 +1,4 @@
-import { i1, range, required } from "../../dialects/kit.ts";
+import { i1, range, required, UnitAttr } from "../../dialects/kit.ts";
 import {
   dependsOn,
   findTerms,
@@ -18,6 +18,9 @@ import { addressAhead } from "./prefetch.ts";
 import { type Contraction, productOf } from "./roles.ts";
 import { RowWriter, type Tile, tilesFrom } from "./rows.ts";
 import { canVectorize, type Prefetch } from "./vector-emitter.ts";
+
+/** On a loop from 0 over whole register tiles: they are independent, and their inner loops have the same bounds. */
+export const TILE_LOOP = "tessera.tiles";
 
 /** A block of rows should stay in the second-level cache while the panels pass over it. */
 const BLOCK_ELEMENTS = 1 << 17;
@@ -136,6 +139,8 @@ export function emitContraction(
           prefetchIn(tile),
         ),
       );
+      if (height === target.tile.rows && (staticSize(count) ?? 2) > 1)
+        kernel.builder.block.last?.setAttribute(TILE_LOOP, UnitAttr.instance);
       done = algebra.add(done, algebra.mul(count, height));
     }
   };

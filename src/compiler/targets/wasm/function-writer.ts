@@ -41,6 +41,15 @@ function expiryIn(block: Block): Map<Operation, Value[]> {
   return expiring;
 }
 
+/** A block that is being written. */
+interface OpenBlock {
+  readonly block: Block;
+  /** Code that pushes each address that the block has computed, by the code that computed it. */
+  readonly addresses: Map<string, string>;
+  /** A line just before those of the op that is being written. */
+  beforeOp: number;
+}
+
 /** Writes one function as WebAssembly text. Each value gets a local, and the engine allocates the registers. */
 export class FunctionWriter {
   /** In a kernel, `index` has 32 bits: scheduling only uses it there for loops and addresses. */
@@ -50,6 +59,10 @@ export class FunctionWriter {
   /** Locals whose values are dead. Engines limit how many a function may have. */
   private readonly spare = new Map<ValueType, string[]>();
   private readonly lines: string[] = [];
+  /** Outermost first. */
+  private readonly open: OpenBlock[] = [];
+  /** For the code that pushes an address, the block that computes it. */
+  private readonly addressHomes = new Map<string, OpenBlock>();
   private labels = 0;
 
   constructor(
@@ -71,13 +84,37 @@ export class FunctionWriter {
     let name = this.names.get(value);
     if (!name) {
       const type = this.typeOf(value.type);
-      name = this.spare.get(type)?.pop();
-      if (!name) this.locals.push(`(local $v${this.locals.length} ${type})`);
-      name ??= `$v${this.locals.length - 1}`;
+      name = this.spare.get(type)?.pop() ?? this.freshLocal(type);
       this.names.set(value, name);
     }
     return name;
   };
+
+  private freshLocal(type: ValueType): string {
+    const name = `$v${this.locals.length}`;
+    this.locals.push(`(local ${name} ${type})`);
+    return name;
+  }
+
+  /**
+   * Code that pushes `address`, which a kernel computes from `base` and `part`. That is done once, in the outermost block
+   * that has both: newer engines do not move it out of a loop, and only join stores that share it.
+   */
+  sharedAddress(address: string, base: string | Value, part: Value): string {
+    const levelOf = (value: Value): number =>
+      constantNumber(value) ? 0 : this.open.findIndex(({ block }) => block === value.block);
+    const home = typeof base === "string" ? this.open.indexOf(this.addressHomes.get(base) as OpenBlock) : levelOf(base);
+    const block = this.open[Math.max(home, levelOf(part))];
+    let code = block.addresses.get(address);
+    if (!code) {
+      const local = this.freshLocal("i32");
+      code = `local.get ${local}`;
+      block.addresses.set(address, code);
+      this.addressHomes.set(code, block);
+      this.lines[block.beforeOp] += ` ${address} local.set ${local}`;
+    }
+    return code;
+  }
 
   /** Code that pushes `value`. */
   readonly get = (value: Value): string => {
@@ -109,10 +146,14 @@ export class FunctionWriter {
   /** Writes the ops of `block` but for its terminator, whose operands it gives. */
   block(block: Block): Value[] {
     const expiring = this.isKernel ? undefined : expiryIn(block);
+    const opened: OpenBlock = { block, addresses: new Map(), beforeOp: 0 };
+    this.open.push(opened);
     for (let op = block.first; op?.next; op = op.next) {
+      if (this.isKernel) opened.beforeOp = this.lines.push("") - 1;
       writeOp(this, op);
       for (const value of expiring?.get(op) ?? []) this.release(value);
     }
+    this.open.pop();
     return block.terminator.operands;
   }
 

@@ -19,24 +19,27 @@ export interface Address {
   readonly offset: number;
 }
 
-/**
- * The parts of a sum are scaled and added one by one, outermost first. The engine can then share them between accesses
- * and move them out of loops, which it does not do for a scaled sum.
- */
+/** The terms of a kernel's sum, outermost first. */
+function partsOf(position: Value): Value[] {
+  const sum = producer(position, arith.AddI);
+  return sum ? [...partsOf(sum.lhs), sum.rhs] : [position];
+}
+
+/** The parts of a sum are scaled and added one by one, so that accesses share them, and they can leave their loops. */
 export function addressOf(w: FunctionWriter, buffer: Value, position: Value): Address {
   const size = elementBytes(elementOf(buffer.type));
-  const constant = Number(constantInt(position)) * size;
-  // The rest of the address stays positive, since no buffer lies below the data.
-  if (constant >= 0 && constant < WASM_DATA_ADDRESS / 2) return { base: w.get(buffer), offset: constant };
-  const sum = w.isKernel ? producer(position, arith.AddI) : undefined;
-  const last = Number(constantInt(sum?.rhs)) * size;
-  const scaled = (part: Value): string =>
-    `${w.get(part)} ${w.isKernel ? "" : "i32.wrap_i64"} i32.const ${Math.log2(size)} i32.shl i32.add`;
-  if (!sum) return { base: `${w.get(buffer)} ${scaled(position)}`, offset: 0 };
-  const { base, offset } = addressOf(w, buffer, sum.lhs);
-  return last >= 0 && offset + last < WASM_DATA_ADDRESS
-    ? { base, offset: offset + last }
-    : { base: `${base} ${scaled(sum.rhs)}`, offset };
+  let [base, offset]: [string | Value, number] = [buffer, 0];
+  const pushed = (): string => (typeof base === "string" ? base : w.get(base));
+  for (const part of w.isKernel ? partsOf(position) : [position]) {
+    const constant = Number(constantInt(part)) * size;
+    // The rest of the address stays positive, since no buffer lies below the data.
+    if (constant >= 0 && offset + constant < WASM_DATA_ADDRESS) offset += constant;
+    else {
+      const code = `${pushed()} ${w.get(part)} ${w.isKernel ? "" : "i32.wrap_i64"} i32.const ${Math.log2(size)} i32.shl i32.add`;
+      base = w.isKernel ? w.sharedAddress(code, base, part) : code;
+    }
+  }
+  return { base: pushed(), offset };
 }
 
 const laneBits = (type: VectorType): number => 8 * elementBytes(type.element) * type.elementCount;

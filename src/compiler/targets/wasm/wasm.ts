@@ -1,7 +1,8 @@
 import compile from "watr/compile";
+import { platform } from "#platform";
 import * as func from "../../../dialects/func/ops.ts";
 import { type Operation, range } from "../../../dialects/kit.ts";
-import { RELAXED_SIMD, WASM_MAX_PAGES, WASM_TARGET, wasmBackend } from "../../../runtime/wasm-backend.ts";
+import { RELAXED_SIMD, WASM_MAX_PAGES, WASM_TARGET, WIDE_SIMD, wasmBackend } from "../../../runtime/wasm-backend.ts";
 import { LAUNCH_PARAMETERS } from "../../schedule/kernel.ts";
 import type { Code, Target } from "../../target.ts";
 import type { Linker } from "../linker.ts";
@@ -9,6 +10,7 @@ import { FunctionWriter } from "./function-writer.ts";
 import { hasVectorInstruction, hasVectorsOf } from "./instructions.ts";
 import { load } from "./memory.ts";
 import { SLOT_BYTES } from "./ops.ts";
+import { stackTiles } from "./tall-tiles.ts";
 import { LANES } from "./vectors.ts";
 
 /** Sizes cross to JavaScript as f64, which holds any of them and needs no BigInt. */
@@ -59,6 +61,30 @@ function wasmText(linker: Linker, hasFusedMultiplyAdd: boolean): string {
   ].join("\n");
 }
 
+/** Where pairs of vectors share a register, this many tiles fill the registers. */
+const WIDE_TILES = 3;
+
+function variant(text: string, ...features: string[]): Code {
+  return { target: WASM_TARGET, features, bytes: compile(text) };
+}
+
+/** It changes the kernels, so it is made last. */
+function wideVariant(linker: Linker): Code | undefined {
+  return stackTiles(linker.kernels, WIDE_TILES) ? variant(wasmText(linker, true), RELAXED_SIMD, WIDE_SIMD) : undefined;
+}
+
+function allVariants(linker: Linker): Code[] {
+  const [relaxed, plain] = [wasmText(linker, true), wasmText(linker, false)];
+  if (relaxed === plain) return [variant(plain)];
+  return [wideVariant(linker) ?? [], variant(relaxed, RELAXED_SIMD), variant(plain)].flat();
+}
+
+function bestVariantHere(linker: Linker): Code {
+  const { supports } = wasmBackend(platform.widensVectors);
+  if (!supports([RELAXED_SIMD])) return variant(wasmText(linker, false));
+  return (supports([WIDE_SIMD]) ? wideVariant(linker) : undefined) ?? variant(wasmText(linker, true), RELAXED_SIMD);
+}
+
 /** WebAssembly with 128-bit SIMD and threads. Of the 16 registers that x64 gives it, a tile takes 8. */
 export const wasmTarget: Target = {
   lanes: LANES,
@@ -66,17 +92,5 @@ export const wasmTarget: Target = {
   hasPrefetch: false,
   hasVectorsOf,
   vectorizes: hasVectorInstruction,
-  async emit(linker, runsHere): Promise<Code[]> {
-    const variant = (text: string, features: string[]): Code => ({
-      target: WASM_TARGET,
-      features,
-      bytes: compile(text),
-    });
-    if (runsHere) {
-      const features = [RELAXED_SIMD].filter((feature) => wasmBackend.supports([feature]));
-      return [variant(wasmText(linker, features.length > 0), features)];
-    }
-    const [relaxed, plain] = [wasmText(linker, true), wasmText(linker, false)];
-    return [...(relaxed === plain ? [] : [variant(relaxed, [RELAXED_SIMD])]), variant(plain, [])];
-  },
+  emit: async (linker, runsHere) => (runsHere ? [bestVariantHere(linker)] : allVariants(linker)),
 };
