@@ -25,9 +25,46 @@ export const TILE_LOOP = "tessera.tiles";
 /** A block of rows should stay in the second-level cache while the panels pass over it. */
 const BLOCK_ELEMENTS = 1 << 17;
 const [MIN_BLOCK_ROWS, MAX_BLOCK_ROWS] = [64, 128];
+/** A tile of fewer rows waits for its own sums, and takes no less time, so what is left below this is one tile. */
+const SHORT_TILE_ROWS = 4;
 
 /**
- * A register-blocked kernel. A unit is one panel of columns for one block of rows, and takes three steps:
+ * With few rows, a panel of weights is used too briefly to hide its wait for memory. Without an instruction to ask
+ * ahead, the kernel takes a few steps of several panels in turn, and the processor fetches for each meanwhile.
+ */
+export const INTERLEAVED = { minRows: 4, maxRows: 36, panels: 8, steps: 16 };
+/** Smaller weights may well stay in the cache. */
+const MIN_INTERLEAVED_WEIGHTS = 1 << 16;
+
+const isPacked = (term: Term, packed: ReadonlySet<Source>): term is Load => isLoad(term) && packed.has(term.source);
+
+/** The parts of `terms` that make up the right-hand operand. */
+function rightOperands(terms: readonly Term[], columns: Variable, rows: Variable): Term[] {
+  return findTerms(
+    terms,
+    (term): term is Term => term.variables.has(columns) && !term.variables.has(rows) && term.type !== i1,
+  );
+}
+
+/** Whether a contraction with few rows would gain from `INTERLEAVED`. */
+export function mayInterleave({ nest, columns }: Contraction, rows: Variable, packed: ReadonlySet<Source>): boolean {
+  const { loops, steps } = productOf(nest).reduction;
+  const sizes = [columns, ...loops].map(({ size }) => staticSize(size) ?? Number.NaN);
+  return (
+    sizes[loops.length] % INTERLEAVED.steps === 0 &&
+    sizes.reduce((a, b) => a * b) >= MIN_INTERLEAVED_WEIGHTS &&
+    rightOperands(steps, columns, rows).every((term) => isPacked(term, packed))
+  );
+}
+
+function tileHeights(tallest: number): number[] {
+  const next = tallest <= SHORT_TILE_ROWS ? tallest - 1 : 2 ** Math.ceil(Math.log2(tallest) - 1);
+  return tallest === 0 ? [] : [tallest, ...tileHeights(next)];
+}
+
+/**
+ * A register-blocked kernel. A unit is one panel of columns, or several if `isInterleaved`, for one block of rows, and
+ * takes three steps:
  * - the right-hand operand is computed into a panel, unless it is a packed constant already;
  * - tiles of rows run over the panel, and leave their sums in scratch;
  * - whatever the nest does with the sums is done, and stored.
@@ -38,6 +75,7 @@ export function emitContraction(
   { nest, columns }: Contraction,
   rows: Variable,
   packed: ReadonlySet<Source>,
+  isInterleaved: boolean,
 ): void {
   const { algebra, target } = kernel;
   const writer = new RowWriter(kernel);
@@ -46,17 +84,22 @@ export function emitContraction(
   const { element, identity, combine } = required(combiningOf(algebra, product.reduction), "combining step");
   const [width, zero] = [panelWidth(target), algebra.integer(0)];
 
-  const isOperand = (term: Term): term is Term =>
-    term.variables.has(columns) && !term.variables.has(rows) && term.type !== i1;
-  const toCompute = findTerms([element], isOperand).filter((term) => !(isLoad(term) && packed.has(term.source)));
+  const toCompute = rightOperands([element], columns, rows).filter((term) => !isPacked(term, packed));
   const depth = staticSize(algebra.mul(...loops.map(({ size }) => size))) ?? 1;
   const fitting = Math.max(MIN_BLOCK_ROWS, Math.floor(BLOCK_ELEMENTS / depth / MIN_BLOCK_ROWS) * MIN_BLOCK_ROWS);
-  const blockRows = toCompute.length > 0 ? MAX_BLOCK_ROWS : Math.min(fitting, MAX_BLOCK_ROWS);
-  const [block, panel] = [
-    algebra.loop(algebra.ceilDiv(rows.size, blockRows)),
-    algebra.loop(algebra.ceilDiv(columns.size, width)),
+  const [blockRows, groupSize] = isInterleaved
+    ? [INTERLEAVED.maxRows, INTERLEAVED.panels]
+    : [toCompute.length > 0 ? MAX_BLOCK_ROWS : Math.min(fitting, MAX_BLOCK_ROWS), 1];
+  const panelCount = algebra.ceilDiv(columns.size, width);
+  const [block, group] = [algebra.ceilDiv(rows.size, blockRows), algebra.ceilDiv(panelCount, groupSize)].map((size) =>
+    algebra.loop(size),
+  );
+  const firstPanel = algebra.mul(group, groupSize);
+  const members = isInterleaved ? [algebra.loop(algebra.min(groupSize, algebra.sub(panelCount, firstPanel)))] : [];
+  const [firstRow, firstColumn] = [
+    algebra.mul(block, blockRows),
+    algebra.mul(algebra.add(firstPanel, ...members), width),
   ];
-  const [firstRow, firstColumn] = [algebra.mul(block, blockRows), algebra.mul(panel, width)];
   const [rowCount, columnCount] = [
     algebra.min(blockRows, algebra.sub(rows.size, firstRow)),
     algebra.min(width, algebra.sub(columns.size, firstColumn)),
@@ -73,21 +116,25 @@ export function emitContraction(
     element,
     panels.map(({ buffer, address, value }) => [value, algebra.load(buffer, [address], value.type)]),
   );
-  const sums: Store = {
-    buffer: kernel.scratch(product.type, algebra.integer(blockRows * width)),
-    address: algebra.add(algebra.mul(algebra.sub(rows, firstRow), width), column),
-    value: algebra.reduced({
-      loops,
-      accumulators,
-      inits: [identity],
-      steps: [combine(accumulators[0], fromPanels)],
-      guards: [],
-    }),
+  const rowInScratch = algebra.add(algebra.mul(members[0] ?? 0, blockRows), algebra.sub(rows, firstRow));
+  const cleared: Store = {
+    buffer: kernel.scratch(product.type, algebra.integer(groupSize * blockRows * width)),
+    address: algebra.add(algebra.mul(rowInScratch, width), column),
+    value: identity,
     guards: [],
   };
-  const result = substituted(algebra, nest, [
-    [product, combine(inits[0], algebra.load(sums.buffer, [sums.address], product.type))],
-  ]);
+  const sumSoFar = algebra.load(cleared.buffer, [cleared.address], product.type);
+  const sumsOver = (steps: readonly Variable[], start: Term, term: Term): Store => ({
+    ...cleared,
+    value: algebra.reduced({
+      loops: steps,
+      accumulators,
+      inits: [start],
+      steps: [combine(accumulators[0], term)],
+      guards: [],
+    }),
+  });
+  const result = substituted(algebra, nest, [[product, combine(inits[0], sumSoFar)]]);
 
   const tilesFor = ({ value }: Store, loop: Variable): Tile[] =>
     tilesFrom(canVectorize(target, value, loop) ? target.tile.vectors : 0);
@@ -102,9 +149,8 @@ export function emitContraction(
   const computePanels = (count: Term, isWhole: boolean): void => {
     for (const store of panels)
       kernel.forEach(store.steps, () => {
-        const cleared = { ...store, value: algebra.like(store.value, 0) };
-        if (!isWhole)
-          writer.writeRange(cleared, columns, firstColumn, algebra.integer(width), tilesFor(cleared, columns));
+        const zeros = { ...store, value: algebra.like(store.value, 0) };
+        if (!isWhole) writer.writeRange(zeros, columns, firstColumn, algebra.integer(width), tilesFor(zeros, columns));
         writer.writeRange(store, columns, firstColumn, count, tilesFor(store, columns));
       });
   };
@@ -113,36 +159,47 @@ export function emitContraction(
     packed.has(load.source) &&
     load.variables.size === loops.length + 1 &&
     loops.every((loop) => load.variables.has(loop));
-  const streamed = findTerms([fromPanels], isLoad).find(isWholeMatrix);
-  const runTiles = (): void => {
-    let done = zero;
-    for (
-      let height = target.tile.rows;
-      height >= 1;
-      height = height === 1 ? 0 : 2 ** Math.ceil(Math.log2(height) - 1)
-    ) {
-      const [start, count] = [algebra.add(firstRow, done), algebra.div(algebra.sub(rowCount, done), height)];
-      const prefetchIn = (tile: Term): Prefetch | undefined =>
-        streamed && height === target.tile.rows
-          ? { buffer: streamed.source, address: addressAhead(kernel, streamed.type, panel, width, loops, tile, count) }
-          : undefined;
-      kernel.repeat(count, (tile) =>
-        kernel.storeAll(
-          range(height).flatMap((row) =>
-            writer.positions(firstColumn, target.tile).map((position) =>
-              substituted(algebra, sums, [
-                [rows, algebra.add(start, algebra.mul(tile, height), row)],
-                [columns, position],
-              ]),
-            ),
-          ),
-          prefetchIn(tile),
+  const streamed = isInterleaved ? undefined : findTerms([fromPanels], isLoad).find(isWholeMatrix);
+  const storeTile = (store: Store, start: Term, height: number, prefetch?: Prefetch): void =>
+    kernel.storeAll(
+      range(height).flatMap((row) =>
+        writer.positions(firstColumn, target.tile).map((position) =>
+          substituted(algebra, store, [
+            [rows, algebra.add(start, row)],
+            [columns, position],
+          ]),
         ),
-      );
-      if (height === target.tile.rows && (staticSize(count) ?? 2) > 1)
-        kernel.builder.block.last?.setAttribute(TILE_LOOP, UnitAttr.instance);
+      ),
+      prefetch,
+    );
+  const runTiles = (sums: Store): void => {
+    let done = zero;
+    for (const height of tileHeights(target.tile.rows)) {
+      const [start, count] = [algebra.add(firstRow, done), algebra.div(algebra.sub(rowCount, done), height)];
+      const isWhole = height === target.tile.rows;
+      const prefetchIn = (tile: Term): Prefetch | undefined =>
+        streamed && isWhole
+          ? { buffer: streamed.source, address: addressAhead(kernel, streamed.type, group, width, loops, tile, count) }
+          : undefined;
+      const run = (): void => {
+        kernel.repeat(count, (tile) =>
+          storeTile(sums, algebra.add(start, algebra.mul(tile, height)), height, prefetchIn(tile)),
+        );
+        if (isWhole && (staticSize(count) ?? 2) > 1)
+          kernel.builder.block.last?.setAttribute(TILE_LOOP, UnitAttr.instance);
+      };
+      if (isInterleaved) kernel.branch(algebra.compare("sgt", count, 0), () => kernel.forEach(members, run));
+      else run();
       done = algebra.add(done, algebra.mul(count, height));
     }
+  };
+  const runInterleaved = (): void => {
+    const inner = loops[loops.length - 1];
+    const [stretch, step] = [algebra.loop(algebra.div(inner.size, INTERLEAVED.steps)), algebra.loop(INTERLEAVED.steps)];
+    const term = algebra.substitute(fromPanels, [[inner, algebra.add(algebra.mul(stretch, INTERLEAVED.steps), step)]]);
+    kernel.forEach(members, () => kernel.repeat(rowCount, (row) => storeTile(cleared, algebra.add(firstRow, row), 1)));
+    // The sums' addresses depend on the member, so their loads stay inside these loops too.
+    kernel.forEach([...loops.slice(0, -1), stretch], () => runTiles(sumsOver([step], sumSoFar, term)));
   };
 
   const storeResults = (count: Term): void =>
@@ -166,10 +223,11 @@ export function emitContraction(
       ),
     );
 
-  kernel.forEachUnit([...nest.loops.filter((loop) => loop !== rows && loop !== columns), block, panel], () => {
+  kernel.forEachUnit([...nest.loops.filter((loop) => loop !== rows && loop !== columns), block, group], () => {
     if (panels.length > 0) forColumns(computePanels);
-    runTiles();
-    if (isContiguousAlong(algebra, result.address, rows, target.lanes)) storeTransposed();
-    else forColumns(storeResults);
+    if (isInterleaved) runInterleaved();
+    else runTiles(sumsOver(loops, identity, fromPanels));
+    const isTransposed = isContiguousAlong(algebra, result.address, rows, target.lanes);
+    kernel.forEach(members, () => (isTransposed ? storeTransposed() : forColumns(storeResults)));
   });
 }

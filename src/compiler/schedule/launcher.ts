@@ -1,7 +1,9 @@
+import * as arith from "../../dialects/arith/ops.ts";
 import * as func from "../../dialects/func/ops.ts";
 import {
   type Builder,
   DenseElementsAttr,
+  i1,
   isNumberType,
   lookupSymbol,
   producer,
@@ -12,8 +14,8 @@ import type { Globals } from "../plan/globals.ts";
 import type { Target } from "../target.ts";
 import type { Algebra } from "../terms/algebra.ts";
 import { Emitter } from "../terms/emitter.ts";
-import { everywhere, findTerms, isReduced, type Source, type Term } from "../terms/term.ts";
-import { emitContraction } from "./contraction.ts";
+import { everywhere, findTerms, isReduced, type Source, type Term, type Variable } from "../terms/term.ts";
+import { emitContraction, INTERLEAVED, mayInterleave } from "./contraction.ts";
 import { factorOutScales } from "./factoring.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { emitGeneral } from "./general.ts";
@@ -126,10 +128,23 @@ export class Launcher extends Emitter {
       ...substituted(algebra, streamed, rows ? [[rows, algebra.integer(0)]] : []),
       loops: whole.loops.filter((loop) => loop !== rows),
     };
+    const runBlocked = (loop: Variable): void => {
+      const blocked = (kind: string, isInterleaved: boolean) => (): void =>
+        run(kind, whole, (kernel) => emitContraction(kernel, contraction, loop, this.packed, isInterleaved));
+      const { minRows, maxRows } = INTERLEAVED;
+      const isFew =
+        !target.hasPrefetch && mayInterleave(contraction, loop, this.packed)
+          ? algebra.op(arith.AndI, [
+              algebra.compare("sge", loop.size, minRows),
+              algebra.compare("sle", loop.size, maxRows),
+            ])
+          : algebra.number(i1, 0);
+      chooser.branch(isFew, blocked("fewrows", true), blocked("matmul", false));
+    };
     chooser.branch(
       algebra.compare("eq", rows?.size ?? 1, 1),
       () => run("matvec", oneRow, (kernel) => emitGeneral(kernel, oneRow, columns)),
-      () => rows && run("matmul", whole, (kernel) => emitContraction(kernel, contraction, rows, this.packed)),
+      () => rows && runBlocked(rows),
     );
   }
 

@@ -18,6 +18,7 @@ import {
 import { KERNEL } from "../../schedule/kernel.ts";
 import type { Linker } from "../linker.ts";
 import type { ValueType } from "./instructions.ts";
+import { KernelAddresses } from "./kernel-addresses.ts";
 import { writeOp } from "./ops.ts";
 
 /** Exact, NaN payloads included. */
@@ -41,28 +42,16 @@ function expiryIn(block: Block): Map<Operation, Value[]> {
   return expiring;
 }
 
-/** A block that is being written. */
-interface OpenBlock {
-  readonly block: Block;
-  /** Code that pushes each address that the block has computed, by the code that computed it. */
-  readonly addresses: Map<string, string>;
-  /** A line just before those of the op that is being written. */
-  beforeOp: number;
-}
-
 /** Writes one function as WebAssembly text. Each value gets a local, and the engine allocates the registers. */
 export class FunctionWriter {
   /** In a kernel, `index` has 32 bits: scheduling only uses it there for loops and addresses. */
   readonly isKernel: boolean;
+  readonly addresses: KernelAddresses | undefined;
   private readonly names = new Map<Value, string>();
   private readonly locals: string[] = [];
   /** Locals whose values are dead. Engines limit how many a function may have. */
   private readonly spare = new Map<ValueType, string[]>();
   private readonly lines: string[] = [];
-  /** Outermost first. */
-  private readonly open: OpenBlock[] = [];
-  /** For the code that pushes an address, the block that computes it. */
-  private readonly addressHomes = new Map<string, OpenBlock>();
   private labels = 0;
 
   constructor(
@@ -71,6 +60,7 @@ export class FunctionWriter {
     readonly hasFusedMultiplyAdd: boolean,
   ) {
     this.isKernel = fn.attribute(KERNEL) !== undefined;
+    this.addresses = this.isKernel ? new KernelAddresses(this) : undefined;
   }
 
   readonly typeOf = (type: Type): ValueType => {
@@ -90,30 +80,10 @@ export class FunctionWriter {
     return name;
   };
 
-  private freshLocal(type: ValueType): string {
+  freshLocal(type: ValueType): string {
     const name = `$v${this.locals.length}`;
     this.locals.push(`(local ${name} ${type})`);
     return name;
-  }
-
-  /**
-   * Code that pushes `address`, which a kernel computes from `base` and `part`. That is done once, in the outermost block
-   * that has both: newer engines do not move it out of a loop, and only join stores that share it.
-   */
-  sharedAddress(address: string, base: string | Value, part: Value): string {
-    const levelOf = (value: Value): number =>
-      constantNumber(value) ? 0 : this.open.findIndex(({ block }) => block === value.block);
-    const home = typeof base === "string" ? this.open.indexOf(this.addressHomes.get(base) as OpenBlock) : levelOf(base);
-    const block = this.open[Math.max(home, levelOf(part))];
-    let code = block.addresses.get(address);
-    if (!code) {
-      const local = this.freshLocal("i32");
-      code = `local.get ${local}`;
-      block.addresses.set(address, code);
-      this.addressHomes.set(code, block);
-      this.lines[block.beforeOp] += ` ${address} local.set ${local}`;
-    }
-    return code;
   }
 
   /** Code that pushes `value`. */
@@ -134,6 +104,15 @@ export class FunctionWriter {
     this.lines.push(code.join(" "));
   }
 
+  /** An empty line, for code that is only known later. */
+  reserveLine(): number {
+    return this.lines.push("") - 1;
+  }
+
+  addToLine(position: number, code: string): void {
+    this.lines[position] += ` ${code}`;
+  }
+
   /** Copies as if all at once. */
   assign(targets: readonly Value[], sources: readonly Value[]): void {
     if (targets.length > 0) this.line(...sources.map(this.get), this.set(targets));
@@ -146,14 +125,13 @@ export class FunctionWriter {
   /** Writes the ops of `block` but for its terminator, whose operands it gives. */
   block(block: Block): Value[] {
     const expiring = this.isKernel ? undefined : expiryIn(block);
-    const opened: OpenBlock = { block, addresses: new Map(), beforeOp: 0 };
-    this.open.push(opened);
+    this.addresses?.open(block);
     for (let op = block.first; op?.next; op = op.next) {
-      if (this.isKernel) opened.beforeOp = this.lines.push("") - 1;
+      this.addresses?.beginOp();
       writeOp(this, op);
       for (const value of expiring?.get(op) ?? []) this.release(value);
     }
-    this.open.pop();
+    this.addresses?.close();
     return block.terminator.operands;
   }
 

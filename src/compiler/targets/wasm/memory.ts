@@ -34,10 +34,10 @@ export function addressOf(w: FunctionWriter, buffer: Value, position: Value): Ad
     const constant = Number(constantInt(part)) * size;
     // The rest of the address stays positive, since no buffer lies below the data.
     if (constant >= 0 && offset + constant < WASM_DATA_ADDRESS) offset += constant;
-    else {
-      const code = `${pushed()} ${w.get(part)} ${w.isKernel ? "" : "i32.wrap_i64"} i32.const ${Math.log2(size)} i32.shl i32.add`;
-      base = w.isKernel ? w.sharedAddress(code, base, part) : code;
-    }
+    else
+      base =
+        w.addresses?.plus(base, part, size) ??
+        `${pushed()} ${w.get(part)} i32.wrap_i64 i32.const ${Math.log2(size)} i32.shl i32.add`;
   }
   return { base: pushed(), offset };
 }

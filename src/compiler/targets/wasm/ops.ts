@@ -52,8 +52,10 @@ function writeLoop(
   writeBody();
   // A kernel's counters never come near wrapping. Elsewhere, the distance to the end is what is compared.
   const advance = `${w.get(counter)} ${w.get(step)} ${type}.add`;
-  if (w.isKernel) w.line(advance, `local.tee ${w.localOf(counter)}`, w.get(upper), `${type}.lt_${sign}`);
-  else w.line(w.get(upper), w.get(counter), `${type}.sub`, w.get(step), `${type}.gt_u`, advance, w.set([counter]));
+  if (w.addresses) {
+    const goesOn = w.addresses.advance(upper) ?? `${w.get(counter)} ${w.get(upper)} ${type}.lt_${sign}`;
+    w.line(advance, w.set([counter]), goesOn);
+  } else w.line(w.get(upper), w.get(counter), `${type}.sub`, w.get(step), `${type}.gt_u`, advance, w.set([counter]));
   w.line(`br_if ${label} end end`);
 }
 
