@@ -91,6 +91,9 @@ export function withReduction(algebra: Algebra, contraction: Contraction, reduct
 /** A kernel's innermost loop should be long enough to pay for its start. */
 const MIN_INNER_STEPS = 8;
 
+/** A window goes over this many channels at a time, so that their pages and cache lines are at hand for its next tap. */
+const WINDOW_STEPS = 32;
+
 /** Moves the longest loop of the reduction inside, unless the innermost will be long enough once the weights are packed. */
 export function withLongInnerLoop(
   algebra: Algebra,
@@ -104,9 +107,15 @@ export function withLongInnerLoop(
   const [inner] = coalesced(algebra, loops, variable).loops.slice(-1);
   if (lengthOf(inner) >= MIN_INNER_STEPS) return contraction;
   const longest = loops.reduce((a, b) => (lengthOf(b) >= lengthOf(a) ? b : a));
+  const others = loops.filter((loop) => loop !== longest);
+  if (lengthOf(longest) % WINDOW_STEPS !== 0 || lengthOf(longest) === WINDOW_STEPS)
+    return withReduction(algebra, contraction, { ...reduction, loops: [...others, longest] });
+  const [stretch, step] = [algebra.loop(lengthOf(longest) / WINDOW_STEPS), algebra.loop(WINDOW_STEPS)];
+  const position = algebra.add(algebra.mul(stretch, WINDOW_STEPS), step);
   return withReduction(algebra, contraction, {
     ...reduction,
-    loops: [...loops.filter((loop) => loop !== longest), longest],
+    loops: [stretch, ...others, step],
+    steps: reduction.steps.map((term) => algebra.substitute(term, [[longest, position]])),
   });
 }
 
