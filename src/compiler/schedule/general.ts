@@ -4,6 +4,7 @@ import { everywhere, findTerms, isLoad, isReduced, staticSize, type Term, type V
 import type { Kernel } from "./kernel.ts";
 import { coalesceLoops, isContiguousAlong, unrollSmallReductions } from "./loops.ts";
 import { mayReadOwnStores, type Nest, substituted } from "./nest.ts";
+import { panelWidth } from "./pack-weights.ts";
 import { readNextTileAhead } from "./prefetch.ts";
 import { gatherCount, vectorLoopOf } from "./reductions.ts";
 import { RowWriter, SCALAR, type Tile, tilesFrom } from "./rows.ts";
@@ -82,8 +83,25 @@ function emitTransposing(kernel: Kernel, nest: Nest, inner: Variable, row: Varia
   );
 }
 
-/** A kernel for any nest. Vectors run along `preferred`, or else along the loop in which the stores are contiguous. */
-export function emitGeneral(kernel: Kernel, given: Nest, preferred?: Variable): void {
+/**
+ * A tile that reads several panels of packed weights takes them from far apart, so that each goes on into the next tile's.
+ * The processor fetches a few long streams half again as fast as many short ones.
+ */
+function spreadOut({ target }: Kernel, tile: Tile, { size }: Variable): Tile {
+  const [length, width] = [panelWidth(target), tile.vectors * target.lanes];
+  if (tile.span !== width || width % length !== 0) return tile;
+  return { ...tile, runs: { length, distance: Math.floor(Number(staticSize(size)) / width) * length } };
+}
+
+/** The columns of a matrix-vector product. */
+export interface Columns {
+  readonly loop: Variable;
+  readonly arePacked: boolean;
+}
+
+/** A kernel for any nest. Vectors run along `columns`, or else along the loop in which the stores are contiguous. */
+export function emitGeneral(kernel: Kernel, given: Nest, columns?: Columns): void {
+  const preferred = columns?.loop;
   const { algebra, target } = kernel;
   const nest = coalesceLoops(algebra, unrollSmallReductions(algebra, given), preferred);
   const writer = new RowWriter(kernel);
@@ -104,9 +122,10 @@ export function emitGeneral(kernel: Kernel, given: Nest, preferred?: Variable): 
   }
 
   const outer = nest.loops.filter((loop) => loop !== inner);
-  const [widest, ...narrower] = chooseTiles(kernel, nest, inner);
-  const width = writer.widthOf(widest);
-  if (preferred && target.hasPrefetch) readNextTileAhead(kernel, nest.value, inner, width);
+  const [plain, ...narrower] = chooseTiles(kernel, nest, inner);
+  const widest = columns?.arePacked ? spreadOut(kernel, plain, inner) : plain;
+  const [width, advance] = [writer.widthOf(widest), writer.advanceOf(widest)];
+  if (preferred && target.hasPrefetch) readNextTileAhead(kernel, nest.value, inner, advance);
   const tilesPerUnit = reductions.length > 0 ? Math.ceil(target.lanes / width) : Math.ceil(UNIT_ELEMENTS / width);
   // A row that shares a reduction stays in one unit, or each unit would repeat the reduction.
   if (
@@ -124,7 +143,7 @@ export function emitGeneral(kernel: Kernel, given: Nest, preferred?: Variable): 
     writer.writeTiles(
       nest,
       inner,
-      algebra.mul(first, width),
+      algebra.mul(first, advance),
       algebra.min(tilesPerUnit, algebra.sub(tiles, first)),
       widest,
     );

@@ -14,7 +14,7 @@ import type { Globals } from "../plan/globals.ts";
 import type { Target } from "../target.ts";
 import type { Algebra } from "../terms/algebra.ts";
 import { Emitter } from "../terms/emitter.ts";
-import { everywhere, findTerms, isReduced, type Source, type Term, type Variable } from "../terms/term.ts";
+import { everywhere, findTerms, isLoad, isReduced, type Source, type Term, type Variable } from "../terms/term.ts";
 import { emitContraction, INTERLEAVED, mayInterleave } from "./contraction.ts";
 import { factorOutScales } from "./factoring.ts";
 import { fingerprintOf } from "./fingerprint.ts";
@@ -128,6 +128,7 @@ export class Launcher extends Emitter {
       ...substituted(algebra, streamed, rows ? [[rows, algebra.integer(0)]] : []),
       loops: whole.loops.filter((loop) => loop !== rows),
     };
+    const arePacked = findTerms([whole.value], isLoad, everywhere).some(({ source }) => this.packed.has(source));
     const runBlocked = (loop: Variable): void => {
       const blocked = (kind: string, isInterleaved: boolean) => (): void =>
         run(kind, whole, (kernel) => emitContraction(kernel, contraction, loop, this.packed, isInterleaved));
@@ -143,7 +144,7 @@ export class Launcher extends Emitter {
     };
     chooser.branch(
       algebra.compare("eq", rows?.size ?? 1, 1),
-      () => run("matvec", oneRow, (kernel) => emitGeneral(kernel, oneRow, columns)),
+      () => run("matvec", oneRow, (kernel) => emitGeneral(kernel, oneRow, { loop: columns, arePacked })),
       () => rows && runBlocked(rows),
     );
   }

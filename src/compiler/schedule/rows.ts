@@ -10,6 +10,8 @@ export interface Tile {
   readonly vectors: number;
   /** How many iterations it covers, if fewer than its vectors hold. The last vector then reaches back over finished ones. */
   readonly span?: number;
+  /** If set, the vectors lie in runs of `length` iterations, `distance` apart, and the next tile has the next of each. */
+  readonly runs?: { readonly length: number; readonly distance: number };
 }
 
 export const SCALAR: Tile = { vectors: 0 };
@@ -28,10 +30,18 @@ export class RowWriter {
     return span ?? Math.max(1, vectors * this.kernel.target.lanes);
   }
 
+  /** From the start of one tile to that of the next. */
+  advanceOf(tile: Tile): number {
+    return tile.runs?.length ?? this.widthOf(tile);
+  }
+
   /** The position of each vector of a tile that begins at `start`. */
   positions(start: Term, tile: Tile): Term[] {
     const { algebra, target } = this.kernel;
-    const offsets = range(tile.vectors).map((i) => Math.min(i * target.lanes, this.widthOf(tile) - target.lanes));
+    const { length = this.widthOf(tile), distance = 0 } = tile.runs ?? {};
+    const offsets = range(tile.vectors)
+      .map((i) => Math.min(i * target.lanes, this.widthOf(tile) - target.lanes))
+      .map((offset) => Math.floor(offset / length) * distance + (offset % length));
     return tile.vectors === 0 ? [start] : offsets.map((offset) => algebra.add(start, offset, this.lane));
   }
 
@@ -58,7 +68,7 @@ export class RowWriter {
     const hasReductions = findTerms([store.value], isReduced, everywhere).length > 0;
     const write = (): void =>
       kernel.repeat(count, (index) => {
-        const positions = this.positions(algebra.add(start, algebra.mul(index, this.widthOf(tile))), tile);
+        const positions = this.positions(algebra.add(start, algebra.mul(index, this.advanceOf(tile))), tile);
         const stores = positions.map((position) => substituted(algebra, store, loop ? [[loop, position]] : []));
         kernel.storeAll(hasReductions ? stores.map((each) => substituted(algebra, each, [], this.improve)) : stores);
       });
