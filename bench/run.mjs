@@ -5,6 +5,7 @@ import { inChromium } from "./browser.mjs";
 import { compileModel, opt, optBesideXdsl, optOnModel } from "./commands.mjs";
 import { fromOnnx, headline, onnxToReady, shapes } from "./models.mjs";
 import { MODELS } from "./places.mjs";
+import { scaling } from "./scaling.mjs";
 
 const OTHER_MODELS = ["gpt2", "minilm", "resnet-18", "vit", "whisper-tiny-encoder", "whisper-tiny-decoder"];
 const SECTIONS = {
@@ -29,6 +30,7 @@ const SECTIONS = {
   "opt-model": optOnModel,
   xdsl: optBesideXdsl,
   compile: compileModel,
+  scaling,
 };
 
 const asked = process.argv.slice(2);
