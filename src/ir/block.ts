@@ -2,7 +2,7 @@ import { type Location, unknownLocation } from "./location.ts";
 import { observer } from "./observer.ts";
 import type { Operation } from "./operation.ts";
 import type { Type } from "./types.ts";
-import { BlockArgument, type Value } from "./value.ts";
+import { BlockArgument, type Use, type Value } from "./value.ts";
 
 /** Positions leave gaps, so that an insertion rarely renumbers and "comes before" is one comparison. */
 const POSITION_GAP = 64;
@@ -237,10 +237,24 @@ export class Region {
 
   /** The values that are used inside and defined outside, in the order of their first uses. */
   get captures(): Value[] {
-    const captured = new Set<Value>();
-    this.walk((op) => {
-      for (const { value } of op.uses) if (!this.contains(value.block)) captured.add(value);
-    });
-    return [...captured];
+    return capturingUses(this.blocks).map(({ value }) => value);
   }
+}
+
+/** The first use inside `blocks`, at any depth, of each value that is defined outside them. */
+export function capturingUses(blocks: readonly Block[]): Use[] {
+  const inside = new Set<Block | undefined>();
+  const firstUses = new Map<Value, Use>();
+  const visit = (block: Block): void => {
+    inside.add(block);
+    for (let op = block.first; op; op = op.next) {
+      for (let i = 0, count = op.operandCount; i < count; i++) {
+        const use = op.use(i);
+        if (use.value.block !== block && !firstUses.has(use.value)) firstUses.set(use.value, use);
+      }
+      for (const region of op.regions) for (let inner = region.entry; inner; inner = inner.next) visit(inner);
+    }
+  };
+  blocks.forEach(visit);
+  return [...firstUses.values()].filter(({ value }) => !inside.has(value.block));
 }

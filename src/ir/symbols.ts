@@ -17,14 +17,18 @@ export function symbolVisibility(op: Operation): string {
   return stringAttribute(op, "sym_visibility") ?? "public";
 }
 
+function collectReferences(attribute: Attribute | undefined, found: SymbolRefAttr[]): void {
+  if (attribute instanceof SymbolRefAttr) found.push(attribute);
+  else if (attribute instanceof ArrayAttr) for (const item of attribute.items) collectReferences(item, found);
+  else if (attribute instanceof DictionaryAttr) for (const [, value] of attribute.entries) collectReferences(value, found);
+}
+
 /** The references to symbols in the attributes of `op` itself. */
 export function symbolReferences(op: Operation): SymbolRefAttr[] {
-  const within = (attribute: Attribute | undefined): SymbolRefAttr[] => {
-    if (attribute instanceof ArrayAttr) return attribute.items.flatMap(within);
-    if (attribute instanceof DictionaryAttr) return attribute.entries.flatMap(([, value]) => within(value));
-    return attribute instanceof SymbolRefAttr ? [attribute] : [];
-  };
-  return [...op.properties, op.attributes].flatMap(within);
+  const found: SymbolRefAttr[] = [];
+  for (const property of op.properties) collectReferences(property, found);
+  collectReferences(op.attributes, found);
+  return found;
 }
 
 const tables = new WeakMap<Operation, Map<string, Operation>>();

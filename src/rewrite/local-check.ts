@@ -1,4 +1,4 @@
-import type { Block, Region } from "../ir/block.ts";
+import { type Block, capturingUses } from "../ir/block.ts";
 import { type Diagnostic, opError } from "../ir/diagnostics.ts";
 import { DominatorTree, dominates, isReachable } from "../ir/dominance.ts";
 import type { Operation } from "../ir/operation.ts";
@@ -46,11 +46,10 @@ function checkOperands(op: Operation): Problem {
   return problem;
 }
 
-function checkNestedOperands(holder: Block | Region): Problem {
+/** Moving `blocks` can only break what they take from outside. */
+function checkCaptures(blocks: readonly Block[]): Problem {
   let problem: Problem;
-  holder.walk((op) => {
-    problem ??= checkOperands(op);
-  });
+  for (const use of capturingUses(blocks)) problem ??= checkUse(use);
   return problem;
 }
 
@@ -98,9 +97,9 @@ export function checkRewrite(journal: Journal, root: Operation): Problem {
   for (const op of journal.placedOps) {
     if (op.isErased) continue;
     problem ??= checkUsers(op.results);
-    for (const region of op.regions) problem ??= checkNestedOperands(region);
+    for (const region of op.regions) problem ??= checkCaptures(region.blocks);
   }
-  for (const block of journal.movedBlocks) problem ??= checkNestedOperands(block) ?? checkUsers(block.arguments);
+  for (const block of journal.movedBlocks) problem ??= checkCaptures([block]) ?? checkUsers(block.arguments);
   for (const op of journal.altered)
     problem ??= checkAgainstRegions(op) ?? (op.def.is.terminator ? checkAgainstRegions(op.parentOp) : undefined);
   for (const block of journal.reshapedBlocks) problem ??= checkAgainstRegions(block.parentOp);
