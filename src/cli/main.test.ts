@@ -1,5 +1,8 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
+import { copyFileSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { test } from "node:test";
 
 const tessera = (args, input = "") =>
@@ -24,3 +27,16 @@ for (const [slip, args, input, message] of [
     assert.match(stderr, message);
     assert.equal(status, 1);
   });
+
+test("the command runs without its stored bytecode, and stores it again", (t) => {
+  const folder = mkdtempSync(join(tmpdir(), "tessera-copy-"));
+  t.after(() => rmSync(folder, { recursive: true }));
+  for (const name of readdirSync("dist").filter((each) => /^(tessera|commands-.*)\.js$/.test(each)))
+    copyFileSync(join("dist", name), join(folder, name.replace("tessera.js", "tessera.mjs")));
+  const printed = () =>
+    spawnSync(process.execPath, [join(folder, "tessera.mjs"), "opt"], { input: "module {}", encoding: "utf8" }).stdout;
+  const caches = () => readdirSync(folder).filter((name) => name.endsWith(".cache"));
+  assert.deepEqual([printed(), printed(), caches().length], ["module {\n}\n\n", "module {\n}\n\n", 1]);
+  writeFileSync(join(folder, caches()[0]), "damaged");
+  assert.deepEqual([printed(), caches().length], ["module {\n}\n\n", 0]);
+});

@@ -1,5 +1,7 @@
+import assert from "node:assert/strict";
 import { test } from "node:test";
-import { assertCompiles, assertFails } from "../testing/compiled.ts";
+import { compile } from "../compile-api.ts";
+import { assertCompiles, assertFails, mainOf } from "../testing/compiled.ts";
 
 test("a check that only a wider tile would fail does not run", () =>
   assertCompiles(
@@ -78,3 +80,8 @@ test("an unrolled product of sums is not multiplied out", () =>
     [[]],
     { demoteI64: true },
   ));
+
+test("a function past the limit on ops is refused", async () => {
+  const body = Array.from({ length: 500_000 }, (_, i) => `%${i + 1} = arith.addi %${i}, %0 : i32`).join("\n");
+  await assert.rejects(compile(mainOf("%0: i32", "i32", body, "%500000")), /it has 500002 ops/);
+});

@@ -20,7 +20,8 @@ export function symbolVisibility(op: Operation): string {
 function collectReferences(attribute: Attribute | undefined, found: SymbolRefAttr[]): void {
   if (attribute instanceof SymbolRefAttr) found.push(attribute);
   else if (attribute instanceof ArrayAttr) for (const item of attribute.items) collectReferences(item, found);
-  else if (attribute instanceof DictionaryAttr) for (const [, value] of attribute.entries) collectReferences(value, found);
+  else if (attribute instanceof DictionaryAttr)
+    for (const [, value] of attribute.entries) collectReferences(value, found);
 }
 
 /** The references to symbols in the attributes of `op` itself. */

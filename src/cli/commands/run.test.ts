@@ -35,6 +35,11 @@ test("run prints results as iree-run-module does, from a module, a source file o
   );
 });
 
+test("a module is the same in a file as in a pipe", () => {
+  tessera(["compile", "--iree-input-demote-i64-to-i32", "-o", "same.vmfb"], SCALE);
+  assert.deepEqual(readFileSync(join(folder, "same.vmfb")), readFileSync(join(folder, "scale.vmfb")));
+});
+
 test("results go to .npy and raw files, which read back as inputs and expectations", () => {
   const run = (...args) => tessera(["run", "scale.vmfb", ...args]);
   run("--input=2x1xf32=3", "--input=f32=2", "--output=@y.npy", "--output=@by.bin");

@@ -22,6 +22,7 @@ import { branchToSelect, irregularRules } from "./irregular.ts";
 import { plainTypes, retype } from "./retype.ts";
 import { scalarRules } from "./scalars.ts";
 import { dropWithShape, plainShapes, shapeRules } from "./shapes.ts";
+import { refuseHugeFunctions } from "./sizes.ts";
 import { tensorRules } from "./tensors.ts";
 import { tmTensorRules } from "./tm-tensor.ts";
 import { vectorArithmeticRules } from "./vector-arithmetic.ts";
@@ -88,7 +89,9 @@ function lowerOps(module: Operation, rewriter: Rewriter): void {
 
 /** Brings a program down to the few ops that fusion knows. */
 export function prepareInput(module: Operation, rewriter: Rewriter, options: InputOptions): void {
+  refuseHugeFunctions(module);
   gatherIntoEntryPoints(module, rewriter, options);
+  refuseHugeFunctions(module);
   refuseExternalCalls(module);
   refuseOtherElements(module);
   if (options.demoteI64) demoteIntegers(module, rewriter);

@@ -123,21 +123,18 @@ class Retyper {
   }
 }
 
-function typesIn(op: Operation): Type[] {
-  const args = op.regions.flatMap((region) => region.entry?.arguments ?? []);
-  const stated = op.properties.flatMap((attribute) =>
-    attribute instanceof TypeAttr && !(attribute.value instanceof FunctionType) ? attribute.value : [],
-  );
-  return [...typesOf(op.results), ...typesOf(args), ...stated];
+function collectTypes(op: Operation, types: Set<Type>): void {
+  for (let i = 0; i < op.resultCount; i++) types.add(op.resultAt(i).type);
+  for (const { entry } of op.regions) for (const { type } of entry?.arguments ?? []) types.add(type);
+  for (const attribute of op.properties)
+    if (attribute instanceof TypeAttr && !(attribute.value instanceof FunctionType)) types.add(attribute.value);
 }
 
 /** Rebuilds each function or global of `module` that holds a type which changes. Its regions must be single blocks. */
 export function retype(module: Operation, rewriter: Rewriter, retyping: Retyping): void {
   for (const outer of module.regions[0].body.ops) {
     const types = new Set<Type>();
-    outer.walk((op) => {
-      for (const type of typesIn(op)) types.add(type);
-    });
+    outer.walk((op) => collectTypes(op, types));
     if ([...types].some((type) => !sameItems(retyping.typesFor(type), [type])))
       rewriter.apply(retyping.name, outer, (b) => {
         new Retyper(retyping).copy(b, outer);

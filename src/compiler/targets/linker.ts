@@ -56,7 +56,7 @@ export class Linker {
   private readonly offsets = new Map<string, number>();
   private dataBytes = 0;
 
-  constructor(module: Operation) {
+  constructor(readonly module: Operation) {
     this.functions = functionsOf(module);
     this.exported = this.functions.filter(isExported);
     this.kernels = this.functions.filter((fn) => fn.attribute(KERNEL));

@@ -32,12 +32,19 @@ function spellNumber(type: ValueType, number: NumberAttr): string {
 /** For each op of `block`, the block's results that are dead after it. A check also reads what its condition compares. */
 function expiryIn(block: Block): Map<Operation, Value[]> {
   const expiring = new Map<Operation, Value[]>();
-  const readersOf = (user: Operation): Operation[] => (user.def === arith.CmpI ? [user, ...user.result.users] : [user]);
+  const lastReader = (value: Value, earliest: Operation, looksFurther = true): Operation => {
+    let last = earliest;
+    for (let use = value.firstUse; use; use = use.nextUse) {
+      const reader = ancestorIn(block.region, use.owner);
+      if (reader && last.isBefore(reader)) last = reader;
+      if (looksFurther && use.owner.def === arith.CmpI) last = lastReader(use.owner.result, last, false);
+    }
+    return last;
+  };
   for (let op = block.first; op; op = op.next)
     for (const result of op.results) {
-      const readers = result.users.flatMap(readersOf).flatMap((user) => ancestorIn(block.region, user) ?? []);
-      const last = readers.reduce((a, b) => (a.isBefore(b) ? b : a), op);
-      expiring.set(last, [...(expiring.get(last) ?? []), result]);
+      const last = lastReader(result, op);
+      if (!expiring.get(last)?.push(result)) expiring.set(last, [result]);
     }
   return expiring;
 }

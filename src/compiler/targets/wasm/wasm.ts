@@ -5,6 +5,7 @@ import { type Operation, range } from "../../../dialects/kit.ts";
 import { RELAXED_SIMD, WASM_MAX_PAGES, WASM_TARGET, WIDE_SIMD, wasmBackend } from "../../../runtime/wasm-backend.ts";
 import { LAUNCH_PARAMETERS } from "../../schedule/kernel.ts";
 import type { Code, Target } from "../../target.ts";
+import { cannotCompile } from "../../unsupported.ts";
 import type { Linker } from "../linker.ts";
 import { FunctionWriter } from "./function-writer.ts";
 import { hasVectorInstruction, hasVectorsOf } from "./instructions.ts";
@@ -61,6 +62,9 @@ function wasmText(linker: Linker, hasFusedMultiplyAdd: boolean): string {
   ].join("\n");
 }
 
+/** From the limits of the WebAssembly JavaScript Interface. */
+const MAX_FUNCTION_BYTES = 7_654_321;
+
 /** Where pairs of vectors share a register, this many tiles fill the registers. */
 const WIDE_TILES = 3;
 
@@ -92,5 +96,12 @@ export const wasmTarget: Target = {
   hasPrefetch: false,
   hasVectorsOf,
   vectorizes: hasVectorInstruction,
-  emit: async (linker, runsHere) => (runsHere ? [bestVariantHere(linker)] : allVariants(linker)),
+  async emit(linker, runsHere): Promise<Code[]> {
+    const variants = runsHere ? [bestVariantHere(linker)] : allVariants(linker);
+    // The last variant is one that this engine can read.
+    const { bytes } = variants[variants.length - 1];
+    if (bytes.length > MAX_FUNCTION_BYTES && !WebAssembly.validate(new Uint8Array(bytes)))
+      cannotCompile(linker.module, `a function has more than the ${MAX_FUNCTION_BYTES} bytes of code that Wasm allows`);
+    return variants;
+  },
 };
