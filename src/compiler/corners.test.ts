@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { compile } from "../compile-api.ts";
-import { assertCompiles, assertFails, mainOf } from "../testing/compiled.ts";
+import { assertCompiles, assertFails, mainOf, modelOf } from "../testing/compiled.ts";
 
 test("a check that only a wider tile would fail does not run", () =>
   assertCompiles(
@@ -85,3 +85,16 @@ test("a function past the limit on ops is refused", async () => {
   const body = Array.from({ length: 500_000 }, (_, i) => `%${i + 1} = arith.addi %${i}, %0 : i32`).join("\n");
   await assert.rejects(compile(mainOf("%0: i32", "i32", body, "%500000")), /it has 500002 ops/);
 });
+
+for (const op of ["maximumf", "minimumf"])
+  test(`vectors of ${op} keep NaN and the sign of zero`, async () => {
+    const values = [0, -0, Number.NaN, 1, -1, Infinity, -Infinity, 1e-40];
+    const [a, b] = [values.flatMap((value) => values.map(() => value)), values.flatMap(() => values)].map((list) =>
+      Float32Array.from(list),
+    );
+    const type = "tensor<64xf32>";
+    const model = await modelOf(mainOf(`%a: ${type}, %b: ${type}`, type, `%r = arith.${op} %a, %b : ${type}`));
+    const [result] = await model.run([a, b].map((data) => ({ type: "f32", shape: [64], data })));
+    const expected = Array.from(a, (value, i) => (op === "maximumf" ? Math.max : Math.min)(value, b[i]));
+    assert.deepEqual(Array.from(await result.read()), expected);
+  });

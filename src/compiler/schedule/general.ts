@@ -2,7 +2,7 @@ import * as arith from "../../dialects/arith/ops.ts";
 import { i64 } from "../../dialects/kit.ts";
 import { everywhere, findTerms, isLoad, isReduced, staticSize, type Term, type Variable } from "../terms/term.ts";
 import type { Kernel } from "./kernel.ts";
-import { coalesceLoops, isContiguousAlong, unrollSmallReductions } from "./loops.ts";
+import { coalesceLoops, coalesceReductions, isContiguousAlong, unrollSmallReductions } from "./loops.ts";
 import { mayReadOwnStores, type Nest, substituted } from "./nest.ts";
 import { panelWidth } from "./pack-weights.ts";
 import { readNextTileAhead } from "./prefetch.ts";
@@ -103,7 +103,7 @@ export interface Columns {
 export function emitGeneral(kernel: Kernel, given: Nest, columns?: Columns): void {
   const preferred = columns?.loop;
   const { algebra, target } = kernel;
-  const nest = coalesceLoops(algebra, unrollSmallReductions(algebra, given), preferred);
+  const nest = coalesceLoops(algebra, coalesceReductions(algebra, unrollSmallReductions(algebra, given)), preferred);
   const writer = new RowWriter(kernel);
   const inner =
     preferred ??

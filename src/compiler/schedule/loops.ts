@@ -104,6 +104,15 @@ export function coalesceLoops(algebra: Algebra, nest: Nest, kept?: Variable): Ne
   return { ...nest, loops, address, guards, value: rest[guards.length] };
 }
 
+/** A reduction over several loops has one tail for them all, if they run straight on. */
+export function coalesceReductions(algebra: Algebra, nest: Nest): Nest {
+  return substituted(algebra, nest, [], (term) => {
+    if (!isReduced(term) || term.reduction.guards.length > 0 || term.reduction.steps.length > 1) return undefined;
+    const { loops, terms: steps } = coalesced(algebra, term.reduction.loops, term.reduction.steps);
+    return algebra.reduced({ ...term.reduction, loops, steps });
+  });
+}
+
 /** A window this small is unrolled, which also lifts its weights out of the loops around it. */
 const MAX_UNROLLED_STEPS = 27;
 

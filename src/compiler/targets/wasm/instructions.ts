@@ -141,11 +141,20 @@ const narrow: Emit = (it) => {
   return after(it, ...it.args, `i8x16.shuffle ${bytes} ${bytes}`);
 };
 
+/**
+ * The two results differ only for a NaN or unlike zeros, and their bits then give the IEEE 754 answer. On x64, `min` and
+ * `max` take about twice as many instructions, to give a NaN the canonical payload.
+ */
+const inBothOrders = ({ args: [a, b] }: Operands, name: string): string =>
+  `${a} ${b} f32x4.${name} ${b} ${a} f32x4.${name}`;
+
 /** A shift's amount is one scalar for all lanes. */
 export const VECTOR_INSTRUCTIONS: Readonly<Record<string, Emit | undefined>> = {
   ...table(SHARED_FLOAT, (name) => fixed(`f32x4.${name}`)),
   ...table({ ...SHARED_INTEGER, ...EXTREMA, ...SHIFTS }, (name) => fixed(`i32x4.${name}`)),
   ...table(BITWISE, (name) => fixed(`v128.${name}`)),
+  "arith.minimumf": (it) => `${inBothOrders(it, "pmin")} v128.or`,
+  "arith.maximumf": (it) => `${inBothOrders(it, "pmax")} v128.or ${inBothOrders(it, "pmax")} v128.xor f32x4.sub`,
   "math.copysign": ({ args: [magnitude, sign] }) => `${sign} ${magnitude} ${SIGN_BITS} v128.bitselect`,
   "arith.cmpi": (it) => after(it, `i32x4.${integerRelation(it.op)}`),
   "arith.cmpf": (it) => compareFloats(it, "f32x4", { and: "v128.and", or: "v128.or", not: "v128.not" }),
