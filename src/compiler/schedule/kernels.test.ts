@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { compile } from "../../compile-api.ts";
-import { assertCompiles, launchesOf } from "../../testing/compiled.ts";
+import { assertCompiles, launchesOf, textAfter } from "../../testing/compiled.ts";
 
 const hex = (bytes) => `dense<"0x${Buffer.from(bytes.buffer).toString("hex")}">`;
 const floats = (count) => hex(Float32Array.from({ length: count }, (_, i) => Math.sin(i * 1.7)));
@@ -143,6 +143,19 @@ for (const [axis, kept] of [
       [0, 1, 4, 23, 70].map((size) => [size, size, size]),
     );
   });
+
+test("the partial sums of a row that fills its vectors share one pass", () => {
+  const text = `func.func @main(%x: tensor<?x8x16xf32>, %s: tensor<?xf32>) -> tensor<?xf32> {
+    %r = linalg.reduce { arith.addf } ins(%x : tensor<?x8x16xf32>) outs(%s : tensor<?xf32>) dimensions = [1, 2]
+    return %r : tensor<?xf32> }`;
+  assert.deepEqual(
+    textAfter(text, "schedule")
+      .match(/%\d+(:\d+)? = scf.for/g)
+      .map((loop) => loop.includes(":4")),
+    [true],
+  );
+  return assertCompiles(text, [[5, 5]]);
+});
 
 test("a reduction with two accumulators keeps its order", () =>
   assertCompiles(

@@ -79,12 +79,11 @@ export class VectorEmitter extends Emitter {
 
   protected override compute(term: Term): Value {
     const { algebra } = this;
-    if (term.kind === "across")
-      return this.builder.create(vector.Reduction, {
-        kind: term.combining,
-        vector: this.vector(term.operand),
-        dest: term.type,
-      });
+    if (term.kind === "across") {
+      this.reduceTogether([term.operand]);
+      const fields = { kind: term.combining, vector: this.vector(term.operand), dest: term.type };
+      return this.builder.create(vector.Reduction, fields);
+    }
     if (!isApply(term, "arith.divui")) return super.compute(term);
     const [dividend, divisor] = term.operands;
     const safe = algebra.op(arith.MaxUI, [divisor, algebra.like(divisor, 1)]);
