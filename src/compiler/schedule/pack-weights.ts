@@ -135,11 +135,12 @@ export class WeightPacker {
   }
 
   /** An i32 that is the byte at `position` in `bytes`. Values that fit in four bits are stored in four. */
-  private fieldFrom(bytes: Uint8Array, position: Term, column: Variable): Term {
+  private fieldFrom(bytes: Uint8Array, mask: number, position: Term, column: Variable): Term {
     const { algebra, target } = this;
     const { lanes, tile } = target;
     const widened = (byte: Term): Term => algebra.op(arith.ExtUI, [byte], i32);
-    if (tile.vectors % 2 !== 0 || !holdsNibbles(bytes)) return widened(this.loadFrom(ofBytes(bytes), position));
+    if (tile.vectors % 2 !== 0 || (mask > 15 && !holdsNibbles(bytes)))
+      return widened(this.loadFrom(ofBytes(bytes), position));
     const pair = this.loadFrom(
       ofBytes(intoNibbles(bytes, lanes)),
       algebra.add(algebra.mul(algebra.div(position, 2 * lanes), lanes), algebra.mod(column, lanes)),
@@ -172,7 +173,7 @@ export class WeightPacker {
     const position = algebra.add(algebra.mul(step, width), algebra.mod(column, width));
     if (!field) return this.loadFrom(inPanels(contents, addresses, width), position);
     const bytes = materialized(new Panels(contents, addresses, width, { shifts, mask: field.mask }));
-    return this.fieldFrom(bytes, position, column);
+    return this.fieldFrom(bytes, field.mask, position, column);
   }
 
   packAll(contraction: Contraction): Contraction {
