@@ -158,6 +158,10 @@ export class Emitter {
     }
     const top = levelOf(polynomial.atoms);
     const inner = monomials.filter(({ atoms }) => levelOf(atoms) === top);
+    // A stride that is a sum of sizes is added up outside the loop.
+    const counter = polynomial.atoms.find((atom) => atom.kind === "variable" && levelOf([atom]) === top);
+    const stride = counter && polynomial.exactQuotient(Polynomial.atom(counter));
+    if (stride && levelOf(stride.atoms) < top) return combine(arith.MulI, counter, algebra.sum(stride));
     const last =
       constantPart !== 0n
         ? Polynomial.constant(constantPart)
