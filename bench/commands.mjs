@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { median, report } from "./contest.mjs";
 import { MODELS, SCRATCH, TESSERA } from "./places.mjs";
-import { PROGRAMS } from "./programs.mjs";
+import { MIXED_PROGRAMS, PROGRAMS } from "./programs.mjs";
 
 const MLIR_OPT = "mlir-opt-22";
 const OPT = [process.execPath, TESSERA, "opt"];
@@ -43,7 +43,7 @@ export function opt() {
     [process.execPath, "-e", "0"],
     21,
   );
-  for (const [shape, program] of Object.entries(PROGRAMS)) {
+  for (const [shape, program] of Object.entries({ ...PROGRAMS, "many dialects": MIXED_PROGRAMS["many functions"] })) {
     const file = saved("large.mlir", program(400_000));
     for (const passes of [[], ["--canonicalize", "--cse"]])
       compare(
@@ -92,6 +92,6 @@ export function compileModel() {
     [process.execPath, TESSERA, "compile", MODEL, ...output],
     "iree-compile",
     [...iree, MODEL, ...output],
-    1,
+    3,
   );
 }

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { decodeNpy } from "../dist/runtime.js";
-import { race, report, startEngine } from "./contest.mjs";
+import { median, race, report, startEngine } from "./contest.mjs";
 import { machineLimits } from "./limits.mjs";
 import { compiled, MODELS } from "./places.mjs";
 
@@ -124,12 +124,14 @@ export async function fromOnnx(names, target, threads) {
 }
 
 export async function onnxToReady() {
-  const path = join(MODELS, "opt-125m", "opt-125m.onnx");
-  const times = [];
-  for (const engine of ["tessera", PEERS.wasm]) {
-    const { loadMs, stop } = await startEngine({ engine, path, threads: 1 });
-    times.push(loadMs);
-    stop();
+  for (const name of ["opt-125m", "minilm"]) {
+    const [path, times] = [join(MODELS, name, `${name}.onnx`), [[], []]];
+    for (let round = 0; round < 3; round++)
+      for (const [i, engine] of ["tessera", PEERS.wasm].entries()) {
+        const { loadMs, stop } = await startEngine({ engine, path, threads: 1 });
+        times[i].push(loadMs);
+        stop();
+      }
+    report(`${name} .onnx to ready, wasm`, "ms", median(times[0]), PEERS.wasm, median(times[1]));
   }
-  report("opt-125m .onnx to ready, wasm", "ms", times[0], PEERS.wasm, times[1]);
 }

@@ -6,6 +6,7 @@ import { compileModel, opt, optBesideXdsl, optOnModel } from "./commands.mjs";
 import { fromOnnx, headline, onnxToReady, shapes } from "./models.mjs";
 import { MODELS } from "./places.mjs";
 import { scaling } from "./scaling.mjs";
+import { tools } from "./tools.mjs";
 
 const OTHER_MODELS = ["gpt2", "minilm", "resnet-18", "vit", "whisper-tiny-encoder", "whisper-tiny-decoder"];
 const SECTIONS = {
@@ -31,6 +32,7 @@ const SECTIONS = {
   xdsl: optBesideXdsl,
   compile: compileModel,
   scaling,
+  tools,
 };
 
 const asked = process.argv.slice(2);

@@ -98,3 +98,9 @@ for (const op of ["maximumf", "minimumf"])
     const expected = Array.from(a, (value, i) => (op === "maximumf" ? Math.max : Math.min)(value, b[i]));
     assert.deepEqual(Array.from(await result.read()), expected);
   });
+
+for (const size of [9, 17, 33, 34, 65])
+  test(`the last vector of a row of ${size} reaches back`, () => {
+    const type = `tensor<${size}xf32>`;
+    return assertCompiles(mainOf(`%x: ${type}`, type, `%r = arith.negf %x : ${type}`));
+  });

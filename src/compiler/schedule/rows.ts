@@ -38,10 +38,10 @@ export class RowWriter {
   /** The position of each vector of a tile that begins at `start`. */
   positions(start: Term, tile: Tile): Term[] {
     const { algebra, target } = this.kernel;
-    const { length = this.widthOf(tile), distance = 0 } = tile.runs ?? {};
+    const { runs } = tile;
     const offsets = range(tile.vectors)
       .map((i) => Math.min(i * target.lanes, this.widthOf(tile) - target.lanes))
-      .map((offset) => Math.floor(offset / length) * distance + (offset % length));
+      .map((offset) => (runs ? Math.floor(offset / runs.length) * runs.distance + (offset % runs.length) : offset));
     return tile.vectors === 0 ? [start] : offsets.map((offset) => algebra.add(start, offset, this.lane));
   }
 
