@@ -100,7 +100,8 @@ for (const op of ["maximumf", "minimumf"])
   });
 
 for (const size of [9, 17, 33, 34, 65])
-  test(`the last vector of a row of ${size} reaches back`, () => {
-    const type = `tensor<${size}xf32>`;
-    return assertCompiles(mainOf(`%x: ${type}`, type, `%r = arith.negf %x : ${type}`));
+  test(`the last vector of a row of ${size} reaches back, and not past its end`, () => {
+    const [part, whole] = [`tensor<${size}xf32>`, "tensor<80xf32>"];
+    const body = `%r = tensor.insert_slice %x into %y[0] [${size}] [1] : ${part} into ${whole}`;
+    return assertCompiles(mainOf(`%x: ${part}, %y: ${whole}`, whole, body));
   });
