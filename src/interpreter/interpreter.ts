@@ -144,11 +144,10 @@ export class Interpreter implements Machine {
       if (--this.stepsLeft < 0)
         throw new InterpreterError("out-of-steps", op, "was reached when the interpreter ran out of steps");
       try {
-        const outcome = evaluate(
-          operands.map((slot) => frame[slot]),
-          this,
-        );
-        if (outcome instanceof Jump || (!op.next && op.has("terminator"))) return outcome;
+        const values = new Array<Data>(operands.length);
+        for (let i = 0; i < values.length; i++) values[i] = frame[operands[i]];
+        const outcome = evaluate(values, this);
+        if (outcome instanceof Jump || (!op.next && op.def.is.terminator)) return outcome;
         for (let i = 0; i < results.length; i++) {
           if (typeof outcome[i] === "object") checkShape(outcome[i], op.resultAt(i).type);
           frame[results[i]] = outcome[i];

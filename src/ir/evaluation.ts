@@ -14,7 +14,7 @@ import {
 import { sameItems } from "./lists.ts";
 import type { AnyOpDef } from "./op-definition.ts";
 import type { Operation } from "./operation.ts";
-import { elementOf, isIntegerOrIndex, ShapedType, TensorType, type Type, VectorType } from "./types.ts";
+import { elementOf, isIntegerOrIndex, isNumberType, ShapedType, TensorType, type Type, VectorType } from "./types.ts";
 
 declare module "./op-spec.ts" {
   interface Capabilities {
@@ -39,7 +39,7 @@ export function elementEvaluator(op: Operation): ElementEvaluator | undefined {
   const isPure = op.has("pure");
   const element = !isPure && op.uses.length === 2 && elementOf(op.operand(0).type);
   const lowest = element && isIntegerOrIndex(element) ? -(1n << BigInt(element.width - 1)) : undefined;
-  return (operands) => {
+  const general: ElementEvaluator = (operands) => {
     const isPoisoned = operands.includes(poison);
     // Only a divisor makes an elementwise op impure, and poison could be zero.
     if (isPoisoned && !isPure && operands.at(-1) === poison) throw new UndefinedBehavior("the divisor is poison");
@@ -47,6 +47,14 @@ export function elementEvaluator(op: Operation): ElementEvaluator | undefined {
     if (isPoisoned && lowest !== undefined) apply(lowest, operands.at(-1) as bigint);
     const result = isPoisoned ? poison : apply(...(operands as (number | bigint)[]));
     return typeof result === "object" ? result.map((each, i) => fits[i](each)) : fits.map((fit) => fit(result));
+  };
+  if (op.operandCount !== 2 || fits.length !== 1) return general;
+  // Nearly every step of a long run is one of these.
+  const [fit] = fits;
+  return (operands) => {
+    const a = operands[0];
+    const b = operands[1];
+    return a === poison || b === poison ? general(operands) : [fit(apply(a, b) as Scalar)];
   };
 }
 
@@ -77,6 +85,7 @@ function byLane(data: Data, type: Type): Data {
 
 /** The shape of a poison tensor that is not static is poison too, and so is that of what is computed from it. */
 function elementwiseEvaluator(op: Operation, element: ElementEvaluator): Evaluator {
+  if (op.operands.every(({ type }) => isNumberType(type))) return element as Evaluator;
   const isShapeless = (data: Data, at: number): boolean =>
     data === poison && op.operand(at).type instanceof ShapedType && !hasLanes(op.operand(at).type);
   return (operands) => {
