@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { compile } from "../compile-api.ts";
+import { ShapedData } from "../ir/data.ts";
 import { assertCompiles, assertFails, mainOf, modelOf } from "../testing/compiled.ts";
+import { interpretMain } from "../testing/ir.ts";
 
 test("a check that only a wider tile would fail does not run", () =>
   assertCompiles(
@@ -105,3 +107,32 @@ for (const size of [9, 17, 33, 34, 65])
     const body = `%r = tensor.insert_slice %x into %y[0] [${size}] [1] : ${part} into ${whole}`;
     return assertCompiles(mainOf(`%x: ${part}, %y: ${whole}`, whole, body));
   });
+
+test("a position divided by a huge unsigned number does not split its loop", () => {
+  const body = `%huge = arith.constant -2 : index
+    %r = tensor.generate { ^bb0(%i: index, %j: index):
+      %quotient = arith.ceildivui %i, %huge : index
+      %element = arith.index_cast %quotient : index to i64
+      tensor.yield %element : i64
+    } : tensor<4x8xi64>`;
+  return assertCompiles(mainOf("", "tensor<4x8xi64>", body));
+});
+
+test("an index can be delinearized into nothing", () =>
+  assertCompiles(
+    mainOf("%r: index", "index", `"affine.delinearize_index"(%r) <{static_basis = array<i64>}> : (index) -> ()`),
+  ));
+
+test("a step of zero is an error even if another range of the loop is empty", async () => {
+  const text = mainOf(
+    "%x: tensor<?xf32>",
+    "index",
+    `%c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %r = tensor.dim %x, %c0 : tensor<?xf32>
+    %buffer = memref.alloc() : memref<1xindex>
+    scf.parallel (%i, %j) = (%c0, %c0) to (%c1, %r) step (%r, %c1) { memref.store %i, %buffer[%j] : memref<1xindex> }`,
+  );
+  assert.throws(() => interpretMain(text, new ShapedData([0], [])), /step is not positive/);
+  await assertFails(text, [0], /step is not positive/);
+});

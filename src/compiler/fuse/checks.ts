@@ -78,8 +78,8 @@ export function checkLoopStep(lifter: Lifter, op: Operation): void {
   const [lower, upper, steps] = [loop.lowerBound, loop.upperBound, loop.step].map((each) =>
     [each].flat().map(lifter.termOf),
   );
-  const isEmpty = either(algebra, ...lower.map((bound, i) => algebra.compare(`${sign}le`, upper[i], bound)));
-  for (const step of steps) {
+  for (const [i, step] of steps.entries()) {
+    const isEmpty = algebra.compare(`${sign}le`, upper[i], lower[i]);
     const advances = algebra.compare(`${sign}gt`, step, algebra.like(step, 0n));
     lifter.guard(either(algebra, isEmpty, advances), "the loop's step is not positive", op);
   }

@@ -27,8 +27,8 @@ function findSplit(
     operands: [dividend, divisor],
   } of quotientsIn(terms)) {
     const at = dividend.kind === "variable" ? loops.indexOf(dividend) : -1;
-    const count =
-      at >= 0 && divisor.variables.size === 0 && polynomialOf(loops[at].size).exactQuotient(polynomialOf(divisor));
+    const isSize = divisor.variables.size === 0 && algebra.facts.isNonNegative(divisor);
+    const count = at >= 0 && isSize && polynomialOf(loops[at].size).exactQuotient(polynomialOf(divisor));
     if (!count) continue;
     const [outer, inner] = [algebra.loop(algebra.sum(count)), algebra.loop(divisor)];
     return {

@@ -88,6 +88,7 @@ const arithmeticRules = [
     return terms.reduce((sum, term) => math.add(sum, term, ["nsw"]));
   }),
   lowering(DelinearizeIndex, (b, op) => {
+    if (op.multi_index.length === 0) return [];
     const math = new IndexArithmetic(b);
     const [lhs, strides] = [op.linear_index, stridesOf(b, op, true)];
     if (strides.length === 0) return lhs;

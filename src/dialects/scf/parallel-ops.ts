@@ -38,11 +38,9 @@ export function forEachPoint(
   step: readonly bigint[],
   visit: (point: bigint[]) => void,
 ): void {
-  const counts = lower.map((start, i) => tripsBetween(start, upper[i], step[i]));
+  const counts = lower.map((start, i) => checkedTrips(tripsBetween(start, upper[i], step[i])));
   if (counts.includes(0n)) return;
-  forEachIndex(counts.map(checkedTrips).map(Number), (trips) =>
-    visit(trips.map((trip, i) => lower[i] + BigInt(trip) * step[i])),
-  );
+  forEachIndex(counts.map(Number), (trips) => visit(trips.map((trip, i) => lower[i] + BigInt(trip) * step[i])));
 }
 
 export const ReduceReturn = defineOp("scf.reduce.return", {
