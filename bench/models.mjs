@@ -81,13 +81,14 @@ export async function headline(name, target, threadCounts) {
 
 export function shapes(target) {
   return withEngines("opt-125m", target, 2, async (_, compare) => {
+    // The long ones go first, while the engines are still optimizing their code in the background.
     for (const [batch, tokens, past] of [
-      [1, 1, 0],
-      [1, 7, 0],
-      [1, 33, 0],
-      [4, 33, 0],
-      [1, 500, 0],
       [1, 1024, 0],
+      [1, 500, 0],
+      [4, 33, 0],
+      [1, 33, 0],
+      [1, 7, 0],
+      [1, 1, 0],
       [4, 1, 128],
       [1, 1, 1023],
     ])
