@@ -85,11 +85,11 @@ function emitTransposing(kernel: Kernel, nest: Nest, inner: Variable, row: Varia
 
 /**
  * A tile that reads several panels of packed weights takes them from far apart, so that each goes on into the next tile's.
- * The processor fetches a few long streams half again as fast as many short ones.
+ * Unless it is asked ahead, the processor fetches a few long streams half again as fast as many short ones.
  */
 function spreadOut({ target }: Kernel, tile: Tile, { size }: Variable): Tile {
   const [length, width] = [panelWidth(target), tile.vectors * target.lanes];
-  if (tile.span !== width || width % length !== 0) return tile;
+  if (target.hasPrefetch || tile.span !== width || width % length !== 0) return tile;
   return { ...tile, runs: { length, distance: Math.floor(Number(staticSize(size)) / width) * length } };
 }
 
