@@ -28,7 +28,8 @@ function sanitize(name: string): string {
  */
 class Namer {
   private counters: Counters = { value: 0, argument: 0, conflict: 0 };
-  private readonly taken = new Set<string>();
+  /** Names are never deleted: V8 keeps a deleted key in its chain, and one name in many regions would be quadratic. */
+  private readonly isTaken = new Map<string, boolean>();
   private readonly takenOrder: string[] = [];
 
   constructor(private readonly isGeneric: boolean) {}
@@ -36,8 +37,8 @@ class Namer {
   private claim(value: Value, wanted: string): void {
     const base = sanitize(wanted);
     let name = base;
-    while (this.taken.has(name)) name = `${base}_${this.counters.conflict++}`;
-    this.taken.add(name);
+    while (this.isTaken.get(name)) name = `${base}_${this.counters.conflict++}`;
+    this.isTaken.set(name, true);
     this.takenOrder.push(name);
     value.label = name;
   }
@@ -63,7 +64,7 @@ class Namer {
       if (!this.isGeneric) this.counters = { ...outer };
       this.nameRegions(this.nameRegion(regions[i]));
       if (this.takenOrder.length > takenBefore)
-        for (const name of this.takenOrder.splice(takenBefore)) this.taken.delete(name);
+        for (const name of this.takenOrder.splice(takenBefore)) this.isTaken.set(name, false);
     }
     this.counters = outer;
   }
