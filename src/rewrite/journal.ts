@@ -71,10 +71,6 @@ export class Journal implements Observer {
     if (region.parentOp) this.altered = appended(this.altered, region.parentOp);
   }
 
-  get isEmpty(): boolean {
-    return this.undoSteps.length === 0;
-  }
-
   /** Restores the IR, which must not have changed since. */
   undo(): void {
     const outer = setObserver(undefined);

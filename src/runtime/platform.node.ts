@@ -5,7 +5,7 @@ import { Worker } from "node:worker_threads";
 import type { ByteSource } from "./byte-source.ts";
 import type { Platform } from "./platform.ts";
 
-/** Earlier releases take the flag, but leave a contraction as it is. */
+/** Node 22 takes the flag too, but its kernels get slower under it. */
 const FIRST_NODE_TO_WIDEN = 24;
 
 export const platform: Platform = {

@@ -11,8 +11,10 @@ function absentFrom(text: string, names: readonly string[]): readonly string[] {
   let unseen = names;
   // One pass: the search goes on from each find, for the names that are left. In bytecode, a name ends with a zero.
   for (let from = 0; unseen.length > 0; ) {
-    const any = unseen.join("|");
-    const mention = Object.assign(new RegExp(`(${any})[.\\0]|[#!](${any})<`, "g"), { lastIndex: from }).exec(text);
+    const either = unseen.join("|");
+    const mention = Object.assign(new RegExp(`(${either})[.\\0]|[#!](${either})<`, "g"), { lastIndex: from }).exec(
+      text,
+    );
     if (!mention) break;
     unseen = unseen.filter((name) => name !== (mention[1] ?? mention[2]));
     from = mention.index;

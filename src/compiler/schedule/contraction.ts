@@ -11,7 +11,7 @@ import {
 } from "../terms/term.ts";
 import { combiningOf } from "./combining.ts";
 import type { Kernel } from "./kernel.ts";
-import { isContiguousAlong } from "./loops.ts";
+import { inStretches, isContiguousAlong } from "./loops.ts";
 import { type Store, substituted } from "./nest.ts";
 import { panelWidth } from "./pack-weights.ts";
 import { addressAhead } from "./prefetch.ts";
@@ -195,8 +195,9 @@ export function emitContraction(
   };
   const runInterleaved = (): void => {
     const inner = loops[loops.length - 1];
-    const [stretch, step] = [algebra.loop(algebra.div(inner.size, INTERLEAVED.steps)), algebra.loop(INTERLEAVED.steps)];
-    const term = algebra.substitute(fromPanels, [[inner, algebra.add(algebra.mul(stretch, INTERLEAVED.steps), step)]]);
+    const { steps } = INTERLEAVED;
+    const { stretch, step, position } = inStretches(algebra, algebra.div(inner.size, steps), steps);
+    const term = algebra.substitute(fromPanels, [[inner, position]]);
     kernel.forEach(members, () => kernel.repeat(rowCount, (row) => storeTile(cleared, algebra.add(firstRow, row), 1)));
     // The sums' addresses depend on the member, so their loads stay inside these loops too.
     kernel.forEach([...loops.slice(0, -1), stretch], () => runTiles(sumsOver([step], sumSoFar, term)));

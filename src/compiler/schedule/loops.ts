@@ -1,5 +1,5 @@
 import { allDefined, forEachIndex, product } from "../../dialects/kit.ts";
-import type { Algebra } from "../terms/algebra.ts";
+import type { Algebra, Index } from "../terms/algebra.ts";
 import { polynomialOf } from "../terms/polynomial.ts";
 import { Substitution } from "../terms/substitution.ts";
 import {
@@ -9,6 +9,7 @@ import {
   isQuotient,
   isReduced,
   type Reduced,
+  type Reduction,
   staticSize,
   type Term,
   type Variable,
@@ -16,6 +17,16 @@ import {
 import { type Nest, substituted, termsOf } from "./nest.ts";
 
 const quotientsIn = (terms: readonly Term[]): Apply[] => findTerms(terms, isQuotient, everywhere);
+
+/** A loop over `count` stretches, a loop over the `length` steps of one, and the position that the two stand for. */
+export function inStretches(
+  algebra: Algebra,
+  count: Index,
+  length: Index,
+): { stretch: Variable; step: Variable; position: Term } {
+  const [stretch, step] = [algebra.loop(count), algebra.loop(length)];
+  return { stretch, step, position: algebra.add(algebra.mul(stretch, length), step) };
+}
 
 /** A loop among `loops` that `terms` divide by a factor of its size, and the two loops that make the division needless. */
 function findSplit(
@@ -30,11 +41,8 @@ function findSplit(
     const isSize = divisor.variables.size === 0 && algebra.facts.isNonNegative(divisor);
     const count = at >= 0 && isSize && polynomialOf(loops[at].size).exactQuotient(polynomialOf(divisor));
     if (!count) continue;
-    const [outer, inner] = [algebra.loop(algebra.sum(count)), algebra.loop(divisor)];
-    return {
-      loops: loops.toSpliced(at, 1, outer, inner),
-      replacement: [dividend, algebra.add(algebra.mul(outer, divisor), inner)],
-    };
+    const { stretch, step, position } = inStretches(algebra, algebra.sum(count), divisor);
+    return { loops: loops.toSpliced(at, 1, stretch, step), replacement: [dividend, position] };
   }
   return undefined;
 }
@@ -104,12 +112,16 @@ export function coalesceLoops(algebra: Algebra, nest: Nest, kept?: Variable): Ne
   return { ...nest, loops, address, guards, value: rest[guards.length] };
 }
 
+export function coalescedReduction(algebra: Algebra, reduction: Reduction): Reduction {
+  const { loops, terms: steps } = coalesced(algebra, reduction.loops, reduction.steps);
+  return { ...reduction, loops, steps };
+}
+
 /** A reduction over several loops has one tail for them all, if they run straight on. */
 export function coalesceReductions(algebra: Algebra, nest: Nest): Nest {
   return substituted(algebra, nest, [], (term) => {
     if (!isReduced(term) || term.reduction.guards.length > 0 || term.reduction.steps.length > 1) return undefined;
-    const { loops, terms: steps } = coalesced(algebra, term.reduction.loops, term.reduction.steps);
-    return algebra.reduced({ ...term.reduction, loops, steps });
+    return algebra.reduced(coalescedReduction(algebra, term.reduction));
   });
 }
 

@@ -15,7 +15,7 @@ import {
   type Variable,
 } from "../terms/term.ts";
 import { combiningOf } from "./combining.ts";
-import { coalesced, mergeLoops } from "./loops.ts";
+import { coalesced, coalescedReduction, inStretches, mergeLoops } from "./loops.ts";
 import type { Nest } from "./nest.ts";
 import { canVectorize } from "./vector-emitter.ts";
 
@@ -110,8 +110,7 @@ export function withLongInnerLoop(
   const others = loops.filter((loop) => loop !== longest);
   if (lengthOf(longest) % WINDOW_STEPS !== 0 || lengthOf(longest) === WINDOW_STEPS)
     return withReduction(algebra, contraction, { ...reduction, loops: [...others, longest] });
-  const [stretch, step] = [algebra.loop(lengthOf(longest) / WINDOW_STEPS), algebra.loop(WINDOW_STEPS)];
-  const position = algebra.add(algebra.mul(stretch, WINDOW_STEPS), step);
+  const { stretch, step, position } = inStretches(algebra, lengthOf(longest) / WINDOW_STEPS, WINDOW_STEPS);
   return withReduction(algebra, contraction, {
     ...reduction,
     loops: [stretch, ...others, step],
@@ -120,7 +119,5 @@ export function withLongInnerLoop(
 }
 
 export function withCoalescedReduction(algebra: Algebra, contraction: Contraction): Contraction {
-  const { reduction } = productOf(contraction.nest);
-  const { loops, terms: steps } = coalesced(algebra, reduction.loops, reduction.steps);
-  return withReduction(algebra, contraction, { ...reduction, loops, steps });
+  return withReduction(algebra, contraction, coalescedReduction(algebra, productOf(contraction.nest).reduction));
 }
