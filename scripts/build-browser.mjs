@@ -5,7 +5,7 @@ import { browserOptions } from "./bundle-options.mjs";
 // A worker is one file with no imports, which every bundler can copy or rebundle.
 await build({
   ...browserOptions,
-  entryPoints: ["src/runtime/engine.worker.ts", "src/runtime/kernel.worker.ts", "src/offload/compiler.worker.ts"],
+  entryPoints: ["src/runtime/engine.worker.ts", "src/runtime/kernel.worker.ts", "src/api/offload/compiler.worker.ts"],
   outdir: "dist",
 });
 

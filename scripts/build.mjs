@@ -21,8 +21,8 @@ const library = await build({
   entryPoints: {
     index: "src/index.ts",
     "native.node": "src/native.node.ts",
-    onnx: "src/onnx/index.ts",
-    "onnx.node": "src/onnx/index.node.ts",
+    onnx: "src/onnxruntime/index.ts",
+    "onnx.node": "src/onnxruntime/index.node.ts",
     runtime: "src/runtime/index.ts",
     "platform.node": "src/runtime/platform.node.ts",
     "platform.browser": "src/runtime/platform.browser.ts",

@@ -2,15 +2,19 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { posix } from "node:path";
 
-/** "" is the library's entry: the files directly in src/, and those in offload/, which run it in a worker. */
+/** "" is the library's entry: the files directly in src/. */
 const LAYERS = [
   "cli",
   "playground",
   "testing",
   "",
+  "onnxruntime",
+  "api",
   "tools",
-  "onnx",
   "compiler",
+  "frontends",
+  "builder",
+  "terms",
   "passes",
   "interpreter",
   "dialects",
@@ -19,7 +23,7 @@ const LAYERS = [
   "ir",
   "runtime",
 ];
-const layerOf = (path) => (path.includes("/") && !path.startsWith("offload/") ? path.split("/")[0] : "");
+const layerOf = (path) => (path.includes("/") ? path.split("/")[0] : "");
 const mayUseNode = (path) => ["cli", "testing"].includes(layerOf(path)) || path.endsWith(".node.ts");
 
 const faults = [];

@@ -11,7 +11,7 @@ const entryPoints = {
   dialects: "src/dialects/all.ts",
   passes: "src/passes/all.ts",
   meaning: "src/ir/evaluation.ts",
-  onnx: "src/onnx/operators.ts",
+  onnx: "src/frontends/onnx/operators.ts",
   wording: "src/tools/analysis/op-reference.ts",
 };
 await build({ ...bundleOptions, entryPoints, outdir: OUT });

@@ -1,7 +1,7 @@
-export * from "./api.ts";
-export * from "./compile-api.ts";
+export * from "./api/compile.ts";
+export * from "./api/debug.ts";
+export * from "./api/ir.ts";
 export { STAGES, type Stage } from "./compiler/pipeline.ts";
-export * from "./debug-api.ts";
 export * as affine from "./dialects/affine/ops.ts";
 export * as arith from "./dialects/arith/ops.ts";
 export * as bufferization from "./dialects/bufferization/ops.ts";

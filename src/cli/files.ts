@@ -1,7 +1,7 @@
 import type * as fs from "node:fs";
 import { createRequire } from "node:module";
+import { isOnnx } from "../frontends/onnx/format/detect.ts";
 import { Source } from "../ir/source.ts";
-import { isOnnx } from "../onnx/format/detect.ts";
 import { UsageError } from "../rewrite/pass.ts";
 import { isBytecode, MAGIC } from "../syntax/bytecode/encoding.ts";
 import { type RandomAccess, sourceWithoutLongStrings } from "../syntax/long-strings.ts";

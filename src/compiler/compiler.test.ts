@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { parse } from "../api.ts";
-import { compile } from "../compile-api.ts";
+import { compile } from "../api/compile.ts";
+import { parse } from "../api/ir.ts";
 import { MemRefData, ShapedData, symbolIn } from "../dialects/kit.ts";
 import { interpret } from "../interpreter/interpreter.ts";
 import { load } from "../runtime/load.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { compile } from "../compile-api.ts";
+import { compile } from "../api/compile.ts";
 import { ShapedData } from "../ir/data.ts";
 import { assertCompiles, assertFails, mainOf, modelOf } from "../testing/compiled.ts";
 import { interpretMain } from "../testing/ir.ts";

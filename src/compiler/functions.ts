@@ -2,7 +2,6 @@ import * as func from "../dialects/func/ops.ts";
 import {
   type Block,
   FunctionType,
-  isDead,
   type Operation,
   Region,
   symbolVisibility,
@@ -10,20 +9,13 @@ import {
   TypeAttr,
   typesOf,
 } from "../dialects/kit.ts";
+import { eraseDeadOps } from "../rewrite/dead-ops.ts";
 
 export const isExported = (fn: Operation): boolean => symbolVisibility(fn) === "public";
 
 /** The functions of `module` that have bodies. */
 export function functionsOf(module: Operation): Operation[] {
   return module.regions[0].body.ops.filter((op) => func.Func.match(op)?.body.isEmpty === false);
-}
-
-/** Erases the ops in `block` that nothing needs, in one pass from the end. */
-export function eraseDeadOps(block: Block): void {
-  for (const op of block.ops.reverse()) {
-    if (isDead(op)) op.erase();
-    else for (const region of op.regions) region.blocks.forEach(eraseDeadOps);
-  }
 }
 
 /** Gives `fn` a new body of one block, and the type that goes with it. */

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { createContext, parse } from "../api.ts";
+import { createContext, parse } from "../api/ir.ts";
 import { parseAttributeText } from "../syntax/parse.ts";
 import { errorOf } from "../testing/ir.ts";
 import { DictionaryAttr, FloatAttr, IntegerAttr } from "./attributes.ts";

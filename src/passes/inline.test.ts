@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { parse, runPasses } from "../api.ts";
+import { parse, runPasses } from "../api/ir.ts";
 import { symbolIn } from "../ir/symbols.ts";
 import { assertRewrites, interpretMain, optimized } from "../testing/ir.ts";
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { parse } from "../api.ts";
+import { parse } from "../api/ir.ts";
 import { allDialects } from "../dialects/all.ts";
 import * as arith from "../dialects/arith/ops.ts";
 import { applyGreedily, Builder, Context, i64, RewriteError, Rewriter, rule, verify } from "../index.ts";

@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import fc from "fast-check";
-import { compile } from "../compile-api.ts";
+import { compile } from "../api/compile.ts";
 import { modelOf, testTarget } from "../testing/compiled.ts";
 import { Heap } from "./heap.ts";
 import { decodeNpy, encodeNpy, load } from "./index.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { createContext } from "../api.ts";
+import { createContext } from "../api/ir.ts";
 import { DiagnosticError } from "../ir/diagnostics.ts";
 import type { Operation } from "../ir/operation.ts";
 import { Source } from "../ir/source.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { createContext, parse } from "../api.ts";
+import { createContext, parse } from "../api/ir.ts";
 import { Source } from "../ir/source.ts";
 import { assertRoundTrips, errorOf } from "../testing/ir.ts";
 import { ATTRIBUTES, TYPES } from "../testing/samples.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { parse } from "../api.ts";
-import { type CompileOptions, compile, compileToStage } from "../compile-api.ts";
+import { type CompileOptions, compile, compileToStage } from "../api/compile.ts";
+import { parse } from "../api/ir.ts";
 import type { Stage } from "../compiler/pipeline.ts";
 import * as func from "../dialects/func/ops.ts";
 import {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { inspect } from "node:util";
 import fc from "fast-check";
-import { parse } from "../api.ts";
+import { parse } from "../api/ir.ts";
 import * as func from "../dialects/func/ops.ts";
 import {
   decodeFloat,

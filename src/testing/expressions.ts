@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { parse } from "../api.ts";
+import { parse } from "../api/ir.ts";
 import { InterpreterError, interpret } from "../interpreter/interpreter.ts";
 import { type Data, poison } from "../ir/data.ts";
 import { required } from "../ir/lists.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { parse, type RunPassesOptions, runPasses } from "../api.ts";
+import { parse, type RunPassesOptions, runPasses } from "../api/ir.ts";
 import { interpret } from "../interpreter/interpreter.ts";
 import type { Data } from "../ir/data.ts";
 import { DiagnosticError } from "../ir/diagnostics.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { parse } from "../api.ts";
+import { parse } from "../api/ir.ts";
 import { type Data, MemRefData, ShapedData } from "../ir/data.ts";
 import { required } from "../ir/lists.ts";
 import { symbolIn } from "../ir/symbols.ts";

@@ -1,7 +1,7 @@
 import { BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
-import { type CompileOptions, compileAndLoad } from "../compile-api.ts";
+import { type CompileOptions, compileAndLoad } from "../api/compile.ts";
+import { ELEMENT_TYPES, type ElementType } from "../builder/element-types.ts";
 import { encodeNumbers, required } from "../dialects/kit.ts";
-import { ELEMENT_TYPES, type ElementType } from "../onnx/format/element-types.ts";
 
 // Writes small ONNX models. A type is spelled `float32[2,n]`, and a tensor `float32[2,2] 1 2 3 4`.
 

@@ -1,9 +1,9 @@
 import type { CompilerOptions } from "../../compiler/compile.ts";
-import type { ParameterFile } from "../../compiler/input/parameter-files.ts";
+import type { ParameterFile } from "../../compiler/weights/parameter-files.ts";
 import { allDialects } from "../../dialects/all.ts";
+import { isOnnx } from "../../frontends/onnx/format/detect.ts";
 import { Context } from "../../ir/context.ts";
 import type { Operation } from "../../ir/operation.ts";
-import { isOnnx } from "../../onnx/format/detect.ts";
 import { UsageError } from "../../rewrite/pass.ts";
 import { isModule } from "../../runtime/module-format.ts";
 import { readModule } from "../../syntax/read.ts";

@@ -1,6 +1,6 @@
+import { folderOf } from "../../frontends/onnx/folder.node.ts";
+import { importOnnx } from "../../frontends/onnx/import.ts";
 import type { Operation } from "../../ir/operation.ts";
-import { folderOf } from "../../onnx/folder.node.ts";
-import { importOnnx } from "../../onnx/import.ts";
 import { accessing, readBytes, readSource } from "../files.ts";
 
 /** Imports the ONNX model at `path`, unless its `bytes` are given, with the external data beside it. */

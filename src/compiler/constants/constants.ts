@@ -19,7 +19,8 @@ import {
 } from "../../dialects/kit.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import { Interpreter, InterpreterError } from "../../interpreter/interpreter.ts";
-import { eraseDeadOps, functionsOf } from "../functions.ts";
+import { eraseDeadOps } from "../../rewrite/dead-ops.ts";
+import { functionsOf } from "../functions.ts";
 import { viewedTensor } from "../plan/liveness.ts";
 
 /** The interpreter runs a few million ops a second. What takes more is left to the compiled code. */

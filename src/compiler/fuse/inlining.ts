@@ -1,4 +1,4 @@
-import { dependsOn, everywhere, findTerms, isQuotient, isReduced, type Term, type Variable } from "../terms/term.ts";
+import { dependsOn, everywhere, findTerms, isQuotient, isReduced, type Term, type Variable } from "../../terms/term.ts";
 import type { LazyTensor } from "./lazy-tensor.ts";
 
 /** Computing this much again is cheaper than a round trip through memory. */

@@ -11,7 +11,7 @@ import {
   type Reduction,
   type Term,
   type Variable,
-} from "../terms/term.ts";
+} from "../../terms/term.ts";
 
 /** A tensor's element as a term. `indices` are loop variables, or 0 for a dimension of size 1. */
 export interface Definition {

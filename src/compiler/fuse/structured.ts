@@ -1,9 +1,9 @@
 import * as arith from "../../dialects/arith/ops.ts";
 import { AffineBinary, AffineConstant, AffineDim, type AffineExpr, type Value } from "../../dialects/kit.ts";
 import * as linalg from "../../dialects/linalg/ops.ts";
-import type { Algebra } from "../terms/algebra.ts";
-import { Substitution } from "../terms/substitution.ts";
-import { staticSize, type Term } from "../terms/term.ts";
+import type { Algebra } from "../../terms/algebra.ts";
+import { Substitution } from "../../terms/substitution.ts";
+import { staticSize, type Term } from "../../terms/term.ts";
 import { checkEqual } from "./checks.ts";
 import type { Fuser } from "./fuser.ts";
 import { type LazyTensor, loopsAmong } from "./lazy-tensor.ts";

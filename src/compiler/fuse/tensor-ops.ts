@@ -23,7 +23,7 @@ import {
 import { joinMixed } from "../../dialects/shared/mixed.ts";
 import { type Slice, type SliceFields, sliceOf, withDropped, withoutDropped } from "../../dialects/shared/slices.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
-import { staticSize, type Term } from "../terms/term.ts";
+import { staticSize, type Term } from "../../terms/term.ts";
 import { cannotCompile } from "../unsupported.ts";
 import { checkEqual, checkedSizes, checkSlice } from "./checks.ts";
 import { flattened } from "./flat.ts";

@@ -16,10 +16,10 @@ import {
 } from "../../dialects/kit.ts";
 import type { Slice } from "../../dialects/shared/slices.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
-import type { Algebra } from "../terms/algebra.ts";
-import type { Emitter } from "../terms/emitter.ts";
-import { Substitution } from "../terms/substitution.ts";
-import { everywhere, findTerms, type Guard, isReduced, staticSize, type Term } from "../terms/term.ts";
+import type { Algebra } from "../../terms/algebra.ts";
+import type { Emitter } from "../../terms/emitter.ts";
+import { Substitution } from "../../terms/substitution.ts";
+import { everywhere, findTerms, type Guard, isReduced, staticSize, type Term } from "../../terms/term.ts";
 import { dynamicTensor, flattened, unflattened } from "./flat.ts";
 import { CHEAP, Dispatch, hoisted, type Place } from "./inlining.ts";
 import { type Definition, isAccess, LazyTensor, loopsAmong, summarize } from "./lazy-tensor.ts";

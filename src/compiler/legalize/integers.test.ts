@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { compile } from "../../compile-api.ts";
+import { compile } from "../../api/compile.ts";
 import { assertCompiles, textAfter } from "../../testing/compiled.ts";
 import { ScalarProgram } from "../../testing/elementwise.ts";
 

@@ -20,7 +20,7 @@ import {
 } from "../../dialects/kit.ts";
 import * as memref from "../../dialects/memref/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
-import { isScalarArithmetic } from "../terms/lifter.ts";
+import { isScalarArithmetic } from "../../terms/lifter.ts";
 import { cannotCompile } from "../unsupported.ts";
 import { type Carried, CarriedFloat, CarriedInteger, carrierOf, needsCarrier, passed, widthOf } from "./carriers.ts";
 import type { Conversion, Conversions } from "./conversion.ts";

@@ -24,7 +24,7 @@ import * as memref from "../../dialects/memref/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import { sliceOf } from "../../dialects/shared/slices.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
-import { SIZE_LIMIT } from "../terms/facts.ts";
+import { SIZE_LIMIT } from "../../terms/facts.ts";
 import { asStored, type Globals } from "./globals.ts";
 import { insertionOf, isTensor, lastUseOf, viewedTensor } from "./liveness.ts";
 import { bufferOf, fromStorage, storageOf, toStorage } from "./storage.ts";

@@ -1,8 +1,8 @@
 import * as arith from "../../dialects/arith/ops.ts";
 import { FloatType, isNumberType, type Type } from "../../dialects/kit.ts";
 import { type CombiningKind, combiningOp } from "../../dialects/vector/ops.ts";
-import type { Algebra } from "../terms/algebra.ts";
-import { isApply, type Reduction, type Term } from "../terms/term.ts";
+import type { Algebra } from "../../terms/algebra.ts";
+import { isApply, type Reduction, type Term } from "../../terms/term.ts";
 
 const IDENTITIES: Readonly<Record<CombiningKind, (type: Type, width: number) => number | bigint>> = {
   add: (type) => (type instanceof FloatType ? -0 : 0),

@@ -8,7 +8,7 @@ import {
   staticSize,
   type Term,
   type Variable,
-} from "../terms/term.ts";
+} from "../../terms/term.ts";
 import { combiningOf } from "./combining.ts";
 import type { Kernel } from "./kernel.ts";
 import { inStretches, isContiguousAlong } from "./loops.ts";

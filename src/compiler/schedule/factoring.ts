@@ -1,7 +1,7 @@
 import * as arith from "../../dialects/arith/ops.ts";
-import type { Algebra } from "../terms/algebra.ts";
-import { possibleBits } from "../terms/simplify.ts";
-import { isApply, type Reduction, type Term, type Variable } from "../terms/term.ts";
+import type { Algebra } from "../../terms/algebra.ts";
+import { possibleBits } from "../../terms/simplify.ts";
+import { isApply, type Reduction, type Term, type Variable } from "../../terms/term.ts";
 import { combiningOf } from "./combining.ts";
 
 const factorsOf = (term: Term): Term[] => (isApply(term, "arith.mulf") ? term.operands.flatMap(factorsOf) : [term]);

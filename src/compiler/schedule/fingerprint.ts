@@ -1,4 +1,4 @@
-import { childrenOf, type Source, type Term } from "../terms/term.ts";
+import { childrenOf, type Source, type Term } from "../../terms/term.ts";
 import { type Nest, termsOf } from "./nest.ts";
 
 /** Text that is equal for nests that differ only in their buffers and in the names of their variables. */

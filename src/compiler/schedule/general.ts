@@ -1,6 +1,6 @@
 import * as arith from "../../dialects/arith/ops.ts";
 import { i64 } from "../../dialects/kit.ts";
-import { everywhere, findTerms, isLoad, isReduced, staticSize, type Term, type Variable } from "../terms/term.ts";
+import { everywhere, findTerms, isLoad, isReduced, staticSize, type Term, type Variable } from "../../terms/term.ts";
 import type { Kernel } from "./kernel.ts";
 import { coalesceLoops, coalesceReductions, isContiguousAlong, unrollSmallReductions } from "./loops.ts";
 import { mayReadOwnStores, type Nest, substituted } from "./nest.ts";

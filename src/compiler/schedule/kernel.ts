@@ -15,10 +15,10 @@ import {
 import * as memref from "../../dialects/memref/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import { ALIGNMENT } from "../../runtime/module-format.ts";
+import type { Algebra } from "../../terms/algebra.ts";
+import { termType } from "../../terms/table.ts";
+import { integerOf, type Source, staticSize, type Term, type Variable } from "../../terms/term.ts";
 import type { Target } from "../target.ts";
-import type { Algebra } from "../terms/algebra.ts";
-import { termType } from "../terms/table.ts";
-import { integerOf, type Source, staticSize, type Term, type Variable } from "../terms/term.ts";
 import { VectorEmitter } from "./vector-emitter.ts";
 
 /** On a function: it is a kernel, and each call of it is a launch. */

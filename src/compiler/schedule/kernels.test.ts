@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { compile } from "../../compile-api.ts";
+import { compile } from "../../api/compile.ts";
 import { assertCompiles, launchesOf, textAfter } from "../../testing/compiled.ts";
 
 const hex = (bytes) => `dense<"0x${Buffer.from(bytes.buffer).toString("hex")}">`;

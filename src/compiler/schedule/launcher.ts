@@ -10,11 +10,11 @@ import {
   type Value,
 } from "../../dialects/kit.ts";
 import * as memref from "../../dialects/memref/ops.ts";
+import type { Algebra } from "../../terms/algebra.ts";
+import { Emitter } from "../../terms/emitter.ts";
+import { everywhere, findTerms, isLoad, isReduced, type Source, type Term, type Variable } from "../../terms/term.ts";
 import type { Globals } from "../plan/globals.ts";
 import type { Target } from "../target.ts";
-import type { Algebra } from "../terms/algebra.ts";
-import { Emitter } from "../terms/emitter.ts";
-import { everywhere, findTerms, isLoad, isReduced, type Source, type Term, type Variable } from "../terms/term.ts";
 import { emitContraction, INTERLEAVED, mayInterleave } from "./contraction.ts";
 import { factorOutScales } from "./factoring.ts";
 import { fingerprintOf } from "./fingerprint.ts";

@@ -12,7 +12,7 @@ import {
   typesOf,
   UnitAttr,
 } from "../../dialects/kit.ts";
-import { eraseDeadOps } from "../functions.ts";
+import { eraseDeadOps } from "../../rewrite/dead-ops.ts";
 import type { Globals } from "../plan/globals.ts";
 import { KERNEL } from "./kernel.ts";
 

@@ -1,7 +1,7 @@
 import { allDefined, forEachIndex, product } from "../../dialects/kit.ts";
-import type { Algebra, Index } from "../terms/algebra.ts";
-import { polynomialOf } from "../terms/polynomial.ts";
-import { Substitution } from "../terms/substitution.ts";
+import type { Algebra, Index } from "../../terms/algebra.ts";
+import { polynomialOf } from "../../terms/polynomial.ts";
+import { Substitution } from "../../terms/substitution.ts";
 import {
   type Apply,
   everywhere,
@@ -13,7 +13,7 @@ import {
   staticSize,
   type Term,
   type Variable,
-} from "../terms/term.ts";
+} from "../../terms/term.ts";
 import { type Nest, substituted, termsOf } from "./nest.ts";
 
 const quotientsIn = (terms: readonly Term[]): Apply[] => findTerms(terms, isQuotient, everywhere);

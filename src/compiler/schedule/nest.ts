@@ -3,9 +3,9 @@ import * as func from "../../dialects/func/ops.ts";
 import { constantInt, FloatType, type Location, type Operation, producer, Value } from "../../dialects/kit.ts";
 import * as memref from "../../dialects/memref/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
-import type { Algebra } from "../terms/algebra.ts";
-import { isReductionLoop, isScalarArithmetic, Lifter } from "../terms/lifter.ts";
-import { type Rewrite, Substitution } from "../terms/substitution.ts";
+import type { Algebra } from "../../terms/algebra.ts";
+import { isReductionLoop, isScalarArithmetic, Lifter } from "../../terms/lifter.ts";
+import { type Rewrite, Substitution } from "../../terms/substitution.ts";
 import {
   everywhere,
   findTerms,
@@ -15,7 +15,7 @@ import {
   type Source,
   type Term,
   type Variable,
-} from "../terms/term.ts";
+} from "../../terms/term.ts";
 
 /** buffer[address] = value */
 export interface Store {

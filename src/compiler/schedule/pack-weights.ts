@@ -12,9 +12,8 @@ import {
   TensorType,
 } from "../../dialects/kit.ts";
 import { materialized } from "../../runtime/deferred-bytes.ts";
-import type { Target } from "../target.ts";
-import type { Algebra } from "../terms/algebra.ts";
-import { polynomialOf } from "../terms/polynomial.ts";
+import type { Algebra } from "../../terms/algebra.ts";
+import { polynomialOf } from "../../terms/polynomial.ts";
 import {
   findTerms,
   integerOf,
@@ -25,7 +24,8 @@ import {
   staticSize,
   type Term,
   type Variable,
-} from "../terms/term.ts";
+} from "../../terms/term.ts";
+import type { Target } from "../target.ts";
 import { type Grid, holdsNibbles, intoNibbles, Panels } from "./panels.ts";
 import { type Contraction, productOf, withReduction } from "./roles.ts";
 

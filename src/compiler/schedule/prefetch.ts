@@ -1,5 +1,5 @@
 import { elementBytes, type Type } from "../../dialects/kit.ts";
-import { everywhere, findTerms, isLoad, staticSize, type Term, type Variable } from "../terms/term.ts";
+import { everywhere, findTerms, isLoad, staticSize, type Term, type Variable } from "../../terms/term.ts";
 import type { Kernel } from "./kernel.ts";
 
 const CACHE_LINE_BYTES = 64;

@@ -1,6 +1,5 @@
 import { FloatType, product, range } from "../../dialects/kit.ts";
-import type { Target } from "../target.ts";
-import type { Algebra } from "../terms/algebra.ts";
+import type { Algebra } from "../../terms/algebra.ts";
 import {
   dependsOn,
   everywhere,
@@ -11,7 +10,8 @@ import {
   staticSize,
   type Term,
   type Variable,
-} from "../terms/term.ts";
+} from "../../terms/term.ts";
+import type { Target } from "../target.ts";
 import { combiningOf } from "./combining.ts";
 import { isContiguousAlong } from "./loops.ts";
 import { canVectorize } from "./vector-emitter.ts";

@@ -1,7 +1,5 @@
 import { i1 } from "../../dialects/kit.ts";
-import { isContraction } from "../fuse/lazy-tensor.ts";
-import type { Target } from "../target.ts";
-import type { Algebra } from "../terms/algebra.ts";
+import type { Algebra } from "../../terms/algebra.ts";
 import {
   dependsOn,
   findTerms,
@@ -13,7 +11,9 @@ import {
   type Source,
   staticSize,
   type Variable,
-} from "../terms/term.ts";
+} from "../../terms/term.ts";
+import { isContraction } from "../fuse/lazy-tensor.ts";
+import type { Target } from "../target.ts";
 import { combiningOf } from "./combining.ts";
 import { coalesced, coalescedReduction, inStretches, mergeLoops } from "./loops.ts";
 import type { Nest } from "./nest.ts";

@@ -1,6 +1,5 @@
-import { isContraction } from "../fuse/lazy-tensor.ts";
-import type { Algebra } from "../terms/algebra.ts";
-import { polynomialOf } from "../terms/polynomial.ts";
+import type { Algebra } from "../../terms/algebra.ts";
+import { polynomialOf } from "../../terms/polynomial.ts";
 import {
   dependsOn,
   everywhere,
@@ -10,7 +9,8 @@ import {
   type Source,
   type Term,
   type Variable,
-} from "../terms/term.ts";
+} from "../../terms/term.ts";
+import { isContraction } from "../fuse/lazy-tensor.ts";
 import type { Kernel } from "./kernel.ts";
 import { type Nest, substituted } from "./nest.ts";
 

@@ -1,5 +1,5 @@
 import { range } from "../../dialects/kit.ts";
-import { everywhere, findTerms, isReduced, type Term, type Variable } from "../terms/term.ts";
+import { everywhere, findTerms, isReduced, type Term, type Variable } from "../../terms/term.ts";
 import { combiningOf } from "./combining.ts";
 import type { Kernel } from "./kernel.ts";
 import { type Store, substituted } from "./nest.ts";

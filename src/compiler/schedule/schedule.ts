@@ -9,11 +9,12 @@ import {
   type Value,
 } from "../../dialects/kit.ts";
 import * as memref from "../../dialects/memref/ops.ts";
-import { eraseDeadOps, functionsOf } from "../functions.ts";
+import { eraseDeadOps } from "../../rewrite/dead-ops.ts";
+import { Algebra } from "../../terms/algebra.ts";
+import type { Term } from "../../terms/term.ts";
+import { functionsOf } from "../functions.ts";
 import { Globals } from "../plan/globals.ts";
 import type { Target } from "../target.ts";
-import { Algebra } from "../terms/algebra.ts";
-import type { Term } from "../terms/term.ts";
 import { type BuiltKernel, isConstant, Launcher } from "./launcher.ts";
 import { KernelLibrary } from "./library.ts";
 import { splitLoops } from "./loops.ts";

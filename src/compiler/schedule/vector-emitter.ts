@@ -2,9 +2,8 @@ import * as arith from "../../dialects/arith/ops.ts";
 import { anyVector, type Builder, range, rankedMemRef, required, type Value, VectorType } from "../../dialects/kit.ts";
 import * as memref from "../../dialects/memref/ops.ts";
 import * as vector from "../../dialects/vector/ops.ts";
-import type { Target } from "../target.ts";
-import type { Algebra } from "../terms/algebra.ts";
-import { Emitter } from "../terms/emitter.ts";
+import type { Algebra } from "../../terms/algebra.ts";
+import { Emitter } from "../../terms/emitter.ts";
 import {
   type Apply,
   everywhere,
@@ -19,7 +18,8 @@ import {
   type Term,
   termsOfReduction,
   type Variable,
-} from "../terms/term.ts";
+} from "../../terms/term.ts";
+import type { Target } from "../target.ts";
 import { isContiguous } from "./loops.ts";
 import type { Store } from "./nest.ts";
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setFlagsFromString } from "node:v8";
 import { platform } from "#platform";
-import { compile, compileAndLoad } from "../../compile-api.ts";
+import { compile, compileAndLoad } from "../../api/compile.ts";
 import { chunkSource } from "../../runtime/byte-source.ts";
 import { Engine } from "../../runtime/engine.ts";
 import { Model } from "../../runtime/model.ts";

@@ -1,7 +1,7 @@
 import * as arith from "../../dialects/arith/ops.ts";
 import { elementBytes, f64 } from "../../dialects/kit.ts";
-import type { Algebra } from "../terms/algebra.ts";
-import { everywhere, findTerms, isLoad, isReduced, type Term, type Variable } from "../terms/term.ts";
+import type { Algebra } from "../../terms/algebra.ts";
+import { everywhere, findTerms, isLoad, isReduced, type Term, type Variable } from "../../terms/term.ts";
 import type { Nest } from "./nest.ts";
 
 type Work = Record<"operations" | "bytes", Term>;

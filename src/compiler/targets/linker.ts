@@ -18,9 +18,9 @@ import {
 import * as memref from "../../dialects/memref/ops.ts";
 import { padded, type Site } from "../../runtime/module-format.ts";
 import { ModuleImage, type Piece } from "../../runtime/module-image.ts";
+import { signatureOf } from "../calling/signature.ts";
 import { functionsOf, isExported } from "../functions.ts";
 import { KERNEL, LAUNCH_PARAMETERS } from "../schedule/kernel.ts";
-import { signatureOf } from "../signature.ts";
 import type { Code } from "../target.ts";
 
 const RELATIONS: Readonly<Record<string, string>> = { eq: "==", ne: "!=", lt: "<", le: "<=", gt: ">", ge: ">=" };

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { parse } from "../../api.ts";
+import { parse } from "../../api/ir.ts";
 import { interpret } from "../../interpreter/interpreter.ts";
 import { verify } from "../../ir/verifier.ts";
 import { assertRoundTrips, errorOf, interpretMain } from "../../testing/ir.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { parse } from "../../api.ts";
+import { parse } from "../../api/ir.ts";
 import { assertRoundTrips, errorOf, interpretMain, optimized } from "../../testing/ir.ts";
 
 const PROGRAM = `util.global private @base : i32

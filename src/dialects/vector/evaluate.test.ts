@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { parse } from "../../api.ts";
+import { parse } from "../../api/ir.ts";
 import { interpret } from "../../interpreter/interpreter.ts";
 import { assertRewrites, interpretMain } from "../../testing/ir.ts";
 import { poison, ShapedData, symbolIn } from "../kit.ts";

@@ -1,10 +1,10 @@
-import { createContext } from "../../api.ts";
-import { importOnnx } from "../../compile-here.ts";
+import { importOnnx } from "../../api/compile-here.ts";
+import { createContext } from "../../api/ir.ts";
+import { isOnnx } from "../../frontends/onnx/format/detect.ts";
 import type { Context } from "../../ir/context.ts";
 import { DiagnosticError } from "../../ir/diagnostics.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { Source } from "../../ir/source.ts";
-import { isOnnx } from "../../onnx/format/detect.ts";
 import { isBytecode } from "../../syntax/bytecode/encoding.ts";
 import { formatDiagnostic } from "../../syntax/format-diagnostic.ts";
 import type { ParseOptions } from "../../syntax/parse.ts";

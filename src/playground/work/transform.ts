@@ -1,4 +1,4 @@
-import { runPasses } from "../../api.ts";
+import { runPasses } from "../../api/ir.ts";
 import { stagePasses } from "../../compiler/pipeline.ts";
 import { wasmTarget } from "../../compiler/targets/wasm/wasm.ts";
 import { type Trace, Tracer } from "../../tools/trace/index.ts";

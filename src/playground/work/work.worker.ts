@@ -1,5 +1,5 @@
 // All that the page asks for is done here, so that it stays responsive and can cancel by ending the worker.
-import { compileAndLoad } from "../../compile-api.ts";
+import { compileAndLoad } from "../../api/compile.ts";
 import type { Model } from "../../runtime/model.ts";
 import { link, runtimeErrors } from "../../runtime/worker-link.ts";
 import { findProblems, type Problem } from "../../tools/analysis/problems.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { parse } from "../../api.ts";
+import { parse } from "../../api/ir.ts";
 import { Source } from "../../ir/source.ts";
 import { CATALOGUE, PROGRAM } from "../../testing/samples.ts";
 import { print } from "../print.ts";

@@ -1,4 +1,4 @@
-import { createContext, pipelineFor } from "../../api.ts";
+import { createContext, pipelineFor } from "../../api/ir.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { findProblem } from "../../ir/verifier.ts";
 import { type Instrumentation, PassManager } from "../../rewrite/pass-manager.ts";

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { parse } from "../../api.ts";
+import { parse } from "../../api/ir.ts";
 import { allDialects } from "../../dialects/all.ts";
 import { DiagnosticError } from "../../ir/diagnostics.ts";
 import { mainOf } from "../expressions.ts";

@@ -1,7 +1,7 @@
 // Runs after all the other tests, on the programs that they gave to passes.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { createContext, parse } from "../../api.ts";
+import { createContext, parse } from "../../api/ir.ts";
 import { definedRules } from "../../rewrite/rule.ts";
 import { Audit } from "./audit.ts";
 import { ownSamples } from "./inputs.ts";

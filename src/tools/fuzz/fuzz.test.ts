@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { createContext, parse } from "../../api.ts";
+import { createContext, parse } from "../../api/ir.ts";
 import * as arith from "../../dialects/arith/ops.ts";
 import {
   type Context,

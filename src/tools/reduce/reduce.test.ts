@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
-import { parse } from "../../api.ts";
+import { parse } from "../../api/ir.ts";
 import { range } from "../../ir/lists.ts";
 import { print } from "../../syntax/print.ts";
 import { optimized } from "../../testing/ir.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { parse } from "../../api.ts";
+import { parse } from "../../api/ir.ts";
 import { compareModules, describeComparison, type ValueOptions } from "./index.ts";
 
 function report(signature: string, before: string, after: string, options: ValueOptions = {}) {

@@ -4,7 +4,7 @@ import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { machine, tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { compile } from "../../../compile-api.ts";
+import { compile } from "../../../api/compile.ts";
 import { nativeTarget } from "../../../native.node.ts";
 import { load } from "../../../runtime/load.ts";
 import { ModuleImage } from "../../../runtime/module-image.ts";

@@ -1,0 +1,36 @@
+import { type CompilerOptions, compileModule, type Destination } from "../compiler/compile.ts";
+import { isOnnx } from "../frontends/onnx/format/detect.ts";
+import type { ImportOptions } from "../frontends/onnx/import.ts";
+import type { Operation } from "../ir/operation.ts";
+import { Source } from "../ir/source.ts";
+import type { ModuleImage } from "../runtime/module-image.ts";
+import { readModule } from "../syntax/read.ts";
+import { type ContextOptions, createContext } from "./ir.ts";
+
+export interface CompileOptions extends CompilerOptions, ImportOptions, Pick<ContextOptions, "dialects"> {
+  /** The input's name in diagnostics and run-time errors. */
+  readonly fileName?: string;
+}
+
+/** An ONNX model, MLIR text or bytecode, or a parsed module, which compiling uses up. */
+export type CompileInput = string | Uint8Array | Operation;
+
+export const isParsed = (input: CompileInput): input is Operation => typeof input !== "string" && "def" in input;
+
+/** Turns an ONNX model into a module of linalg on tensors. The importer is loaded on first use. */
+export async function importOnnx(bytes: Uint8Array, options?: ImportOptions): Promise<Operation> {
+  return (await import("../frontends/onnx/import.ts")).importOnnx(bytes, options);
+}
+
+/** Compiles on the calling thread. */
+export async function compileHere(
+  input: CompileInput,
+  options: CompileOptions,
+  destination: Destination,
+): Promise<ModuleImage> {
+  const context = createContext({ ...options, allowUnregistered: true });
+  if (input instanceof Uint8Array && isOnnx(options.fileName ?? "", input))
+    return compileHere(await importOnnx(input, options), options, destination);
+  const module = isParsed(input) ? input : readModule(context, new Source(options.fileName ?? "<input>", input));
+  return compileModule(context, module, options, destination);
+}

@@ -1,0 +1,46 @@
+import { allDialects } from "../dialects/all.ts";
+import { Context, type Dialect } from "../ir/context.ts";
+import type { Operation } from "../ir/operation.ts";
+import { Source } from "../ir/source.ts";
+import { allPasses } from "../passes/all.ts";
+import type { Pass } from "../rewrite/pass.ts";
+import { PassManager, type PassManagerOptions } from "../rewrite/pass-manager.ts";
+import { type Pipeline, parsePipelineText, resolvePipeline } from "../rewrite/pipeline.ts";
+import { readModule } from "../syntax/read.ts";
+
+export interface ContextOptions {
+  /** Dialects besides the built-in ones. */
+  readonly dialects?: readonly Dialect[];
+  /** Keep ops, types and attributes of unknown dialects as they are. */
+  readonly allowUnregistered?: boolean;
+}
+
+/** The dialects that a parser or a pass manager knows. `parse` and `runPasses` make their own. */
+export function createContext({ dialects = [], allowUnregistered }: ContextOptions = {}): Context {
+  return new Context([...allDialects, ...dialects], allowUnregistered);
+}
+
+/** Parses and verifies a module, from text or bytecode. Throws a `DiagnosticError`. `fileName` is for diagnostics. */
+export function parse(
+  input: string | Uint8Array,
+  options: ContextOptions & { readonly fileName?: string } = {},
+): Operation {
+  return readModule(createContext(options), new Source(options.fileName ?? "<input>", input));
+}
+
+export interface RunPassesOptions extends ContextOptions, PassManagerOptions {
+  /** Passes besides the built-in ones. */
+  readonly passes?: readonly Pass[];
+}
+
+/** @internal */
+export function pipelineFor(module: Operation, text: string, passes: readonly Pass[] = []): Pipeline {
+  const steps = parsePipelineText(text);
+  const inner = steps.length === 1 && steps[0].name === module.name ? steps[0].steps : undefined;
+  return resolvePipeline(module.name, inner ?? steps, [...allPasses, ...passes]);
+}
+
+/** Runs a pipeline such as `canonicalize, func.func(cse)` on `module`, in place. Throws a `DiagnosticError` if a pass fails. */
+export function runPasses(module: Operation, pipeline: string, options: RunPassesOptions = {}): void {
+  new PassManager(createContext(options), options).run(pipelineFor(module, pipeline, options.passes), module);
+}

@@ -1,0 +1,50 @@
+import { range } from "../dialects/kit.ts";
+import type { Term } from "../terms/term.ts";
+import type { Program } from "./program.ts";
+import type { Scalar } from "./scalar.ts";
+import { spellShape } from "./tensor.ts";
+
+type Sizes = readonly Scalar[];
+
+/** NumPy's broadcasting, on sizes that may turn out to be 1 only at run time. */
+export class Broadcasts {
+  /** For a size that broadcasting made, the sizes that it was made from. */
+  private readonly sources = new Map<Term, Sizes>();
+
+  constructor(private readonly program: Program) {}
+
+  private sourcesOf(size: Scalar): Sizes {
+    return this.sources.get(size.term) ?? [size];
+  }
+
+  /** Whether `part` has been broadcast into `size` before. */
+  absorbs(size: Scalar, part: Scalar): boolean {
+    return this.sourcesOf(part).every((source) => this.sourcesOf(size).some((other) => other.is(source)));
+  }
+
+  private commonSize(a: Scalar, b: Scalar, message: string): Scalar {
+    if (a.is(1) || b.is(1) || a.is(b)) return a.is(1) ? b : a;
+    this.program.require(a.eq(b).or(a.eq(1)).or(b.eq(1)), message);
+    if (a.known !== undefined || this.absorbs(a, b)) return a;
+    if (b.known !== undefined || this.absorbs(b, a)) return b;
+    const size = a.eq(1).select(b, a);
+    if (!size.is(a)) this.sources.set(size.term, [...this.sourcesOf(a), ...this.sourcesOf(b)]);
+    return size;
+  }
+
+  /** The shape that all of `shapes` broadcast to. */
+  common(shapes: readonly Sizes[]): Scalar[] {
+    const rank = shapes.reduce((most, { length }) => Math.max(most, length), 0);
+    const message = `the shapes ${shapes.map(spellShape).join(" and ")} cannot be broadcast together`;
+    return range(rank).map((dim) =>
+      shapes.flatMap((shape) => shape.at(dim - rank) ?? []).reduce((a, b) => this.commonSize(a, b, message)),
+    );
+  }
+
+  /** Requires that `shape` broadcasts to `target`, and leaves that as it is. */
+  requireInto(shape: Sizes, target: Sizes): void {
+    const { program } = this;
+    const fits = shape.map((size, dim) => size.eq(1).or(size.eq(target.at(dim - shape.length) ?? -1)));
+    program.require(program.all(fits), `the shape ${spellShape(shape)} cannot be broadcast to ${spellShape(target)}`);
+  }
+}

@@ -1,0 +1,113 @@
+import { Block, bool, i64, type Value } from "../dialects/kit.ts";
+import * as scf from "../dialects/scf/ops.ts";
+import { BOOL, type ElementType } from "./element-types.ts";
+import { choose } from "./loops.ts";
+import type { Program } from "./program.ts";
+import { refuse } from "./refusal.ts";
+import type { Scalar } from "./scalar.ts";
+import { type Tensor, tensorType } from "./tensor.ts";
+import { narrow, overwrite, requireShape, reshape, valueAs } from "./views.ts";
+
+/** A loop whose states may change size, and whose steps each give items to be stacked. */
+export interface Iteration {
+  readonly limit?: Scalar;
+  /** Whether to start. Without it, `goesOn` is ignored. */
+  readonly condition?: Scalar;
+  readonly states: readonly Tensor[];
+  step(i: Scalar, states: readonly Tensor[]): { goesOn?: Scalar; states: readonly Tensor[]; items: readonly Tensor[] };
+}
+
+/** A tensor's type, with the sizes that are the same in every step. */
+interface Layout {
+  readonly type: ElementType;
+  readonly shape: readonly (Scalar | undefined)[];
+}
+
+const typeOf = ({ shape, type }: Layout): ReturnType<typeof tensorType> => tensorType(shape, type);
+const openSizes = (layouts: readonly Layout[]): number =>
+  layouts.flatMap(({ shape }) => shape).filter((size) => !size).length;
+
+/** Builds steps that are thrown away, until it is clear which sizes never change. */
+function layoutsOf(
+  program: Program,
+  iteration: Iteration,
+  assumed: readonly Layout[],
+): { states: readonly Layout[]; items: Layout[] } {
+  const block = new Block([i64, ...assumed.map(typeOf)]);
+  const { states, items } = program.inside(block, () => {
+    const [i, ...values] = block.arguments;
+    const current = values.map((value, k) => program.adopt(value, assumed[k].type, assumed[k].shape));
+    const next = iteration.step(program.scalar(program.algebra.outer(i)), current);
+    const states = assumed.map(({ type, shape }, k) => {
+      const state = next.states.at(k);
+      if (state?.type !== type || state.rank !== shape.length)
+        refuse(`its body changes the type or rank of state ${k}`);
+      return { type, shape: shape.map((size, dim) => (size?.is(state.shape[dim]) ? size : undefined)) };
+    });
+    return {
+      states,
+      items: next.items.map(({ type, shape }) => ({ type, shape: shape.map(({ term }) => program.scalar(term)) })),
+    };
+  });
+  block.erase();
+  if (openSizes(states) > openSizes(assumed)) return layoutsOf(program, iteration, states);
+  const outside = (size: Scalar): Scalar | undefined => (program.canCompute(size) ? size : undefined);
+  return { states, items: items.map(({ type, shape }) => ({ type, shape: shape.map(outside) })) };
+}
+
+/** `stack` with `item` at position `i`. A full stack doubles, so that stacking takes linear time. */
+function pushed(program: Program, stack: Tensor, item: Tensor, i: Scalar, mayBeFull: boolean): Tensor {
+  const origin = item.shape.map(() => 0);
+  const grown = (): Tensor[] => [
+    overwrite(program.empty([i.mul(2).add(1), ...item.shape], item.type), stack, [0, ...origin]),
+  ];
+  const [roomy] = mayBeFull ? choose(program, i.eq(stack.shape[0]), grown, () => [stack]) : [stack];
+  requireShape(item, roomy.shape.slice(1));
+  return overwrite(roomy, reshape(item, [1, ...item.shape]), [i, ...origin]);
+}
+
+/** The last states, and then the stacks of items. */
+export function iterate(program: Program, iteration: Iteration): Tensor[] {
+  const { emitter, algebra } = program;
+  const { limit, condition } = iteration;
+  if (!limit && !condition) refuse("it has neither a trip count nor a condition, so it would never end");
+  const { states, items } = layoutsOf(program, iteration, iteration.states);
+  const trips = condition ? undefined : limit?.max(0);
+  const capacity = openSizes(items) === 0 ? trips : undefined;
+  const stacks = items.map(({ type, shape }) => ({ type, shape: [capacity, ...shape] }));
+  const layouts = [...states, ...stacks];
+
+  const pack = (i: Scalar, goesOn: Scalar | undefined, tensors: readonly Tensor[]): Value[] => [
+    ...[i, goesOn ?? program.number(1, BOOL)].map(({ term }) => emitter.scalar(term)),
+    ...tensors.map((tensor, k) => valueAs(tensor, typeOf(layouts[k]))),
+  ];
+  const countOf = (values: readonly Value[]): Scalar => program.scalar(algebra.outer(values[0]));
+  const tensorsOf = (values: readonly Value[]): Tensor[] =>
+    layouts.map(({ type, shape }, k) => program.adopt(values[k + 2], type, shape));
+
+  const empty = stacks.map(({ type, shape }) =>
+    program.empty(
+      shape.map((size) => size ?? 0),
+      type,
+    ),
+  );
+  const results = scf.buildWhile(
+    program.builder,
+    pack(program.int(0), condition, [...iteration.states, ...empty]),
+    ({ block }, values) =>
+      program.inside(block, () => {
+        const goesOn = program.scalar(algebra.outer(values[1]), BOOL).and(limit ? countOf(values).lt(limit) : 1);
+        return { condition: emitter.scalar(goesOn.term).as(bool) };
+      }),
+    ({ block }, values) =>
+      program.inside(block, () => {
+        const [i, tensors] = [countOf(values), tensorsOf(values)];
+        const next = iteration.step(i, tensors.slice(0, states.length));
+        const filled = next.items.map((item, k) => pushed(program, tensors[states.length + k], item, i, !capacity));
+        return pack(i.add(1), condition && next.goesOn, [...next.states, ...filled]);
+      }),
+  );
+  return tensorsOf(results).map((tensor, k) =>
+    k < states.length ? tensor : narrow(tensor, 0, 0, trips ?? countOf(results)),
+  );
+}

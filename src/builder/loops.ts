@@ -1,0 +1,85 @@
+import { Block, bool, Region, rankedTensor, typesOf, type Value } from "../dialects/kit.ts";
+import * as scf from "../dialects/scf/ops.ts";
+import type { Indices } from "./nest.ts";
+import type { Program, Shape } from "./program.ts";
+import { refuse } from "./refusal.ts";
+import { type Operand, Scalar } from "./scalar.ts";
+import { type Tensor, tensorType } from "./tensor.ts";
+import { valueAs } from "./views.ts";
+
+/** What a loop carries. Each item keeps its type and shape. */
+type State = readonly (Tensor | Scalar)[] | [];
+
+/** Runs `body` for each i from 0 up to `count`, in order. */
+export function repeat<S extends State>(
+  program: Program,
+  count: Operand,
+  state: S,
+  body: (i: Scalar, state: S) => S,
+): S {
+  const { algebra, emitter } = program;
+  const inits = state.map((item) => (item instanceof Scalar ? emitter.scalar(item.term) : item.value));
+  const stateOf = (values: readonly Value[]): S =>
+    state.map((item, i) =>
+      item instanceof Scalar
+        ? program.scalar(algebra.outer(values[i]), item.type)
+        : program.adopt(values[i], item.type, item.shape),
+    ) as State as S;
+  const upper = emitter.index(program.int(count).term);
+  const results = scf.buildFor(program.builder, { upper }, inits, (inner, index, carried) =>
+    program.inside(inner.block, () => {
+      const i = program.scalar(algebra.outer(index));
+      for (const fact of [i.ge(0), i.lt(count)]) algebra.assume(fact.term);
+      return body(i, stateOf(carried)).map((item, position) =>
+        item instanceof Scalar ? emitter.scalar(item.term) : valueAs(item, inits[position].as(rankedTensor).type),
+      );
+    }),
+  );
+  return stateOf(results);
+}
+
+/** Runs `body` for each index below `shape`, in row-major order. */
+export function repeatOver<S extends State>(
+  program: Program,
+  shape: Shape,
+  state: S,
+  body: (i: Indices, state: S) => S,
+): S {
+  const nest = (outer: Indices, current: S): S => {
+    if (outer.length === shape.length) return body(outer, current);
+    const count = program.int(shape[outer.length]);
+    if (count.is(1)) return nest([...outer, program.int(0)], current);
+    return repeat(program, count, current, (i, next) => nest([...outer, i], next));
+  };
+  return nest([], state);
+}
+
+/** The results of one branch or the other. A branch that is known not to run is not built. */
+export function choose(
+  program: Program,
+  condition: Scalar,
+  whenTrue: () => readonly Tensor[],
+  whenFalse: () => readonly Tensor[],
+): readonly Tensor[] {
+  if (condition.known !== undefined) return condition.known ? whenTrue() : whenFalse();
+  const blocks = [new Block(), new Block()];
+  const [first, second] = [whenTrue, whenFalse].map((branch, i) => program.inside(blocks[i], branch));
+  const differs = ({ type, rank }: Tensor, i: number): boolean => type !== second[i].type || rank !== second[i].rank;
+  if (first.length !== second.length || first.some(differs))
+    refuse("the results of its branches differ in number, type or rank");
+  const shapes = first.map(({ shape }, i) =>
+    shape.map((size, dim) => (size.is(second[i].shape[dim]) && program.canCompute(size) ? size : undefined)),
+  );
+  for (const [i, results] of [first, second].entries())
+    program.inside(blocks[i], () => {
+      const values = results.map((result, position) => valueAs(result, tensorType(shapes[position], result.type)));
+      program.builder.create(scf.Yield, { results: values });
+    });
+  const values = program.builder.create(scf.If, {
+    condition: program.emitter.scalar(condition.term).as(bool),
+    thenRegion: new Region(blocks[0]),
+    elseRegion: new Region(blocks[1]),
+    results: typesOf(blocks[0].terminator.operands),
+  });
+  return values.map((value, i) => program.adopt(value, first[i].type, shapes[i]));
+}

@@ -1,0 +1,216 @@
+import {
+  type Block,
+  Builder,
+  type DenseElementsAttr,
+  DYNAMIC,
+  type Location,
+  rankedTensor,
+  Value,
+} from "../dialects/kit.ts";
+import type { Mixed } from "../dialects/shared/mixed.ts";
+import * as tensor from "../dialects/tensor/ops.ts";
+import { Algebra } from "../terms/algebra.ts";
+import { Emitter } from "../terms/emitter.ts";
+import { SIZE_LIMIT } from "../terms/facts.ts";
+import { everywhere, findTerms, type Term } from "../terms/term.ts";
+import { Broadcasts } from "./broadcasts.ts";
+import { BOOL, type ElementType, INT64 } from "./element-types.ts";
+import { buildNest, type Indices } from "./nest.ts";
+import { refuse } from "./refusal.ts";
+import { type Operand, Scalar } from "./scalar.ts";
+import { Tensor } from "./tensor.ts";
+
+export type Shape = readonly Operand[];
+
+/** The function being built. Operators state each result as a formula of its indices, and this turns it into ops. */
+export class Program {
+  readonly algebra: Algebra = new Algebra();
+  readonly emitter: Emitter;
+  readonly broadcasts: Broadcasts = new Broadcasts(this);
+  private readonly tensors = new Map<object, Tensor>();
+  private readonly openBlocks: (Block | undefined)[];
+
+  constructor(
+    /** The body of the module that the function will be in. */
+    readonly module: Block,
+    entry: Block,
+  ) {
+    this.emitter = new Emitter(this.algebra, new Builder(entry));
+    this.openBlocks = [entry];
+  }
+
+  get builder(): Builder {
+    return this.emitter.builder;
+  }
+
+  locate(location: Location): void {
+    this.emitter.builder = this.builder.located(location);
+  }
+
+  /** Runs `fill` with new ops going to `block`. What it asserts holds only in there. */
+  inside<T>(block: Block, fill: () => T): T {
+    this.openBlocks.push(block);
+    const result = this.emitter.within(this.builder.atEnd(block), [], true, () => this.algebra.scoped(fill));
+    this.openBlocks.pop();
+    return result;
+  }
+
+  /** Whether `value` can be used here. */
+  sees(value: Value): boolean {
+    return this.openBlocks.includes(value.block);
+  }
+
+  /** Whether `scalar`, which may have been made in a nested block, can be computed here. */
+  canCompute({ term }: Scalar): boolean {
+    const isHidden = (part: Term): part is Term => {
+      const source = part.kind === "outer" ? part.value : part.kind === "load" && part.source;
+      return source instanceof Value && !this.sees(source);
+    };
+    return findTerms([term], isHidden, everywhere).length === 0;
+  }
+
+  scalar(term: Term, type: ElementType = INT64): Scalar {
+    return new Scalar(this.algebra, term, type);
+  }
+
+  number(value: Operand, type: ElementType): Scalar {
+    return Scalar.of(this.algebra, value, type).to(type);
+  }
+
+  readonly int = (value: Operand): Scalar => this.number(value, INT64);
+
+  ints(values: readonly Operand[]): Scalar[] {
+    return values.map(this.int);
+  }
+
+  product(factors: Shape): Scalar {
+    return factors.reduce<Scalar>((product, factor) => product.mul(factor), this.int(1));
+  }
+
+  total(terms: Shape): Scalar {
+    return terms.reduce<Scalar>((total, term) => total.add(term), this.int(0));
+  }
+
+  all(conditions: readonly Scalar[]): Scalar {
+    return conditions.reduce((a, b) => a.and(b), this.number(1, BOOL));
+  }
+
+  any(conditions: readonly Scalar[]): Scalar {
+    return conditions.reduce((a, b) => a.or(b), this.number(0, BOOL));
+  }
+
+  /** The item at `position`, which may be known only at run time. */
+  pick(items: readonly Scalar[], position: Scalar): Scalar {
+    return items.reduce((other, item, i) => position.eq(i).select(item, other));
+  }
+
+  /** The row-major position of `indices`. */
+  linearize(indices: Indices, shape: Shape): Scalar {
+    return indices.reduce((position, index, dim) => position.mul(shape[dim]).add(index), this.int(0));
+  }
+
+  delinearize(position: Scalar, shape: Indices): Scalar[] {
+    const sizes = shape.map(({ term }) => term);
+    return this.algebra.delinearize(position.term, sizes).map((term) => this.scalar(term));
+  }
+
+  /** Refuses the model if `condition` is known to fail, and otherwise asserts it and relies on it from here on. */
+  require(condition: Scalar, message: string): void {
+    if (condition.known === 0) refuse(message);
+    if (condition.known) return;
+    const { term } = condition;
+    this.emitter.guard({ condition: term, message, location: this.builder.location });
+    this.algebra.assume(term);
+  }
+
+  requireEqual(a: Scalar, b: Operand, message: string): void {
+    this.require(a.eq(b), message);
+  }
+
+  /** The sizes of a new tensor, checked unless they are known to be valid. */
+  sizes(shape: Shape): Scalar[] {
+    const sizes = this.ints(shape);
+    for (const size of sizes)
+      if (size.known !== undefined || !size.ge(0).known)
+        this.require(size.isBelow(SIZE_LIMIT), "a size of its result is negative or too large");
+    return sizes;
+  }
+
+  mixed(values: Shape): Mixed[] {
+    return this.ints(values).map(({ term }) => this.emitter.mixed(term));
+  }
+
+  registered<V extends Value>(value: V, owner: Tensor): V {
+    this.tensors.set(value, owner);
+    return value;
+  }
+
+  /** The tensor that a load reads. */
+  ownerOf(source: object): Tensor | undefined {
+    return this.tensors.get(source);
+  }
+
+  /** Wraps an SSA value. The sizes that `shape` leaves out are read from it. */
+  adopt(given: Value, type: ElementType, shape: readonly (Scalar | undefined)[] = []): Tensor {
+    const value = given.as(rankedTensor);
+    const measured = (dim: number): Scalar => {
+      const term = this.algebra.outer(tensor.dimOf(this.builder, value, dim));
+      this.algebra.assumeSize(term);
+      return this.scalar(term);
+    };
+    const sizes = value.type.shape.map((size, dim) =>
+      size === DYNAMIC ? (shape[dim] ?? measured(dim)) : this.int(size),
+    );
+    const adopted = new Tensor(this, type, sizes, value);
+    this.registered(value, adopted);
+    return adopted;
+  }
+
+  constant(elements: DenseElementsAttr, type: ElementType): Tensor {
+    return new Tensor(this, type, this.ints(elements.type.shape), elements);
+  }
+
+  /** A tensor of these elements: a list, unless `shape` says otherwise. */
+  listed(elements: readonly Scalar[], type: ElementType, shape: Shape = [elements.length]): Tensor {
+    return new Tensor(this, type, this.ints(shape), elements);
+  }
+
+  /** A tensor of rank 0. */
+  single(element: Scalar): Tensor {
+    return this.listed([element], element.type, []);
+  }
+
+  /** A tensor whose elements are yet to be written. */
+  empty(shape: Shape, type: ElementType): Tensor {
+    const sizes = this.sizes(shape);
+    return this.adopt(tensor.empty(this.builder, this.mixed(sizes), type.mlir), type, sizes);
+  }
+
+  filled(shape: Shape, element: Scalar): Tensor {
+    return this.compute(shape, () => element);
+  }
+
+  /** result[i] = body(i) */
+  compute(shape: Shape, body: (i: Indices) => Scalar): Tensor {
+    return buildNest(this, { shape, step: (i) => [body(i)] })[0];
+  }
+
+  /** result[i] = `init`, taken through `step` for each r below `extents`, in row-major order */
+  reduce(shape: Shape, extents: Shape, init: Scalar, step: (sofar: Scalar, i: Indices, r: Indices) => Scalar): Tensor {
+    return buildNest(this, { shape, extents, inits: [init], step: (i, r, [sofar]) => [step(sofar, i, r)] })[0];
+  }
+
+  /** result[i] = the sum of term(i, r), in the type that `term` gives */
+  sum(shape: Shape, extents: Shape, term: (i: Indices, r: Indices) => Scalar): Tensor {
+    const anywhere = (sizes: Shape): Scalar[] =>
+      this.ints(sizes).map((size) => this.scalar(this.algebra.loop(size.term)));
+    const zero = term(anywhere(shape), anywhere(extents)).like(0);
+    return this.reduce(shape, extents, zero, (sofar, i, r) => sofar.add(term(i, r)));
+  }
+
+  /** Applies `body` to the elements of `inputs`, broadcast to one shape. */
+  map(inputs: readonly Tensor[], body: (...elements: Scalar[]) => Scalar): Tensor {
+    const shape = this.broadcasts.common(inputs.map((input) => input.shape));
+    return this.compute(shape, (i) => body(...inputs.map((input) => input.atBroadcast(i))));
+  }
+}

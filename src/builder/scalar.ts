@@ -1,0 +1,254 @@
+import * as arith from "../dialects/arith/ops.ts";
+import { type AnyOpDef, i1 } from "../dialects/kit.ts";
+import * as math from "../dialects/math/ops.ts";
+import type { Algebra } from "../terms/algebra.ts";
+import type { Term } from "../terms/term.ts";
+import { BOOL, type ElementType, FLOAT32, INT32, INT64 } from "./element-types.ts";
+import { refuse } from "./refusal.ts";
+
+/** A plain number takes the type of the scalar that it meets. */
+export type Operand = Scalar | number | bigint;
+type ByKind = readonly [float: AnyOpDef | undefined, signed: AnyOpDef, unsigned?: AnyOpDef];
+
+/**
+ * A size, an index or an element, as a term of the compiler's algebra. Terms fold and simplify as they are built, so
+ * the same importer code gives a constant for a static shape and scalar arithmetic for a dynamic one.
+ */
+export class Scalar {
+  static of(algebra: Algebra, value: Operand, type: ElementType): Scalar {
+    if (value instanceof Scalar) return value;
+    const number = type.kind !== "float" && typeof value === "number" ? Math.trunc(value) : value;
+    if (type.kind !== "float" && !Number.isFinite(Number(number)))
+      refuse(`${value} is not a value of type ${type.name}`);
+    return new Scalar(algebra, algebra.number(type.mlir, number), type);
+  }
+
+  constructor(
+    private readonly algebra: Algebra,
+    private readonly given: Term,
+    readonly type: ElementType,
+  ) {}
+
+  /** Its simplest form, given the equalities that have been asserted so far. */
+  get term(): Term {
+    return this.algebra.normalize(this.given);
+  }
+
+  /** Its value, if that is known while importing. */
+  get known(): number | undefined {
+    const { term, type } = this;
+    if (term.kind !== "constant") return undefined;
+    const { value } = term.value;
+    return Number(typeof value === "bigint" && type.kind !== "signed" ? BigInt.asUintN(type.mlir.width, value) : value);
+  }
+
+  get isFloat(): boolean {
+    return this.type.kind === "float";
+  }
+
+  /** Whether the two are known to be equal. */
+  is(other: Operand): boolean {
+    return this.term === this.like(other).term;
+  }
+
+  like(value: Operand): Scalar {
+    const scalar = Scalar.of(this.algebra, value, this.type);
+    return scalar.type === this.type ? scalar : refuse(`it mixes the types ${this.type.name} and ${scalar.type.name}`);
+  }
+
+  /** An elementwise op on this and `others`, with a result of the same type. */
+  apply(def: AnyOpDef, ...others: Operand[]): Scalar {
+    return this.applyAs(this.type, def, others);
+  }
+
+  applyAs(type: ElementType, def: AnyOpDef, others: readonly Operand[] = [], attributes = {}): Scalar {
+    const operands = [this, ...others].map((operand) => this.like(operand).term);
+    return new Scalar(this.algebra, this.algebra.op(def, operands, type.mlir, attributes), type);
+  }
+
+  private byKind([float, signed, unsigned = signed]: ByKind, other: Operand): Scalar {
+    const def = this.isFloat ? float : this.type.kind === "signed" ? signed : unsigned;
+    return this.apply(def ?? refuse(`it needs integers, not ${this.type.name}`), other);
+  }
+
+  add(other: Operand): Scalar {
+    return this.byKind([arith.AddF, arith.AddI], other);
+  }
+
+  sub(other: Operand): Scalar {
+    return this.byKind([arith.SubF, arith.SubI], other);
+  }
+
+  mul(other: Operand): Scalar {
+    return this.byKind([arith.MulF, arith.MulI], other);
+  }
+
+  /** Integers round towards zero. */
+  div(other: Operand): Scalar {
+    return this.byKind([arith.DivF, arith.DivSI, arith.DivUI], other);
+  }
+
+  ceilDiv(other: Operand): Scalar {
+    return this.isFloat ? this.div(other).apply(math.Ceil) : this.apply(arith.CeilDivSI, other);
+  }
+
+  /** The remainder that has this one's sign. */
+  rem(other: Operand): Scalar {
+    return this.byKind([arith.RemF, arith.RemSI, arith.RemUI], other);
+  }
+
+  /** The remainder that has the divisor's sign. */
+  mod(other: Operand): Scalar {
+    const rest = this.rem(other);
+    return rest
+      .ne(0)
+      .and(rest.lt(0).xor(this.like(other).lt(0)))
+      .select(rest.add(other), rest);
+  }
+
+  min(other: Operand): Scalar {
+    return this.byKind([arith.MinimumF, arith.MinSI, arith.MinUI], other);
+  }
+
+  max(other: Operand): Scalar {
+    return this.byKind([arith.MaximumF, arith.MaxSI, arith.MaxUI], other);
+  }
+
+  /** `high` wins where the bounds cross. */
+  clamp(low: Operand, high: Operand): Scalar {
+    return this.max(low).min(high);
+  }
+
+  and(other: Operand): Scalar {
+    return this.byKind([undefined, arith.AndI], other);
+  }
+
+  or(other: Operand): Scalar {
+    return this.byKind([undefined, arith.OrI], other);
+  }
+
+  xor(other: Operand): Scalar {
+    return this.byKind([undefined, arith.XOrI], other);
+  }
+
+  not(): Scalar {
+    return this.xor(-1);
+  }
+
+  neg(): Scalar {
+    return this.isFloat ? this.apply(arith.NegF) : this.like(0).sub(this);
+  }
+
+  abs(): Scalar {
+    return this.isFloat ? this.apply(math.AbsF) : this.lt(0).select(this.neg(), this);
+  }
+
+  square(): Scalar {
+    return this.mul(this);
+  }
+
+  /** A function of the math dialect, which takes floats. */
+  math(def: AnyOpDef, ...others: Operand[]): Scalar {
+    return this.isFloat ? this.apply(def, ...others) : refuse(`it needs floats, not ${this.type.name}`);
+  }
+
+  exp(): Scalar {
+    return this.math(math.Exp);
+  }
+
+  log(): Scalar {
+    return this.math(math.Log);
+  }
+
+  sqrt(): Scalar {
+    return this.math(math.Sqrt);
+  }
+
+  tanh(): Scalar {
+    return this.math(math.Tanh);
+  }
+
+  floor(): Scalar {
+    return this.math(math.Floor);
+  }
+
+  /** To the nearest whole number, and ties to the even one. */
+  round(): Scalar {
+    return this.math(math.RoundEven);
+  }
+
+  private compare(relation: "eq" | "ne" | "lt" | "le" | "gt" | "ge", other: Operand): Scalar {
+    const sign = relation === "eq" || relation === "ne" ? "" : this.type.kind === "signed" ? "s" : "u";
+    const predicate = (this.isFloat ? (relation === "ne" ? "u" : "o") : sign) + relation;
+    return this.applyAs(BOOL, this.isFloat ? arith.CmpF : arith.CmpI, [other], { predicate });
+  }
+
+  eq(other: Operand): Scalar {
+    return this.compare("eq", other);
+  }
+
+  ne(other: Operand): Scalar {
+    return this.compare("ne", other);
+  }
+
+  lt(other: Operand): Scalar {
+    return this.compare("lt", other);
+  }
+
+  le(other: Operand): Scalar {
+    return this.compare("le", other);
+  }
+
+  gt(other: Operand): Scalar {
+    return this.compare("gt", other);
+  }
+
+  ge(other: Operand): Scalar {
+    return this.compare("ge", other);
+  }
+
+  /** Whether 0 <= this < `size`. */
+  isBelow(size: Operand): Scalar {
+    return this.applyAs(BOOL, arith.CmpI, [size], { predicate: "ult" });
+  }
+
+  /** Two plain numbers are int64. */
+  select(whenTrue: Operand, whenFalse: Operand): Scalar {
+    if (this.type.mlir !== i1) refuse(`a condition must be bool, not ${this.type.name}`);
+    const a = Scalar.of(this.algebra, whenTrue, whenFalse instanceof Scalar ? whenFalse.type : INT64);
+    const term = this.algebra.op(arith.Select, [this.term, a.term, a.like(whenFalse).term], a.type.mlir);
+    return new Scalar(this.algebra, term, a.type);
+  }
+
+  /** An index along a dimension of `size`, where a negative one counts from the end. */
+  wrapped(size: Operand): Scalar {
+    const index = this.to(INT64);
+    return index.lt(0).select(index.add(size), index);
+  }
+
+  /** Floats narrower than float32 compute in float32. */
+  widened(): Scalar {
+    return this.isFloat && this.type.mlir.width < 32 ? this.to(FLOAT32) : this;
+  }
+
+  /** The same bits as another type of the same width. */
+  reinterpreted(type: ElementType): Scalar {
+    return type.mlir === this.type.mlir ? new Scalar(this.algebra, this.term, type) : this.applyAs(type, arith.Bitcast);
+  }
+
+  /** Converts as ONNX's Cast does. */
+  to(type: ElementType): Scalar {
+    if (type === this.type) return this;
+    if (type === BOOL) return this.ne(0);
+    const [from, to, isSigned] = [this.type.mlir.width, type.mlir.width, this.type.kind === "signed"];
+    if (this.isFloat && type.kind === "float")
+      return from === to ? this.widened().to(type) : this.applyAs(type, from < to ? arith.ExtF : arith.TruncF);
+    if (!this.isFloat && type.kind !== "float") {
+      const extend = isSigned ? arith.ExtSI : arith.ExtUI;
+      return from === to ? this.reinterpreted(type) : this.applyAs(type, from < to ? extend : arith.TruncI);
+    }
+    if ((this.isFloat ? to : from) < 32) return this.to(INT32).to(type);
+    if (this.isFloat) return this.applyAs(type, type.kind === "signed" ? arith.FPToSI : arith.FPToUI);
+    return this.applyAs(type, isSigned ? arith.SIToFP : arith.UIToFP);
+  }
+}

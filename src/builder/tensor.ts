@@ -1,0 +1,146 @@
+import * as arith from "../dialects/arith/ops.ts";
+import {
+  allDefined,
+  DenseElementsAttr,
+  DYNAMIC,
+  product,
+  rankedTensor,
+  TensorType,
+  type Value,
+} from "../dialects/kit.ts";
+import * as tensor from "../dialects/tensor/ops.ts";
+import type { ElementType } from "./element-types.ts";
+import type { Program } from "./program.ts";
+import { refuse } from "./refusal.ts";
+import type { Operand, Scalar } from "./scalar.ts";
+
+/** An SSA value, a constant, or the elements of a small tensor that shape arithmetic made. */
+export type Content = Value<TensorType> | DenseElementsAttr | readonly Scalar[];
+
+const MAX_LISTED = 1 << 12;
+
+export const staticShape = (shape: readonly Scalar[]): number[] | undefined =>
+  allDefined(shape.map(({ known }) => known));
+export const spellShape = (shape: readonly Scalar[]): string =>
+  `[${shape.map(({ known }) => known ?? "?").join(", ")}]`;
+
+export function tensorType(shape: readonly (Scalar | undefined)[], { mlir }: ElementType): TensorType {
+  return TensorType.get(
+    shape.map((size) => size?.known ?? DYNAMIC),
+    mlir,
+  );
+}
+
+/** A value of the ONNX graph. Its rank is static, and each of its sizes is a scalar. */
+export class Tensor {
+  private materialized: Value<TensorType> | undefined;
+
+  constructor(
+    readonly program: Program,
+    readonly type: ElementType,
+    readonly shape: readonly Scalar[],
+    readonly content: Content,
+  ) {}
+
+  get rank(): number {
+    return this.shape.length;
+  }
+
+  get count(): Scalar {
+    return this.program.product(this.shape);
+  }
+
+  /** Its sizes, once it is checked to have `rank` of them. */
+  sizes(rank: number): readonly Scalar[] {
+    return this.rank === rank ? this.shape : refuse(`it needs a tensor of rank ${rank}, not ${spellShape(this.shape)}`);
+  }
+
+  /** The dimension that an ONNX axis names. */
+  axis(axis: number, rank: number = this.rank): number {
+    if (axis < -rank || axis >= rank) refuse(`the axis ${axis} is out of range for rank ${rank}`);
+    return axis < 0 ? axis + rank : axis;
+  }
+
+  /** Constants and lists of elements become ops only here, so those that shapes alone need leave none. */
+  get value(): Value<TensorType> {
+    const { content, program } = this;
+    if ("definingOp" in content) return content;
+    if (this.materialized && program.sees(this.materialized)) return this.materialized;
+    const value = content instanceof DenseElementsAttr ? this.constant(content) : this.listed(content);
+    this.materialized = program.registered(value, this);
+    return value;
+  }
+
+  private constant(value: DenseElementsAttr): Value<TensorType> {
+    return this.program.builder.create(arith.Constant, { value }).as(rankedTensor);
+  }
+
+  private listed(elements: readonly Scalar[]): Value<TensorType> {
+    const { builder, emitter } = this.program;
+    const [result, terms] = [tensorType(this.shape, this.type), elements.map(({ term }) => term)];
+    const constants = allDefined(terms.map((term) => (term.kind === "constant" ? term.value : undefined)));
+    return constants
+      ? this.constant(DenseElementsAttr.fromAttributes(result, constants))
+      : builder.create(tensor.FromElements, { elements: terms.map(emitter.scalar), result });
+  }
+
+  private knownAt(indices: readonly Scalar[]): Scalar | undefined {
+    const { content, program, type } = this;
+    if ("definingOp" in content) return undefined;
+    const isDense = content instanceof DenseElementsAttr;
+    const isUniform = isDense ? content.isSplat : content.length === 1;
+    const isInside = indices.every((index, dim) => index.isBelow(this.shape[dim]).known);
+    const isFixed = staticShape(indices) !== undefined;
+    if (!isInside || !(isFixed || isUniform)) return undefined;
+    const position = isUniform ? 0 : (program.linearize(indices, this.shape).known ?? 0);
+    return isDense ? program.scalar(program.algebra.constant(content.part(position)), type) : content[position];
+  }
+
+  at(indices: readonly Operand[]): Scalar {
+    const { program, type } = this;
+    const at = program.ints(indices);
+    this.sizes(at.length);
+    const terms = at.map(({ term }) => term);
+    return this.knownAt(at) ?? program.scalar(program.algebra.load(this.value, terms, type.mlir), type);
+  }
+
+  /** The element that broadcasting puts at `indices`. The test for a size of 1 folds unless the size is in doubt. */
+  atBroadcast(indices: readonly Scalar[]): Scalar {
+    const extra = indices.length - this.rank;
+    if (extra < 0) refuse(`the shape ${spellShape(this.shape)} cannot be broadcast to rank ${indices.length}`);
+    return this.at(this.shape.map((size, dim) => size.eq(1).select(0, indices[extra + dim])));
+  }
+
+  /** Its only element. */
+  item(): Scalar {
+    this.program.requireEqual(this.count, 1, `it needs a single value, not the shape ${spellShape(this.shape)}`);
+    return this.at(this.shape.map(() => 0));
+  }
+
+  /** Each of its elements, in row-major order. Their values may be unknown until run time, but not their number. */
+  list(): Scalar[] {
+    const count = product(staticShape(this.shape) ?? [Infinity]);
+    if (count > MAX_LISTED) refuse(`it needs a short list of known length, not the shape ${spellShape(this.shape)}`);
+    return Array.from({ length: count }, (_, i) => this.at(this.program.delinearize(this.program.int(i), this.shape)));
+  }
+
+  /** A copy with one element replaced. */
+  with(indices: readonly Operand[], element: Scalar): Tensor {
+    const { program } = this;
+    const fields = {
+      scalar: program.emitter.scalar(element.term),
+      dest: this.value,
+      indices: program.ints(indices).map(({ term }) => program.emitter.index(term)),
+    };
+    return program.adopt(program.builder.create(tensor.Insert, fields), this.type, this.shape);
+  }
+
+  /** Applies `body` to each element. */
+  map(body: (element: Scalar, indices: readonly Scalar[]) => Scalar): Tensor {
+    return this.program.compute(this.shape, (indices) => body(this.at(indices), indices));
+  }
+
+  to(type: ElementType): Tensor {
+    return type === this.type ? this : this.map((element) => element.to(type));
+  }
+}

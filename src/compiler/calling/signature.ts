@@ -1,0 +1,60 @@
+import { NAME_ATTRIBUTES, TYPE_ATTRIBUTE } from "../../dialects/func/interface-attributes.ts";
+import * as func from "../../dialects/func/ops.ts";
+import {
+  ArrayAttr,
+  type Attribute,
+  DictionaryAttr,
+  DYNAMIC,
+  elementOf,
+  type Operation,
+  RankedType,
+  StringAttr,
+  type Type,
+  TypeAttr,
+} from "../../dialects/kit.ts";
+import type { Parameter, Signature } from "../../runtime/module-format.ts";
+
+/** On an exported function: what its callers see, however the stages change its type. */
+const SIGNATURE = "tessera.signature";
+
+/** Records on `fn` the types and names that it has now. */
+export function recordSignature(fn: Operation): void {
+  const { function_type, arg_attrs, res_attrs } = func.Func.view(fn);
+  const describe = (types: readonly Type[], lists: readonly DictionaryAttr[] | undefined): Attribute =>
+    ArrayAttr.get(
+      types.map((type, i) => {
+        const name = NAME_ATTRIBUTES.map((key) => lists?.[i].get(key)).find((value) => value instanceof StringAttr);
+        const seen = lists?.[i].get(TYPE_ATTRIBUTE);
+        return DictionaryAttr.get([["type", seen instanceof TypeAttr ? seen : TypeAttr.get(type)]]).with("name", name);
+      }),
+    );
+  fn.setAttribute(
+    SIGNATURE,
+    ArrayAttr.get([describe(function_type.inputs, arg_attrs), describe(function_type.results, res_attrs)]),
+  );
+}
+
+export function moveSignature(from: Operation, to: Operation): void {
+  to.setAttribute(SIGNATURE, from.attribute(SIGNATURE));
+  from.setAttribute(SIGNATURE, undefined);
+}
+
+const itemsOf = (list: Attribute | undefined): readonly Attribute[] => (list instanceof ArrayAttr ? list.items : []);
+
+function parameterOf(entry: Attribute): Parameter {
+  const [name, { value: type }] = [
+    (entry as DictionaryAttr).get("name"),
+    (entry as DictionaryAttr).get("type") as TypeAttr,
+  ];
+  return {
+    ...(name instanceof StringAttr && { name: name.value }),
+    kind: type instanceof RankedType ? "tensor" : "scalar",
+    type: String(elementOf(type)),
+    shape: type instanceof RankedType ? type.shape.map((size) => (size === DYNAMIC ? null : size)) : [],
+  };
+}
+
+export function signatureOf(fn: Operation): Signature {
+  const [inputs, outputs] = itemsOf(fn.attribute(SIGNATURE)).map((list) => itemsOf(list).map(parameterOf));
+  return { name: func.Func.view(fn).sym_name, inputs, outputs };
+}

@@ -1,0 +1,19 @@
+import { type Operation, type Rewriter, type Rule, RuleSet } from "../../dialects/kit.ts";
+
+/**
+ * Applies `rules` to the ops inside `root`, and to the ops that they create, until none applies. Nothing is folded: a
+ * fold may assume away the very faults that the compiled program has to report.
+ */
+export function lower(root: Operation, rewriter: Rewriter, rules: readonly Rule[]): void {
+  const ruleSet = new RuleSet(rules);
+  const pending: Operation[] = [];
+  const enqueue = (op: Operation): void => {
+    if (ruleSet.for(op.def).length > 0) pending.push(op);
+  };
+  root.walk(enqueue);
+  for (const op of pending)
+    for (const rule of ruleSet.for(op.def)) {
+      const change = op.isErased ? undefined : rule.attempt(op);
+      if (change) for (const placed of new Set(rewriter.apply(rule.name, op, change)?.placedOps)) enqueue(placed);
+    }
+}

@@ -1,0 +1,257 @@
+import * as arith from "../../../dialects/arith/ops.ts";
+import * as func from "../../../dialects/func/ops.ts";
+import {
+  Block,
+  Builder,
+  boolLike,
+  Cloner,
+  DenseElementsAttr,
+  FloatType,
+  haveCompatibleShapes,
+  IntegerType,
+  i1,
+  i64,
+  index,
+  indexType,
+  type Operation,
+  product,
+  Region,
+  type Rule,
+  range,
+  rankedTensor,
+  required,
+  rowMajorStrides,
+  rule,
+  ruleForAny,
+  ShapedData,
+  TensorType,
+  type Type,
+  type Value,
+  type VectorType,
+  withElementOf,
+} from "../../../dialects/kit.ts";
+import { convert } from "../../../dialects/linalg/scalar-functions.ts";
+import type { Mixed } from "../../../dialects/shared/mixed.ts";
+import * as tensor from "../../../dialects/tensor/ops.ts";
+import * as vector from "../../../dialects/vector/ops.ts";
+import { shapeOf } from "../../../dialects/vector/shapes.ts";
+import { Interpreter } from "../../../interpreter/interpreter.ts";
+import { fromTensor, toTensor } from "../../calling/entry-points.ts";
+import {
+  add,
+  all,
+  binary,
+  compare,
+  extract,
+  flatten,
+  generate,
+  mapEach,
+  mul,
+  reshape,
+  type Tensor,
+  toIndex,
+} from "../build.ts";
+import { vectorRule } from "./lanes.ts";
+
+// Vector ops that only move lanes about.
+
+const lanesOf = (b: Builder, value: Value): Tensor => flatten(b, toTensor(b, value));
+
+/** For each result, which lane of the operands, laid end to end, each of its lanes is. The op's own meaning tells. */
+function laneOrigins(op: Operation): DenseElementsAttr[] {
+  const numbered = ({ type }: Value): Type => withElementOf(type, indexType);
+  const block = new Block(op.operands.map(numbered));
+  const b = new Builder(block);
+  b.create(func.Return, { values: b.clone(op, new Cloner(numbered).map(op.operands, block.arguments)).results });
+  let count = 0n;
+  const numbers = new Map(
+    op.operands.map((operand) => [operand, ShapedData.generate(shapeOf(operand.type), () => count++)]),
+  );
+  const results = new Interpreter().call(
+    new Region(block),
+    op.operands.map((operand) => required(numbers.get(operand), "lanes")),
+  );
+  return results.map((data, i) => {
+    const origins =
+      data instanceof ShapedData ? Array.from(data.elements, (lane) => (typeof lane === "bigint" ? lane : 0n)) : [0n];
+    return DenseElementsAttr.get(TensorType.get(shapeOf(op.results[i].type), indexType), origins);
+  });
+}
+
+/** shuffle(a, b) -> generic { concat(a, b)[table[i]] }, and so for each op whose lanes have fixed origins */
+const lowerRearrangement = ruleForAny(
+  "lower-vector-rearrangement",
+  [
+    vector.Shuffle,
+    vector.Transpose,
+    vector.Interleave,
+    vector.Deinterleave,
+    vector.ExtractStridedSlice,
+    vector.InsertStridedSlice,
+    vector.ScalableExtract,
+    vector.ScalableInsert,
+  ],
+  {
+    match: laneOrigins,
+    build(tables, b, op) {
+      const lanes = tensor.concat(
+        b,
+        op.operands.map((operand) => lanesOf(b, operand)),
+        0,
+      );
+      return tables.map((value, i) => {
+        const table = b.create(arith.Constant, { value }).as(rankedTensor);
+        const [gathered] = mapEach(b, [table], [lanes.type.element], (inner, [origin]) =>
+          extract(inner, lanes, [origin.as(index)]),
+        );
+        return fromTensor(b, gathered, op.results[i].type);
+      });
+    },
+  },
+);
+
+/** broadcast(v) -> generic { v[i], or v[0] along a dimension of size 1 } */
+const lowerBroadcast = vectorRule("lower-vector-broadcast", vector.Broadcast, (b, { source, vector: { type } }) => {
+  const lanes = toTensor(b, source);
+  const { shape, rank } = lanes.type;
+  return generate(b, type.shape, type.element, (inner, at) =>
+    extract(
+      inner,
+      lanes,
+      shape.map((size, dim) => (size === 1 ? 0 : at[at.length - rank + dim])),
+    ),
+  );
+});
+
+/** shape_cast -> reshape */
+const lowerShapeCast = vectorRule("lower-vector-shape-cast", vector.ShapeCast, (b, { source, result }) =>
+  reshape(b, toTensor(b, source), result.type.shape),
+);
+
+/** The lane at which the part at `position` begins. Out of bounds the part is poison, so any will do. */
+function startOf(b: Builder, { shape }: VectorType, position: readonly Mixed[]): Mixed {
+  const strides = rowMajorStrides(shape);
+  return position.reduce<Mixed>(
+    (start, at, dim) => add(b, start, mul(b, binary(b, arith.MinUI, at, shape[dim] - 1).as(index), strides[dim])),
+    0,
+  );
+}
+
+/** extract v[i] -> a slice of its lanes */
+const lowerExtract = vectorRule("lower-vector-extract", vector.Extract, (b, view) => {
+  const shape = shapeOf(view.result.type);
+  const slice = {
+    offsets: [startOf(b, view.source.type, vector.positionOf(view))],
+    sizes: [product(shape)],
+    strides: [1],
+  };
+  return reshape(b, tensor.extractSlice(b, lanesOf(b, view.source), slice), shape);
+});
+
+/** insert x, v[i] -> its lanes, with a slice replaced */
+const lowerInsert = vectorRule("lower-vector-insert", vector.Insert, (b, view) => {
+  const [part, { type }] = [lanesOf(b, view.valueToStore), view.dest];
+  const slice = { offsets: [startOf(b, type, vector.positionOf(view))], sizes: part.type.shape, strides: [1] };
+  return reshape(b, tensor.insertSlice(b, part, lanesOf(b, view.dest), slice), type.shape);
+});
+
+/** vector.from_elements -> tensor.from_elements */
+const lowerFromElements = vectorRule(
+  "lower-vector-from-elements",
+  vector.FromElements,
+  (b, { elements, dest: { type } }) =>
+    b.create(tensor.FromElements, { elements, result: TensorType.get(type.shape, type.element) }),
+);
+
+/** to_elements(v) -> v[0], v[1], ... */
+const lowerToElements = vectorRule("lower-vector-to-elements", vector.ToElements, (b, { source, elements }) => {
+  const lanes = lanesOf(b, source);
+  return elements.map((_, i) => extract(b, lanes, [i]));
+});
+
+const greatestCommonDivisor = (a: number, b: number): number => (b === 0 ? a : greatestCommonDivisor(b, a % b));
+
+function bitsOf(b: Builder, lane: Value): Value {
+  const { type } = lane;
+  return convert(
+    b,
+    type instanceof FloatType ? b.create(arith.Bitcast, { in: lane, out: IntegerType.get(type.width) }) : lane,
+    i64,
+    "cast_unsigned",
+  );
+}
+
+function fromBits(b: Builder, bits: Value, type: Type): Value {
+  if (type === indexType) return toIndex(b, bits);
+  return b.create(arith.Bitcast, { in: convert(b, bits, IntegerType.get(arith.widthOf({ type }))), out: type });
+}
+
+/** bitcast(v) -> each lane put together from the pieces that both widths divide into, lowest first */
+const lowerBitCast = vectorRule("lower-vector-bitcast", vector.BitCast, (b, { source, result: { type } }) => {
+  const lanes = lanesOf(b, source);
+  const [from, to] = [source.type, type].map(({ element }) => arith.widthOf({ type: element }));
+  const width = greatestCommonDivisor(from, to);
+  const cast = generate(b, [type.elementCount], type.element, (inner, [lane]) => {
+    const pieces = range(to / width).map((k) => {
+      const bit = add(inner, mul(inner, lane, to), k * width);
+      const word = bitsOf(inner, extract(inner, lanes, [binary(inner, arith.DivUI, bit, from).as(index)]));
+      const shifted = binary(inner, arith.ShRUI, word, convert(inner, binary(inner, arith.RemUI, bit, from), i64));
+      return binary(
+        inner,
+        arith.ShLI,
+        binary(inner, arith.AndI, shifted, BigInt.asIntN(64, (1n << BigInt(width)) - 1n)),
+        k * width,
+      );
+    });
+    return fromBits(
+      inner,
+      pieces.reduce((x, y) => binary(inner, arith.OrI, x, y)),
+      type.element,
+    );
+  });
+  return reshape(b, cast, type.shape);
+});
+
+/** step -> generic { i } */
+const lowerStep = vectorRule("lower-vector-step", vector.Step, (b, { result }) =>
+  generate(b, result.type.shape, indexType, (_, [i]) => i),
+);
+
+/** vscale -> 1 */
+const lowerScale = vectorRule("lower-vector-scale", vector.VectorScale, (b) => arith.indexValue(b, 1));
+
+/** create_mask(m, n), constant_mask [m, n] -> generic { i < m and j < n } */
+const lowerCornerMask = ruleForAny("lower-corner-mask", [vector.CreateMask, vector.ConstantMask], {
+  match: (op): readonly Mixed[] => vector.ConstantMask.match(op)?.mask_dim_sizes ?? vector.CreateMask.view(op).operands,
+  build(sizes, b, { result: { type } }) {
+    const mask = generate(b, shapeOf(type), i1, (inner, at) =>
+      all(inner, ...sizes.map((size, dim) => compare(inner, "slt", at[dim] ?? 0, size))),
+    );
+    return fromTensor(b, mask, type);
+  },
+});
+
+/** mask(m, p) { yield v } -> select(m, v, p) */
+const lowerEmptyMask = rule("lower-empty-vector-mask", vector.Mask, {
+  match: ({ maskRegion: { body }, mask, passthru }) =>
+    body.first === body.last && haveCompatibleShapes(mask.type, (passthru ?? mask).type) && body.terminator.operands,
+  build: (values, b, { mask, passthru }) =>
+    passthru
+      ? [b.create(arith.Select, { condition: mask.as(boolLike), true_value: values[0], false_value: passthru })]
+      : values,
+});
+
+export const vectorMoveRules: readonly Rule[] = [
+  lowerRearrangement,
+  lowerBroadcast,
+  lowerShapeCast,
+  lowerExtract,
+  lowerInsert,
+  lowerFromElements,
+  lowerToElements,
+  lowerBitCast,
+  lowerStep,
+  lowerScale,
+  lowerCornerMask,
+  lowerEmptyMask,
+];

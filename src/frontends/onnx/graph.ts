@@ -1,0 +1,120 @@
+import { elementTypeOf } from "../../builder/element-types.ts";
+import type { Program } from "../../builder/program.ts";
+import { concerning, refuse } from "../../builder/refusal.ts";
+import { spellShape, Tensor } from "../../builder/tensor.ts";
+import { NameLocation } from "../../dialects/kit.ts";
+import type {
+  Attributes,
+  DeclaredSize,
+  FunctionProto,
+  GraphProto,
+  NodeProto,
+  Opsets,
+  TensorProto,
+} from "./format/model.ts";
+import { type ExternalFiles, elementsOf } from "./format/weights.ts";
+import { Node, type Surroundings } from "./node.ts";
+import { functionKey, nameOf, OPERATORS, qualifiedName } from "./operators.ts";
+
+/** What the graphs of one function, or of the model itself, share. */
+export interface Frame {
+  readonly program: Program;
+  readonly files: ExternalFiles;
+  readonly functions: ReadonlyMap<string, FunctionProto>;
+  readonly opsets: Opsets;
+  /** The attributes that the function was called with. */
+  readonly attributes: Attributes;
+}
+
+/** The values of one graph. Nested graphs and calls are imported in place, each in a scope of its own. */
+export class Scope implements Surroundings {
+  /** An initializer is decoded when it is first used. An optional input that a call leaves out is `undefined`. */
+  private readonly values = new Map<string, Tensor | TensorProto | undefined>();
+  private readonly declared: ReadonlyMap<string, readonly DeclaredSize[] | undefined>;
+  readonly program: Program;
+
+  constructor(
+    private readonly frame: Frame,
+    private readonly graph: GraphProto,
+    private readonly parent?: Scope,
+  ) {
+    this.program = frame.program;
+    this.declared = new Map([...graph.others, ...graph.outputs].map(({ name, shape }) => [name, shape]));
+    for (const initializer of graph.initializers) this.values.set(initializer.name, initializer);
+  }
+
+  constant(proto: TensorProto): Tensor {
+    return concerning(`the tensor '${proto.name}'`, () =>
+      this.program.constant(elementsOf(proto, this.frame.files), elementTypeOf(proto.typeCode)),
+    );
+  }
+
+  inline(graph: GraphProto, inputs: readonly Tensor[]): Tensor[] {
+    if (inputs.length !== graph.inputs.length)
+      refuse(`its graph takes ${graph.inputs.length} inputs, but gets ${inputs.length}`);
+    return new Scope(this.frame, graph, this).run(new Map(graph.inputs.map(({ name }, i) => [name, inputs[i]])));
+  }
+
+  declaredShape(name: string): readonly DeclaredSize[] | undefined {
+    return this.declared.get(name);
+  }
+
+  private lookUp(name: string): Tensor | undefined {
+    if (!this.values.has(name))
+      return this.parent ? this.parent.lookUp(name) : refuse(`no input, initializer or earlier node gives '${name}'`);
+    const found = this.values.get(name);
+    const value = found instanceof Tensor || !found ? found : this.constant(found);
+    this.values.set(name, value);
+    return value;
+  }
+
+  private attributesOf(node: NodeProto): Attributes {
+    return new Map(
+      [...node.attributes].flatMap(([name, attribute]) => {
+        const value = attribute.reference ? this.frame.attributes.get(attribute.reference) : attribute;
+        return value ? [[name, value]] : [];
+      }),
+    );
+  }
+
+  private call(callee: FunctionProto, inputs: readonly (Tensor | undefined)[], given: Attributes): Tensor[] {
+    const { frame } = this;
+    const inner = {
+      ...frame,
+      opsets: new Map([...frame.opsets, ...callee.opsets]),
+      attributes: new Map([...callee.defaults, ...given]),
+    };
+    return new Scope(inner, callee.body).run(new Map(callee.body.inputs.map(({ name }, i) => [name, inputs[i]])));
+  }
+
+  private resultsOf(proto: NodeProto): readonly (Tensor | undefined)[] {
+    const inputs = proto.inputs.map((name) => (name ? this.lookUp(name) : undefined));
+    const attributes = this.attributesOf(proto);
+    const callee = this.frame.functions.get(functionKey(proto));
+    if (callee) return this.call(callee, inputs, attributes);
+    const node = new Node(this, this.frame.opsets.get(proto.domain) ?? 0, inputs, proto.outputs, attributes);
+    try {
+      return [OPERATORS.get(qualifiedName(proto))?.(node, this.program)].flat();
+    } catch (error) {
+      // An input of the wrong rank, or a list of the wrong length, shows as a size or an item that is not there.
+      if (!(error instanceof TypeError || error instanceof RangeError)) throw error;
+      const types = inputs.map((input) => (input ? input.type.name + spellShape(input.shape) : "none"));
+      return refuse(`its attributes and inputs (${types.join(", ")}) do not fit the operator: ${error.message}`);
+    }
+  }
+
+  /** Imports every node, and gives the graph's outputs. */
+  run(inputs: ReadonlyMap<string, Tensor | undefined>): Tensor[] {
+    const { location } = this.program.builder;
+    for (const [name, input] of inputs) this.values.set(name, input);
+    for (const node of this.graph.nodes)
+      concerning(`node '${nameOf(node)}' (${qualifiedName(node)})`, () => {
+        this.program.locate(new NameLocation(nameOf(node)));
+        const results = this.resultsOf(node);
+        for (const [i, name] of node.outputs.entries())
+          if (name) this.values.set(name, results[i] ?? refuse(`its output ${i} is not supported`));
+      });
+    this.program.locate(location);
+    return this.graph.outputs.map(({ name }) => this.lookUp(name) ?? refuse(`the output '${name}' has no value`));
+  }
+}

@@ -1,0 +1,137 @@
+import { type ElementType, elementTypeOf } from "../../builder/element-types.ts";
+import type { Program } from "../../builder/program.ts";
+import { refuse } from "../../builder/refusal.ts";
+import type { Scalar } from "../../builder/scalar.ts";
+import type { Tensor } from "../../builder/tensor.ts";
+import type { AttributeProto, Attributes, DeclaredSize, GraphProto, TensorProto } from "./format/model.ts";
+
+/** Imports one node. It may leave out the outputs that the node does not ask for. */
+export type Operator = (node: Node, program: Program) => Tensor | readonly (Tensor | undefined)[];
+/** By ONNX's name, with the domain in front unless it is the default one. */
+export type Operators = Readonly<Record<string, Operator>>;
+
+/** What a node needs of the graph around it. */
+export interface Surroundings {
+  readonly program: Program;
+  constant(proto: TensorProto): Tensor;
+  /** Imports a nested graph in place. */
+  inline(graph: GraphProto, inputs: readonly Tensor[]): Tensor[];
+  declaredShape(name: string): readonly DeclaredSize[] | undefined;
+}
+
+/** A node as its operator sees it. An attribute that is read without a default is required. */
+export class Node {
+  constructor(
+    private readonly surroundings: Surroundings,
+    /** The version of its domain. */
+    readonly opset: number,
+    private readonly given: readonly (Tensor | undefined)[],
+    private readonly outputs: readonly string[],
+    private readonly attributes: Attributes,
+  ) {}
+
+  input(position = 0): Tensor {
+    return this.given[position] ?? refuse(`its input ${position} is missing`);
+  }
+
+  optional(position: number): Tensor | undefined {
+    return this.given[position];
+  }
+
+  /** The first `count` inputs, or all of them. */
+  inputs(count: number = Math.max(this.given.length, 1)): Tensor[] {
+    return Array.from({ length: count }, (_, position) => this.input(position));
+  }
+
+  get inputCount(): number {
+    return this.given.length;
+  }
+
+  get outputCount(): number {
+    return this.outputs.length;
+  }
+
+  wants(output: number): boolean {
+    return Boolean(this.outputs[output]);
+  }
+
+  /** The shape that the model declares for the first output, if it does. */
+  get declaredShape(): readonly DeclaredSize[] | undefined {
+    return this.surroundings.declaredShape(this.outputs[0]);
+  }
+
+  has(name: string): boolean {
+    return this.attributes.has(name);
+  }
+
+  private read<T>(name: string, part: (attribute: AttributeProto) => T | undefined, fallback?: T): T {
+    const attribute = this.attributes.get(name);
+    return (attribute && part(attribute)) ?? fallback ?? refuse(`its attribute '${name}' is missing`);
+  }
+
+  bigints(name: string): readonly bigint[] {
+    return this.read(name, ({ integers }) => integers);
+  }
+
+  ints(name: string, fallback?: readonly number[]): readonly number[] {
+    return this.read(name, ({ integers }) => integers.map(Number), fallback);
+  }
+
+  /** A writer may leave out a zero, so an attribute with no value is one. */
+  int(name: string, fallback?: number): number {
+    return this.read(name, ({ integers }) => Number(integers[0] ?? 0), fallback);
+  }
+
+  flag(name: string, fallback = false): boolean {
+    return this.int(name, Number(fallback)) !== 0;
+  }
+
+  floats(name: string, fallback?: readonly number[]): readonly number[] {
+    return this.read(name, ({ floats }) => floats, fallback);
+  }
+
+  float(name: string, fallback?: number): number {
+    return this.read(name, ({ floats }) => floats[0] ?? 0, fallback);
+  }
+
+  strings(name: string, fallback?: readonly string[]): readonly string[] {
+    return this.read(name, ({ strings }) => strings, fallback);
+  }
+
+  string(name: string, fallback?: string): string {
+    return this.read(name, ({ strings }) => strings[0], fallback);
+  }
+
+  /** One of `choices`, of which the first is the default. */
+  choice<const T extends string>(name: string, choices: readonly T[]): T {
+    const given = this.string(name, choices[0]);
+    return (
+      choices.find((each) => each === given) ?? refuse(`its ${name} '${given}' is not one of ${choices.join(", ")}`)
+    );
+  }
+
+  /** The entry of `table` that an attribute names. The first is the default. */
+  entry<T>(name: string, table: Readonly<Record<string, T>>): T {
+    return table[this.choice(name, Object.keys(table))];
+  }
+
+  elementType(name: string, fallback?: ElementType): ElementType {
+    return elementTypeOf(this.int(name, fallback?.code) || (fallback?.code ?? 0));
+  }
+
+  tensor(name: string): Tensor {
+    return this.surroundings.constant(this.read(name, ({ tensor }) => tensor));
+  }
+
+  /** A nested graph, as a function that imports it wherever it is called. */
+  graph(name: string): (inputs?: readonly Tensor[]) => Tensor[] {
+    const graph = this.read(name, (attribute) => attribute.graph);
+    return (inputs = []): Tensor[] => this.surroundings.inline(graph, inputs);
+  }
+
+  /** Integers that older opsets give as the attribute `name`, and newer ones as an input. */
+  list(position: number, name: string): Scalar[] | undefined {
+    const values = this.has(name) ? this.bigints(name) : this.optional(position)?.list();
+    return values && this.surroundings.program.ints(values);
+  }
+}

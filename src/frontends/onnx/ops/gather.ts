@@ -1,0 +1,104 @@
+import { repeatOver } from "../../../builder/loops.ts";
+import type { Indices } from "../../../builder/nest.ts";
+import { refuse } from "../../../builder/refusal.ts";
+import type { Scalar } from "../../../builder/scalar.ts";
+import type { Tensor } from "../../../builder/tensor.ts";
+import { requireShape } from "../../../builder/views.ts";
+import { range } from "../../../dialects/kit.ts";
+import type { Node, Operator, Operators } from "../node.ts";
+
+/** A shape, and for each of its indices a place in the data. A gather reads there, and a scatter writes. */
+interface Addressing {
+  readonly shape: readonly Scalar[];
+  placeOf(i: Indices): Indices;
+}
+
+function byElements(node: Node): Addressing {
+  const [data, indices] = node.inputs(2);
+  const axis = data.axis(node.int("axis", 0));
+  return { shape: indices.sizes(data.rank), placeOf: (i) => i.with(axis, indices.at(i).wrapped(data.shape[axis])) };
+}
+
+function bySlices(node: Node): Addressing {
+  const [data, indices] = node.inputs(2);
+  const axis = data.axis(node.int("axis", 0));
+  return {
+    shape: data.shape.toSpliced(axis, 1, ...indices.shape),
+    placeOf: (i) =>
+      i.toSpliced(axis, indices.rank, indices.at(i.slice(axis, axis + indices.rank)).wrapped(data.shape[axis])),
+  };
+}
+
+function byTuples(node: Node): Addressing {
+  const [data, indices] = node.inputs(2);
+  const [batchRank, outerRank] = [node.int("batch_dims", 0), indices.rank - 1];
+  const length = indices.shape.at(-1)?.known ?? refuse("the last size of its indices must be static");
+  if (batchRank + length > data.rank) refuse(`it has ${batchRank + length} indices for rank ${data.rank}`);
+  return {
+    shape: [...indices.shape.slice(0, -1), ...data.shape.slice(batchRank + length)],
+    placeOf: (i) => [
+      ...i.slice(0, batchRank),
+      ...range(length).map((k) => indices.at([...i.slice(0, outerRank), k]).wrapped(data.shape[batchRank + k])),
+      ...i.slice(outerRank),
+    ],
+  };
+}
+
+type Combine = (old: Scalar, update: Scalar) => Scalar;
+
+const COMBINERS: Readonly<Record<string, Combine>> = {
+  none: (old, update) => old.like(update),
+  add: (old, update) => old.add(update),
+  mul: (old, update) => old.mul(update),
+  max: (old, update) => old.max(update),
+  min: (old, update) => old.min(update),
+};
+
+/** `data` with each of `updates` combined into its place, one after another. */
+export function scattered(
+  data: Tensor,
+  updates: Tensor,
+  placeOf: Addressing["placeOf"],
+  combine: Combine = COMBINERS.none,
+): Tensor {
+  return repeatOver(data.program, updates.shape, [data], (i, [current]): [Tensor] => {
+    const place = placeOf(i);
+    return [current.with(place, combine(current.at(place), updates.at(i)))];
+  })[0];
+}
+
+const gather =
+  (addressing: (node: Node) => Addressing): Operator =>
+  (node, g): Tensor => {
+    const { shape, placeOf } = addressing(node);
+    return g.compute(shape, (i) => node.input().at(placeOf(i)));
+  };
+
+const scatter =
+  (addressing: (node: Node) => Addressing): Operator =>
+  (node): Tensor => {
+    const [{ shape, placeOf }, updates] = [addressing(node), node.input(2)];
+    requireShape(updates, shape);
+    return scattered(node.input(), updates, placeOf, node.entry("reduction", COMBINERS));
+  };
+
+export const GATHERS: Operators = {
+  Gather: gather(bySlices),
+  GatherElements: gather(byElements),
+  GatherND: gather(byTuples),
+  Scatter: scatter(byElements),
+  ScatterElements: scatter(byElements),
+  ScatterND: scatter(byTuples),
+  TensorScatter: (node, g) => {
+    const [[cache, update], starts] = [node.inputs(2), node.optional(2)];
+    const [axis, isCircular] = [
+      cache.axis(node.int("axis", -2)),
+      node.choice("mode", ["linear", "circular"]) === "circular",
+    ];
+    requireShape(update, cache.shape.with(axis, update.sizes(cache.rank)[axis]));
+    return scattered(cache, update, (i) => {
+      const position = i[axis].add(g.int(starts?.at([i[0]]) ?? 0));
+      return i.with(axis, isCircular ? position.mod(cache.shape[axis]) : position);
+    });
+  },
+};

@@ -1,0 +1,210 @@
+import { repeat } from "../../../builder/loops.ts";
+import type { Program } from "../../../builder/program.ts";
+import { refuse } from "../../../builder/refusal.ts";
+import type { Scalar } from "../../../builder/scalar.ts";
+import type { Tensor } from "../../../builder/tensor.ts";
+import { concat, moveAxis, overwrite, requireShape, reshape, take } from "../../../builder/views.ts";
+import { range } from "../../../dialects/kit.ts";
+import type { Node, Operator, Operators } from "../node.ts";
+import { ACTIVATIONS, type Activation } from "./elementwise.ts";
+
+/** A value for each batch item and hidden unit. */
+type Units = (b: Scalar, unit: Scalar) => Scalar;
+
+/** What one step of one direction has to work with. Gates are numbered as the weights list them. */
+interface Step {
+  readonly node: Node;
+  readonly direction: number;
+  /** The hidden state, and for an LSTM the cell state. */
+  readonly states: readonly Tensor[];
+  readonly activations: readonly ((x: Scalar) => Scalar)[];
+  /** The input's part of a gate, with its bias. */
+  fromInput(gate: number): Units;
+  /** The part of a gate that `state` gives, with its bias. */
+  fromState(gate: number, state: Tensor): Units;
+  compute(body: Units): Tensor;
+}
+
+interface Cell {
+  readonly gates: number;
+  readonly stateCount: number;
+  readonly activations: readonly string[];
+  next(step: Step): Tensor[];
+}
+
+function gateOf({ fromInput, fromState, states }: Step, gate: number, state = states[0]): Units {
+  const [input, recurrent] = [fromInput(gate), fromState(gate, state)];
+  return (b, unit): Scalar => input(b, unit).add(recurrent(b, unit));
+}
+
+function nextPlain(step: Step): Tensor[] {
+  const sum = gateOf(step, 0);
+  return [step.compute((b, unit) => step.activations[0](sum(b, unit)))];
+}
+
+function nextGru(step: Step): Tensor[] {
+  const {
+    node,
+    states: [hidden],
+    activations: [gating, squashing],
+    compute,
+  } = step;
+  const [update, reset] = [0, 1]
+    .map((gate) => gateOf(step, gate))
+    .map((sum) => compute((b, unit) => gating(sum(b, unit))));
+  const resetsLast = node.flag("linear_before_reset");
+  const input = step.fromInput(2);
+  const recurrent = step.fromState(2, resetsLast ? hidden : hidden.map((element, i) => element.mul(reset.at(i))));
+  return [
+    compute((b, unit) => {
+      const candidate = squashing(input(b, unit).add(recurrent(b, unit).mul(resetsLast ? reset.at([b, unit]) : 1)));
+      const kept = update.at([b, unit]);
+      return kept
+        .like(1)
+        .sub(kept)
+        .mul(candidate)
+        .add(kept.mul(hidden.at([b, unit])));
+    }),
+  ];
+}
+
+function nextLstm(step: Step): Tensor[] {
+  const {
+    node,
+    direction,
+    states,
+    activations: [gating, squashing, finishing],
+    compute,
+  } = step;
+  const [sums, peepholes] = [range(4).map((gate) => gateOf(step, gate)), node.optional(7)];
+  const gateAt = (gate: number, cell: Tensor, b: Scalar, unit: Scalar): Scalar => {
+    const [sum, peephole] = [sums[gate](b, unit), peepholes?.at([direction, cell.shape[1].mul(gate).add(unit)])];
+    return gating(peephole ? sum.add(peephole.widened().mul(cell.at([b, unit]))) : sum);
+  };
+  const cell = compute((b, unit) => {
+    const admitted = gateAt(0, states[1], b, unit);
+    const kept = node.flag("input_forget") ? admitted.like(1).sub(admitted) : gateAt(2, states[1], b, unit);
+    return kept.mul(states[1].at([b, unit])).add(admitted.mul(squashing(sums[3](b, unit))));
+  });
+  return [compute((b, unit) => gateAt(1, cell, b, unit).mul(finishing(cell.at([b, unit])))), cell];
+}
+
+const RECURRENT_ACTIVATIONS: Readonly<Record<string, Activation>> = {
+  ...ACTIVATIONS,
+  Affine: (x, p) => x.mul(p("alpha", 1)).add(p("beta", 0)),
+  ScaledTanh: (x, p) => x.mul(p("beta", 1)).tanh().mul(p("alpha", 1)),
+};
+
+/** Each activation that has an alpha or a beta takes the next one from the node's lists. */
+function activationsOf(node: Node, g: Program, defaults: readonly string[]): ((x: Scalar) => Scalar)[] {
+  const lists = new Map(["alpha", "beta"].map((name) => [name, [...node.floats(`activation_${name}`, [])]]));
+  const limit = node.float("clip", Infinity);
+  return node.strings("activations", defaults).map((name, position) => {
+    const [, activation] =
+      Object.entries(RECURRENT_ACTIVATIONS).find(([known]) => known.toLowerCase() === name.toLowerCase()) ??
+      refuse(`the activation '${name}' is not known`);
+    const taken = new Map<string, number>();
+    const parameter = (key: string, fallback: number): number => {
+      if (!taken.has(key)) taken.set(key, lists.get(key)?.shift() ?? fallback);
+      return taken.get(key) ?? fallback;
+    };
+    // One trial call takes the parameters in the order of the list.
+    activation(g.number(0, node.input().type), parameter);
+    // Only an LSTM has three activations. Its third reads the cell state, which is not clipped.
+    const readsCellState = defaults.length % 3 === 0 && position % 3 === 2;
+    return (x): Scalar => activation(limit < Infinity && !readsCellState ? x.clamp(-limit, limit) : x, parameter);
+  });
+}
+
+/** The hidden state at each time as [time, 1, batch, hidden], and then each last state as [1, batch, hidden]. */
+function sweep(
+  node: Node,
+  cell: Cell,
+  direction: number,
+  isReversed: boolean,
+  activations: Step["activations"],
+): Tensor[] {
+  const [[given, weights, recurrence], biases, lengths] = [node.inputs(3), node.optional(3), node.optional(4)];
+  const timeFirst = (x: Tensor): Tensor => moveAxis(x, node.int("layout", 0), 0);
+  const [g, x] = [given.program, timeFirst(given)];
+  const [[length, batch, depth], [directions, , size]] = [x.sizes(3), recurrence.sizes(3)];
+  requireShape(weights, [directions, size.mul(cell.gates), depth]);
+  const lengthOf = (b: Scalar): Scalar => (lengths ? g.int(lengths.at([b])).clamp(0, length) : length);
+  const timeOf = (step: Scalar, b: Scalar): Scalar => (isReversed ? lengthOf(b).sub(1).sub(step).max(0) : step);
+  const rowOf = (gate: number, unit: Scalar): Scalar => size.mul(gate).add(unit);
+  const biased = (sum: Scalar, gate: number, unit: Scalar): Scalar =>
+    biases ? sum.add(biases.at([direction, rowOf(gate, unit)]).widened()) : sum;
+
+  const projected = g.sum([length, batch, weights.shape[1]], [depth], ([t, b, row], [k]) =>
+    x
+      .at([t, b, k])
+      .widened()
+      .mul(weights.at([direction, row, k]).widened()),
+  );
+  const initial = range(cell.stateCount).map((k) => {
+    const state = node.optional(5 + k);
+    if (!state) return g.filled([batch, size], g.number(0, projected.type));
+    requireShape(timeFirst(state), [directions, batch, size]);
+    return take(timeFirst(state), 0, direction).to(projected.type);
+  });
+  const [history, ...last] = repeat(
+    g,
+    length,
+    [g.empty([length, batch, size], projected.type), ...initial],
+    (t, [written, ...states]) => {
+      const next = cell.next({
+        node,
+        direction,
+        states,
+        activations,
+        compute: (body) => g.compute([batch, size], ([b, unit]) => body(b, unit)),
+        fromInput:
+          (gate) =>
+          (b, unit): Scalar =>
+            biased(projected.at([timeOf(t, b), b, rowOf(gate, unit)]), gate, unit),
+        fromState: (gate, state) => {
+          const sums = g.sum([batch, size], [size], ([b, unit], [k]) =>
+            state.at([b, k]).mul(recurrence.at([direction, rowOf(gate, unit), k]).widened()),
+          );
+          return (b, unit): Scalar => biased(sums.at([b, unit]), cell.gates + gate, unit);
+        },
+      });
+      const kept = next.map((state, k) =>
+        state.map((element, i) => t.lt(lengthOf(i[0])).select(element, states[k].at(i))),
+      );
+      return [overwrite(written, reshape(kept[0], [1, batch, size]), [t, 0, 0]), ...kept];
+    },
+  );
+  const y = g.compute([length, 1, batch, size], ([t, , b, unit]) =>
+    t.lt(lengthOf(b)).select(history.at([timeOf(t, b), b, unit]), 0),
+  );
+  return [y, ...last.map((state) => reshape(state, [1, batch, size]))];
+}
+
+const recurrent =
+  (cell: Cell): Operator =>
+  (node, g): Tensor[] => {
+    const reversals = node.entry("direction", { forward: [false], reverse: [true], bidirectional: [false, true] });
+    const activations = activationsOf(
+      node,
+      g,
+      reversals.flatMap(() => cell.activations),
+    );
+    const sweeps = reversals.map((isReversed, direction) =>
+      sweep(node, cell, direction, isReversed, activations.slice(direction * cell.activations.length)),
+    );
+    return range(1 + cell.stateCount).map((output) => {
+      const axis = output === 0 ? 1 : 0;
+      const joined = concat(
+        sweeps.map((results) => results[output].to(node.input().type)),
+        axis,
+      );
+      return node.flag("layout") ? moveAxis(joined, axis + 1, 0) : joined;
+    });
+  };
+
+export const RECURRENT: Operators = {
+  RNN: recurrent({ gates: 1, stateCount: 1, activations: ["Tanh"], next: nextPlain }),
+  GRU: recurrent({ gates: 3, stateCount: 1, activations: ["Sigmoid", "Tanh"], next: nextGru }),
+  LSTM: recurrent({ gates: 4, stateCount: 2, activations: ["Sigmoid", "Tanh", "Tanh"], next: nextLstm }),
+};

@@ -1,0 +1,165 @@
+import { FLOAT64, limitsOf } from "../../../builder/element-types.ts";
+import { repeat, repeatOver } from "../../../builder/loops.ts";
+import { buildNest, type Indices } from "../../../builder/nest.ts";
+import type { Operand, Scalar } from "../../../builder/scalar.ts";
+import type { Tensor } from "../../../builder/tensor.ts";
+import { reshape } from "../../../builder/views.ts";
+import { range } from "../../../dialects/kit.ts";
+import type { Operator, Operators } from "../node.ts";
+import { Axes } from "./axes.ts";
+import { fromTable } from "./elementwise.ts";
+
+type Term = (element: Scalar, indices: Indices) => Scalar;
+const itself: Term = (element) => element;
+
+/** Reductions of `x` over some axes. Each result keeps them with size 1, so `at` reads it at the indices of `x`. */
+export class Reducer {
+  readonly axes: Axes;
+  private readonly shape: readonly Scalar[];
+  private readonly extents: readonly Scalar[];
+
+  constructor(
+    private readonly x: Tensor,
+    axes: readonly Operand[],
+  ) {
+    this.axes = new Axes(x.program, axes, x.rank);
+    this.shape = x.shape.map((size, dim) => this.axes.has(dim).select(1, size));
+    this.extents = x.shape.map((size, dim) => this.axes.has(dim).select(size, 1));
+  }
+
+  /** How many elements go into each result. */
+  get count(): Scalar {
+    return this.x.program.product(this.extents);
+  }
+
+  at(result: Tensor, indices: Indices): Scalar {
+    return result.at(indices.map((index, dim) => this.axes.has(dim).select(0, index)));
+  }
+
+  private termAt(term: Term, i: Indices, r: Indices): Scalar {
+    const indices = i.map((index, dim) => index.add(r[dim]));
+    return term(this.x.at(indices).widened(), indices);
+  }
+
+  /** Narrow floats are reduced in float32, and the result stays in that type. */
+  fold(init: Operand, combine: "mul" | "min" | "max"): Tensor {
+    const { program, type } = this.x;
+    return program.reduce(this.shape, this.extents, program.number(init, type).widened(), (sofar, i, r) =>
+      sofar[combine](this.termAt(itself, i, r)),
+    );
+  }
+
+  sum(term: Term = itself): Tensor {
+    return this.x.program.sum(this.shape, this.extents, (i, r) => this.termAt(term, i, r));
+  }
+
+  mean(term: Term = itself): Tensor {
+    return this.sum(term).map((sum) => sum.div(this.count.to(sum.type)));
+  }
+
+  max(): Tensor {
+    return this.fold(limitsOf(this.x.type)[0], "max");
+  }
+}
+
+const real = (x: Scalar): Scalar => (x.isFloat ? x : x.to(FLOAT64));
+
+function logSumExp(over: Reducer): Tensor {
+  const shifts = over.max().map((largest) => real(largest).abs().lt(Infinity).select(real(largest), 0));
+  return over.sum((x, i) => real(x).sub(over.at(shifts, i)).exp()).map((sum, i) => sum.log().add(shifts.at(i)));
+}
+
+const REDUCERS: Readonly<Record<string, (over: Reducer, x: Tensor) => Tensor>> = {
+  ReduceSum: (over) => over.sum(),
+  ReduceMean: (over) => over.mean(),
+  ReduceProd: (over) => over.fold(1, "mul"),
+  ReduceMax: (over) => over.max(),
+  ReduceMin: (over, { type }) => over.fold(limitsOf(type)[1], "min"),
+  ReduceL1: (over) => over.sum((x) => x.abs()),
+  ReduceL2: (over) => over.sum((x) => real(x).square()).map((sum) => sum.sqrt()),
+  ReduceSumSquare: (over) => over.sum((x) => x.square()),
+  ReduceLogSum: (over) => over.sum(real).map((sum) => sum.log()),
+  ReduceLogSumExp: logSumExp,
+};
+
+const reduction =
+  (reduce: (over: Reducer, x: Tensor) => Tensor): Operator =>
+  (node): Tensor => {
+    const [x, axes] = [node.input(), node.list(1, "axes") ?? []];
+    const over = new Reducer(x, axes.length > 0 || node.flag("noop_with_empty_axes") ? axes : range(x.rank));
+    const kept = reduce(over, x).to(x.type);
+    return node.flag("keepdims", true) ? kept : reshape(kept, over.axes.removedFrom(kept.shape));
+  };
+
+/** The position of the extreme element along `axis`, in a tensor without that dimension. */
+export function argExtreme(x: Tensor, axis: number, beats: "gt" | "ge" | "lt" | "le"): Tensor {
+  const { program: g, type } = x;
+  return buildNest(g, {
+    shape: x.shape.toSpliced(axis, 1),
+    extents: [x.shape[axis]],
+    inits: [g.number(limitsOf(type)[beats[0] === "g" ? 0 : 1], type), g.int(0)],
+    step: (i, [k], [extreme, best]) => {
+      const element = x.at(i.toSpliced(axis, 0, k));
+      const wins = element[beats](extreme);
+      return [wins.select(element, extreme), wins.select(k, best)];
+    },
+  })[1];
+}
+
+const argReduction =
+  (first: "gt" | "lt", last: "ge" | "le"): Operator =>
+  (node, g): Tensor => {
+    const x = node.input();
+    const axis = x.axis(node.int("axis", 0));
+    const positions = argExtreme(x, axis, node.flag("select_last_index") ? last : first);
+    return node.flag("keepdims", true) ? reshape(positions, x.shape.with(axis, g.int(1))) : positions;
+  };
+
+interface Scan {
+  readonly axis: Operand;
+  readonly init: number;
+  combine(sofar: Scalar, element: Scalar): Scalar;
+  readonly isExclusive?: boolean;
+  readonly isReversed?: boolean;
+}
+
+/** The running totals of `x` along an axis. */
+export function scan(x: Tensor, { axis, init, combine, isExclusive, isReversed }: Scan): Tensor {
+  const { program: g } = x;
+  const [outer, length, inner] = new Axes(g, [axis], x.rank).around(x.shape);
+  const lines = reshape(x, [outer, length, inner]);
+  const start = g.number(init, x.type).widened();
+  const [totals] = repeatOver(g, [outer, inner], [g.empty(lines.shape, x.type)], ([i, j], [before]): [Tensor] => [
+    repeat(g, length, [before, start], (k, [written, sofar]): [Tensor, Scalar] => {
+      const place = [i, isReversed ? length.sub(1).sub(k) : k, j];
+      const next = combine(sofar, lines.at(place).widened());
+      return [written.with(place, (isExclusive ? sofar : next).to(x.type)), next];
+    })[0],
+  ]);
+  return reshape(totals, x.shape);
+}
+
+const cumulative =
+  (init: number, combine: Scan["combine"]): Operator =>
+  (node): Tensor =>
+    scan(node.input(), {
+      axis: node.input(1).item(),
+      init,
+      combine,
+      isExclusive: node.flag("exclusive"),
+      isReversed: node.flag("reverse"),
+    });
+
+export const REDUCTIONS: Operators = {
+  ...fromTable(REDUCERS, reduction),
+  ArgMax: argReduction("gt", "ge"),
+  ArgMin: argReduction("lt", "le"),
+  CumSum: cumulative(0, (a, b) => a.add(b)),
+  LogCumSumExp: (node) =>
+    scan(node.input(), {
+      axis: node.int("axis", 0),
+      init: -Infinity,
+      combine: (a, b) => a.max(b).add(a.eq(b).select(0, a.sub(b).abs().neg()).exp().add(1).log()),
+    }),
+  CumProd: cumulative(1, (a, b) => a.mul(b)),
+};

@@ -1,0 +1,95 @@
+import type { Program } from "../../../builder/program.ts";
+import { refuse } from "../../../builder/refusal.ts";
+import type { Scalar } from "../../../builder/scalar.ts";
+import type { Tensor } from "../../../builder/tensor.ts";
+import { grouped, reshape, transpose } from "../../../builder/views.ts";
+import { range } from "../../../dialects/kit.ts";
+import type { Node, Operators } from "../node.ts";
+import { Axes } from "./axes.ts";
+import { listedShape } from "./constants.ts";
+
+/** In Reshape, 0 copies the input's size. */
+function copyingZero(g: Program, size: Scalar, original: Scalar | undefined): Scalar {
+  if (!original || size.is(original)) return size;
+  if (size.known !== undefined || size.term.isData) return size.eq(0).select(original, size);
+  // The size of another tensor is meant as it is. Ruling out the accident keeps it equal to that size.
+  g.require(
+    size.ne(0).or(original.eq(0)),
+    "a size of 0 would be replaced by the input's size, since allowzero is not set",
+  );
+  return size;
+}
+
+function reshapeOperator(node: Node, g: Program): Tensor {
+  const x = node.input();
+  const given = listedShape(node, 1);
+  const sizes = node.flag("allowzero") ? given : given.map((size, dim) => copyingZero(g, size, x.shape[dim]));
+  const open = sizes.map((size) => size.eq(-1));
+  if (g.any(open).known === 0) return reshape(x, sizes);
+  g.require(g.total(open.map(g.int)).le(1), "more than one size is -1");
+  const others = g.product(sizes.map((size, dim) => open[dim].select(1, size)));
+  const inferred = x.count.div(others.ge(0).known && !others.is(0) && !others.term.isData ? others : others.max(1));
+  return reshape(
+    x,
+    sizes.map((size, dim) => open[dim].select(inferred, size)),
+  );
+}
+
+/** Without axes, Squeeze drops every size of 1. A dynamic size may not be one, unless the declared rank says so. */
+function unitAxes(node: Node, g: Program, { shape, rank }: Tensor): number[] {
+  const known = range(rank).filter((dim) => shape[dim].is(1));
+  const dynamic = range(rank).filter((dim) => shape[dim].known === undefined);
+  if (node.declaredShape?.length === rank - known.length - dynamic.length) return [...known, ...dynamic];
+  for (const dim of dynamic) g.require(shape[dim].ne(1), "the rank of its result may not depend on a dynamic size");
+  return known;
+}
+
+export const RESHAPES: Operators = {
+  Reshape: reshapeOperator,
+  Flatten: (node) => {
+    const [x, axis] = [node.input(), node.int("axis", 1)];
+    return grouped(x, axis === x.rank ? axis : x.axis(axis));
+  },
+  Squeeze: (node, g) => {
+    const x = node.input();
+    const axes = new Axes(g, node.list(1, "axes") ?? unitAxes(node, g, x), x.rank);
+    for (const [dim, size] of x.shape.entries())
+      g.require(axes.has(dim).not().or(size.eq(1)), `dimension ${dim} does not have size 1`);
+    return reshape(x, axes.removedFrom(x.shape));
+  },
+  Unsqueeze: (node, g) => {
+    const [x, axes] = [node.input(), node.list(1, "axes") ?? refuse("its axes are missing")];
+    return reshape(x, new Axes(g, axes, x.rank + axes.length).insertedInto(x.shape));
+  },
+  Transpose: (node) => transpose(node.input(), node.ints("perm", range(node.input().rank).reverse())),
+  Expand: (node, g) => {
+    const x = node.input();
+    return g.compute(g.broadcasts.common([x.shape, g.sizes(listedShape(node, 1))]), (i) => x.atBroadcast(i));
+  },
+  Tile: (node, g) => {
+    const [x, repeats] = [node.input(), g.sizes(listedShape(node, 1))];
+    const pairs = x.sizes(repeats.length).map((size, dim) => [repeats[dim], size]);
+    return reshape(
+      g.compute(pairs.flat(), (i) => x.at(i.filter((_, dim) => dim % 2 === 1))),
+      pairs.map((pair) => g.product(pair)),
+    );
+  },
+  DepthToSpace: (node) => {
+    const [x, block] = [node.input(), node.int("blocksize")];
+    const [batch, channels, height, width] = x.sizes(4);
+    const depth = channels.div(block * block);
+    const blocks =
+      node.choice("mode", ["DCR", "CRD"]) === "DCR"
+        ? transpose(reshape(x, [batch, block, block, depth, height, width]), [0, 3, 4, 1, 5, 2])
+        : transpose(reshape(x, [batch, depth, block, block, height, width]), [0, 1, 4, 2, 5, 3]);
+    return reshape(blocks, [batch, depth, height.mul(block), width.mul(block)]);
+  },
+  SpaceToDepth: (node) => {
+    const [x, block] = [node.input(), node.int("blocksize")];
+    const [batch, channels, ...space] = x.sizes(4);
+    const [height, width] = space.map((size) => size.div(block));
+    const order = node.entry("mode", { DCR: [0, 3, 5, 1, 2, 4], CRD: [0, 1, 3, 5, 2, 4] });
+    const blocks = transpose(reshape(x, [batch, channels, height, block, width, block]), order);
+    return reshape(blocks, [batch, channels.mul(block * block), height, width]);
+  },
+};

@@ -1,0 +1,119 @@
+import { FLOAT32, FLOAT64 } from "../../../builder/element-types.ts";
+import type { Program } from "../../../builder/program.ts";
+import type { Scalar } from "../../../builder/scalar.ts";
+import type { Tensor } from "../../../builder/tensor.ts";
+import { reshape } from "../../../builder/views.ts";
+import * as math from "../../../dialects/math/ops.ts";
+import type { Node, Operator, Operators } from "../node.ts";
+import { Axes } from "./axes.ts";
+
+const turns = (numerator: Scalar, denominator: Scalar): Scalar =>
+  numerator
+    .to(FLOAT64)
+    .mul(2 * Math.PI)
+    .div(denominator.to(FLOAT64));
+
+/** A sum of cosines, with alternating signs. */
+const cosineWindow =
+  (coefficientsOf: (node: Node) => readonly number[]): Operator =>
+  (node, g): Tensor => {
+    const size = g.int(node.input().item());
+    const period = node.flag("periodic", true) ? size : size.sub(1);
+    return g.compute([size], ([i]) =>
+      coefficientsOf(node)
+        .map((coefficient, k) =>
+          turns(i.mul(k), period)
+            .math(math.Cos)
+            .mul(k % 2 ? -coefficient : coefficient),
+        )
+        .reduce((a, b) => a.add(b))
+        .to(node.elementType("output_datatype", FLOAT32)),
+    );
+  };
+
+interface Transform {
+  readonly length: Scalar;
+  readonly isInverse: boolean;
+  /** Only the bins up to the middle: those of the result, or of the input if the transform is inverse. */
+  readonly isOneSided: boolean;
+}
+
+/** The direct Fourier transform along dimension 1 of [outer, samples, inner, 1 or 2], in quadratic time. */
+function fourier(x: Tensor, { length, isInverse, isOneSided }: Transform): Tensor {
+  const { program: g } = x;
+  const [outer, samples, inner, parts] = x.shape;
+  const { type } = g.number(0, x.type).widened();
+  const [cosines, sines] = [math.Cos, math.Sin].map((def) =>
+    g.compute([length], ([i]) =>
+      turns(isInverse ? i : i.neg(), length)
+        .math(def)
+        .to(type),
+    ),
+  );
+  const [half, givesReals] = [length.div(2).add(1), isInverse && isOneSided];
+  const shape = [outer, isOneSided && !isInverse ? half : length, inner, givesReals ? 1 : 2];
+  const sums = g.sum(shape, [samples.min(givesReals ? half : length), parts], ([o, bin, i, part], [sample, given]) => {
+    const [cos, sin] = [cosines, sines].map((table) => table.at([bin.mul(sample).rem(length)]));
+    const term = x
+      .at([o, sample, i, given])
+      .widened()
+      .mul(part.eq(given).select(cos, part.eq(0).select(sin.neg(), sin)));
+    // A bin that has a mirror image stands for both.
+    return givesReals ? sample.eq(0).or(sample.mul(2).eq(length)).select(term, term.mul(2)) : term;
+  });
+  return sums.map((sum) => (isInverse ? sum.div(length.to(type)) : sum).to(x.type));
+}
+
+function dft(node: Node, g: Program): Tensor {
+  const x = node.input();
+  const axis = g.int(node.optional(2)?.item() ?? node.int("axis", node.opset < 20 ? 1 : -2)).wrapped(x.rank);
+  const [sizes, parts] = [x.shape.slice(0, -1), x.shape[x.rank - 1]];
+  const axes = new Axes(g, [axis], sizes.length);
+  const [outer, samples, inner] = axes.around(sizes);
+  const [isInverse, isOneSided] = [node.flag("inverse"), node.flag("onesided")];
+  const length = g.int(node.optional(1)?.item() ?? (isInverse && isOneSided ? samples.sub(1).mul(2) : samples));
+  const bins = fourier(reshape(x, [outer, samples, inner, parts]), { length, isInverse, isOneSided });
+  return reshape(bins, [...axes.spread([bins.shape[1]], (dim) => sizes[dim]), bins.shape[3]]);
+}
+
+function stft(node: Node, g: Program): Tensor {
+  const [given, hop, window] = [node.input(), g.int(node.input(1).item()), node.optional(2)];
+  // PyTorch exports a real signal without its last dimension.
+  const signal = given.rank === 2 ? reshape(given, [...given.shape, 1]) : given;
+  const [batch, samples, parts] = signal.sizes(3);
+  const length = g.int(node.optional(3)?.item() ?? window?.shape[0] ?? samples);
+  g.require(hop.gt(0).and(length.le(samples)), "its frames must move forward, and fit into the signal");
+  const count = samples.sub(length).div(hop).add(1);
+  const frames = g.compute([batch, count, length, parts], ([b, frame, k, part]) =>
+    signal.at([b, frame.mul(hop).add(k), part]).mul(window?.at([k]) ?? 1),
+  );
+  const transform = { length, isInverse: false, isOneSided: node.flag("onesided", true) };
+  const bins = fourier(reshape(frames, [batch.mul(count), length, 1, parts]), transform);
+  return reshape(bins, [batch, count, bins.shape[1], 2]);
+}
+
+/** Triangular filters whose corners are evenly spaced in mels, and rounded down to whole bins. */
+function melWeightMatrix(node: Node, g: Program): Tensor {
+  const [filters, length, rate, ...edges] = node.inputs(5).map((input) => input.item().to(FLOAT64));
+  const [low, high] = edges.map((hertz) => hertz.div(700).math(math.Log1p));
+  const corners = g.compute([g.int(filters).add(2)], ([i]) => {
+    const mel = low.add(i.to(FLOAT64).mul(high.sub(low).div(filters.add(2))));
+    return mel.math(math.ExpM1).mul(700).mul(length.add(1)).div(rate).floor();
+  });
+  return g.compute([g.int(length).div(2).add(1), filters], ([bin, filter]) => {
+    const [at, [left, peak, right]] = [bin.to(FLOAT64), [0, 1, 2].map((k) => corners.at([filter.add(k)]))];
+    const slope = at.lt(peak).select(at.sub(left).div(peak.sub(left)), right.sub(at).div(right.sub(peak)));
+    return at.eq(peak).select(1, slope.max(0)).to(node.elementType("output_datatype", FLOAT32));
+  });
+}
+
+export const SIGNALS: Operators = {
+  HannWindow: cosineWindow(() => [0.5, 0.5]),
+  HammingWindow: cosineWindow((node) =>
+    node.opset < 29 ? [25 / 46, 21 / 46] : [node.float("alpha", 0.54), node.float("beta", 0.46)],
+  ),
+  BlackmanWindow: cosineWindow(() => [0.42, 0.5, 0.08]),
+  DFT: dft,
+  STFT: stft,
+  MelWeightMatrix: melWeightMatrix,
+};

@@ -1,0 +1,129 @@
+import type { Indices } from "../../../builder/nest.ts";
+import type { Program } from "../../../builder/program.ts";
+import { refuse } from "../../../builder/refusal.ts";
+import type { Operand, Scalar } from "../../../builder/scalar.ts";
+import type { Tensor } from "../../../builder/tensor.ts";
+import { pad } from "../../../builder/views.ts";
+import type { Node } from "../node.ts";
+
+/** How a window is laid out along one spatial dimension. */
+interface Stencil {
+  readonly taps: Scalar;
+  readonly stride: number;
+  readonly dilation: number;
+  /** From its first tap to its last, inclusive. */
+  readonly span: Scalar;
+  readonly low: Scalar;
+  readonly high: Scalar;
+}
+
+/** A window that takes `count` positions over a dimension of `size`. */
+export interface Slide extends Stencil {
+  readonly size: Scalar;
+  readonly count: Scalar;
+}
+
+export const spatialOf = ({ shape }: Tensor): Scalar[] => shape.slice(2);
+export const countsOf = (slides: readonly Slide[]): Scalar[] => slides.map(({ count }) => count);
+export const tapsOf = (slides: readonly Slide[]): Scalar[] => slides.map(({ taps }) => taps);
+const autoPadOf = (node: Node): string => node.choice("auto_pad", ["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"]);
+
+function stencilsOf(node: Node, g: Program, kernel: readonly Operand[], rank: number): Stencil[] {
+  const listed = (name: string, length: number, least: number): readonly number[] => {
+    const values = node.ints(name, []);
+    if (values.length === 0) return new Array<number>(length).fill(least);
+    return values.length === length && values.every((value) => value >= least)
+      ? values
+      : refuse(`its ${name} must be ${length} numbers of at least ${least}`);
+  };
+  if (kernel.length !== rank) refuse(`its kernel has ${kernel.length} spatial dimensions, but its input has ${rank}`);
+  const [strides, dilations] = [listed("strides", rank, 1), listed("dilations", rank, 1)];
+  const pads = g.ints(listed("pads", 2 * rank, 0));
+  return g.sizes(kernel).map((taps, dim) => ({
+    taps,
+    stride: strides[dim],
+    dilation: dilations[dim],
+    span: taps.sub(1).mul(dilations[dim]).add(1),
+    low: pads[dim],
+    high: pads[dim + rank],
+  }));
+}
+
+/** Splits `total` between the two sides. The odd element goes to the end only for SAME_UPPER. */
+function balanced(node: Node, total: Scalar): Pick<Stencil, "low" | "high"> {
+  const half = total.div(2);
+  return autoPadOf(node) === "SAME_UPPER" ? { low: half, high: total.sub(half) } : { low: total.sub(half), high: half };
+}
+
+/** The window of a convolution or a pooling over an input of `sizes`. */
+export function slidesOver(node: Node, g: Program, sizes: readonly Scalar[], kernel: readonly Operand[]): Slide[] {
+  return stencilsOf(node, g, kernel, sizes.length).map((stencil, dim) => {
+    const [size, { stride, span, low, high }] = [sizes[dim], stencil];
+    if (autoPadOf(node).startsWith("SAME")) {
+      const count = size.ceilDiv(stride);
+      return { ...stencil, ...balanced(node, count.sub(1).mul(stride).add(span).sub(size).max(0)), size, count };
+    }
+    const roundsUp = node.flag("ceil_mode") && autoPadOf(node) === "NOTSET";
+    const room = size
+      .add(low)
+      .add(high)
+      .sub(span)
+      .add(roundsUp ? stride - 1 : 0);
+    g.require(room.ge(0), `its window is larger than dimension ${dim + 2} of its padded input`);
+    const last = room.div(stride);
+    // Rounding up adds no window that would start after the input.
+    return {
+      ...stencil,
+      size,
+      count: roundsUp ? last.mul(stride).lt(size.add(low)).select(last.add(1), last) : last.add(1),
+    };
+  });
+}
+
+/** The window that would take `counts` positions, and the sizes that it would take them over. */
+export function slidesUnder(node: Node, g: Program, counts: readonly Scalar[], kernel: readonly Operand[]): Slide[] {
+  const wanted = node.ints("output_shape", []).slice(-counts.length);
+  return stencilsOf(node, g, kernel, counts.length).map((stencil, dim) => {
+    const [count, { stride, span, low, high }] = [counts[dim], stencil];
+    const full = count
+      .sub(1)
+      .mul(stride)
+      .add(span)
+      .add(node.ints("output_padding", [])[dim] ?? 0);
+    const size = wanted.at(dim) ?? (autoPadOf(node).startsWith("SAME") ? count.mul(stride) : undefined);
+    if (size === undefined) return { ...stencil, count, size: full.sub(low).sub(high) };
+    return { ...stencil, ...balanced(node, full.sub(size).max(0)), count, size: g.int(size) };
+  });
+}
+
+/** Where a tap of the window at `position` falls in the padded input. */
+export function tapAt({ stride, dilation }: Slide, position: Scalar, tap: Scalar): Scalar {
+  return position.mul(stride).add(tap.mul(dilation));
+}
+
+export function tapsAt(slides: readonly Slide[], positions: Indices, taps: Indices): Scalar[] {
+  return slides.map((slide, dim) => tapAt(slide, positions[dim], taps[dim]));
+}
+
+/** `x` with as much `filler` as the windows reach. */
+export function padFor(x: Tensor, slides: readonly Slide[], filler: Scalar): Tensor {
+  const after = slides.map(({ count, stride, span, size, low, high }) => {
+    const reach = count.sub(1).mul(stride).add(span).sub(size).sub(low);
+    return reach.le(high).known ? high : reach.max(high);
+  });
+  return pad(x, [0, 0, ...slides.map(({ low }) => low)], [0, 0, ...after], filler);
+}
+
+/** Adds up overlapping windows: from [batch, channels, ...taps, ...counts] to [batch, channels, ...sizes]. */
+export function overlapAdd(columns: Tensor, slides: readonly Slide[]): Tensor {
+  const { program: g, shape } = columns;
+  return g.sum([shape[0], shape[1], ...slides.map(({ size }) => size)], tapsOf(slides), ([n, c, ...at], taps) => {
+    const parts = slides.map(({ stride, dilation, low, count }, dim) => {
+      const start = at[dim].add(low).sub(taps[dim].mul(dilation));
+      const position = start.max(0).div(stride).min(count.sub(1));
+      return { position, isHit: position.mul(stride).eq(start) };
+    });
+    const element = columns.at([n, c, ...taps, ...parts.map(({ position }) => position)]);
+    return g.all(parts.map(({ isHit }) => isHit)).select(element.widened(), 0);
+  });
+}

@@ -1,0 +1,143 @@
+import * as arith from "../dialects/arith/ops.ts";
+import * as cf from "../dialects/cf/ops.ts";
+import {
+  type Block,
+  constantAttribute,
+  constantInt,
+  FloatAttr,
+  IntegerAttr,
+  indexType,
+  isNumberType,
+  type Operation,
+  type Value,
+} from "../dialects/kit.ts";
+import * as scf from "../dialects/scf/ops.ts";
+import type { Algebra } from "./algebra.ts";
+import { termType } from "./table.ts";
+import { type Guard, integerOf, type Term, type Variable } from "./term.ts";
+
+const isScalar = ({ type }: Value): boolean => isNumberType(type);
+
+/** Whether `op` is arithmetic on numbers, which a term can stand for. */
+export function isScalarArithmetic(op: Operation): boolean {
+  const isArithmetic =
+    op.def === arith.Constant || op.def === arith.Select || op.def.spec.evaluateElement !== undefined;
+  return isArithmetic && op.results.every(isScalar) && op.uses.every((use) => isScalar(use.value));
+}
+
+/** A counted loop from 0 in steps of 1 that carries only numbers. */
+export function isReductionLoop(op: Operation): boolean {
+  const loop = scf.For.match(op);
+  return (
+    loop?.step.type === indexType &&
+    constantInt(loop.lowerBound) === 0n &&
+    constantInt(loop.step) === 1n &&
+    op.results.length > 0 &&
+    op.results.every(isScalar)
+  );
+}
+
+/** Turns scalar ops into terms. Each stage says what reading a tensor or buffer means. */
+export abstract class Lifter {
+  private readonly terms = new Map<Value, Term>();
+  /** The guards of the body being lifted. */
+  private guards: Guard[] | undefined;
+  /** The loops around the op being lifted. */
+  protected loops: readonly Variable[] = [];
+
+  constructor(readonly algebra: Algebra) {}
+
+  /** The result of an op that is neither arithmetic, an assertion nor a loop. */
+  protected abstract liftOther(op: Operation): Term;
+
+  /** Deals with a guard that is outside every body. */
+  protected abstract guardHere(guard: Guard): void;
+
+  readonly termOf = (value: Value): Term => this.algebra.normalize(this.terms.get(value) ?? this.algebra.outer(value));
+
+  bind(value: Value, term: Term): void {
+    this.terms.set(value, term);
+  }
+
+  /** Requires `condition` at `op`, unless it is known to hold. */
+  guard(condition: Term, message: string, { location }: Pick<Operation, "location">): void {
+    if (integerOf(condition)) return;
+    if (!this.guards) this.guardHere({ condition, message, location });
+    else if (!this.guards.some((other) => other.condition === condition))
+      this.guards.push({ condition, message, location });
+  }
+
+  protected liftArithmetic(op: Operation): Term[] {
+    const { algebra } = this;
+    const constant = constantAttribute(op.result);
+    if (constant instanceof IntegerAttr || constant instanceof FloatAttr) return [algebra.constant(constant)];
+    const operands = op.operands.map(this.termOf);
+    const types = op.results.map(({ type }) => termType(type));
+    if (op.def === arith.IndexCast || op.def === arith.IndexCastUI) {
+      const [from, to] = [arith.widthOf(operands[0]), arith.widthOf(op.result)];
+      const extend = op.def === arith.IndexCast ? arith.ExtSI : arith.ExtUI;
+      return from === to ? operands : [algebra.op(from < to ? extend : arith.TruncI, operands, types[0])];
+    }
+    const sample = algebra.sample(
+      op.def,
+      op.properties,
+      operands.map(({ type }) => type),
+      types,
+    );
+    return types.map((_, result) => algebra.apply(sample, operands, result));
+  }
+
+  private liftLoop(op: Operation): Term[] {
+    const { algebra } = this;
+    const { upperBound, initArgs, region } = scf.For.view(op);
+    const loop = algebra.loop(this.termOf(upperBound));
+    const inits = initArgs.map(this.termOf);
+    const accumulators = inits.map(({ type }) => algebra.accumulator(type));
+    const { value: steps, guards } = this.inLoops([loop], () => this.liftBody(region.body, [loop, ...accumulators]));
+    // A loop that only hands its accumulators to an inner one is the same reduction.
+    const inner = steps[0].kind === "reduced" && guards.length === 0 ? steps[0].reduction : undefined;
+    const handsOver = (step: Term, i: number): boolean =>
+      step.kind === "reduced" && step.reduction === inner && step.result === i && inner.inits[i] === accumulators[i];
+    const isNest =
+      inner?.steps.length === steps.length &&
+      steps.every(handsOver) &&
+      inner.steps.every((step) => accumulators.every((each) => !step.variables.has(each))) &&
+      !inner.loops.some(({ size }) => size.variables.size > 0);
+    const reduction =
+      inner && isNest
+        ? { ...inner, loops: [loop, ...inner.loops], inits }
+        : { loops: [loop], accumulators, inits, steps, guards };
+    return inits.map((_, result) => algebra.reduced(reduction, result));
+  }
+
+  lift(op: Operation): void {
+    const assertion = cf.Assert.match(op);
+    if (assertion) {
+      this.guard(this.termOf(assertion.arg), assertion.msg, op);
+      return;
+    }
+    const terms = isScalarArithmetic(op)
+      ? this.liftArithmetic(op)
+      : op.def === scf.For
+        ? this.liftLoop(op)
+        : [this.liftOther(op)];
+    for (const result of op.results) this.bind(result, terms[result.index]);
+  }
+
+  /** Lifts the ops of `block` up to `last`, and gives the terms of that op's numeric operands. */
+  liftBody(block: Block, args: readonly Term[], last: Operation = block.terminator): Term[] {
+    for (const argument of block.arguments) this.bind(argument, args[argument.index]);
+    for (let op = block.first; op && op !== last; op = op.next) this.lift(op);
+    return last.operands.filter(isScalar).map(this.termOf);
+  }
+
+  /** Runs `action` inside `loops`, and collects the guards that it raises. */
+  inLoops<T>(loops: readonly Variable[], action: () => T): { value: T; guards: Guard[] } {
+    const outer = { guards: this.guards, loops: this.loops };
+    const guards: Guard[] = [];
+    Object.assign(this, { guards, loops: [...outer.loops, ...loops] });
+    const value = action();
+    Object.assign(this, outer);
+    return { value, guards };
+  }
+}

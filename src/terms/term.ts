@@ -1,0 +1,156 @@
+import type { Location, NumberAttr, Operation, Type, Value } from "../dialects/kit.ts";
+import type { CombiningKind } from "../dialects/vector/ops.ts";
+import type { Polynomial } from "./polynomial.ts";
+
+// A term is a pure scalar computation, as a graph in which equal terms are one object. Fusing, tiling and unrolling
+// are all substitution on terms. Terms have no `index` type: they compute with i64.
+
+interface Node {
+  readonly id: number;
+  readonly type: Type;
+  /** The variables that it depends on and does not bind. */
+  readonly variables: ReadonlySet<Variable>;
+  /** Whether it depends on memory or on an accumulator, and not only on sizes and positions. */
+  readonly isData: boolean;
+  readonly depth: number;
+}
+
+export interface Constant extends Node {
+  readonly kind: "constant";
+  readonly value: NumberAttr;
+}
+
+/** An SSA value from outside. */
+export interface Outer extends Node {
+  readonly kind: "outer";
+  readonly value: Value;
+}
+
+export interface Variable extends Node {
+  readonly kind: "variable";
+  /** A loop and a vector's lane count from 0 up to `size`. An accumulator has no size. */
+  readonly role: "loop" | "lane" | "accumulator";
+  readonly size: Term;
+}
+
+/** An i64 polynomial that is neither a constant nor a lone atom. */
+export interface Sum extends Node {
+  readonly kind: "sum";
+  readonly polynomial: Polynomial;
+}
+
+/** What a load reads: a flat tensor or buffer, or, while fusing, a tensor that may never be stored. */
+export type Source = object;
+
+export interface Load extends Node {
+  readonly kind: "load";
+  readonly source: Source;
+  readonly indices: readonly Term[];
+}
+
+/** One result of an elementwise op. `sample` is such an op on placeholders, with its attributes and types. */
+export interface Apply extends Node {
+  readonly kind: "apply";
+  readonly sample: Operation;
+  readonly result: number;
+  readonly operands: readonly Term[];
+}
+
+/** A condition that must hold before the terms in its scope are computed. */
+export interface Guard {
+  readonly condition: Term;
+  readonly message: string;
+  readonly location: Location;
+}
+
+/** Nested loops, outermost first, that take each accumulator from its init through its step. */
+export interface Reduction {
+  readonly loops: readonly Variable[];
+  readonly accumulators: readonly Variable[];
+  readonly inits: readonly Term[];
+  readonly steps: readonly Term[];
+  readonly guards: readonly Guard[];
+}
+
+/** The last value of one accumulator. */
+export interface Reduced extends Node {
+  readonly kind: "reduced";
+  readonly reduction: Reduction;
+  readonly result: number;
+}
+
+/** `operand` combined over all values of `lane`. */
+export interface Across extends Node {
+  readonly kind: "across";
+  readonly combining: CombiningKind;
+  readonly lane: Variable;
+  readonly operand: Term;
+}
+
+export type Term = Constant | Outer | Variable | Sum | Load | Apply | Reduced | Across;
+
+export function termsOfReduction({ loops, inits, steps, guards }: Reduction): Term[] {
+  return [...loops.map(({ size }) => size), ...inits, ...guards.map(({ condition }) => condition), ...steps];
+}
+
+export function childrenOf(term: Term): readonly Term[] {
+  switch (term.kind) {
+    case "sum":
+      return term.polynomial.atoms;
+    case "load":
+      return term.indices;
+    case "apply":
+      return term.operands;
+    case "reduced":
+      return termsOfReduction(term.reduction);
+    case "across":
+      return [term.operand];
+    default:
+      return [];
+  }
+}
+
+/** The distinct subterms that pass `test`, from left to right. The search goes on inside those that `enters` allows. */
+export function findTerms<T extends Term>(
+  roots: readonly Term[],
+  test: (term: Term) => term is T,
+  enters: (term: Term) => boolean = (term): boolean => !test(term),
+): T[] {
+  const [seen, found]: [Set<Term>, T[]] = [new Set(), []];
+  const visit = (term: Term): void => {
+    if (seen.has(term)) return;
+    seen.add(term);
+    if (test(term)) found.push(term);
+    if (enters(term)) childrenOf(term).forEach(visit);
+  };
+  roots.forEach(visit);
+  return found;
+}
+
+export const everywhere = (): boolean => true;
+export const isLoad = (term: Term): term is Load => term.kind === "load";
+export const isReduced = (term: Term): term is Reduced => term.kind === "reduced";
+
+export function isApply<Name extends string>(
+  term: Term,
+  name?: Name,
+): term is Apply & { readonly sample: { readonly name: Name } } {
+  return term.kind === "apply" && (name === undefined || term.sample.name === name);
+}
+
+/** Whether `term` is an unsigned division that varies with some loop. Delinearizing an index makes these. */
+export const isQuotient = (term: Term): term is Apply =>
+  isApply(term, "arith.divui") && !term.isData && term.variables.size > 0;
+
+export const dependsOn = (term: Term, variables: readonly Variable[]): boolean =>
+  variables.some((each) => term.variables.has(each));
+
+export function integerOf(term: Term): bigint | undefined {
+  return term.kind === "constant" && typeof term.value.value === "bigint" ? term.value.value : undefined;
+}
+
+/** A size or count that is known while compiling. */
+export function staticSize(term: Term): number | undefined {
+  const value = integerOf(term);
+  return value === undefined ? undefined : Number(value);
+}
