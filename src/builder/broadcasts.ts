@@ -1,28 +1,28 @@
 import { range } from "../dialects/kit.ts";
 import type { Term } from "../terms/term.ts";
-import type { Program } from "./program.ts";
-import type { Scalar } from "./scalar.ts";
+import type { TensorProgram } from "./program.ts";
+import type { ScalarExpr } from "./scalar.ts";
 import { spellShape } from "./tensor.ts";
 
-type Sizes = readonly Scalar[];
+type Sizes = readonly ScalarExpr[];
 
 /** NumPy's broadcasting, on sizes that may turn out to be 1 only at run time. */
 export class Broadcasts {
   /** For a size that broadcasting made, the sizes that it was made from. */
   private readonly sources = new Map<Term, Sizes>();
 
-  constructor(private readonly program: Program) {}
+  constructor(private readonly program: TensorProgram) {}
 
-  private sourcesOf(size: Scalar): Sizes {
+  private sourcesOf(size: ScalarExpr): Sizes {
     return this.sources.get(size.term) ?? [size];
   }
 
   /** Whether `part` has been broadcast into `size` before. */
-  absorbs(size: Scalar, part: Scalar): boolean {
+  absorbs(size: ScalarExpr, part: ScalarExpr): boolean {
     return this.sourcesOf(part).every((source) => this.sourcesOf(size).some((other) => other.is(source)));
   }
 
-  private commonSize(a: Scalar, b: Scalar, message: string): Scalar {
+  private commonSize(a: ScalarExpr, b: ScalarExpr, message: string): ScalarExpr {
     if (a.is(1) || b.is(1) || a.is(b)) return a.is(1) ? b : a;
     this.program.require(a.eq(b).or(a.eq(1)).or(b.eq(1)), message);
     if (a.known !== undefined || this.absorbs(a, b)) return a;
@@ -33,7 +33,7 @@ export class Broadcasts {
   }
 
   /** The shape that all of `shapes` broadcast to. */
-  common(shapes: readonly Sizes[]): Scalar[] {
+  common(shapes: readonly Sizes[]): ScalarExpr[] {
     const rank = shapes.reduce((most, { length }) => Math.max(most, length), 0);
     const message = `the shapes ${shapes.map(spellShape).join(" and ")} cannot be broadcast together`;
     return range(rank).map((dim) =>

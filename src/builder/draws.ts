@@ -1,13 +1,13 @@
 import { Builder, DenseElementsAttr, i64, SymbolRefAttr, TensorType } from "../dialects/kit.ts";
 import * as mlProgram from "../dialects/ml_program/ops.ts";
 import { INT64 } from "./element-types.ts";
-import type { Program } from "./program.ts";
-import type { Scalar } from "./scalar.ts";
+import type { TensorProgram } from "./program.ts";
+import type { ScalarExpr } from "./scalar.ts";
 
 const COUNTER = "random_draws";
 
 /** How many random tensors the loaded model has drawn before this one. A global counts them, so that calls differ. */
-export function nextDraw(program: Program): Scalar {
+export function nextDraw(program: TensorProgram): ScalarExpr {
   const [{ module, builder }, type, global] = [program, TensorType.get([], i64), SymbolRefAttr.get(COUNTER)];
   if (!module.ops.some(({ def }) => def === mlProgram.Global))
     new Builder(module).create(mlProgram.Global, {

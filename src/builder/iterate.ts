@@ -2,25 +2,28 @@ import { Block, bool, i64, type Value } from "../dialects/kit.ts";
 import * as scf from "../dialects/scf/ops.ts";
 import { BOOL, type ElementType } from "./element-types.ts";
 import { choose } from "./loops.ts";
-import type { Program } from "./program.ts";
+import type { TensorProgram } from "./program.ts";
 import { refuse } from "./refusal.ts";
-import type { Scalar } from "./scalar.ts";
-import { type Tensor, tensorType } from "./tensor.ts";
+import type { ScalarExpr } from "./scalar.ts";
+import { type TensorExpr, tensorType } from "./tensor.ts";
 import { narrow, overwrite, requireShape, reshape, valueAs } from "./views.ts";
 
 /** A loop whose states may change size, and whose steps each give items to be stacked. */
 export interface Iteration {
-  readonly limit?: Scalar;
+  readonly limit?: ScalarExpr;
   /** Whether to start. Without it, `goesOn` is ignored. */
-  readonly condition?: Scalar;
-  readonly states: readonly Tensor[];
-  step(i: Scalar, states: readonly Tensor[]): { goesOn?: Scalar; states: readonly Tensor[]; items: readonly Tensor[] };
+  readonly condition?: ScalarExpr;
+  readonly states: readonly TensorExpr[];
+  step(
+    i: ScalarExpr,
+    states: readonly TensorExpr[],
+  ): { goesOn?: ScalarExpr; states: readonly TensorExpr[]; items: readonly TensorExpr[] };
 }
 
 /** A tensor's type, with the sizes that are the same in every step. */
 interface Layout {
   readonly type: ElementType;
-  readonly shape: readonly (Scalar | undefined)[];
+  readonly shape: readonly (ScalarExpr | undefined)[];
 }
 
 const typeOf = ({ shape, type }: Layout): ReturnType<typeof tensorType> => tensorType(shape, type);
@@ -29,7 +32,7 @@ const openSizes = (layouts: readonly Layout[]): number =>
 
 /** Builds steps that are thrown away, until it is clear which sizes never change. */
 function layoutsOf(
-  program: Program,
+  program: TensorProgram,
   iteration: Iteration,
   assumed: readonly Layout[],
 ): { states: readonly Layout[]; items: Layout[] } {
@@ -51,14 +54,20 @@ function layoutsOf(
   });
   block.erase();
   if (openSizes(states) > openSizes(assumed)) return layoutsOf(program, iteration, states);
-  const outside = (size: Scalar): Scalar | undefined => (program.canCompute(size) ? size : undefined);
+  const outside = (size: ScalarExpr): ScalarExpr | undefined => (program.canCompute(size) ? size : undefined);
   return { states, items: items.map(({ type, shape }) => ({ type, shape: shape.map(outside) })) };
 }
 
 /** `stack` with `item` at position `i`. A full stack doubles, so that stacking takes linear time. */
-function pushed(program: Program, stack: Tensor, item: Tensor, i: Scalar, mayBeFull: boolean): Tensor {
+function pushed(
+  program: TensorProgram,
+  stack: TensorExpr,
+  item: TensorExpr,
+  i: ScalarExpr,
+  mayBeFull: boolean,
+): TensorExpr {
   const origin = item.shape.map(() => 0);
-  const grown = (): Tensor[] => [
+  const grown = (): TensorExpr[] => [
     overwrite(program.empty([i.mul(2).add(1), ...item.shape], item.type), stack, [0, ...origin]),
   ];
   const [roomy] = mayBeFull ? choose(program, i.eq(stack.shape[0]), grown, () => [stack]) : [stack];
@@ -67,7 +76,7 @@ function pushed(program: Program, stack: Tensor, item: Tensor, i: Scalar, mayBeF
 }
 
 /** The last states, and then the stacks of items. */
-export function iterate(program: Program, iteration: Iteration): Tensor[] {
+export function iterate(program: TensorProgram, iteration: Iteration): TensorExpr[] {
   const { emitter, algebra } = program;
   const { limit, condition } = iteration;
   if (!limit && !condition) refuse("it has neither a trip count nor a condition, so it would never end");
@@ -77,12 +86,12 @@ export function iterate(program: Program, iteration: Iteration): Tensor[] {
   const stacks = items.map(({ type, shape }) => ({ type, shape: [capacity, ...shape] }));
   const layouts = [...states, ...stacks];
 
-  const pack = (i: Scalar, goesOn: Scalar | undefined, tensors: readonly Tensor[]): Value[] => [
+  const pack = (i: ScalarExpr, goesOn: ScalarExpr | undefined, tensors: readonly TensorExpr[]): Value[] => [
     ...[i, goesOn ?? program.number(1, BOOL)].map(({ term }) => emitter.scalar(term)),
     ...tensors.map((tensor, k) => valueAs(tensor, typeOf(layouts[k]))),
   ];
-  const countOf = (values: readonly Value[]): Scalar => program.scalar(algebra.outer(values[0]));
-  const tensorsOf = (values: readonly Value[]): Tensor[] =>
+  const countOf = (values: readonly Value[]): ScalarExpr => program.scalar(algebra.outer(values[0]));
+  const tensorsOf = (values: readonly Value[]): TensorExpr[] =>
     layouts.map(({ type, shape }, k) => program.adopt(values[k + 2], type, shape));
 
   const empty = stacks.map(({ type, shape }) =>

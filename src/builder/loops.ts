@@ -1,27 +1,27 @@
 import { Block, bool, Region, rankedTensor, typesOf, type Value } from "../dialects/kit.ts";
 import * as scf from "../dialects/scf/ops.ts";
 import type { Indices } from "./nest.ts";
-import type { Program, Shape } from "./program.ts";
+import type { Shape, TensorProgram } from "./program.ts";
 import { refuse } from "./refusal.ts";
-import { type Operand, Scalar } from "./scalar.ts";
-import { type Tensor, tensorType } from "./tensor.ts";
+import { type Operand, ScalarExpr } from "./scalar.ts";
+import { type TensorExpr, tensorType } from "./tensor.ts";
 import { valueAs } from "./views.ts";
 
 /** What a loop carries. Each item keeps its type and shape. */
-type State = readonly (Tensor | Scalar)[] | [];
+type State = readonly (TensorExpr | ScalarExpr)[] | [];
 
 /** Runs `body` for each i from 0 up to `count`, in order. */
 export function repeat<S extends State>(
-  program: Program,
+  program: TensorProgram,
   count: Operand,
   state: S,
-  body: (i: Scalar, state: S) => S,
+  body: (i: ScalarExpr, state: S) => S,
 ): S {
   const { algebra, emitter } = program;
-  const inits = state.map((item) => (item instanceof Scalar ? emitter.scalar(item.term) : item.value));
+  const inits = state.map((item) => (item instanceof ScalarExpr ? emitter.scalar(item.term) : item.value));
   const stateOf = (values: readonly Value[]): S =>
     state.map((item, i) =>
-      item instanceof Scalar
+      item instanceof ScalarExpr
         ? program.scalar(algebra.outer(values[i]), item.type)
         : program.adopt(values[i], item.type, item.shape),
     ) as State as S;
@@ -31,7 +31,7 @@ export function repeat<S extends State>(
       const i = program.scalar(algebra.outer(index));
       for (const fact of [i.ge(0), i.lt(count)]) algebra.assume(fact.term);
       return body(i, stateOf(carried)).map((item, position) =>
-        item instanceof Scalar ? emitter.scalar(item.term) : valueAs(item, inits[position].as(rankedTensor).type),
+        item instanceof ScalarExpr ? emitter.scalar(item.term) : valueAs(item, inits[position].as(rankedTensor).type),
       );
     }),
   );
@@ -40,7 +40,7 @@ export function repeat<S extends State>(
 
 /** Runs `body` for each index below `shape`, in row-major order. */
 export function repeatOver<S extends State>(
-  program: Program,
+  program: TensorProgram,
   shape: Shape,
   state: S,
   body: (i: Indices, state: S) => S,
@@ -56,15 +56,16 @@ export function repeatOver<S extends State>(
 
 /** The results of one branch or the other. A branch that is known not to run is not built. */
 export function choose(
-  program: Program,
-  condition: Scalar,
-  whenTrue: () => readonly Tensor[],
-  whenFalse: () => readonly Tensor[],
-): readonly Tensor[] {
+  program: TensorProgram,
+  condition: ScalarExpr,
+  whenTrue: () => readonly TensorExpr[],
+  whenFalse: () => readonly TensorExpr[],
+): readonly TensorExpr[] {
   if (condition.known !== undefined) return condition.known ? whenTrue() : whenFalse();
   const blocks = [new Block(), new Block()];
   const [first, second] = [whenTrue, whenFalse].map((branch, i) => program.inside(blocks[i], branch));
-  const differs = ({ type, rank }: Tensor, i: number): boolean => type !== second[i].type || rank !== second[i].rank;
+  const differs = ({ type, rank }: TensorExpr, i: number): boolean =>
+    type !== second[i].type || rank !== second[i].rank;
   if (first.length !== second.length || first.some(differs))
     refuse("the results of its branches differ in number, type or rank");
   const shapes = first.map(({ shape }, i) =>

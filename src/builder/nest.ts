@@ -14,19 +14,19 @@ import * as linalg from "../dialects/linalg/ops.ts";
 import { polynomialOf } from "../terms/polynomial.ts";
 import { everywhere, findTerms, isLoad, type Load, type Term, type Variable } from "../terms/term.ts";
 import { INT32 } from "./element-types.ts";
-import type { Program, Shape } from "./program.ts";
-import type { Scalar } from "./scalar.ts";
-import { staticShape, type Tensor } from "./tensor.ts";
+import type { Shape, TensorProgram } from "./program.ts";
+import type { ScalarExpr } from "./scalar.ts";
+import { staticShape, type TensorExpr } from "./tensor.ts";
 
-export type Indices = readonly Scalar[];
+export type Indices = readonly ScalarExpr[];
 
 /** Results of one shape. Each element starts from its init, and is taken through `step` for every r below `extents`. */
 export interface Nest {
   readonly shape: Shape;
   readonly extents?: Shape;
-  readonly inits?: readonly Scalar[];
+  readonly inits?: readonly ScalarExpr[];
   /** It may be called more than once, so it must not build tensors. */
-  step(i: Indices, r: Indices, sofar: readonly Scalar[]): readonly Scalar[];
+  step(i: Indices, r: Indices, sofar: readonly ScalarExpr[]): readonly ScalarExpr[];
 }
 
 interface Checked extends Required<Nest> {
@@ -40,10 +40,10 @@ const MAX_UNROLLED_STEPS = 64;
 const MAX_UNROLLED_DEPTH = 32;
 
 /** The results as lists of scalars, if they are small and made of nothing but constants and sizes. */
-function unrolled(program: Program, { shape, extents, inits, step }: Checked): Tensor[] | undefined {
+function unrolled(program: TensorProgram, { shape, extents, inits, step }: Checked): TensorExpr[] | undefined {
   const [sizes, counts] = [staticShape(shape), staticShape(extents)];
   if (!sizes || !counts || product(sizes) * Math.max(product(counts), 1) > MAX_UNROLLED_STEPS) return undefined;
-  const elements: (readonly Scalar[])[] = [];
+  const elements: (readonly ScalarExpr[])[] = [];
   let isKnown = true;
   forEachIndex(sizes, (i) => {
     let sofar = inits;
@@ -54,12 +54,12 @@ function unrolled(program: Program, { shape, extents, inits, step }: Checked): T
     elements.push(sofar);
   });
   if (!isKnown) return undefined;
-  const listOf = (result: number): Scalar[] => elements.map((each) => each[result]);
+  const listOf = (result: number): ScalarExpr[] => elements.map((each) => each[result]);
   return elements.at(0)?.map(({ type }, result) => program.listed(listOf(result), type, shape));
 }
 
 /** `index` as a result of an indexing map, where linalg allows that for a dimension of `size`. */
-function affineOf(index: Term, size: Scalar, loops: readonly Variable[]): AffineExpr | undefined {
+function affineOf(index: Term, size: ScalarExpr, loops: readonly Variable[]): AffineExpr | undefined {
   if (index.kind === "variable" && index.size !== size.term) return undefined;
   const parts = polynomialOf(index).monomials.map(({ coefficient, atoms }) => {
     if (coefficient < 0n || atoms.length > 1) return undefined;
@@ -77,7 +77,7 @@ interface Input {
 }
 
 /** An operand for each load that moves affinely with the loops. The others become `tensor.extract`. */
-function inputsOf(program: Program, terms: readonly Term[], loops: readonly Variable[], rank: number): Input[] {
+function inputsOf(program: TensorProgram, terms: readonly Term[], loops: readonly Variable[], rank: number): Input[] {
   const inputs = findTerms(terms, isLoad, everywhere).flatMap((load): Input[] => {
     const { shape, value } = required(program.ownerOf(load.source), "tensor of a load");
     const results = allDefined(load.indices.map((index, dim) => affineOf(index, shape[dim], loops)));
@@ -95,11 +95,11 @@ function inputsOf(program: Program, terms: readonly Term[], loops: readonly Vari
   return [...inputs, { value: window.value, map: AffineMap.projection(loops.length, unsized) }];
 }
 
-function generic(program: Program, { shape, extents, inits, step }: Checked): Tensor[] {
+function generic(program: TensorProgram, { shape, extents, inits, step }: Checked): TensorExpr[] {
   const { algebra, emitter } = program;
   const [parallel, reducing] = [shape, extents].map((sizes) => sizes.map(({ term }) => algebra.loop(term)));
   const isSingle = ({ size }: Variable): boolean => size === algebra.integer(1);
-  const indexOf = (loop: Variable): Scalar => (isSingle(loop) ? program.int(0) : program.scalar(loop));
+  const indexOf = (loop: Variable): ScalarExpr => (isSingle(loop) ? program.int(0) : program.scalar(loop));
   const accumulators = inits.map(({ type }) => algebra.accumulator(type.mlir));
   const sofar = accumulators.map((accumulator, i) => program.scalar(accumulator, inits[i].type));
   const results = step(parallel.map(indexOf), reducing.map(indexOf), sofar);
@@ -137,7 +137,7 @@ function generic(program: Program, { shape, extents, inits, step }: Checked): Te
 }
 
 /** Builds one `linalg.generic`, unless the results can be worked out here. */
-export function buildNest(program: Program, { shape, extents = [], inits = [], step }: Nest): Tensor[] {
+export function buildNest(program: TensorProgram, { shape, extents = [], inits = [], step }: Nest): TensorExpr[] {
   const nest = { shape: program.sizes(shape), extents: program.sizes(extents), inits, step };
   return unrolled(program, nest) ?? generic(program, nest);
 }

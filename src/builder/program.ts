@@ -17,17 +17,17 @@ import { Broadcasts } from "./broadcasts.ts";
 import { BOOL, type ElementType, INT64 } from "./element-types.ts";
 import { buildNest, type Indices } from "./nest.ts";
 import { refuse } from "./refusal.ts";
-import { type Operand, Scalar } from "./scalar.ts";
-import { Tensor } from "./tensor.ts";
+import { type Operand, ScalarExpr } from "./scalar.ts";
+import { TensorExpr } from "./tensor.ts";
 
 export type Shape = readonly Operand[];
 
 /** The function being built. Operators state each result as a formula of its indices, and this turns it into ops. */
-export class Program {
+export class TensorProgram {
   readonly algebra: Algebra = new Algebra();
   readonly emitter: Emitter;
   readonly broadcasts: Broadcasts = new Broadcasts(this);
-  private readonly tensors = new Map<object, Tensor>();
+  private readonly tensors = new Map<object, TensorExpr>();
   private readonly openBlocks: (Block | undefined)[];
 
   constructor(
@@ -61,7 +61,7 @@ export class Program {
   }
 
   /** Whether `scalar`, which may have been made in a nested block, can be computed here. */
-  canCompute({ term }: Scalar): boolean {
+  canCompute({ term }: ScalarExpr): boolean {
     const isHidden = (part: Term): part is Term => {
       const source = part.kind === "outer" ? part.value : part.kind === "load" && part.source;
       return source instanceof Value && !this.sees(source);
@@ -69,53 +69,53 @@ export class Program {
     return findTerms([term], isHidden, everywhere).length === 0;
   }
 
-  scalar(term: Term, type: ElementType = INT64): Scalar {
-    return new Scalar(this.algebra, term, type);
+  scalar(term: Term, type: ElementType = INT64): ScalarExpr {
+    return new ScalarExpr(this.algebra, term, type);
   }
 
-  number(value: Operand, type: ElementType): Scalar {
-    return Scalar.of(this.algebra, value, type).to(type);
+  number(value: Operand, type: ElementType): ScalarExpr {
+    return ScalarExpr.of(this.algebra, value, type).to(type);
   }
 
-  readonly int = (value: Operand): Scalar => this.number(value, INT64);
+  readonly int = (value: Operand): ScalarExpr => this.number(value, INT64);
 
-  ints(values: readonly Operand[]): Scalar[] {
+  ints(values: readonly Operand[]): ScalarExpr[] {
     return values.map(this.int);
   }
 
-  product(factors: Shape): Scalar {
-    return factors.reduce<Scalar>((product, factor) => product.mul(factor), this.int(1));
+  product(factors: Shape): ScalarExpr {
+    return factors.reduce<ScalarExpr>((product, factor) => product.mul(factor), this.int(1));
   }
 
-  total(terms: Shape): Scalar {
-    return terms.reduce<Scalar>((total, term) => total.add(term), this.int(0));
+  total(terms: Shape): ScalarExpr {
+    return terms.reduce<ScalarExpr>((total, term) => total.add(term), this.int(0));
   }
 
-  all(conditions: readonly Scalar[]): Scalar {
+  all(conditions: readonly ScalarExpr[]): ScalarExpr {
     return conditions.reduce((a, b) => a.and(b), this.number(1, BOOL));
   }
 
-  any(conditions: readonly Scalar[]): Scalar {
+  any(conditions: readonly ScalarExpr[]): ScalarExpr {
     return conditions.reduce((a, b) => a.or(b), this.number(0, BOOL));
   }
 
   /** The item at `position`, which may be known only at run time. */
-  pick(items: readonly Scalar[], position: Scalar): Scalar {
+  pick(items: readonly ScalarExpr[], position: ScalarExpr): ScalarExpr {
     return items.reduce((other, item, i) => position.eq(i).select(item, other));
   }
 
   /** The row-major position of `indices`. */
-  linearize(indices: Indices, shape: Shape): Scalar {
+  linearize(indices: Indices, shape: Shape): ScalarExpr {
     return indices.reduce((position, index, dim) => position.mul(shape[dim]).add(index), this.int(0));
   }
 
-  delinearize(position: Scalar, shape: Indices): Scalar[] {
+  delinearize(position: ScalarExpr, shape: Indices): ScalarExpr[] {
     const sizes = shape.map(({ term }) => term);
     return this.algebra.delinearize(position.term, sizes).map((term) => this.scalar(term));
   }
 
-  /** Refuses the model if `condition` is known to fail, and otherwise asserts it and relies on it from here on. */
-  require(condition: Scalar, message: string): void {
+  /** Refuses the program if `condition` is known to fail, and otherwise asserts it and relies on it from here on. */
+  require(condition: ScalarExpr, message: string): void {
     if (condition.known === 0) refuse(message);
     if (condition.known) return;
     const { term } = condition;
@@ -123,12 +123,12 @@ export class Program {
     this.algebra.assume(term);
   }
 
-  requireEqual(a: Scalar, b: Operand, message: string): void {
+  requireEqual(a: ScalarExpr, b: Operand, message: string): void {
     this.require(a.eq(b), message);
   }
 
   /** The sizes of a new tensor, checked unless they are known to be valid. */
-  sizes(shape: Shape): Scalar[] {
+  sizes(shape: Shape): ScalarExpr[] {
     const sizes = this.ints(shape);
     for (const size of sizes)
       if (size.known !== undefined || !size.ge(0).known)
@@ -140,20 +140,20 @@ export class Program {
     return this.ints(values).map(({ term }) => this.emitter.mixed(term));
   }
 
-  registered<V extends Value>(value: V, owner: Tensor): V {
+  registered<V extends Value>(value: V, owner: TensorExpr): V {
     this.tensors.set(value, owner);
     return value;
   }
 
   /** The tensor that a load reads. */
-  ownerOf(source: object): Tensor | undefined {
+  ownerOf(source: object): TensorExpr | undefined {
     return this.tensors.get(source);
   }
 
   /** Wraps an SSA value. The sizes that `shape` leaves out are read from it. */
-  adopt(given: Value, type: ElementType, shape: readonly (Scalar | undefined)[] = []): Tensor {
+  adopt(given: Value, type: ElementType, shape: readonly (ScalarExpr | undefined)[] = []): TensorExpr {
     const value = given.as(rankedTensor);
-    const measured = (dim: number): Scalar => {
+    const measured = (dim: number): ScalarExpr => {
       const term = this.algebra.outer(tensor.dimOf(this.builder, value, dim));
       this.algebra.assumeSize(term);
       return this.scalar(term);
@@ -161,55 +161,60 @@ export class Program {
     const sizes = value.type.shape.map((size, dim) =>
       size === DYNAMIC ? (shape[dim] ?? measured(dim)) : this.int(size),
     );
-    const adopted = new Tensor(this, type, sizes, value);
+    const adopted = new TensorExpr(this, type, sizes, value);
     this.registered(value, adopted);
     return adopted;
   }
 
-  constant(elements: DenseElementsAttr, type: ElementType): Tensor {
-    return new Tensor(this, type, this.ints(elements.type.shape), elements);
+  constant(elements: DenseElementsAttr, type: ElementType): TensorExpr {
+    return new TensorExpr(this, type, this.ints(elements.type.shape), elements);
   }
 
   /** A tensor of these elements: a list, unless `shape` says otherwise. */
-  listed(elements: readonly Scalar[], type: ElementType, shape: Shape = [elements.length]): Tensor {
-    return new Tensor(this, type, this.ints(shape), elements);
+  listed(elements: readonly ScalarExpr[], type: ElementType, shape: Shape = [elements.length]): TensorExpr {
+    return new TensorExpr(this, type, this.ints(shape), elements);
   }
 
   /** A tensor of rank 0. */
-  single(element: Scalar): Tensor {
+  single(element: ScalarExpr): TensorExpr {
     return this.listed([element], element.type, []);
   }
 
   /** A tensor whose elements are yet to be written. */
-  empty(shape: Shape, type: ElementType): Tensor {
+  empty(shape: Shape, type: ElementType): TensorExpr {
     const sizes = this.sizes(shape);
     return this.adopt(tensor.empty(this.builder, this.mixed(sizes), type.mlir), type, sizes);
   }
 
-  filled(shape: Shape, element: Scalar): Tensor {
+  filled(shape: Shape, element: ScalarExpr): TensorExpr {
     return this.compute(shape, () => element);
   }
 
   /** result[i] = body(i) */
-  compute(shape: Shape, body: (i: Indices) => Scalar): Tensor {
+  compute(shape: Shape, body: (i: Indices) => ScalarExpr): TensorExpr {
     return buildNest(this, { shape, step: (i) => [body(i)] })[0];
   }
 
   /** result[i] = `init`, taken through `step` for each r below `extents`, in row-major order */
-  reduce(shape: Shape, extents: Shape, init: Scalar, step: (sofar: Scalar, i: Indices, r: Indices) => Scalar): Tensor {
+  reduce(
+    shape: Shape,
+    extents: Shape,
+    init: ScalarExpr,
+    step: (sofar: ScalarExpr, i: Indices, r: Indices) => ScalarExpr,
+  ): TensorExpr {
     return buildNest(this, { shape, extents, inits: [init], step: (i, r, [sofar]) => [step(sofar, i, r)] })[0];
   }
 
   /** result[i] = the sum of term(i, r), in the type that `term` gives */
-  sum(shape: Shape, extents: Shape, term: (i: Indices, r: Indices) => Scalar): Tensor {
-    const anywhere = (sizes: Shape): Scalar[] =>
+  sum(shape: Shape, extents: Shape, term: (i: Indices, r: Indices) => ScalarExpr): TensorExpr {
+    const anywhere = (sizes: Shape): ScalarExpr[] =>
       this.ints(sizes).map((size) => this.scalar(this.algebra.loop(size.term)));
     const zero = term(anywhere(shape), anywhere(extents)).like(0);
     return this.reduce(shape, extents, zero, (sofar, i, r) => sofar.add(term(i, r)));
   }
 
   /** Applies `body` to the elements of `inputs`, broadcast to one shape. */
-  map(inputs: readonly Tensor[], body: (...elements: Scalar[]) => Scalar): Tensor {
+  map(inputs: readonly TensorExpr[], body: (...elements: ScalarExpr[]) => ScalarExpr): TensorExpr {
     const shape = this.broadcasts.common(inputs.map((input) => input.shape));
     return this.compute(shape, (i) => body(...inputs.map((input) => input.atBroadcast(i))));
   }

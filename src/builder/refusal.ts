@@ -1,4 +1,4 @@
-/** Why a model cannot be imported. `importOnnx` turns it into a diagnostic that names the file. */
+/** Why a program cannot be built. The front end turns it into a located diagnostic. */
 export class Refusal extends Error {}
 
 export function refuse(reason: string): never {

@@ -7,20 +7,20 @@ import { BOOL, type ElementType, FLOAT32, INT32, INT64 } from "./element-types.t
 import { refuse } from "./refusal.ts";
 
 /** A plain number takes the type of the scalar that it meets. */
-export type Operand = Scalar | number | bigint;
+export type Operand = ScalarExpr | number | bigint;
 type ByKind = readonly [float: AnyOpDef | undefined, signed: AnyOpDef, unsigned?: AnyOpDef];
 
 /**
  * A size, an index or an element, as a term of the compiler's algebra. Terms fold and simplify as they are built, so
- * the same importer code gives a constant for a static shape and scalar arithmetic for a dynamic one.
+ * the same code gives a constant for a static shape and scalar arithmetic for a dynamic one.
  */
-export class Scalar {
-  static of(algebra: Algebra, value: Operand, type: ElementType): Scalar {
-    if (value instanceof Scalar) return value;
+export class ScalarExpr {
+  static of(algebra: Algebra, value: Operand, type: ElementType): ScalarExpr {
+    if (value instanceof ScalarExpr) return value;
     const number = type.kind !== "float" && typeof value === "number" ? Math.trunc(value) : value;
     if (type.kind !== "float" && !Number.isFinite(Number(number)))
       refuse(`${value} is not a value of type ${type.name}`);
-    return new Scalar(algebra, algebra.number(type.mlir, number), type);
+    return new ScalarExpr(algebra, algebra.number(type.mlir, number), type);
   }
 
   constructor(
@@ -34,7 +34,7 @@ export class Scalar {
     return this.algebra.normalize(this.given);
   }
 
-  /** Its value, if that is known while importing. */
+  /** Its value, if that is known while building. */
   get known(): number | undefined {
     const { term, type } = this;
     if (term.kind !== "constant") return undefined;
@@ -51,54 +51,54 @@ export class Scalar {
     return this.term === this.like(other).term;
   }
 
-  like(value: Operand): Scalar {
-    const scalar = Scalar.of(this.algebra, value, this.type);
+  like(value: Operand): ScalarExpr {
+    const scalar = ScalarExpr.of(this.algebra, value, this.type);
     return scalar.type === this.type ? scalar : refuse(`it mixes the types ${this.type.name} and ${scalar.type.name}`);
   }
 
   /** An elementwise op on this and `others`, with a result of the same type. */
-  apply(def: AnyOpDef, ...others: Operand[]): Scalar {
+  apply(def: AnyOpDef, ...others: Operand[]): ScalarExpr {
     return this.applyAs(this.type, def, others);
   }
 
-  applyAs(type: ElementType, def: AnyOpDef, others: readonly Operand[] = [], attributes = {}): Scalar {
+  applyAs(type: ElementType, def: AnyOpDef, others: readonly Operand[] = [], attributes = {}): ScalarExpr {
     const operands = [this, ...others].map((operand) => this.like(operand).term);
-    return new Scalar(this.algebra, this.algebra.op(def, operands, type.mlir, attributes), type);
+    return new ScalarExpr(this.algebra, this.algebra.op(def, operands, type.mlir, attributes), type);
   }
 
-  private byKind([float, signed, unsigned = signed]: ByKind, other: Operand): Scalar {
+  private byKind([float, signed, unsigned = signed]: ByKind, other: Operand): ScalarExpr {
     const def = this.isFloat ? float : this.type.kind === "signed" ? signed : unsigned;
     return this.apply(def ?? refuse(`it needs integers, not ${this.type.name}`), other);
   }
 
-  add(other: Operand): Scalar {
+  add(other: Operand): ScalarExpr {
     return this.byKind([arith.AddF, arith.AddI], other);
   }
 
-  sub(other: Operand): Scalar {
+  sub(other: Operand): ScalarExpr {
     return this.byKind([arith.SubF, arith.SubI], other);
   }
 
-  mul(other: Operand): Scalar {
+  mul(other: Operand): ScalarExpr {
     return this.byKind([arith.MulF, arith.MulI], other);
   }
 
   /** Integers round towards zero. */
-  div(other: Operand): Scalar {
+  div(other: Operand): ScalarExpr {
     return this.byKind([arith.DivF, arith.DivSI, arith.DivUI], other);
   }
 
-  ceilDiv(other: Operand): Scalar {
+  ceilDiv(other: Operand): ScalarExpr {
     return this.isFloat ? this.div(other).apply(math.Ceil) : this.apply(arith.CeilDivSI, other);
   }
 
   /** The remainder that has this one's sign. */
-  rem(other: Operand): Scalar {
+  rem(other: Operand): ScalarExpr {
     return this.byKind([arith.RemF, arith.RemSI, arith.RemUI], other);
   }
 
   /** The remainder that has the divisor's sign. */
-  mod(other: Operand): Scalar {
+  mod(other: Operand): ScalarExpr {
     const rest = this.rem(other);
     return rest
       .ne(0)
@@ -106,138 +106,140 @@ export class Scalar {
       .select(rest.add(other), rest);
   }
 
-  min(other: Operand): Scalar {
+  min(other: Operand): ScalarExpr {
     return this.byKind([arith.MinimumF, arith.MinSI, arith.MinUI], other);
   }
 
-  max(other: Operand): Scalar {
+  max(other: Operand): ScalarExpr {
     return this.byKind([arith.MaximumF, arith.MaxSI, arith.MaxUI], other);
   }
 
   /** `high` wins where the bounds cross. */
-  clamp(low: Operand, high: Operand): Scalar {
+  clamp(low: Operand, high: Operand): ScalarExpr {
     return this.max(low).min(high);
   }
 
-  and(other: Operand): Scalar {
+  and(other: Operand): ScalarExpr {
     return this.byKind([undefined, arith.AndI], other);
   }
 
-  or(other: Operand): Scalar {
+  or(other: Operand): ScalarExpr {
     return this.byKind([undefined, arith.OrI], other);
   }
 
-  xor(other: Operand): Scalar {
+  xor(other: Operand): ScalarExpr {
     return this.byKind([undefined, arith.XOrI], other);
   }
 
-  not(): Scalar {
+  not(): ScalarExpr {
     return this.xor(-1);
   }
 
-  neg(): Scalar {
+  neg(): ScalarExpr {
     return this.isFloat ? this.apply(arith.NegF) : this.like(0).sub(this);
   }
 
-  abs(): Scalar {
+  abs(): ScalarExpr {
     return this.isFloat ? this.apply(math.AbsF) : this.lt(0).select(this.neg(), this);
   }
 
-  square(): Scalar {
+  square(): ScalarExpr {
     return this.mul(this);
   }
 
   /** A function of the math dialect, which takes floats. */
-  math(def: AnyOpDef, ...others: Operand[]): Scalar {
+  math(def: AnyOpDef, ...others: Operand[]): ScalarExpr {
     return this.isFloat ? this.apply(def, ...others) : refuse(`it needs floats, not ${this.type.name}`);
   }
 
-  exp(): Scalar {
+  exp(): ScalarExpr {
     return this.math(math.Exp);
   }
 
-  log(): Scalar {
+  log(): ScalarExpr {
     return this.math(math.Log);
   }
 
-  sqrt(): Scalar {
+  sqrt(): ScalarExpr {
     return this.math(math.Sqrt);
   }
 
-  tanh(): Scalar {
+  tanh(): ScalarExpr {
     return this.math(math.Tanh);
   }
 
-  floor(): Scalar {
+  floor(): ScalarExpr {
     return this.math(math.Floor);
   }
 
   /** To the nearest whole number, and ties to the even one. */
-  round(): Scalar {
+  round(): ScalarExpr {
     return this.math(math.RoundEven);
   }
 
-  private compare(relation: "eq" | "ne" | "lt" | "le" | "gt" | "ge", other: Operand): Scalar {
+  private compare(relation: "eq" | "ne" | "lt" | "le" | "gt" | "ge", other: Operand): ScalarExpr {
     const sign = relation === "eq" || relation === "ne" ? "" : this.type.kind === "signed" ? "s" : "u";
     const predicate = (this.isFloat ? (relation === "ne" ? "u" : "o") : sign) + relation;
     return this.applyAs(BOOL, this.isFloat ? arith.CmpF : arith.CmpI, [other], { predicate });
   }
 
-  eq(other: Operand): Scalar {
+  eq(other: Operand): ScalarExpr {
     return this.compare("eq", other);
   }
 
-  ne(other: Operand): Scalar {
+  ne(other: Operand): ScalarExpr {
     return this.compare("ne", other);
   }
 
-  lt(other: Operand): Scalar {
+  lt(other: Operand): ScalarExpr {
     return this.compare("lt", other);
   }
 
-  le(other: Operand): Scalar {
+  le(other: Operand): ScalarExpr {
     return this.compare("le", other);
   }
 
-  gt(other: Operand): Scalar {
+  gt(other: Operand): ScalarExpr {
     return this.compare("gt", other);
   }
 
-  ge(other: Operand): Scalar {
+  ge(other: Operand): ScalarExpr {
     return this.compare("ge", other);
   }
 
   /** Whether 0 <= this < `size`. */
-  isBelow(size: Operand): Scalar {
+  isBelow(size: Operand): ScalarExpr {
     return this.applyAs(BOOL, arith.CmpI, [size], { predicate: "ult" });
   }
 
   /** Two plain numbers are int64. */
-  select(whenTrue: Operand, whenFalse: Operand): Scalar {
+  select(whenTrue: Operand, whenFalse: Operand): ScalarExpr {
     if (this.type.mlir !== i1) refuse(`a condition must be bool, not ${this.type.name}`);
-    const a = Scalar.of(this.algebra, whenTrue, whenFalse instanceof Scalar ? whenFalse.type : INT64);
+    const a = ScalarExpr.of(this.algebra, whenTrue, whenFalse instanceof ScalarExpr ? whenFalse.type : INT64);
     const term = this.algebra.op(arith.Select, [this.term, a.term, a.like(whenFalse).term], a.type.mlir);
-    return new Scalar(this.algebra, term, a.type);
+    return new ScalarExpr(this.algebra, term, a.type);
   }
 
   /** An index along a dimension of `size`, where a negative one counts from the end. */
-  wrapped(size: Operand): Scalar {
+  wrapped(size: Operand): ScalarExpr {
     const index = this.to(INT64);
     return index.lt(0).select(index.add(size), index);
   }
 
   /** Floats narrower than float32 compute in float32. */
-  widened(): Scalar {
+  widened(): ScalarExpr {
     return this.isFloat && this.type.mlir.width < 32 ? this.to(FLOAT32) : this;
   }
 
   /** The same bits as another type of the same width. */
-  reinterpreted(type: ElementType): Scalar {
-    return type.mlir === this.type.mlir ? new Scalar(this.algebra, this.term, type) : this.applyAs(type, arith.Bitcast);
+  reinterpreted(type: ElementType): ScalarExpr {
+    return type.mlir === this.type.mlir
+      ? new ScalarExpr(this.algebra, this.term, type)
+      : this.applyAs(type, arith.Bitcast);
   }
 
-  /** Converts as ONNX's Cast does. */
-  to(type: ElementType): Scalar {
+  /** Converts as C does: floats are cut towards zero, integers wrap, and all but zero is true. */
+  to(type: ElementType): ScalarExpr {
     if (type === this.type) return this;
     if (type === BOOL) return this.ne(0);
     const [from, to, isSigned] = [this.type.mlir.width, type.mlir.width, this.type.kind === "signed"];

@@ -10,35 +10,35 @@ import {
 } from "../dialects/kit.ts";
 import * as tensor from "../dialects/tensor/ops.ts";
 import type { ElementType } from "./element-types.ts";
-import type { Program } from "./program.ts";
+import type { TensorProgram } from "./program.ts";
 import { refuse } from "./refusal.ts";
-import type { Operand, Scalar } from "./scalar.ts";
+import type { Operand, ScalarExpr } from "./scalar.ts";
 
 /** An SSA value, a constant, or the elements of a small tensor that shape arithmetic made. */
-export type Content = Value<TensorType> | DenseElementsAttr | readonly Scalar[];
+export type Content = Value<TensorType> | DenseElementsAttr | readonly ScalarExpr[];
 
 const MAX_LISTED = 1 << 12;
 
-export const staticShape = (shape: readonly Scalar[]): number[] | undefined =>
+export const staticShape = (shape: readonly ScalarExpr[]): number[] | undefined =>
   allDefined(shape.map(({ known }) => known));
-export const spellShape = (shape: readonly Scalar[]): string =>
+export const spellShape = (shape: readonly ScalarExpr[]): string =>
   `[${shape.map(({ known }) => known ?? "?").join(", ")}]`;
 
-export function tensorType(shape: readonly (Scalar | undefined)[], { mlir }: ElementType): TensorType {
+export function tensorType(shape: readonly (ScalarExpr | undefined)[], { mlir }: ElementType): TensorType {
   return TensorType.get(
     shape.map((size) => size?.known ?? DYNAMIC),
     mlir,
   );
 }
 
-/** A value of the ONNX graph. Its rank is static, and each of its sizes is a scalar. */
-export class Tensor {
+/** A tensor of the program. Its rank is static, and each of its sizes is a scalar. */
+export class TensorExpr {
   private materialized: Value<TensorType> | undefined;
 
   constructor(
-    readonly program: Program,
+    readonly program: TensorProgram,
     readonly type: ElementType,
-    readonly shape: readonly Scalar[],
+    readonly shape: readonly ScalarExpr[],
     readonly content: Content,
   ) {}
 
@@ -46,16 +46,16 @@ export class Tensor {
     return this.shape.length;
   }
 
-  get count(): Scalar {
+  get count(): ScalarExpr {
     return this.program.product(this.shape);
   }
 
   /** Its sizes, once it is checked to have `rank` of them. */
-  sizes(rank: number): readonly Scalar[] {
+  sizes(rank: number): readonly ScalarExpr[] {
     return this.rank === rank ? this.shape : refuse(`it needs a tensor of rank ${rank}, not ${spellShape(this.shape)}`);
   }
 
-  /** The dimension that an ONNX axis names. */
+  /** The dimension that `axis` names, where a negative one counts from the end. */
   axis(axis: number, rank: number = this.rank): number {
     if (axis < -rank || axis >= rank) refuse(`the axis ${axis} is out of range for rank ${rank}`);
     return axis < 0 ? axis + rank : axis;
@@ -75,7 +75,7 @@ export class Tensor {
     return this.program.builder.create(arith.Constant, { value }).as(rankedTensor);
   }
 
-  private listed(elements: readonly Scalar[]): Value<TensorType> {
+  private listed(elements: readonly ScalarExpr[]): Value<TensorType> {
     const { builder, emitter } = this.program;
     const [result, terms] = [tensorType(this.shape, this.type), elements.map(({ term }) => term)];
     const constants = allDefined(terms.map((term) => (term.kind === "constant" ? term.value : undefined)));
@@ -84,7 +84,7 @@ export class Tensor {
       : builder.create(tensor.FromElements, { elements: terms.map(emitter.scalar), result });
   }
 
-  private knownAt(indices: readonly Scalar[]): Scalar | undefined {
+  private knownAt(indices: readonly ScalarExpr[]): ScalarExpr | undefined {
     const { content, program, type } = this;
     if ("definingOp" in content) return undefined;
     const isDense = content instanceof DenseElementsAttr;
@@ -96,7 +96,7 @@ export class Tensor {
     return isDense ? program.scalar(program.algebra.constant(content.part(position)), type) : content[position];
   }
 
-  at(indices: readonly Operand[]): Scalar {
+  at(indices: readonly Operand[]): ScalarExpr {
     const { program, type } = this;
     const at = program.ints(indices);
     this.sizes(at.length);
@@ -105,27 +105,27 @@ export class Tensor {
   }
 
   /** The element that broadcasting puts at `indices`. The test for a size of 1 folds unless the size is in doubt. */
-  atBroadcast(indices: readonly Scalar[]): Scalar {
+  atBroadcast(indices: readonly ScalarExpr[]): ScalarExpr {
     const extra = indices.length - this.rank;
     if (extra < 0) refuse(`the shape ${spellShape(this.shape)} cannot be broadcast to rank ${indices.length}`);
     return this.at(this.shape.map((size, dim) => size.eq(1).select(0, indices[extra + dim])));
   }
 
   /** Its only element. */
-  item(): Scalar {
+  item(): ScalarExpr {
     this.program.requireEqual(this.count, 1, `it needs a single value, not the shape ${spellShape(this.shape)}`);
     return this.at(this.shape.map(() => 0));
   }
 
   /** Each of its elements, in row-major order. Their values may be unknown until run time, but not their number. */
-  list(): Scalar[] {
+  list(): ScalarExpr[] {
     const count = product(staticShape(this.shape) ?? [Infinity]);
     if (count > MAX_LISTED) refuse(`it needs a short list of known length, not the shape ${spellShape(this.shape)}`);
     return Array.from({ length: count }, (_, i) => this.at(this.program.delinearize(this.program.int(i), this.shape)));
   }
 
   /** A copy with one element replaced. */
-  with(indices: readonly Operand[], element: Scalar): Tensor {
+  with(indices: readonly Operand[], element: ScalarExpr): TensorExpr {
     const { program } = this;
     const fields = {
       scalar: program.emitter.scalar(element.term),
@@ -136,11 +136,11 @@ export class Tensor {
   }
 
   /** Applies `body` to each element. */
-  map(body: (element: Scalar, indices: readonly Scalar[]) => Scalar): Tensor {
+  map(body: (element: ScalarExpr, indices: readonly ScalarExpr[]) => ScalarExpr): TensorExpr {
     return this.program.compute(this.shape, (indices) => body(this.at(indices), indices));
   }
 
-  to(type: ElementType): Tensor {
+  to(type: ElementType): TensorExpr {
     return type === this.type ? this : this.map((element) => element.to(type));
   }
 }

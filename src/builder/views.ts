@@ -3,27 +3,27 @@ import * as tensor from "../dialects/tensor/ops.ts";
 import { INT64 } from "./element-types.ts";
 import type { Shape } from "./program.ts";
 import { refuse } from "./refusal.ts";
-import type { Operand, Scalar } from "./scalar.ts";
-import { spellShape, staticShape, Tensor, tensorType } from "./tensor.ts";
+import type { Operand, ScalarExpr } from "./scalar.ts";
+import { spellShape, staticShape, TensorExpr, tensorType } from "./tensor.ts";
 
 // Ways to move elements without changing them. The compiler folds most into the indexing of whatever reads them.
 
 const MAX_JOINED_ELEMENTS = 64;
 
-const sameShape = (a: readonly Scalar[], b: readonly Scalar[]): boolean =>
+const sameShape = (a: readonly ScalarExpr[], b: readonly ScalarExpr[]): boolean =>
   a.length === b.length && a.every((size, dim) => size.is(b[dim]));
 
-export function requireShape(x: Tensor, shape: Shape): void {
+export function requireShape(x: TensorExpr, shape: Shape): void {
   const { program } = x;
   const message = `it needs the shape ${spellShape(program.ints(shape))}, not ${spellShape(x.shape)}`;
   for (const [dim, size] of x.sizes(shape.length).entries()) program.requireEqual(size, shape[dim], message);
 }
 
-export function valueAs(x: Tensor, type: TensorType): Value<TensorType> {
+export function valueAs(x: TensorExpr, type: TensorType): Value<TensorType> {
   return tensor.castTo(x.program.builder, x.value, type);
 }
 
-export function reshape(x: Tensor, shape: Shape): Tensor {
+export function reshape(x: TensorExpr, shape: Shape): TensorExpr {
   const { program, content, type } = x;
   const sizes = program.sizes(shape);
   if (sameShape(sizes, x.shape)) return x;
@@ -31,13 +31,18 @@ export function reshape(x: Tensor, shape: Shape): Tensor {
   program.requireEqual(program.product(sizes), x.count, message);
   const result = tensorType(sizes, type);
   if (!("definingOp" in content) && staticShape(sizes))
-    return new Tensor(program, type, sizes, content instanceof DenseElementsAttr ? content.reshape(result) : content);
+    return new TensorExpr(
+      program,
+      type,
+      sizes,
+      content instanceof DenseElementsAttr ? content.reshape(result) : content,
+    );
   const fields = { source: x.value, shape: program.listed(sizes, INT64).value, result };
   return program.adopt(program.builder.create(tensor.Reshape, fields), type, sizes);
 }
 
 /** `x` with one dimension for each run of dimensions. `cuts` are where the runs after the first one start. */
-export function grouped(x: Tensor, ...cuts: number[]): Tensor {
+export function grouped(x: TensorExpr, ...cuts: number[]): TensorExpr {
   return reshape(
     x,
     [0, ...cuts].map((start, i) => x.program.product(x.shape.slice(start, cuts[i]))),
@@ -45,29 +50,29 @@ export function grouped(x: Tensor, ...cuts: number[]): Tensor {
 }
 
 /** Dimension i of the result is dimension `order[i]` of `x`. */
-export function transpose(x: Tensor, order: readonly number[]): Tensor {
+export function transpose(x: TensorExpr, order: readonly number[]): TensorExpr {
   if (order.length !== x.rank || !isPermutation(order))
     refuse(`[${order.join(", ")}] is not a permutation of ${x.rank} dimensions`);
   const shape = order.map((dim) => x.shape[dim]);
   return x.program.compute(shape, (i) => x.at(order.map((_, dim) => i[order.indexOf(dim)])));
 }
 
-export function moveAxis(x: Tensor, from: number, to: number): Tensor {
+export function moveAxis(x: TensorExpr, from: number, to: number): TensorExpr {
   return from === to ? x : transpose(x, range(x.rank).toSpliced(from, 1).toSpliced(to, 0, from));
 }
 
 /** `size` elements along `axis`, from `start` on. */
-export function narrow(x: Tensor, axis: number, start: Operand, size: Operand): Tensor {
+export function narrow(x: TensorExpr, axis: number, start: Operand, size: Operand): TensorExpr {
   if (x.program.int(start).is(0) && x.shape[axis].is(size)) return x;
   return x.program.compute(x.shape.with(axis, x.program.int(size)), (i) => x.at(i.with(axis, i[axis].add(start))));
 }
 
 /** `x` at `index` along `axis`, without that dimension. */
-export function take(x: Tensor, axis: number, index: Operand): Tensor {
+export function take(x: TensorExpr, axis: number, index: Operand): TensorExpr {
   return x.program.compute(x.shape.toSpliced(axis, 1), (i) => x.at(i.toSpliced(axis, 0, x.program.int(index))));
 }
 
-export function concat(parts: readonly Tensor[], axis: number): Tensor {
+export function concat(parts: readonly TensorExpr[], axis: number): TensorExpr {
   const [{ program, type, shape: first }] = parts;
   for (const part of parts) {
     if (part.type !== type) refuse(`it mixes the types ${type.name} and ${part.type.name}`);
@@ -80,7 +85,7 @@ export function concat(parts: readonly Tensor[], axis: number): Tensor {
   if (count <= MAX_JOINED_ELEMENTS && staticShape(shape) && filled.every((part) => staticShape(part.shape))) {
     const rows = program.product(shape.slice(0, axis)).known ?? 0;
     const lists = filled.map((part) => part.list());
-    const rowOf = (list: Scalar[], row: number): Scalar[] =>
+    const rowOf = (list: ScalarExpr[], row: number): ScalarExpr[] =>
       list.slice((row * list.length) / rows, ((row + 1) * list.length) / rows);
     // Even with some elements unknown, such as a size that is an input, the others stay known.
     if (type === INT64 || lists.flat().every(({ term }) => !term.isData))
@@ -102,7 +107,7 @@ export function concat(parts: readonly Tensor[], axis: number): Tensor {
 }
 
 /** `x` with `filler` around it. No amount may be negative. */
-export function pad(x: Tensor, low: Shape, high: Shape, filler: Scalar): Tensor {
+export function pad(x: TensorExpr, low: Shape, high: Shape, filler: ScalarExpr): TensorExpr {
   const { program } = x;
   if (program.sizes([...low, ...high]).every((amount) => amount.is(0))) return x;
   const shape = x.shape.map((size, dim) => size.add(low[dim]).add(high[dim]));
@@ -112,7 +117,7 @@ export function pad(x: Tensor, low: Shape, high: Shape, filler: Scalar): Tensor 
 }
 
 /** `whole` with `part`, of the same rank, written into it at `offsets`. */
-export function overwrite(whole: Tensor, part: Tensor, offsets: Shape): Tensor {
+export function overwrite(whole: TensorExpr, part: TensorExpr, offsets: Shape): TensorExpr {
   const { program } = whole;
   const source = valueAs(part, tensorType(part.shape, part.type));
   const slice = { offsets: program.mixed(offsets), sizes: program.mixed(part.shape), strides: offsets.map(() => 1) };

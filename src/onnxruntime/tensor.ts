@@ -1,7 +1,8 @@
-import { ELEMENT_TYPES, publicType } from "../builder/element-types.ts";
+import { publicType } from "../builder/element-types.ts";
+import { ELEMENT_TYPES } from "../frontends/onnx/format/element-types.ts";
 import { arrayClassOf, type ElementArray, elementCount } from "../runtime/elements.ts";
 
-const MLIR_TYPES = new Map(ELEMENT_TYPES.map((type) => [type.name, String(publicType(type))]));
+const MLIR_TYPES = new Map([...ELEMENT_TYPES.values()].map((type) => [type.name, String(publicType(type))]));
 
 /** The runtime's name for an ONNX type. */
 export function mlirTypeOf(name: string): string {

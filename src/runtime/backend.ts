@@ -12,7 +12,7 @@ export interface HostCalls {
 export type KernelRunner = (kernel: number, slots: number, begin: number, end: number, scratch: number) => void;
 
 /** A module's code, loaded. */
-export interface Program {
+export interface LoadedCode {
   /** Runs an exported function, which reads its inputs from the slots and leaves its outputs there. */
   call(position: number, slots: number): void;
   readonly runKernel: KernelRunner;
@@ -43,7 +43,7 @@ export interface Backend {
   supports(features: readonly string[]): boolean;
   createMemory(
     dataBytes: number,
-  ): Memory & { instantiate(code: Uint8Array<ArrayBuffer>, host: HostCalls): Promise<Program> };
+  ): Memory & { instantiate(code: Uint8Array<ArrayBuffer>, host: HostCalls): Promise<LoadedCode> };
 }
 
 /** Thrown through compiled code by a failed check, on any thread. */

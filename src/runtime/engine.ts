@@ -1,4 +1,4 @@
-import { type Backend, CheckFailure, failCheck, type HostCalls, type Memory, type Program } from "./backend.ts";
+import { type Backend, CheckFailure, failCheck, type HostCalls, type LoadedCode, type Memory } from "./backend.ts";
 import { arrayClassOf, bytesOf, type ElementArray, elementCount, signExtended, type TensorData } from "./elements.ts";
 import { RuntimeError } from "./errors.ts";
 import { Heap } from "./heap.ts";
@@ -52,7 +52,7 @@ export class Engine {
   private readonly slotView: DataView;
   /** What the running call has allocated and not released. */
   private readonly temporaries = new Set<number>();
-  private running: { readonly program: Program; readonly pool: ThreadPool } | undefined;
+  private running: { readonly program: LoadedCode; readonly pool: ThreadPool } | undefined;
 
   static async load(
     reader: ModuleContents,

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { machine } from "node:os";
-import type { Backend, HostCalls, Program } from "./backend.ts";
+import type { Backend, HostCalls, LoadedCode } from "./backend.ts";
 import { nativeTargetName } from "./native-abi.ts";
 import { NativeMemory } from "./native-memory.node.ts";
 import { loadProgram } from "./native-program.node.ts";
@@ -15,7 +15,7 @@ export async function nativeBackends(): Promise<Record<string, Backend>> {
     supports: (features) => features.every((feature) => available.has(feature)),
     createMemory(dataBytes): ReturnType<Backend["createMemory"]> {
       const memory = new NativeMemory(dataBytes);
-      const instantiate = (code: Uint8Array, host: HostCalls): Promise<Program> =>
+      const instantiate = (code: Uint8Array, host: HostCalls): Promise<LoadedCode> =>
         loadProgram(target, code, memory.dataAddress, host);
       return Object.assign(memory, { instantiate });
     },

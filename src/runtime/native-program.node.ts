@@ -2,7 +2,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import koffi, { type LibraryHandle } from "koffi";
-import { failCheck, type HostCalls, type KernelRunner, type Program } from "./backend.ts";
+import { failCheck, type HostCalls, type KernelRunner, type LoadedCode } from "./backend.ts";
 import { RuntimeError } from "./errors.ts";
 import { Status, Word } from "./native-abi.ts";
 
@@ -82,7 +82,7 @@ export async function loadProgram(
   code: Uint8Array,
   dataAddress: number,
   host: HostCalls,
-): Promise<Program> {
+): Promise<LoadedCode> {
   const library = await openLibrary(code);
   const enter = library.func("int call(int, uintptr_t, void *, int64_t)");
   const forWorkers: NativeForWorkers = { target, entry: koffi.address(library.symbol("kernel")) };

@@ -1,11 +1,11 @@
-import type { Backend, Program } from "./backend.ts";
+import type { Backend, LoadedCode } from "./backend.ts";
 import type { ByteSource } from "./byte-source.ts";
 import type { EngineHandle } from "./engine-handle.ts";
 import type { ProgressListener } from "./module-reader.ts";
 
 /** What a worker is started with. */
 export interface WorkerSetup {
-  readonly program: Program["forWorkers"];
+  readonly program: LoadedCode["forWorkers"];
   readonly board: SharedArrayBuffer;
   /** Counts from 1. */
   readonly thread: number;

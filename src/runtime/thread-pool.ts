@@ -1,4 +1,4 @@
-import type { Program } from "./backend.ts";
+import type { LoadedCode } from "./backend.ts";
 import { RuntimeError } from "./errors.ts";
 import { type Job, JobBoard } from "./job-board.ts";
 import type { Threads } from "./platform.ts";
@@ -20,7 +20,7 @@ export class ThreadPool {
   private workSoFar = 0;
 
   constructor(
-    private readonly program: Program,
+    private readonly program: LoadedCode,
     private readonly platform: Threads,
     readonly threads: number,
   ) {}

@@ -1,4 +1,4 @@
-import { type Backend, failCheck, type HostCalls, type KernelRunner, type Program, type Span } from "./backend.ts";
+import { type Backend, failCheck, type HostCalls, type KernelRunner, type LoadedCode, type Span } from "./backend.ts";
 import { RuntimeError } from "./errors.ts";
 
 export const WASM_TARGET = "wasm32";
@@ -71,11 +71,11 @@ function createMemory(dataBytes: number): ReturnType<Backend["createMemory"]> {
       return { address, bytes: buffer.byteLength - address };
     },
 
-    async instantiate(code, host): Promise<Program> {
+    async instantiate(code, host): Promise<LoadedCode> {
       const { module, instance } = await WebAssembly.instantiate(code, importsFor(memory, host));
       const forWorkers: WasmForWorkers = { target: WASM_TARGET, module, memory };
       return {
-        call: instance.exports.call as Program["call"],
+        call: instance.exports.call as LoadedCode["call"],
         runKernel: instance.exports.kernel as KernelRunner,
         forWorkers,
       };

@@ -1,7 +1,8 @@
 import { BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
 import { type CompileOptions, compileAndLoad } from "../api/compile.ts";
-import { ELEMENT_TYPES, type ElementType } from "../builder/element-types.ts";
+import type { ElementType } from "../builder/element-types.ts";
 import { encodeNumbers, required } from "../dialects/kit.ts";
+import { ELEMENT_TYPES } from "../frontends/onnx/format/element-types.ts";
 
 // Writes small ONNX models. A type is spelled `float32[2,n]`, and a tensor `float32[2,2] 1 2 3 4`.
 
@@ -38,24 +39,24 @@ function message(...fields: readonly Field[]): Uint8Array {
 
 const repeated = (number: number, values: readonly Field[1][]): Field[] => values.map((value) => [number, value]);
 
-function parseTensor(text: string): { type: ElementType; sizes: string[]; words: string[] } {
+function parseTensor(text: string): { code: number; type: ElementType; sizes: string[]; words: string[] } {
   const [, name, sizes, rest] = required(/^(\w+)\[(.*)\](.*)$/.exec(text), "tensor");
-  const type = required(
-    ELEMENT_TYPES.find((each) => each.name === name),
+  const [code, type] = required(
+    [...ELEMENT_TYPES].find(([, each]) => each.name === name),
     "type",
   );
-  return { type, sizes: sizes.match(/[^,]+/g) ?? [], words: rest.match(/\S+/g) ?? [] };
+  return { code, type, sizes: sizes.match(/[^,]+/g) ?? [], words: rest.match(/\S+/g) ?? [] };
 }
 
 function valueInfo(name: string, text?: string): Uint8Array {
   if (!text) return message([1, name]);
-  const { type, sizes } = parseTensor(text);
+  const { code, sizes } = parseTensor(text);
   const dims = sizes.map((size) => message(/^\d/.test(size) ? [1, Number(size)] : [2, size]));
-  return message([1, name], [2, message([1, message([1, type.code], [2, message(...repeated(1, dims))])])]);
+  return message([1, name], [2, message([1, message([1, code], [2, message(...repeated(1, dims))])])]);
 }
 
 function initializer(name: string, text: string): Uint8Array {
-  const { type, sizes, words } = parseTensor(text);
+  const { code, type, sizes, words } = parseTensor(text);
   const data: Field[] = words[0]?.startsWith("@")
     ? [
         [13, message([1, "location"], [2, words[0].slice(1)])],
@@ -63,7 +64,7 @@ function initializer(name: string, text: string): Uint8Array {
         [14, 1],
       ]
     : [[9, encodeNumbers(type.mlir, words.map(Number))]];
-  return message(...repeated(1, sizes.map(Number)), [2, type.code], [8, name], ...data);
+  return message(...repeated(1, sizes.map(Number)), [2, code], [8, name], ...data);
 }
 
 function attributeFields(value: Attribute): Field[] {

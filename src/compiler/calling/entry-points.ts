@@ -21,10 +21,11 @@ import {
 } from "../../dialects/kit.ts";
 import { convert } from "../../dialects/linalg/scalar-functions.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
+import type { Ranked } from "../../dialects/tensor/types.ts";
 import type { Parameter } from "../../runtime/module-format.ts";
 import { functionsOf, isExported } from "../functions.ts";
 import { bufferHolding, readBuffer } from "../lowering/buffers/buffers.ts";
-import { extract, mapEach, type Tensor } from "../lowering/build.ts";
+import { extract, mapEach } from "../lowering/build.ts";
 import { Globals } from "../plan/globals.ts";
 import { viewedAs } from "../retyping/retype.ts";
 import { MAX_WIDTH } from "../retyping/widths.ts";
@@ -53,7 +54,7 @@ export function fromTensor(b: Builder, source: Value, type: Type): Value {
 }
 
 /** The elements of a scalar, vector, buffer or tensor. */
-export function toTensor(b: Builder, value: Value): Tensor {
+export function toTensor(b: Builder, value: Value): Ranked {
   const { type } = value;
   if (value.is(rankedTensor)) return value;
   if (type instanceof MemRefType) return readBuffer(b, value.as(rankedMemRef));
@@ -62,7 +63,7 @@ export function toTensor(b: Builder, value: Value): Tensor {
   return b.create(tensor.FromElements, { elements: [value], result: TensorType.get([], type) });
 }
 
-function withElements(b: Builder, source: Tensor, element: Type): Tensor {
+function withElements(b: Builder, source: Ranked, element: Type): Ranked {
   return source.type.element === element
     ? source
     : mapEach(b, [source], [element], (inner, [value]) => convert(inner, value, element))[0];

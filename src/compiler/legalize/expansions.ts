@@ -14,7 +14,7 @@ import {
 import * as math from "../../dialects/math/ops.ts";
 import { extremumOfNumbers, fusedMultiplyAdd, remainder, roundHalfAway } from "./exact.ts";
 import { cosh, erf, erfc, exp, exp2, expm1, sinh, tanh } from "./exponentials.ts";
-import { Int, Real, type Scalar } from "./formula.ts";
+import { type Formula, Int, Real } from "./formula.ts";
 import {
   ceilDivideSigned,
   ceilDivideUnsigned,
@@ -27,7 +27,7 @@ import { acosh, asinh, atanh, log, log1p, log2, log10 } from "./logarithms.ts";
 import { cbrt, fpowi, powf } from "./powers.ts";
 import { acos, asin, atan, atan2, sincos, tan } from "./trigonometry.ts";
 
-type Results = Scalar | Scalar[];
+type Results = Formula | Formula[];
 
 /** op(operands) -> its formula */
 function expansion<T>(

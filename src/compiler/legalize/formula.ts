@@ -17,7 +17,7 @@ import * as math from "../../dialects/math/ops.ts";
 
 type Operand<T> = T | number | bigint;
 
-export abstract class Scalar {
+export abstract class Formula {
   constructor(
     readonly b: Builder,
     readonly value: Value,
@@ -68,7 +68,7 @@ export abstract class Scalar {
   }
 }
 
-abstract class Bits extends Scalar {
+abstract class Bits extends Formula {
   and(other: Operand<this>): this {
     return this.binary(arith.AndI, other);
   }
@@ -161,7 +161,7 @@ export class Int extends Bits {
 }
 
 /** An `f32` or `f64`. Only `madd` may be fused, so other formulas can count on each rounding. */
-export class Real extends Scalar {
+export class Real extends Formula {
   get format(): FloatFormat {
     return arith.formatOf(this.value);
   }

@@ -20,8 +20,9 @@ import { convert } from "../../dialects/linalg/scalar-functions.ts";
 import * as math from "../../dialects/math/ops.ts";
 import type { Mixed } from "../../dialects/shared/mixed.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
+import type { Ranked } from "../../dialects/tensor/types.ts";
 import * as tm from "../../dialects/tm_tensor/ops.ts";
-import { binary, compare, compareFloats, ensureSizes, extract, mapEach, mul, select, type Tensor } from "./build.ts";
+import { binary, compare, compareFloats, ensureSizes, extract, mapEach, mul, select } from "./build.ts";
 import { tensorOperands } from "./tm-tensor.ts";
 
 /** Builds generics over a batch, and names each operand's own dimensions as `einsum` does. */
@@ -34,7 +35,7 @@ class Batched {
   ) {}
 
   /** `equation` is like "qd,kd->qk". Results start at `start`, and elements reach `body` in the type of the result. */
-  generic(equation: string, inputs: readonly Tensor[], start: number, body: linalg.BodyBuilder): Tensor {
+  generic(equation: string, inputs: readonly Ranked[], start: number, body: linalg.BodyBuilder): Ranked {
     const { b, batch, element } = this;
     const operands = equation.split(/,|->/);
     const result = operands[inputs.length];
@@ -60,19 +61,19 @@ class Batched {
     )[0];
   }
 
-  contract(equation: string, lhs: Tensor, rhs: Tensor): Tensor {
+  contract(equation: string, lhs: Ranked, rhs: Ranked): Ranked {
     return this.generic(equation, [lhs, rhs], 0, (b, [x, y, sum]) =>
       binary(b, arith.AddF, sum, binary(b, arith.MulF, x, y)),
     );
   }
 
-  reduceRows(scores: Tensor, def: AnyOpDef, start: number): Tensor {
+  reduceRows(scores: Ranked, def: AnyOpDef, start: number): Ranked {
     return this.generic("qk->q", [scores], start, (b, [x, total]) => binary(b, def, total, x));
   }
 }
 
 /** Adds the mask's element to a score. A dimension of size 1 stands for all. */
-function masked(b: Builder, score: Value, mask: Tensor, steps: readonly Value[]): Value {
+function masked(b: Builder, score: Value, mask: Ranked, steps: readonly Value[]): Value {
   const element = extract(
     b,
     mask,

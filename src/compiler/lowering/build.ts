@@ -21,11 +21,11 @@ import * as linalg from "../../dialects/linalg/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import { type Mixed, splitMixed } from "../../dialects/shared/mixed.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
+import type { Ranked } from "../../dialects/tensor/types.ts";
 
 // The vocabulary that this stage's rules are written in.
 
 export type Index = Value<IndexType>;
-export type Tensor = Value<TensorType>;
 /** A number stands for a constant of the other operand's type, or for an index if both are numbers. */
 type Operand = Value | number | bigint;
 
@@ -96,7 +96,7 @@ export function extract(b: Builder, source: Value, at: readonly Mixed[]): Value 
   return b.create(tensor.Extract, { tensor: source.as(rankedTensor), indices: indexValues(b, at) });
 }
 
-export function insert(b: Builder, scalar: Value, dest: Value, at: readonly Mixed[]): Tensor {
+export function insert(b: Builder, scalar: Value, dest: Value, at: readonly Mixed[]): Ranked {
   return b.create(tensor.Insert, { scalar, dest: dest.as(rankedTensor), indices: indexValues(b, at) });
 }
 
@@ -121,7 +121,7 @@ export function generate(
   sizes: readonly Mixed[],
   element: Type,
   elementAt: (b: Builder, at: Index[]) => Value,
-): Tensor {
+): Ranked {
   const parts = {
     inputs: [],
     inits: [tensor.empty(b, sizes, element)],
@@ -138,10 +138,10 @@ export function generate(
 /** Tensors of the given element types, computed element by element from `sources`, which have one shape. */
 export function mapEach(
   b: Builder,
-  sources: readonly Tensor[],
+  sources: readonly Ranked[],
   elements: readonly Type[],
   body: linalg.BodyBuilder,
-): readonly Tensor[] {
+): readonly Ranked[] {
   const sizes = tensor.sizesOf(b, sources[0]);
   const inits = elements.map((element) => tensor.empty(b, sizes, element));
   const indexingMaps = [...sources, ...inits].map(() => AffineMap.identity(sizes.length));
@@ -151,7 +151,7 @@ export function mapEach(
 }
 
 /** Folds tensors of one shape into a scalar. `step` gets an element of each, and then the total so far. */
-export function reduceAll(b: Builder, sources: readonly Tensor[], start: Value, step: linalg.BodyBuilder): Value {
+export function reduceAll(b: Builder, sources: readonly Ranked[], start: Value, step: linalg.BodyBuilder): Value {
   const { rank } = sources[0].type;
   const none = AffineMap.projection(rank, []);
   const parts = {
@@ -164,7 +164,7 @@ export function reduceAll(b: Builder, sources: readonly Tensor[], start: Value, 
 }
 
 /** The same elements in another shape. */
-export function reshape(b: Builder, source: Tensor, sizes: readonly Mixed[]): Tensor {
+export function reshape(b: Builder, source: Ranked, sizes: readonly Mixed[]): Ranked {
   const shape = b.create(tensor.FromElements, {
     elements: indexValues(b, sizes),
     result: TensorType.get([sizes.length], indexType),
@@ -174,7 +174,7 @@ export function reshape(b: Builder, source: Tensor, sizes: readonly Mixed[]): Te
     .as(rankedTensor);
 }
 
-export const flatten = (b: Builder, source: Tensor): Tensor =>
+export const flatten = (b: Builder, source: Ranked): Ranked =>
   reshape(b, source, [source.type.isStatic ? source.type.elementCount : productOf(b, tensor.sizesOf(b, source))]);
 
 /** The position of `value` among `cases`, counted from 1, or else 0. */

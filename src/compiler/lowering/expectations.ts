@@ -19,6 +19,7 @@ import { convert } from "../../dialects/linalg/scalar-functions.ts";
 import * as math from "../../dialects/math/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
+import type { Ranked } from "../../dialects/tensor/types.ts";
 import { hidden } from "../calling/barriers.ts";
 import {
   all,
@@ -32,7 +33,6 @@ import {
   reduceAll,
   select,
   some,
-  type Tensor,
   toIndex,
   truth,
 } from "./build.ts";
@@ -70,7 +70,7 @@ function agree(b: Builder, elements: readonly Value[], tolerance: check.Toleranc
 
 const NOWHERE = -1;
 
-function expectAgreement(b: Builder, actual: Tensor, expected: Tensor, tolerance?: check.Tolerance): readonly Value[] {
+function expectAgreement(b: Builder, actual: Ranked, expected: Ranked, tolerance?: check.Tolerance): readonly Value[] {
   ensureSizes(b, tensor.sizesOf(b, actual), tensor.sizesOf(b, expected), "expectation failed: the shapes");
   const sides = [actual, expected].map((side) => flatten(b, side));
   const first = reduceAll(b, sides, arith.indexValue(b, NOWHERE), (inner, [x, y, earliest]) => {

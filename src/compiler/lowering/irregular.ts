@@ -20,20 +20,9 @@ import * as linalg from "../../dialects/linalg/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import { joinMixed, type Mixed } from "../../dialects/shared/mixed.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
+import type { Ranked } from "../../dialects/tensor/types.ts";
 import { isReductionLoop, isScalarArithmetic } from "../../terms/lifter.ts";
-import {
-  add,
-  all,
-  compare,
-  ensure,
-  extract,
-  type Index,
-  insert,
-  overSizes,
-  select,
-  sub,
-  type Tensor,
-} from "./build.ts";
+import { add, all, compare, ensure, extract, type Index, insert, overSizes, select, sub } from "./build.ts";
 
 // Fusion takes an op whose elements can be computed one apart from another. Any other becomes plain loops.
 
@@ -123,7 +112,7 @@ function filledByLoops(
   sizes: readonly Mixed[],
   element: Type,
   elementAt: (b: Builder, at: readonly Index[]) => Value,
-): Tensor {
+): Ranked {
   const empty = tensor.empty(outer, sizes, element);
   const [filled] = overSizes(outer, sizes, [empty], (b, at, [carried]) => [insert(b, elementAt(b, at), carried, at)]);
   return filled.as(rankedTensor);

@@ -27,6 +27,7 @@ import * as shape from "../../dialects/shape/ops.ts";
 import type { Mixed } from "../../dialects/shared/mixed.ts";
 import { inlineBody } from "../../dialects/shared/region-edits.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
+import type { Ranked } from "../../dialects/tensor/types.ts";
 import { type Retyping, viewedAs } from "../retyping/retype.ts";
 import { cannotCompile } from "../unsupported.ts";
 import {
@@ -45,7 +46,6 @@ import {
   select,
   some,
   sub,
-  type Tensor,
   toIndex,
   truth,
 } from "./build.ts";
@@ -106,15 +106,15 @@ function lowering(
 }
 
 const rankOf = (b: Builder, extents: Value): Mixed => tensor.dimOf(b, extents.as(rankedTensor), 0);
-const listOf = (b: Builder, extents: readonly Value[]): Tensor =>
+const listOf = (b: Builder, extents: readonly Value[]): Ranked =>
   b.create(tensor.FromElements, { elements: extents, result: shape.extentTensorType(extents.length) });
 
-function withOnes(b: Builder, extents: Value, low: Mixed, high: Mixed): Tensor {
+function withOnes(b: Builder, extents: Value, low: Mixed, high: Mixed): Ranked {
   return tensor.pad(b, extents.as(rankedTensor), { low: [low], high: [high] }, arith.indexValue(b, 1));
 }
 
 /** The shapes at one rank, with ones in front of the shorter. */
-function aligned(b: Builder, shapes: readonly Value[]): Tensor[] {
+function aligned(b: Builder, shapes: readonly Value[]): Ranked[] {
   const rank = shapes.reduce<Mixed>((most, each) => max(b, most, rankOf(b, each)), 0);
   return shapes.map((each) => withOnes(b, each, sub(b, rank, rankOf(b, each)), 0));
 }
@@ -137,7 +137,7 @@ function extentAt(b: Builder, extents: Value, dim: Value): Value {
   return extract(b, withOnes(b, extents, 0, 1), [binary(b, arith.MinUI, dim, rankOf(b, extents)).as(index)]);
 }
 
-function shapeOf(b: Builder, shaped: Value): Tensor {
+function shapeOf(b: Builder, shaped: Value): Ranked {
   if (shaped.type instanceof VectorType) return listOf(b, indexValues(b, shaped.type.shape));
   if (shaped.is(rankedMemRef)) return listOf(b, indexValues(b, memref.sizesOf(b, shaped)));
   if (shaped.is(rankedTensor)) return listOf(b, indexValues(b, tensor.sizesOf(b, shaped)));
@@ -218,7 +218,7 @@ export const shapeRules: readonly Rule[] = [
   lowering("lower-split-at", [shape.SplitAt], (b, [extents, given]) => {
     const [rank, at] = [rankOf(b, extents), given.as(index)];
     const head = min(b, max(b, select(b, compare(b, "slt", at, 0), add(b, at, rank), at).as(index), 0), rank);
-    const part = (start: Mixed, size: Mixed): Tensor =>
+    const part = (start: Mixed, size: Mixed): Ranked =>
       tensor.extractSlice(b, extents.as(rankedTensor), { offsets: [start], sizes: [size], strides: [1] });
     return [part(0, head), part(head, sub(b, rank, head))];
   }),

@@ -13,17 +13,8 @@ import {
 import * as linalg from "../../dialects/linalg/ops.ts";
 import type { Mixed } from "../../dialects/shared/mixed.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
-import {
-  ensureSizes,
-  extract,
-  generate,
-  type Index,
-  insert,
-  mapEach,
-  overSizes,
-  type Tensor,
-  toIndex,
-} from "./build.ts";
+import type { Ranked } from "../../dialects/tensor/types.ts";
+import { ensureSizes, extract, generate, type Index, insert, mapEach, overSizes, toIndex } from "./build.ts";
 
 /** op(tensors) -> generic { op(elements) } */
 const elementwiseToGeneric = ruleForAny("lower-elementwise-on-tensors", (def) => def.traits.has("elementwise"), {
@@ -71,7 +62,7 @@ interface Slices {
   placeOf(b: Builder, at: readonly Index[]): Index[];
 }
 
-function slicesOf(b: Builder, whole: Tensor, coordinates: Tensor, dims: readonly number[], rank: number): Slices {
+function slicesOf(b: Builder, whole: Ranked, coordinates: Ranked, dims: readonly number[], rank: number): Slices {
   const rows = tensor.sizesOf(b, coordinates).slice(0, -1);
   const keepsUnits = rank === rows.length + whole.type.rank;
   const kept = range(whole.type.rank).filter((dim) => keepsUnits || !dims.includes(dim));

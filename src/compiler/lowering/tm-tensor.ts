@@ -16,6 +16,7 @@ import { convert } from "../../dialects/linalg/scalar-functions.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import type { Mixed } from "../../dialects/shared/mixed.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
+import type { Ranked } from "../../dialects/tensor/types.ts";
 import * as tm from "../../dialects/tm_tensor/ops.ts";
 import {
   add,
@@ -32,17 +33,16 @@ import {
   overSizes,
   select,
   some,
-  type Tensor,
   toIndex,
 } from "./build.ts";
 
 /** The inputs and then the outputs, if they are tensors. */
-export function tensorOperands({ op }: { readonly op: Operation }): Tensor[] | false {
+export function tensorOperands({ op }: { readonly op: Operation }): Ranked[] | false {
   const { operands } = op;
   return operands.every(linalg.isTensor) && operands;
 }
 
-const asTensors = (values: readonly Value[]): Tensor[] => values.map((value) => value.as(rankedTensor));
+const asTensors = (values: readonly Value[]): Ranked[] => values.map((value) => value.as(rankedTensor));
 
 /** A line of a tensor along one dimension. */
 interface Line {
@@ -57,7 +57,7 @@ function overLines(
   along: number,
   inits: readonly Value[],
   body: (b: Builder, line: Line, carried: readonly Value[]) => readonly Value[],
-): Tensor[] {
+): Ranked[] {
   return asTensors(
     overSizes(b, sizes.toSpliced(along, 1), inits, (inner, rest, carried) =>
       body(inner, { rest, at: (position) => [...rest.slice(0, along), position, ...rest.slice(along)] }, carried),
@@ -163,7 +163,7 @@ const lowerSort = rule("lower-sort", tm.Sort, {
     const sizes = tensor.sizesOf(outer, operands[0]);
     for (const operand of operands) ensureSizes(outer, tensor.sizesOf(outer, operand), sizes);
     const length = sizes[dimension];
-    const mergeLines = (b: Builder, order: Value, width: Index): Tensor[] =>
+    const mergeLines = (b: Builder, order: Value, width: Index): Ranked[] =>
       overLines(b, sizes, dimension, [tensor.empty(b, sizes, indexType)], (inLine, line, [merged]) =>
         mergeRuns(inLine, order, merged, line, length, width, (inner, ...positions) => {
           const [right, left] = positions.map((i) => operands.map((operand) => extract(inner, operand, line.at(i))));

@@ -18,7 +18,8 @@ import {
 } from "../../dialects/kit.ts";
 import * as linalg from "../../dialects/linalg/ops.ts";
 import { convert } from "../../dialects/linalg/scalar-functions.ts";
-import { binary, extract, mapEach, type Tensor } from "./build.ts";
+import type { Ranked } from "../../dialects/tensor/types.ts";
+import { binary, extract, mapEach } from "./build.ts";
 
 /** Each transform is `result[at] = Σ rows[i, y] * columns[j, x] * source[place]`, over `y` and `x`. */
 interface Transform {
@@ -27,7 +28,7 @@ interface Transform {
   indices(loops: readonly AffineExpr[], tile: readonly number[]): AffineExpr[];
 }
 
-function constantMatrix(b: Builder, rows: readonly (readonly number[])[]): Tensor {
+function constantMatrix(b: Builder, rows: readonly (readonly number[])[]): Ranked {
   const value = DenseElementsAttr.get(TensorType.get([rows.length, rows[0].length], f64), rows.flat());
   return b.create(arith.Constant, { value }).as(rankedTensor);
 }

@@ -8,13 +8,14 @@ import {
   type Rewriter,
   rankedTensor,
 } from "../../dialects/kit.ts";
+import type { Ranked } from "../../dialects/tensor/types.ts";
 import { functionsOf, isExported } from "../functions.ts";
-import { compare, ensure, mapEach, type Tensor } from "../lowering/build.ts";
+import { compare, ensure, mapEach } from "../lowering/build.ts";
 
-const widened = (b: Builder, narrow: Tensor): Tensor =>
+const widened = (b: Builder, narrow: Ranked): Ranked =>
   mapEach(b, [narrow], [i64], (inner, [value]) => inner.create(arith.ExtSI, { in: value, out: i64 }))[0];
 
-function demoteInput(b: Builder, input: Tensor): void {
+function demoteInput(b: Builder, input: Ranked): void {
   const uses = new Set(input.uses);
   const [narrow] = mapEach(b, [input], [i32], (inner, [value]) => {
     const low = inner.create(arith.TruncI, { in: value, out: i32 });

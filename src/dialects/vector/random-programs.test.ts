@@ -9,7 +9,7 @@ const partOf = (shape) => (shape.length === 0 ? "i16" : typeOf(shape));
 const TENSOR = "tensor<3x4xi16>";
 
 /** A chain of vector ops, each picked by the next of `choices`. */
-class Program {
+class VectorProgram {
   lines = [];
   arguments = [];
   tensor = "%t";
@@ -129,7 +129,7 @@ const STEPS = {
 };
 
 function programOf(choices) {
-  const p = new Program(choices);
+  const p = new VectorProgram(choices);
   let value = p.leaf(p.shape());
   for (let steps = 2 + p.below(4); steps > 0; steps--) value = p.pick(Object.values(STEPS))(p, value) ?? value;
   const parameters = p.arguments.map((shape, i) => `, %a${i}: ${typeOf(shape)}`).join("");

@@ -1,8 +1,8 @@
-import { elementTypeOf } from "../../builder/element-types.ts";
-import type { Program } from "../../builder/program.ts";
+import type { TensorProgram } from "../../builder/program.ts";
 import { concerning, refuse } from "../../builder/refusal.ts";
-import { spellShape, Tensor } from "../../builder/tensor.ts";
+import { spellShape, TensorExpr } from "../../builder/tensor.ts";
 import { NameLocation } from "../../dialects/kit.ts";
+import { elementTypeOf } from "./format/element-types.ts";
 import type {
   Attributes,
   DeclaredSize,
@@ -18,7 +18,7 @@ import { functionKey, nameOf, OPERATORS, qualifiedName } from "./operators.ts";
 
 /** What the graphs of one function, or of the model itself, share. */
 export interface Frame {
-  readonly program: Program;
+  readonly program: TensorProgram;
   readonly files: ExternalFiles;
   readonly functions: ReadonlyMap<string, FunctionProto>;
   readonly opsets: Opsets;
@@ -29,9 +29,9 @@ export interface Frame {
 /** The values of one graph. Nested graphs and calls are imported in place, each in a scope of its own. */
 export class Scope implements Surroundings {
   /** An initializer is decoded when it is first used. An optional input that a call leaves out is `undefined`. */
-  private readonly values = new Map<string, Tensor | TensorProto | undefined>();
+  private readonly values = new Map<string, TensorExpr | TensorProto | undefined>();
   private readonly declared: ReadonlyMap<string, readonly DeclaredSize[] | undefined>;
-  readonly program: Program;
+  readonly program: TensorProgram;
 
   constructor(
     private readonly frame: Frame,
@@ -43,13 +43,13 @@ export class Scope implements Surroundings {
     for (const initializer of graph.initializers) this.values.set(initializer.name, initializer);
   }
 
-  constant(proto: TensorProto): Tensor {
+  constant(proto: TensorProto): TensorExpr {
     return concerning(`the tensor '${proto.name}'`, () =>
       this.program.constant(elementsOf(proto, this.frame.files), elementTypeOf(proto.typeCode)),
     );
   }
 
-  inline(graph: GraphProto, inputs: readonly Tensor[]): Tensor[] {
+  inline(graph: GraphProto, inputs: readonly TensorExpr[]): TensorExpr[] {
     if (inputs.length !== graph.inputs.length)
       refuse(`its graph takes ${graph.inputs.length} inputs, but gets ${inputs.length}`);
     return new Scope(this.frame, graph, this).run(new Map(graph.inputs.map(({ name }, i) => [name, inputs[i]])));
@@ -59,11 +59,11 @@ export class Scope implements Surroundings {
     return this.declared.get(name);
   }
 
-  private lookUp(name: string): Tensor | undefined {
+  private lookUp(name: string): TensorExpr | undefined {
     if (!this.values.has(name))
       return this.parent ? this.parent.lookUp(name) : refuse(`no input, initializer or earlier node gives '${name}'`);
     const found = this.values.get(name);
-    const value = found instanceof Tensor || !found ? found : this.constant(found);
+    const value = found instanceof TensorExpr || !found ? found : this.constant(found);
     this.values.set(name, value);
     return value;
   }
@@ -77,7 +77,7 @@ export class Scope implements Surroundings {
     );
   }
 
-  private call(callee: FunctionProto, inputs: readonly (Tensor | undefined)[], given: Attributes): Tensor[] {
+  private call(callee: FunctionProto, inputs: readonly (TensorExpr | undefined)[], given: Attributes): TensorExpr[] {
     const { frame } = this;
     const inner = {
       ...frame,
@@ -87,7 +87,7 @@ export class Scope implements Surroundings {
     return new Scope(inner, callee.body).run(new Map(callee.body.inputs.map(({ name }, i) => [name, inputs[i]])));
   }
 
-  private resultsOf(proto: NodeProto): readonly (Tensor | undefined)[] {
+  private resultsOf(proto: NodeProto): readonly (TensorExpr | undefined)[] {
     const inputs = proto.inputs.map((name) => (name ? this.lookUp(name) : undefined));
     const attributes = this.attributesOf(proto);
     const callee = this.frame.functions.get(functionKey(proto));
@@ -104,7 +104,7 @@ export class Scope implements Surroundings {
   }
 
   /** Imports every node, and gives the graph's outputs. */
-  run(inputs: ReadonlyMap<string, Tensor | undefined>): Tensor[] {
+  run(inputs: ReadonlyMap<string, TensorExpr | undefined>): TensorExpr[] {
     const { location } = this.program.builder;
     for (const [name, input] of inputs) this.values.set(name, input);
     for (const node of this.graph.nodes)

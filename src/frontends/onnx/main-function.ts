@@ -1,8 +1,8 @@
-import { elementTypeOf, publicType } from "../../builder/element-types.ts";
-import { Program } from "../../builder/program.ts";
+import { publicType } from "../../builder/element-types.ts";
+import { TensorProgram } from "../../builder/program.ts";
 import { concerning, refuse } from "../../builder/refusal.ts";
-import type { Scalar } from "../../builder/scalar.ts";
-import { type Tensor, tensorType } from "../../builder/tensor.ts";
+import type { ScalarExpr } from "../../builder/scalar.ts";
+import { type TensorExpr, tensorType } from "../../builder/tensor.ts";
 import { valueAs } from "../../builder/views.ts";
 import * as cf from "../../dialects/cf/ops.ts";
 import { NAME_ATTRIBUTES, TYPE_ATTRIBUTE } from "../../dialects/func/interface-attributes.ts";
@@ -27,11 +27,12 @@ import {
 import * as tensor from "../../dialects/tensor/ops.ts";
 import { eraseDeadOps } from "../../rewrite/dead-ops.ts";
 import { isScalarArithmetic } from "../../terms/lifter.ts";
+import { elementTypeOf } from "./format/element-types.ts";
 import type { GraphProto, ValueInfo } from "./format/model.ts";
 import { type Frame, Scope } from "./graph.ts";
 
 /** The size that each symbol of the inputs stands for. */
-type Symbols = Map<string, Scalar>;
+type Symbols = Map<string, ScalarExpr>;
 
 function argumentType({ name, typeCode, shape }: ValueInfo): TensorType {
   return concerning(`the input '${name}'`, () => {
@@ -45,18 +46,18 @@ function argumentType({ name, typeCode, shape }: ValueInfo): TensorType {
 }
 
 /** An argument's or result's name, and for unsigned integers, which are signless in here, the type that callers see. */
-function describe({ name }: ValueInfo, { type: element }: Tensor, value: Value): DictionaryAttr {
+function describe({ name }: ValueInfo, { type: element }: TensorExpr, value: Value): DictionaryAttr {
   const seen = withElementOf(value.type, publicType(element));
   const named = DictionaryAttr.get([[NAME_ATTRIBUTES[0], StringAttr.get(name)]]);
   return seen === value.type ? named : named.with(TYPE_ATTRIBUTE, TypeAttr.get(seen));
 }
 
 function adoptInput(
-  program: Program,
+  program: TensorProgram,
   argument: Value,
   { name, typeCode, shape = [] }: ValueInfo,
   symbols: Symbols,
-): Tensor {
+): TensorExpr {
   const type = elementTypeOf(typeCode);
   program.locate(new NameLocation(name));
   const input = program.adopt(argument, type);
@@ -74,7 +75,12 @@ function adoptInput(
  * Where broadcasting left it open which of several sizes an output has, its declared symbol decides. Other declared
  * sizes are ignored, since exporters often get them wrong.
  */
-function settleBroadcasts(program: Program, output: Tensor, { name, shape = [] }: ValueInfo, symbols: Symbols): void {
+function settleBroadcasts(
+  program: TensorProgram,
+  output: TensorExpr,
+  { name, shape = [] }: ValueInfo,
+  symbols: Symbols,
+): void {
   program.locate(new NameLocation(name));
   for (const [dim, size] of output.shape.entries()) {
     const symbol = shape[dim];
@@ -107,7 +113,7 @@ export function buildMain(
   const initialized = new Set(graph.initializers.map(({ name }) => name));
   const inputs = graph.inputs.filter(({ name }) => !initialized.has(name));
   const entry = new Block(inputs.map(argumentType), location);
-  const program = new Program(module, entry);
+  const program = new TensorProgram(module, entry);
   const symbols: Symbols = new Map();
   const given = inputs.map((info, i) => [info.name, adoptInput(program, entry.arguments[i], info, symbols)] as const);
   const outputs = new Scope({ ...model, program, attributes: new Map() }, graph).run(new Map(given));

@@ -1,21 +1,22 @@
-import { type ElementType, elementTypeOf } from "../../builder/element-types.ts";
-import type { Program } from "../../builder/program.ts";
+import type { ElementType } from "../../builder/element-types.ts";
+import type { TensorProgram } from "../../builder/program.ts";
 import { refuse } from "../../builder/refusal.ts";
-import type { Scalar } from "../../builder/scalar.ts";
-import type { Tensor } from "../../builder/tensor.ts";
+import type { ScalarExpr } from "../../builder/scalar.ts";
+import type { TensorExpr } from "../../builder/tensor.ts";
+import { elementTypeOf } from "./format/element-types.ts";
 import type { AttributeProto, Attributes, DeclaredSize, GraphProto, TensorProto } from "./format/model.ts";
 
 /** Imports one node. It may leave out the outputs that the node does not ask for. */
-export type Operator = (node: Node, program: Program) => Tensor | readonly (Tensor | undefined)[];
+export type Operator = (node: Node, program: TensorProgram) => TensorExpr | readonly (TensorExpr | undefined)[];
 /** By ONNX's name, with the domain in front unless it is the default one. */
 export type Operators = Readonly<Record<string, Operator>>;
 
 /** What a node needs of the graph around it. */
 export interface Surroundings {
-  readonly program: Program;
-  constant(proto: TensorProto): Tensor;
+  readonly program: TensorProgram;
+  constant(proto: TensorProto): TensorExpr;
   /** Imports a nested graph in place. */
-  inline(graph: GraphProto, inputs: readonly Tensor[]): Tensor[];
+  inline(graph: GraphProto, inputs: readonly TensorExpr[]): TensorExpr[];
   declaredShape(name: string): readonly DeclaredSize[] | undefined;
 }
 
@@ -25,21 +26,21 @@ export class Node {
     private readonly surroundings: Surroundings,
     /** The version of its domain. */
     readonly opset: number,
-    private readonly given: readonly (Tensor | undefined)[],
+    private readonly given: readonly (TensorExpr | undefined)[],
     private readonly outputs: readonly string[],
     private readonly attributes: Attributes,
   ) {}
 
-  input(position = 0): Tensor {
+  input(position = 0): TensorExpr {
     return this.given[position] ?? refuse(`its input ${position} is missing`);
   }
 
-  optional(position: number): Tensor | undefined {
+  optional(position: number): TensorExpr | undefined {
     return this.given[position];
   }
 
   /** The first `count` inputs, or all of them. */
-  inputs(count: number = Math.max(this.given.length, 1)): Tensor[] {
+  inputs(count: number = Math.max(this.given.length, 1)): TensorExpr[] {
     return Array.from({ length: count }, (_, position) => this.input(position));
   }
 
@@ -116,21 +117,22 @@ export class Node {
   }
 
   elementType(name: string, fallback?: ElementType): ElementType {
-    return elementTypeOf(this.int(name, fallback?.code) || (fallback?.code ?? 0));
+    const code = this.int(name, fallback && 0);
+    return code === 0 && fallback ? fallback : elementTypeOf(code);
   }
 
-  tensor(name: string): Tensor {
+  tensor(name: string): TensorExpr {
     return this.surroundings.constant(this.read(name, ({ tensor }) => tensor));
   }
 
   /** A nested graph, as a function that imports it wherever it is called. */
-  graph(name: string): (inputs?: readonly Tensor[]) => Tensor[] {
+  graph(name: string): (inputs?: readonly TensorExpr[]) => TensorExpr[] {
     const graph = this.read(name, (attribute) => attribute.graph);
-    return (inputs = []): Tensor[] => this.surroundings.inline(graph, inputs);
+    return (inputs = []): TensorExpr[] => this.surroundings.inline(graph, inputs);
   }
 
   /** Integers that older opsets give as the attribute `name`, and newer ones as an input. */
-  list(position: number, name: string): Scalar[] | undefined {
+  list(position: number, name: string): ScalarExpr[] | undefined {
     const values = this.has(name) ? this.bigints(name) : this.optional(position)?.list();
     return values && this.surroundings.program.ints(values);
   }

@@ -3,7 +3,7 @@ import { useCallback, useEffect, useRef, useState } from "preact/hooks";
 import { counted } from "../../tools/values/spell.ts";
 import { useLiveJob } from "../jobs.ts";
 import type { Box, Drawing, DrawnNode } from "../work/drawing.ts";
-import type { Program } from "../work/program.ts";
+import type { Submission } from "../work/program.ts";
 import { Failure, Status } from "./status.tsx";
 
 const ZOOM_STEP = 1.25;
@@ -92,13 +92,13 @@ function Picture({ drawing, zoom, onPick }: { drawing: Drawing; zoom: number; on
 }
 
 interface Props {
-  readonly program: Program;
+  readonly program: Submission;
   readonly isShown: boolean;
   onReveal?(line: number): void;
 }
 
 export function GraphView({ program, isShown, onReveal }: Props): VNode {
-  const [wanted, setWanted] = useState<{ program: Program; page: number }>();
+  const [wanted, setWanted] = useState<{ program: Submission; page: number }>();
   const [zoom, setZoom] = useState(1);
   const page = wanted?.program === program ? wanted.page : undefined;
   const job = useLiveJob<Drawing>(

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { KernelRow } from "../../tools/calls/profile-table.ts";
 import { useJob } from "../jobs.ts";
 import type { Call, Executed, Measured } from "../work/execute.ts";
-import type { Program } from "../work/program.ts";
+import type { Submission } from "../work/program.ts";
 import { Failure, Status } from "./status.tsx";
 
 const digits = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
@@ -61,7 +61,7 @@ function Measurements({ results, milliseconds, kernels }: Measured): VNode {
   );
 }
 
-export function RunView({ program }: { program: Program }): VNode {
+export function RunView({ program }: { program: Submission }): VNode {
   const job = useJob<Executed>();
   const [call, setCall] = useState<Call>({ name: undefined, inputs: [] });
   const { value: executed } = job;

@@ -3,7 +3,7 @@ import { useCallback, useMemo } from "preact/hooks";
 import { useLiveJob } from "../jobs.ts";
 import { type Session, VIEWS, type View } from "../session.ts";
 import { Timeline } from "../timeline/timeline.tsx";
-import type { Program } from "../work/program.ts";
+import type { Submission } from "../work/program.ts";
 import type { Transformed } from "../work/transform.ts";
 import { Editor } from "./editor.tsx";
 import { GraphView } from "./graph.tsx";
@@ -25,7 +25,7 @@ export function Workbench({ session, loads, onChange, onReveal }: Props): VNode 
   const { name, pipeline, demoteI64, view } = session;
   const content = session.file ?? session.text;
   const program = useMemo(
-    (): Program => ({ revision: ++revisions, name, content, demoteI64 }),
+    (): Submission => ({ revision: ++revisions, name, content, demoteI64 }),
     [name, content, demoteI64],
   );
   const passes = useLiveJob<Transformed>(

@@ -7,7 +7,7 @@ import { symbolName } from "../../ir/symbols.ts";
 import { TensorType } from "../../ir/types.ts";
 import type { Value } from "../../ir/value.ts";
 import { findProblem } from "../../ir/verifier.ts";
-import { context, type Program, parseProgram } from "./program.ts";
+import { context, parseProgram, type Submission } from "./program.ts";
 
 /** An op with all that is inside it, or a block argument. */
 export interface FlowNode {
@@ -117,7 +117,7 @@ class Collector {
  * Compiles `module` as far as fusion. A dispatch has the location of the last op that went into it, so each node's ops
  * get a location that names the node. Gives the numbers of the dispatches that end at each node.
  */
-function dispatchesByNode(module: Operation, closed: Collector["closed"], program: Program): Map<number, number[]> {
+function dispatchesByNode(module: Operation, closed: Collector["closed"], program: Submission): Map<number, number[]> {
   for (const [line, op] of closed) {
     const location = new FileLocation({ file: "", line, column: 0 });
     op.walk((inner) => Object.assign(inner, { location }));
@@ -143,7 +143,7 @@ function assignGroups(nodes: readonly FlowNode[], fusable: Set<number>, dispatch
   }
 }
 
-export async function dataflowOf(program: Program): Promise<Dataflow> {
+export async function dataflowOf(program: Submission): Promise<Dataflow> {
   const module = await parseProgram(program, { verify: false });
   const problem = findProblem(module);
   const { nodes, closed } = new Collector(module, problem);

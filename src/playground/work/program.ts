@@ -12,7 +12,7 @@ import { print } from "../../syntax/print.ts";
 import { readModule } from "../../syntax/read.ts";
 
 /** What the views work on. */
-export interface Program {
+export interface Submission {
   /** Changes whenever the rest does, so that a worker can keep what it made of it. */
   readonly revision: number;
   readonly name: string;
@@ -26,7 +26,7 @@ const MAX_SHOWN_ELEMENTS = 16;
 export const context: Context = createContext({ allowUnregistered: true });
 
 export async function parseProgram(
-  { name, content }: Pick<Program, "name" | "content">,
+  { name, content }: Pick<Submission, "name" | "content">,
   options?: ParseOptions,
 ): Promise<Operation> {
   if (typeof content === "string") return readModule(context, new Source(name, content), options);

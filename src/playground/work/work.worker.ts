@@ -6,14 +6,14 @@ import { findProblems, type Problem } from "../../tools/analysis/problems.ts";
 import { dataflowOf } from "./dataflow.ts";
 import { type Drawing, draw } from "./drawing.ts";
 import { type Call, type Executed, execute } from "./execute.ts";
-import { context, describeError, open, type Program, parseProgram } from "./program.ts";
+import { context, describeError, open, parseProgram, type Submission } from "./program.ts";
 import { transform } from "./transform.ts";
 
 /** Keeps what `make` made of the latest revision. */
 function latest<T>(
-  make: (program: Program) => Promise<T>,
+  make: (program: Submission) => Promise<T>,
   discard?: (old: T) => void,
-): (program: Program) => Promise<T> {
+): (program: Submission) => Promise<T> {
   let kept: { revision: number; value: T } | undefined;
   return async (program) => {
     if (kept?.revision === program.revision) return kept.value;
@@ -34,8 +34,8 @@ const work = {
   open,
   findProblems: async (text: string): Promise<readonly Problem[]> => findProblems(context, text),
   transform,
-  draw: async (program: Program, page: number | undefined): Promise<Drawing> => draw(await dataflow(program), page),
-  execute: async (program: Program, call: Call): Promise<Executed> => execute(await model(program), call),
+  draw: async (program: Submission, page: number | undefined): Promise<Drawing> => draw(await dataflow(program), page),
+  execute: async (program: Submission, call: Call): Promise<Executed> => execute(await model(program), call),
 };
 export type Work = typeof work;
 

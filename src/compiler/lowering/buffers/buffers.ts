@@ -26,6 +26,7 @@ import { joinMixed, type Mixed } from "../../../dialects/shared/mixed.ts";
 import { inlineBody } from "../../../dialects/shared/region-edits.ts";
 import { leadingSlice } from "../../../dialects/shared/slices.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
+import type { Ranked } from "../../../dialects/tensor/types.ts";
 import { buildIteration } from "../../../passes/linalg/to-loops.ts";
 import { cannotCompile } from "../../unsupported.ts";
 import {
@@ -45,7 +46,6 @@ import {
   overSizes,
   some,
   sub,
-  type Tensor,
 } from "../build.ts";
 import { ATOMICS } from "../control.ts";
 import { checkedLoopRanges } from "../irregular.ts";
@@ -55,7 +55,7 @@ import { checkedLoopRanges } from "../irregular.ts";
 export type Buffer = Value<MemRefType>;
 
 /** A tensor of what `source` holds now. */
-export function readBuffer(b: Builder, source: Buffer): Tensor {
+export function readBuffer(b: Builder, source: Buffer): Ranked {
   const sizes = memref.sizesOf(b, source);
   const [copy] = overSizes(b, sizes, [tensor.empty(b, sizes, source.type.element)], (inner, indices, [carried]) => [
     insert(inner, inner.create(memref.Load, { memref: source, indices }), carried, indices),
@@ -63,7 +63,7 @@ export function readBuffer(b: Builder, source: Buffer): Tensor {
   return copy.as(rankedTensor);
 }
 
-export function writeBuffer(b: Builder, source: Tensor, target: Buffer): void {
+export function writeBuffer(b: Builder, source: Ranked, target: Buffer): void {
   const sizes = memref.sizesOf(b, target);
   ensureSizes(b, tensor.sizesOf(b, source), sizes);
   const write = (inner: Builder, indices: readonly Index[]): void => {
@@ -103,7 +103,7 @@ function allocate(b: Builder, type: MemRefType, sizes: readonly Mixed[]): Buffer
 }
 
 /** A new buffer of `type` that holds `source`. */
-export function bufferHolding(b: Builder, source: Tensor, type: MemRefType): Buffer {
+export function bufferHolding(b: Builder, source: Ranked, type: MemRefType): Buffer {
   const buffer = allocate(b, type, tensor.sizesOf(b, source));
   writeBuffer(b, source, buffer);
   return buffer;
@@ -124,7 +124,7 @@ const lowerToBuffer = ruleForAny("lower-to-buffer", [bufferization.ToBuffer, buf
   build: (_, b, op) => bufferHolding(b, contentsOf(b, op.operand(0)), op.result.as(rankedMemRef).type),
 });
 
-const contentsOf = (b: Builder, source: Value): Tensor =>
+const contentsOf = (b: Builder, source: Value): Ranked =>
   linalg.isBuffer(source) ? readBuffer(b, source) : source.as(rankedTensor);
 
 /** copy(a, b) -> read all of a, then write b, since they may overlap */

@@ -14,10 +14,11 @@ import * as linalg from "../../../dialects/linalg/ops.ts";
 import { convert } from "../../../dialects/linalg/scalar-functions.ts";
 import * as math from "../../../dialects/math/ops.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
+import type { Ranked } from "../../../dialects/tensor/types.ts";
 import * as tm from "../../../dialects/tm_tensor/ops.ts";
 import * as vector from "../../../dialects/vector/ops.ts";
 import { toTensor } from "../../calling/entry-points.ts";
-import { select, type Tensor } from "../build.ts";
+import { select } from "../build.ts";
 import { type Masking, vectorRule } from "./lanes.ts";
 
 /** A generic over the inputs and then the accumulator, which changes only where the mask allows. */
@@ -27,7 +28,7 @@ function accumulate(
   maps: readonly AffineMap[],
   { enabled }: Masking,
   step: (b: Builder, lanes: readonly Value[]) => Value,
-): Tensor {
+): Ranked {
   const tensors = operands.map((operand) => toTensor(b, operand));
   const [written] = maps.slice(-1);
   const parts = {
@@ -48,7 +49,7 @@ function reduce(
   acc: Value,
   dims: readonly number[],
   masking: Masking,
-): Tensor {
+): Ranked {
   const { rank } = source.type;
   const maps = [
     AffineMap.identity(rank),
@@ -129,11 +130,11 @@ const lowerFma = rule("lower-vector-fma", vector.FMA, {
 export function scan(
   b: Builder,
   kind: vector.CombiningKind,
-  source: Tensor,
-  start: Tensor,
+  source: Ranked,
+  start: Ranked,
   dimension: number,
   inclusive: boolean,
-): readonly Tensor[] {
+): readonly Ranked[] {
   const { type } = source;
   const region = b.region([type.element, type.element], (inner, [total, lane]) =>
     inner.create(tm.Yield, { operands: [vector.combine(inner, kind, total, lane)] }),

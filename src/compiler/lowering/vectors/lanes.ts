@@ -10,11 +10,11 @@ import {
   VectorType,
   type View,
 } from "../../../dialects/kit.ts";
+import type { Ranked } from "../../../dialects/tensor/types.ts";
 import { isMasked } from "../../../dialects/vector/maskable.ts";
 import * as vector from "../../../dialects/vector/ops.ts";
 import { fromTensor, toTensor } from "../../calling/entry-points.ts";
 import type { Retyping } from "../../retyping/retype.ts";
-import type { Tensor } from "../build.ts";
 
 /** A vector becomes a tensor of its shape. A scalable dimension has its least size. */
 export const vectorsAsTensors: Retyping = {
@@ -25,8 +25,8 @@ export const vectorsAsTensors: Retyping = {
 
 /** What the `vector.mask` around an op gives it. */
 export interface Masking {
-  readonly enabled?: Tensor;
-  readonly passthru?: Tensor;
+  readonly enabled?: Ranked;
+  readonly passthru?: Ranked;
 }
 
 /** A rule for a vector op, masked or not, that builds tensors in place of the vectors and scalars that it gives. */

@@ -14,6 +14,7 @@ import * as memref from "../../../dialects/memref/ops.ts";
 import * as scf from "../../../dialects/scf/ops.ts";
 import type { Mixed } from "../../../dialects/shared/mixed.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
+import type { Ranked } from "../../../dialects/tensor/types.ts";
 import * as vector from "../../../dialects/vector/ops.ts";
 import { BROADCAST, baseDimsOf, maskedDims } from "../../../dialects/vector/transfer-map.ts";
 import { toTensor } from "../../calling/entry-points.ts";
@@ -32,7 +33,6 @@ import {
   overSizes,
   reshape,
   select,
-  type Tensor,
   toIndex,
 } from "../build.ts";
 import { scan } from "./arithmetic.ts";
@@ -63,7 +63,7 @@ function when(
 }
 
 /** `others`, with the lanes that are accessed read into it. */
-function read(outer: Builder, { base, placeOf, conditionsOf }: Access, others: Tensor): Value {
+function read(outer: Builder, { base, placeOf, conditionsOf }: Access, others: Ranked): Value {
   return overSizes(outer, others.type.shape, [others], (each, lane, before) =>
     when(each, conditionsOf(each, lane), before, (b, [lanes]) => {
       const indices = indexValues(b, placeOf(b, lane));
@@ -191,7 +191,7 @@ const lowerScatter = vectorRule(
 );
 
 /** The lane of a transfer's mask that belongs to a lane of its vector. */
-function maskLane(b: Builder, { permutation_map }: vector.Transfer, mask: Tensor, lane: readonly Index[]): Value {
+function maskLane(b: Builder, { permutation_map }: vector.Transfer, mask: Ranked, lane: readonly Index[]): Value {
   const dims = maskedDims(permutation_map);
   return extract(b, mask, dims.length > 0 ? dims.map((dim) => lane[dim]) : [0]);
 }

@@ -33,29 +33,17 @@ import {
 import { convert } from "../../../dialects/linalg/scalar-functions.ts";
 import type { Mixed } from "../../../dialects/shared/mixed.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
+import type { Ranked } from "../../../dialects/tensor/types.ts";
 import * as vector from "../../../dialects/vector/ops.ts";
 import { shapeOf } from "../../../dialects/vector/shapes.ts";
 import { Interpreter } from "../../../interpreter/interpreter.ts";
 import { fromTensor, toTensor } from "../../calling/entry-points.ts";
-import {
-  add,
-  all,
-  binary,
-  compare,
-  extract,
-  flatten,
-  generate,
-  mapEach,
-  mul,
-  reshape,
-  type Tensor,
-  toIndex,
-} from "../build.ts";
+import { add, all, binary, compare, extract, flatten, generate, mapEach, mul, reshape, toIndex } from "../build.ts";
 import { vectorRule } from "./lanes.ts";
 
 // Vector ops that only move lanes about.
 
-const lanesOf = (b: Builder, value: Value): Tensor => flatten(b, toTensor(b, value));
+const lanesOf = (b: Builder, value: Value): Ranked => flatten(b, toTensor(b, value));
 
 /** For each result, which lane of the operands, laid end to end, each of its lanes is. The op's own meaning tells. */
 function laneOrigins(op: Operation): DenseElementsAttr[] {

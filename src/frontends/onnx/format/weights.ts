@@ -1,6 +1,7 @@
-import { BOOL, type ElementType, elementTypeOf } from "../../../builder/element-types.ts";
+import { BOOL, type ElementType } from "../../../builder/element-types.ts";
 import { concerning, refuse } from "../../../builder/refusal.ts";
 import { DenseElementsAttr, encodeNumbers, IntegerType, product, TensorType } from "../../../dialects/kit.ts";
+import { elementTypeOf } from "./element-types.ts";
 import { type ExternalData, type GraphProto, refuseLfsPointer, type TensorProto } from "./model.ts";
 
 /** Gives the bytes of a file that a model names, by its path from the model's folder, or nothing if there is none. */

@@ -1,24 +1,24 @@
 import { BOOL, FLOAT32 } from "../../../builder/element-types.ts";
 import { repeat } from "../../../builder/loops.ts";
 import type { Indices } from "../../../builder/nest.ts";
-import type { Program } from "../../../builder/program.ts";
+import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
-import type { Operand, Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { Operand, ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { concat, grouped, moveAxis, overwrite, requireShape, reshape } from "../../../builder/views.ts";
 import type { Node, Operators } from "../node.ts";
 import { Reducer } from "./reduction.ts";
 
 /** [batch, sequence, heads * size] -> [batch, heads, sequence, size] */
-export function splitHeads(x: Tensor, heads: Operand): Tensor {
+export function splitHeads(x: TensorExpr, heads: Operand): TensorExpr {
   const [batch, sequence, hidden] = x.sizes(3);
   return moveAxis(reshape(x, [batch, sequence, heads, hidden.div(heads)]), 2, 1);
 }
 
-export const mergeHeads = (x: Tensor): Tensor => grouped(moveAxis(x, 1, 2), 1, 2);
+export const mergeHeads = (x: TensorExpr): TensorExpr => grouped(moveAxis(x, 1, 2), 1, 2);
 
 /** As softmax along the last axis, but a row in which nothing may be attended to is all zeros. */
-function attentionWeights(scores: Tensor): Tensor {
+function attentionWeights(scores: TensorExpr): TensorExpr {
   const over = new Reducer(scores, [-1]);
   const shifts = over.max().map((largest) => largest.eq(-Infinity).select(0, largest));
   const powers = scores.map((score, i) => score.sub(over.at(shifts, i)).exp());
@@ -31,16 +31,16 @@ export interface AttentionOptions {
   readonly scale?: number;
   readonly softcap?: number;
   /** Biases or masks the score at [batch, head, query, key]. */
-  adjust(score: Scalar, i: Indices): Scalar;
+  adjust(score: ScalarExpr, i: Indices): ScalarExpr;
 }
 
 /** Attention over [batch, heads, sequence, size], where runs of query heads may share a head of keys and values. */
 export function attend(
-  q: Tensor,
-  k: Tensor,
-  v: Tensor,
+  q: TensorExpr,
+  k: TensorExpr,
+  v: TensorExpr,
   { scale, softcap, adjust }: AttentionOptions,
-): { result: Tensor; stages: Tensor[] } {
+): { result: TensorExpr; stages: TensorExpr[] } {
   const { program: g } = q;
   const [[batch, heads, queries, size], [, shared, keys], valueSize] = [q.sizes(4), k.sizes(4), v.sizes(4)[3]];
   requireShape(k, [batch, shared, keys, size]);
@@ -68,9 +68,10 @@ export function attend(
   };
 }
 
-export const cached = (past: Tensor | undefined, fresh: Tensor): Tensor => (past ? concat([past, fresh], 2) : fresh);
+export const cached = (past: TensorExpr | undefined, fresh: TensorExpr): TensorExpr =>
+  past ? concat([past, fresh], 2) : fresh;
 
-function attention(node: Node, g: Program): Tensor[] {
+function attention(node: Node, g: TensorProgram): TensorExpr[] {
   const isPacked = node.input().rank === 3;
   const [q, ...fresh] = node
     .inputs(3)
@@ -85,7 +86,7 @@ function attention(node: Node, g: Program): Tensor[] {
   const { result, stages } = attend(q, k, v, {
     scale: node.float("scale", 0),
     softcap: node.float("softcap", 0),
-    adjust(score, [b, h, i, j]): Scalar {
+    adjust(score, [b, h, i, j]): ScalarExpr {
       const position = i.add(lengths ? lengths.at([b]).sub(q.shape[2]) : (node.optional(4)?.shape[2] ?? 0));
       // A mask that is shorter than the keys shuts the rest out.
       const width = mask?.shape.at(-1);
@@ -105,15 +106,19 @@ function attention(node: Node, g: Program): Tensor[] {
 }
 
 export interface Rotation {
-  readonly cosines: Tensor;
-  readonly sines: Tensor;
+  readonly cosines: TensorExpr;
+  readonly sines: TensorExpr;
   readonly isInterleaved: boolean;
   /** Where in the two tables a token's angles are. */
-  rowOf(batch: Scalar, token: Scalar): Indices;
+  rowOf(batch: ScalarExpr, token: ScalarExpr): Indices;
 }
 
 /** Rotates pairs among the first `width` elements of each head of [batch, heads, sequence, size]. */
-export function rotated(x: Tensor, width: Scalar, { cosines, sines, isInterleaved, rowOf }: Rotation): Tensor {
+export function rotated(
+  x: TensorExpr,
+  width: ScalarExpr,
+  { cosines, sines, isInterleaved, rowOf }: Rotation,
+): TensorExpr {
   const half = width.div(2);
   return x.map((element, [b, h, s, d]) => {
     const inside = d.min(width.sub(1));
@@ -126,7 +131,7 @@ export function rotated(x: Tensor, width: Scalar, { cosines, sines, isInterleave
   });
 }
 
-function rotaryEmbedding(node: Node, g: Program): Tensor {
+function rotaryEmbedding(node: Node, g: TensorProgram): TensorExpr {
   const [[x, cosines, sines], positions] = [node.inputs(3), node.optional(3)];
   const heads = x.rank === 3 ? splitHeads(x, node.int("num_heads")) : x;
   const result = rotated(heads, g.int(node.int("rotary_embedding_dim", 0) || heads.sizes(4)[3]), {
@@ -139,7 +144,7 @@ function rotaryEmbedding(node: Node, g: Program): Tensor {
 }
 
 /** For each token: decay the state, add the outer product of the key and an update, and read it with the query. */
-function linearAttention(node: Node, g: Program): (Tensor | undefined)[] {
+function linearAttention(node: Node, g: TensorProgram): (TensorExpr | undefined)[] {
   const rule = node.choice("update_rule", ["gated_delta", "linear", "gated", "delta"]);
   const [queryHeads, keyHeads] = [node.int("q_num_heads"), node.int("kv_num_heads")];
   const stateHeads = node.int("v_num_heads", 0) || keyHeads;
@@ -154,13 +159,14 @@ function linearAttention(node: Node, g: Program): (Tensor | undefined)[] {
   if (past) requireShape(past, shape);
   const scale = g.number(node.float("scale", 0) || g.number(1, FLOAT32).div(keySize.to(FLOAT32).sqrt()), FLOAT32);
 
-  const start: [Tensor, Tensor, Tensor] = [
+  const start: [TensorExpr, TensorExpr, TensorExpr] = [
     past?.to(FLOAT32) ?? g.filled(shape, scale.like(0)),
     g.empty([batch, outputHeads, length, valueSize], FLOAT32),
     g.empty([batch, node.wants(2) ? length : 0, ...shape.slice(1)], FLOAT32),
   ];
   const [last, outputs, states] = repeat(g, length, start, (t, [state, written, history]): typeof start => {
-    const keyAt = (b: Scalar, h: Scalar, d: Scalar): Scalar => k.at([b, h.div(stateHeads / keyHeads), t, d]);
+    const keyAt = (b: ScalarExpr, h: ScalarExpr, d: ScalarExpr): ScalarExpr =>
+      k.at([b, h.div(stateHeads / keyHeads), t, d]);
     const decayed = decay ? state.map((s, [b, h, d]) => s.mul(decay.atBroadcast([b, h, t, d]).exp())) : state;
     const recalled =
       rates &&

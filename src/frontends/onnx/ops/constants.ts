@@ -1,17 +1,22 @@
 import { BOOL, type ElementType, FLOAT32, INT64 } from "../../../builder/element-types.ts";
-import type { Program } from "../../../builder/program.ts";
+import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
-import type { Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { DenseElementsAttr, TensorType } from "../../../dialects/kit.ts";
 import type { Node, Operators } from "../node.ts";
 
-function constantOf(g: Program, values: readonly (number | bigint)[], type: ElementType, isList: boolean): Tensor {
+function constantOf(
+  g: TensorProgram,
+  values: readonly (number | bigint)[],
+  type: ElementType,
+  isList: boolean,
+): TensorExpr {
   return g.constant(DenseElementsAttr.get(TensorType.get(isList ? [values.length] : [], type.mlir), values), type);
 }
 
 /** The sizes that an input lists. If their number is dynamic, the declared rank of the result gives it. */
-export function listedShape(node: Node, position: number): Scalar[] {
+export function listedShape(node: Node, position: number): ScalarExpr[] {
   const list = node.input(position);
   const rank = node.declaredShape?.length;
   if (list.count.known === undefined && rank !== undefined)

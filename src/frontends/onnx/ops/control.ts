@@ -1,14 +1,14 @@
 import { BOOL } from "../../../builder/element-types.ts";
 import { iterate } from "../../../builder/iterate.ts";
 import { choose } from "../../../builder/loops.ts";
-import type { Program } from "../../../builder/program.ts";
+import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { moveAxis, take } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operators } from "../node.ts";
 
-function loop(node: Node, g: Program): Tensor[] {
+function loop(node: Node, g: TensorProgram): TensorExpr[] {
   const [limit, condition] = [node.optional(0)?.item(), node.optional(1)?.item()];
   const states = range(node.inputCount)
     .slice(2)
@@ -25,7 +25,7 @@ function loop(node: Node, g: Program): Tensor[] {
   });
 }
 
-function scan(node: Node, g: Program): Tensor[] {
+function scan(node: Node, g: TensorProgram): TensorExpr[] {
   if (node.opset < 9) refuse("the batched form from before opset 9 is not supported");
   const stateCount = node.inputCount - node.int("num_scan_inputs");
   const [states, sequences] = [node.inputs().slice(0, stateCount), node.inputs().slice(stateCount)];
@@ -46,7 +46,7 @@ function scan(node: Node, g: Program): Tensor[] {
     },
   });
   const stacks = results.slice(stateCount).map((stack, i) => {
-    const reversed = (): Tensor => g.compute(stack.shape, (at) => stack.at(at.with(0, length.sub(1).sub(at[0]))));
+    const reversed = (): TensorExpr => g.compute(stack.shape, (at) => stack.at(at.with(0, length.sub(1).sub(at[0]))));
     return moveAxis(
       option("scan_output_directions", i) ? reversed() : stack,
       0,

@@ -1,8 +1,8 @@
 import type { Indices } from "../../../builder/nest.ts";
-import type { Program } from "../../../builder/program.ts";
+import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
-import type { Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { concat, narrow, requireShape, reshape } from "../../../builder/views.ts";
 import type { Node, Operators } from "../node.ts";
 import { silu } from "./elementwise.ts";
@@ -19,7 +19,7 @@ import {
   tapsOf,
 } from "./window.ts";
 
-function perGroup(node: Node, g: Program, channels: Scalar): Scalar {
+function perGroup(node: Node, g: TensorProgram, channels: ScalarExpr): ScalarExpr {
   const groups = node.int("group", 1);
   if (groups < 1) refuse("its group must be at least 1");
   g.requireEqual(channels.rem(groups), 0, `its channels cannot be split into ${groups} groups`);
@@ -29,11 +29,11 @@ function perGroup(node: Node, g: Program, channels: Scalar): Scalar {
 /** Sums `weights` against what `read` gives for a batch item, an input channel, a window's position and a tap. */
 function sumWindows(
   node: Node,
-  x: Tensor,
-  weights: Tensor,
+  x: TensorExpr,
+  weights: TensorExpr,
   slides: readonly Slide[],
-  read: (n: Scalar, channel: Scalar, position: Indices, tap: Indices) => Scalar,
-): Tensor {
+  read: (n: ScalarExpr, channel: ScalarExpr, position: Indices, tap: Indices) => ScalarExpr,
+): TensorExpr {
   const { program: g } = x;
   const [[batch, channels], [filters, depth], groups] = [x.shape, weights.shape, node.int("group", 1)];
   const width = perGroup(node, g, filters);
@@ -50,20 +50,20 @@ function sumWindows(
 }
 
 /** Narrow floats are summed in float32, and the result stays in that type. */
-export function convolve(node: Node, x: Tensor, weights: Tensor): Tensor {
+export function convolve(node: Node, x: TensorExpr, weights: TensorExpr): TensorExpr {
   const slides = slidesOver(node, x.program, spatialOf(x), spatialOf(weights));
   const padded = padFor(x, slides, x.program.number(0, x.type));
   return sumWindows(node, x, weights, slides, (n, c, at, tap) => padded.at([n, c, ...tapsAt(slides, at, tap)]));
 }
 
-export function withBias(sums: Tensor, bias: Tensor | undefined): Tensor {
+export function withBias(sums: TensorExpr, bias: TensorExpr | undefined): TensorExpr {
   if (!bias) return sums;
   requireShape(bias, [sums.shape[1]]);
   return sums.map((sum, i) => sum.add(bias.at([i[1]]).widened()));
 }
 
 /** A matrix product gives each input element's window, so no work goes into the gaps that strides leave. */
-function convTranspose(node: Node, g: Program): Tensor {
+function convTranspose(node: Node, g: TensorProgram): TensorExpr {
   const [x, weights] = node.inputs(2);
   const slides = slidesUnder(node, g, spatialOf(x), spatialOf(weights));
   const [[batch, channels], width, groups] = [x.shape, weights.shape[1], node.int("group", 1)];
@@ -80,7 +80,7 @@ function convTranspose(node: Node, g: Program): Tensor {
   return withBias(sums, node.optional(2)).to(x.type);
 }
 
-function deformConv(node: Node, g: Program): Tensor {
+function deformConv(node: Node, g: TensorProgram): TensorExpr {
   const [[x, weights, offsets], mask] = [node.inputs(3), node.optional(4)];
   const slides = slidesOver(node, g, spatialOf(x), spatialOf(weights));
   const [taps, rank] = [tapsOf(slides), slides.length];
@@ -98,7 +98,7 @@ function deformConv(node: Node, g: Program): Tensor {
   return withBias(sums, node.optional(3)).to(x.type);
 }
 
-function causalConv(node: Node, g: Program): Tensor[] {
+function causalConv(node: Node, g: TensorProgram): TensorExpr[] {
   const [x, weights] = node.inputs(2);
   const [[batch, channels, length], taps, dilation] = [x.sizes(3), weights.sizes(3)[2], node.int("dilation", 1)];
   const history = [batch, channels, taps.sub(1).mul(dilation)];

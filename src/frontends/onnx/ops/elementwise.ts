@@ -1,7 +1,7 @@
 import { BOOL, FLOAT32, FLOAT64 } from "../../../builder/element-types.ts";
 import { refuse } from "../../../builder/refusal.ts";
-import type { Operand, Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { Operand, ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import * as arith from "../../../dialects/arith/ops.ts";
 import type { AnyOpDef } from "../../../dialects/kit.ts";
 import * as math from "../../../dialects/math/ops.ts";
@@ -9,16 +9,16 @@ import type { Node, Operator, Operators } from "../node.ts";
 
 /** Gives an attribute of the activation by name, or else its default. */
 export type Parameters = (name: string, fallback: number) => number;
-export type Activation = (x: Scalar, parameter: Parameters) => Scalar;
+export type Activation = (x: ScalarExpr, parameter: Parameters) => ScalarExpr;
 
-export const sigmoid = (x: Scalar): Scalar => x.like(1).div(x.neg().exp().add(1));
-export const silu = (x: Scalar): Scalar => x.mul(sigmoid(x));
-const softplus = (x: Scalar): Scalar => x.max(0).add(x.abs().neg().exp().math(math.Log1p));
-const hardSigmoid = (x: Scalar, alpha: number, beta: number): Scalar => x.mul(alpha).add(beta).clamp(0, 1);
+export const sigmoid = (x: ScalarExpr): ScalarExpr => x.like(1).div(x.neg().exp().add(1));
+export const silu = (x: ScalarExpr): ScalarExpr => x.mul(sigmoid(x));
+const softplus = (x: ScalarExpr): ScalarExpr => x.max(0).add(x.abs().neg().exp().math(math.Log1p));
+const hardSigmoid = (x: ScalarExpr, alpha: number, beta: number): ScalarExpr => x.mul(alpha).add(beta).clamp(0, 1);
 /** NaN stays NaN. */
-const belowZero = (x: Scalar, value: Operand): Scalar => x.lt(0).select(value, x);
+const belowZero = (x: ScalarExpr, value: Operand): ScalarExpr => x.lt(0).select(value, x);
 
-export function gelu(x: Scalar, isApproximate: boolean): Scalar {
+export function gelu(x: ScalarExpr, isApproximate: boolean): ScalarExpr {
   const sign = isApproximate
     ? x
         .add(x.square().mul(x).mul(0.044715))
@@ -68,28 +68,28 @@ export function fromTable<T>(table: Readonly<Record<string, T>>, operator: (entr
 }
 
 const unary =
-  (body: (x: Scalar, node: Node) => Scalar): Operator =>
-  (node): Tensor =>
+  (body: (x: ScalarExpr, node: Node) => ScalarExpr): Operator =>
+  (node): TensorExpr =>
     node.input().map((x) => body(x, node));
 
 /** Narrow floats are rounded once, at the end. */
-const widely = (body: (x: Scalar, node: Node) => Scalar): Operator =>
+const widely = (body: (x: ScalarExpr, node: Node) => ScalarExpr): Operator =>
   unary((x, node) => body(x.widened(), node).to(x.type));
 
 const binary =
-  (body: (a: Scalar, b: Scalar, node: Node) => Scalar): Operator =>
-  (node, g): Tensor =>
+  (body: (a: ScalarExpr, b: ScalarExpr, node: Node) => ScalarExpr): Operator =>
+  (node, g): TensorExpr =>
     g.map(node.inputs(2), (a, b) => body(a, b, node));
 
 const variadic =
-  (body: (elements: Scalar[]) => Scalar): Operator =>
-  (node, g): Tensor =>
+  (body: (elements: ScalarExpr[]) => ScalarExpr): Operator =>
+  (node, g): TensorExpr =>
     g.map(node.inputs(), (...elements) => body(elements));
 
 const isApproximate = (node: Node): boolean => node.choice("approximate", ["none", "tanh"]) === "tanh";
-const total = (elements: Scalar[]): Scalar => elements.reduce((a, b) => a.add(b));
+const total = (elements: ScalarExpr[]): ScalarExpr => elements.reduce((a, b) => a.add(b));
 
-export function power(base: Scalar, exponent: Scalar): Scalar {
+export function power(base: ScalarExpr, exponent: ScalarExpr): ScalarExpr {
   if (exponent.known === 1) return base;
   if (exponent.known === 2) return base.square();
   if (exponent.known === 3) return base.square().mul(base);
@@ -99,7 +99,7 @@ export function power(base: Scalar, exponent: Scalar): Scalar {
 }
 
 /** Shifting by the width or more leaves only the fill. */
-function shift(x: Scalar, amount: Scalar, node: Node): Scalar {
+function shift(x: ScalarExpr, amount: ScalarExpr, node: Node): ScalarExpr {
   const { width } = x.type.mlir;
   const [isLeft, isInRange] = [node.choice("direction", ["LEFT", "RIGHT"]) === "LEFT", amount.isBelow(width)];
   const limited = isInRange.select(amount, width - 1);
@@ -119,7 +119,8 @@ export const ELEMENTWISE: Operators = {
   Sign: unary((x) => x.gt(0).select(1, belowZero(x, -1))),
   IsNaN: unary((x) => x.ne(x)),
   IsInf: unary((x, node) => {
-    const detects = (side: string, value: number): Scalar => x.eq(value).and(Number(node.flag(`detect_${side}`, true)));
+    const detects = (side: string, value: number): ScalarExpr =>
+      x.eq(value).and(Number(node.flag(`detect_${side}`, true)));
     return detects("positive", Infinity).or(detects("negative", -Infinity));
   }),
   Gelu: widely((x, node) => gelu(x, isApproximate(node))),

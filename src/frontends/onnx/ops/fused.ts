@@ -1,8 +1,8 @@
 import { repeat } from "../../../builder/loops.ts";
-import type { Program } from "../../../builder/program.ts";
+import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
-import type { Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { grouped, moveAxis, narrow, overwrite, pad } from "../../../builder/views.ts";
 import type { Node, Operator, Operators } from "../node.ts";
 import { attend, cached, mergeHeads, rotated, splitHeads } from "./attention.ts";
@@ -19,24 +19,24 @@ function refuseExtras(node: Node, inputCount: number, flags: readonly string[]):
   for (const name of flags) if (node.int(name, 0) > 0) refuse(`its attribute '${name}' is not supported`);
 }
 
-const added = (g: Program, terms: readonly (Tensor | undefined)[]): Tensor =>
+const added = (g: TensorProgram, terms: readonly (TensorExpr | undefined)[]): TensorExpr =>
   terms.flatMap((term) => term ?? []).reduce((a, b) => g.map([a, b], (x, y) => x.add(y)));
 
 const biasedGelu =
   (isApproximate: boolean): Operator =>
-  (node, g): Tensor =>
+  (node, g): TensorExpr =>
     added(g, [node.input(), node.optional(1)]).map((x) => gelu(x.widened(), isApproximate).to(x.type));
 
 const skipNorm =
   (isCentered: boolean): Operator =>
-  (node, g): (Tensor | undefined)[] => {
+  (node, g): (TensorExpr | undefined)[] => {
     const [[x, skip, scale], epsilon] = [node.inputs(3), node.float("epsilon", 1e-12)];
     const sum = added(g, [x, skip, node.optional(isCentered ? 4 : 3)]);
     const [y] = isCentered ? layerNorm(sum, -1, epsilon, scale, node.optional(3)) : rmsNorm(sum, -1, epsilon, scale);
     return [y, undefined, undefined, sum];
   };
 
-function rotaryEmbedding(node: Node): Tensor {
+function rotaryEmbedding(node: Node): TensorExpr {
   refuseExtras(node, 4, ["is_packed_batching"]);
   const [x, positions, cosines, sines] = node.inputs(4);
   const width = cosines.sizes(2)[1].mul(2);
@@ -51,7 +51,7 @@ function rotaryEmbedding(node: Node): Tensor {
   return x.rank === 3 ? mergeHeads(result) : result;
 }
 
-function multiHeadAttention(node: Node, g: Program): Tensor[] {
+function multiHeadAttention(node: Node, g: TensorProgram): TensorExpr[] {
   refuseExtras(node, 8, []);
   const [inputs, bias, mask, scoreBias] = [node.inputs(3), node.optional(3), node.optional(4), node.optional(5)];
   const [q, ...fresh] = inputs.map((x, i) => {
@@ -63,7 +63,7 @@ function multiHeadAttention(node: Node, g: Program): Tensor[] {
   if (mask?.rank === 1) g.requireEqual(mask.count, q.shape[0], "a mask with start positions is not supported");
   const { result } = attend(q, k, v, {
     scale: node.float("scale", 0),
-    adjust(score, [b, h, i, j]): Scalar {
+    adjust(score, [b, h, i, j]): ScalarExpr {
       const biased = scoreBias ? score.add(scoreBias.atBroadcast([b, h, i, j]).widened()) : score;
       const isKept =
         mask && (mask.rank === 1 ? j.lt(g.int(mask.at([b]))) : mask.at(mask.rank === 2 ? [b, j] : [b, i, j]).gt(0));
@@ -77,7 +77,7 @@ function multiHeadAttention(node: Node, g: Program): Tensor[] {
 }
 
 /** Causal attention with a cache, in which each item of the batch has its own length. */
-function groupQueryAttention(node: Node, g: Program): Tensor[] {
+function groupQueryAttention(node: Node, g: TensorProgram): TensorExpr[] {
   refuseExtras(node, 11, ["smooth_softmax", "qk_output"]);
   const [heads, shared, window] = [node.int("num_heads"), node.int("kv_num_heads"), node.int("local_window_size", -1)];
   const counts = [heads, shared, shared];
@@ -86,12 +86,14 @@ function groupQueryAttention(node: Node, g: Program): Tensor[] {
     packed ? narrow(packed, 1, g.total(counts.slice(0, i)), count) : splitHeads(node.input(i), count),
   );
   const [[batch, , tokens], lasts, total] = [parts[0].shape, grouped(node.input(5)), g.int(node.input(6).item())];
-  const lengthOf = (b: Scalar): Scalar => g.int(lasts.at([b])).add(1);
-  const startOf = (b: Scalar): Scalar => tokens.eq(total).select(0, lengthOf(b).sub(tokens));
+  const lengthOf = (b: ScalarExpr): ScalarExpr => g.int(lasts.at([b])).add(1);
+  const startOf = (b: ScalarExpr): ScalarExpr => tokens.eq(total).select(0, lengthOf(b).sub(tokens));
   const [q, ...fresh] = parts.map((x, i) => {
     if (i === 2 || !node.flag("do_rotary")) return x;
     const [cosines, sines] = [node.input(7), node.input(8)];
-    const rowOf = (b: Scalar, s: Scalar): Scalar[] => [node.optional(9)?.atBroadcast([b, s]) ?? startOf(b).add(s)];
+    const rowOf = (b: ScalarExpr, s: ScalarExpr): ScalarExpr[] => [
+      node.optional(9)?.atBroadcast([b, s]) ?? startOf(b).add(s),
+    ];
     return rotated(x, cosines.sizes(2)[1].mul(2), {
       cosines,
       sines,
@@ -102,14 +104,14 @@ function groupQueryAttention(node: Node, g: Program): Tensor[] {
   const [k, v] = fresh.map((x, i) => {
     const past = node.optional(3 + i) ?? narrow(x, 2, 0, 0);
     const room = pad(past, [0, 0, 0, 0], [0, 0, total.sub(past.sizes(4)[2]).max(0), 0], g.number(0, x.type));
-    return repeat(g, batch, [room], (b, [cache]): [Tensor] => [
+    return repeat(g, batch, [room], (b, [cache]): [TensorExpr] => [
       overwrite(cache, narrow(x, 0, b, 1), [b, 0, startOf(b), 0]),
     ])[0];
   });
   const { result } = attend(q, k, v, {
     scale: node.float("scale", 0),
     softcap: node.float("softcap", 0),
-    adjust(score, [b, h, i, j]): Scalar {
+    adjust(score, [b, h, i, j]): ScalarExpr {
       const [position, bias] = [startOf(b).add(i), node.optional(10)];
       const biased = bias ? score.add(bias.atBroadcast([b, h, i, j.min(bias.shape[3].sub(1))]).widened()) : score;
       const isSeen = j

@@ -1,15 +1,15 @@
 import { repeatOver } from "../../../builder/loops.ts";
 import type { Indices } from "../../../builder/nest.ts";
 import { refuse } from "../../../builder/refusal.ts";
-import type { Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { requireShape } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operator, Operators } from "../node.ts";
 
 /** A shape, and for each of its indices a place in the data. A gather reads there, and a scatter writes. */
 interface Addressing {
-  readonly shape: readonly Scalar[];
+  readonly shape: readonly ScalarExpr[];
   placeOf(i: Indices): Indices;
 }
 
@@ -44,7 +44,7 @@ function byTuples(node: Node): Addressing {
   };
 }
 
-type Combine = (old: Scalar, update: Scalar) => Scalar;
+type Combine = (old: ScalarExpr, update: ScalarExpr) => ScalarExpr;
 
 const COMBINERS: Readonly<Record<string, Combine>> = {
   none: (old, update) => old.like(update),
@@ -56,12 +56,12 @@ const COMBINERS: Readonly<Record<string, Combine>> = {
 
 /** `data` with each of `updates` combined into its place, one after another. */
 export function scattered(
-  data: Tensor,
-  updates: Tensor,
+  data: TensorExpr,
+  updates: TensorExpr,
   placeOf: Addressing["placeOf"],
   combine: Combine = COMBINERS.none,
-): Tensor {
-  return repeatOver(data.program, updates.shape, [data], (i, [current]): [Tensor] => {
+): TensorExpr {
+  return repeatOver(data.program, updates.shape, [data], (i, [current]): [TensorExpr] => {
     const place = placeOf(i);
     return [current.with(place, combine(current.at(place), updates.at(i)))];
   })[0];
@@ -69,14 +69,14 @@ export function scattered(
 
 const gather =
   (addressing: (node: Node) => Addressing): Operator =>
-  (node, g): Tensor => {
+  (node, g): TensorExpr => {
     const { shape, placeOf } = addressing(node);
     return g.compute(shape, (i) => node.input().at(placeOf(i)));
   };
 
 const scatter =
   (addressing: (node: Node) => Addressing): Operator =>
-  (node): Tensor => {
+  (node): TensorExpr => {
     const [{ shape, placeOf }, updates] = [addressing(node), node.input(2)];
     requireShape(updates, shape);
     return scattered(node.input(), updates, placeOf, node.entry("reduction", COMBINERS));

@@ -1,13 +1,13 @@
 import { INT32, INT64 } from "../../../builder/element-types.ts";
 import type { Indices } from "../../../builder/nest.ts";
-import type { Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { range } from "../../../dialects/kit.ts";
 
 /** The weight of a sample by its distance, which is 0 from `radius` on. */
 export interface Filter {
   readonly radius: number;
-  weight(distance: Scalar): Scalar;
+  weight(distance: ScalarExpr): ScalarExpr;
 }
 
 export const LINEAR: Filter = { radius: 1, weight: (distance) => distance.like(1).sub(distance).max(0) };
@@ -15,7 +15,7 @@ export const LINEAR: Filter = { radius: 1, weight: (distance) => distance.like(1
 /** Keys' cubic convolution. */
 export const cubic = (a: number): Filter => ({
   radius: 2,
-  weight(d): Scalar {
+  weight(d): ScalarExpr {
     const near = d
       .mul(a + 2)
       .sub(a + 3)
@@ -27,7 +27,7 @@ export const cubic = (a: number): Filter => ({
 });
 
 /** Brings an index that may be outside a dimension of `size` into it. */
-export type Border = (index: Scalar, size: Scalar) => Scalar;
+export type Border = (index: ScalarExpr, size: ScalarExpr) => ScalarExpr;
 
 export const clamped: Border = (index, size) => index.clamp(0, size.sub(1));
 
@@ -47,12 +47,12 @@ export const mirrored: Border = (index, size) => {
 const FARTHEST = 2 ** 30;
 
 /** A whole-numbered float as an index. Even an infinite one gives an index that arithmetic cannot wrap. */
-export function indexOf(coordinate: Scalar): Scalar {
+export function indexOf(coordinate: ScalarExpr): ScalarExpr {
   return coordinate.gt(-FARTHEST).select(coordinate.min(FARTHEST), -FARTHEST).to(INT32).to(INT64);
 }
 
 /** The element of `x` at `outer` and then `at`. Without a `border`, it is 0 outside. */
-export function sampled(x: Tensor, outer: Indices, at: Indices, border?: Border): Scalar {
+export function sampled(x: TensorExpr, outer: Indices, at: Indices, border?: Border): ScalarExpr {
   const sizes = x.shape.slice(outer.length);
   const element = x.at([...outer, ...at.map((index, dim) => (border ?? clamped)(index, sizes[dim]))]).widened();
   return border ? element : x.program.all(at.map((index, dim) => index.isBelow(sizes[dim]))).select(element, 0);
@@ -60,13 +60,13 @@ export function sampled(x: Tensor, outer: Indices, at: Indices, border?: Border)
 
 /** The weighted samples around fractional `coordinates`. */
 export function weightedSamples(
-  x: Tensor,
+  x: TensorExpr,
   outer: Indices,
   coordinates: Indices,
   filter: Filter,
   border?: Border,
-): Scalar[] {
-  const around = (at: Indices): Scalar[] => {
+): ScalarExpr[] {
+  const around = (at: Indices): ScalarExpr[] => {
     const coordinate = coordinates.at(at.length);
     if (!coordinate) return [sampled(x, outer, at, border)];
     return range(2 * filter.radius).flatMap((tap) => {
@@ -78,6 +78,12 @@ export function weightedSamples(
   return around([]);
 }
 
-export function interpolated(x: Tensor, outer: Indices, coordinates: Indices, filter: Filter, border?: Border): Scalar {
+export function interpolated(
+  x: TensorExpr,
+  outer: Indices,
+  coordinates: Indices,
+  filter: Filter,
+  border?: Border,
+): ScalarExpr {
   return weightedSamples(x, outer, coordinates, filter, border).reduce((a, b) => a.add(b));
 }

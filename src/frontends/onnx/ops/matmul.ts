@@ -1,14 +1,14 @@
 import { repeat } from "../../../builder/loops.ts";
 import { buildNest, type Indices } from "../../../builder/nest.ts";
-import type { Program } from "../../../builder/program.ts";
+import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
-import type { Scalar } from "../../../builder/scalar.ts";
-import { spellShape, type Tensor } from "../../../builder/tensor.ts";
+import type { ScalarExpr } from "../../../builder/scalar.ts";
+import { spellShape, type TensorExpr } from "../../../builder/tensor.ts";
 import { requireShape } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operators } from "../node.ts";
 
-function requireSameDepth(a: Tensor, b: Tensor, left: Scalar, right: Scalar): void {
+function requireSameDepth(a: TensorExpr, b: TensorExpr, left: ScalarExpr, right: ScalarExpr): void {
   a.program.requireEqual(
     left,
     right,
@@ -17,7 +17,7 @@ function requireSameDepth(a: Tensor, b: Tensor, left: Scalar, right: Scalar): vo
 }
 
 /** NumPy's matmul. Narrow floats are summed in float32, and the result stays in that type. */
-export function matmul(a: Tensor, b: Tensor): Tensor {
+export function matmul(a: TensorExpr, b: TensorExpr): TensorExpr {
   const { program: g } = a;
   if (a.rank === 0 || b.rank === 0) refuse("it cannot multiply a scalar");
   const [rows, columns] = [a.shape.slice(-2, -1), b.rank > 1 ? b.shape.slice(-1) : []];
@@ -34,7 +34,7 @@ export function matmul(a: Tensor, b: Tensor): Tensor {
   });
 }
 
-function gemm(node: Node, g: Program): Tensor {
+function gemm(node: Node, g: TensorProgram): TensorExpr {
   const [[a, b], c] = [node.inputs(2), node.optional(2)];
   const ordered = (name: string, pair: Indices): Indices => (node.flag(name) ? pair.toReversed() : pair);
   const [[rows, depth], [otherDepth, columns]] = [ordered("transA", a.sizes(2)), ordered("transB", b.sizes(2))];
@@ -63,18 +63,18 @@ function labelsOf(subscripts: string, ellipsisRank: number): string[] {
 }
 
 interface Labelled {
-  readonly tensor: Tensor;
+  readonly tensor: TensorExpr;
   readonly labels: readonly string[];
 }
 
 /** The product of `operands`, summed over every label that is not in `kept`. */
-function contract(g: Program, operands: readonly Labelled[], kept: readonly string[]): Labelled {
-  const sizes = new Map<string, Scalar>();
+function contract(g: TensorProgram, operands: readonly Labelled[], kept: readonly string[]): Labelled {
+  const sizes = new Map<string, ScalarExpr>();
   for (const { tensor, labels } of operands)
     for (const [dim, size] of tensor.sizes(labels.length).entries())
       sizes.set(labels[dim], g.broadcasts.common([[size], [sizes.get(labels[dim]) ?? size]])[0]);
   const summed = [...sizes.keys()].filter((label) => !kept.includes(label));
-  const sizeOf = (label: string): Scalar => sizes.get(label) ?? refuse(`no input has the subscript '${label}'`);
+  const sizeOf = (label: string): ScalarExpr => sizes.get(label) ?? refuse(`no input has the subscript '${label}'`);
   const order = [...kept, ...summed];
   const tensor = g.sum(kept.map(sizeOf), summed.map(sizeOf), (i, r) =>
     operands
@@ -86,7 +86,7 @@ function contract(g: Program, operands: readonly Labelled[], kept: readonly stri
   return { tensor, labels: kept };
 }
 
-function einsum(node: Node, g: Program): Tensor {
+function einsum(node: Node, g: TensorProgram): TensorExpr {
   const [left, right] = node.string("equation").replace(/\s/g, "").split("->");
   const [inputs, subscripts] = [node.inputs(), left.split(",")];
   if (subscripts.length !== inputs.length) refuse(`its equation has ${subscripts.length} inputs, not ${inputs.length}`);
@@ -106,7 +106,7 @@ function einsum(node: Node, g: Program): Tensor {
 }
 
 /** Gaussian elimination with partial pivoting, on every matrix of the batch at once. */
-function determinant(node: Node, g: Program): Tensor {
+function determinant(node: Node, g: TensorProgram): TensorExpr {
   const x = node.input();
   const [batch, size] = [x.shape.slice(0, -2), x.shape[x.axis(-2)]];
   requireShape(x, [...batch, size, size]);
@@ -115,7 +115,7 @@ function determinant(node: Node, g: Program): Tensor {
     g,
     size,
     [wide, g.filled(batch, g.number(1, wide.type))],
-    (k, [matrix, sofar]): [Tensor, Tensor] => {
+    (k, [matrix, sofar]): [TensorExpr, TensorExpr] => {
       const [, pivots] = buildNest(g, {
         shape: batch,
         extents: [size],
@@ -129,7 +129,7 @@ function determinant(node: Node, g: Program): Tensor {
       const eliminated = g.compute(x.shape, (i) => {
         const [outer, [row, column]] = [i.slice(0, -2), i.slice(-2)];
         const pivotRow = pivots.at(outer);
-        const at = (from: Scalar, along: Scalar): Scalar => matrix.at([...outer, from, along]);
+        const at = (from: ScalarExpr, along: ScalarExpr): ScalarExpr => matrix.at([...outer, from, along]);
         const [swapped, pivot] = [row.eq(pivotRow).select(k, row), at(pivotRow, k)];
         return at(swapped, column).sub(pivot.eq(0).select(0, at(swapped, k).div(pivot)).mul(at(pivotRow, column)));
       });

@@ -1,19 +1,19 @@
 import { FLOAT32 } from "../../../builder/element-types.ts";
 import type { Indices } from "../../../builder/nest.ts";
-import type { Program } from "../../../builder/program.ts";
-import type { Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { TensorProgram } from "../../../builder/program.ts";
+import type { ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { grouped, pad, requireShape, reshape } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import * as math from "../../../dialects/math/ops.ts";
 import type { Node, Operator, Operators } from "../node.ts";
 import { argExtreme, Reducer } from "./reduction.ts";
 
-const dimsFrom = (first: number, { rank }: Tensor): number[] => range(rank).slice(first);
+const dimsFrom = (first: number, { rank }: TensorExpr): number[] => range(rank).slice(first);
 const epsilonOf = (node: Node): number => node.float("epsilon", 1e-5);
-const inverseRoot = (x: Scalar, epsilon: number): Scalar => x.like(1).div(x.add(epsilon).sqrt());
+const inverseRoot = (x: ScalarExpr, epsilon: number): ScalarExpr => x.like(1).div(x.add(epsilon).sqrt());
 
-function softmax(x: Tensor, axis: number): Tensor {
+function softmax(x: TensorExpr, axis: number): TensorExpr {
   const over = new Reducer(x, [axis]);
   const largest = over.max();
   const powers = x.map((element, i) => element.widened().sub(over.at(largest, i)).exp());
@@ -21,23 +21,23 @@ function softmax(x: Tensor, axis: number): Tensor {
   return powers.map((power, i) => power.div(over.at(sums, i)).to(x.type));
 }
 
-export function logSoftmax(x: Tensor, axis: number): Tensor {
+export function logSoftmax(x: TensorExpr, axis: number): TensorExpr {
   const over = new Reducer(x, [axis]);
   const largest = over.max();
-  const shifted = (element: Scalar, i: Indices): Scalar => element.widened().sub(over.at(largest, i));
+  const shifted = (element: ScalarExpr, i: Indices): ScalarExpr => element.widened().sub(over.at(largest, i));
   const logs = over.sum((element, i) => shifted(element, i).exp()).map((sum) => sum.log());
   return x.map((element, i) => shifted(element, i).sub(over.at(logs, i)).to(x.type));
 }
 
-function hardmax(x: Tensor, axis: number): Tensor {
+function hardmax(x: TensorExpr, axis: number): TensorExpr {
   const best = argExtreme(x, axis, "gt");
   return x.program.compute(x.shape, (i) => best.at(i.toSpliced(axis, 1)).eq(i[axis]).to(x.type));
 }
 
 /** Before opset 13, these work on all the dimensions from the axis on, as one. */
 const alongAxis =
-  (normalize: (x: Tensor, axis: number) => Tensor): Operator =>
-  (node): Tensor => {
+  (normalize: (x: TensorExpr, axis: number) => TensorExpr): Operator =>
+  (node): TensorExpr => {
     const x = node.input();
     const axis = x.axis(node.int("axis", node.opset < 13 ? 1 : -1));
     if (node.opset >= 13 || axis === x.rank - 1) return normalize(x, axis);
@@ -45,17 +45,17 @@ const alongAxis =
   };
 
 interface Standardized {
-  readonly mean: Tensor;
-  readonly variance: Tensor;
-  readonly inverseDeviation: Tensor;
-  readonly result: Tensor;
+  readonly mean: TensorExpr;
+  readonly variance: TensorExpr;
+  readonly inverseDeviation: TensorExpr;
+  readonly result: TensorExpr;
 }
 
 /** (x - mean) / sqrt(variance + epsilon) over `axes`, in float32 at least. */
-function standardize(x: Tensor, axes: readonly number[], epsilon: number): Standardized {
+function standardize(x: TensorExpr, axes: readonly number[], epsilon: number): Standardized {
   const over = new Reducer(x, axes);
   const mean = over.mean();
-  const centered = (element: Scalar, i: Indices): Scalar => element.widened().sub(over.at(mean, i));
+  const centered = (element: ScalarExpr, i: Indices): ScalarExpr => element.widened().sub(over.at(mean, i));
   const variance = over.mean((element, i) => centered(element, i).square());
   const inverseDeviation = variance.map((value) => inverseRoot(value, epsilon));
   const result = x.map((element, i) => centered(element, i).mul(over.at(inverseDeviation, i)));
@@ -63,7 +63,7 @@ function standardize(x: Tensor, axes: readonly number[], epsilon: number): Stand
 }
 
 /** x * scale + bias, in the type of `scale`. */
-function rescaled(x: Tensor, scale: Tensor, bias?: Tensor): Tensor {
+function rescaled(x: TensorExpr, scale: TensorExpr, bias?: TensorExpr): TensorExpr {
   for (const { shape } of [scale, bias ?? scale]) x.program.broadcasts.requireInto(shape, x.shape);
   return x.map((element, i) => {
     const scaled = element.mul(scale.atBroadcast(i).to(x.type));
@@ -72,17 +72,23 @@ function rescaled(x: Tensor, scale: Tensor, bias?: Tensor): Tensor {
 }
 
 /** A value for each channel of `x`, in a shape that broadcasts to it. */
-function perChannel(values: Tensor, x: Tensor): Tensor {
+function perChannel(values: TensorExpr, x: TensorExpr): TensorExpr {
   requireShape(values, [x.shape[1] ?? 1]);
   return reshape(values, [values.shape[0], ...x.shape.slice(2).map(() => 1)]);
 }
 
-export function layerNorm(x: Tensor, axis: number, epsilon: number, scale: Tensor, bias?: Tensor): Tensor[] {
+export function layerNorm(
+  x: TensorExpr,
+  axis: number,
+  epsilon: number,
+  scale: TensorExpr,
+  bias?: TensorExpr,
+): TensorExpr[] {
   const { result, mean, inverseDeviation } = standardize(x, dimsFrom(x.axis(axis), x), epsilon);
   return [rescaled(result, scale, bias), mean.to(FLOAT32), inverseDeviation.to(FLOAT32)];
 }
 
-export function rmsNorm(x: Tensor, axis: number, epsilon: number, scale: Tensor): Tensor[] {
+export function rmsNorm(x: TensorExpr, axis: number, epsilon: number, scale: TensorExpr): TensorExpr[] {
   const over = new Reducer(x, dimsFrom(x.axis(axis), x));
   const factors = over.mean((element) => element.square()).map((mean) => inverseRoot(mean, epsilon));
   return [
@@ -94,7 +100,7 @@ export function rmsNorm(x: Tensor, axis: number, epsilon: number, scale: Tensor)
   ];
 }
 
-function batchNorm(node: Node, g: Program): Tensor[] {
+function batchNorm(node: Node, g: TensorProgram): TensorExpr[] {
   const [x, ...parameters] = node.inputs(5);
   const [scale, bias, mean, variance] = parameters.map((values) => perChannel(values, x));
   if (!node.flag("training_mode")) {
@@ -106,13 +112,13 @@ function batchNorm(node: Node, g: Program): Tensor[] {
   }
   const batch = standardize(x, range(x.rank).toSpliced(1, 1), epsilonOf(node));
   const momentum = node.float("momentum", 0.9);
-  const running = (old: Tensor, current: Tensor): Tensor =>
+  const running = (old: TensorExpr, current: TensorExpr): TensorExpr =>
     g.map([old, reshape(current, old.shape)], (a, b) => a.mul(momentum).add(b.to(a.type).mul(1 - momentum)));
   const y = rescaled(batch.result, scale, bias).to(x.type);
   return [y, running(parameters[2], batch.mean), running(parameters[3], batch.variance)];
 }
 
-function groupNorm(node: Node): Tensor {
+function groupNorm(node: Node): TensorExpr {
   const [[x, ...parameters], groups] = [node.inputs(3), node.int("num_groups")];
   const split = reshape(x, [x.shape[0], groups, x.shape[1].div(groups), ...x.shape.slice(2)]);
   const { result } = standardize(split, dimsFrom(2, split), epsilonOf(node));
@@ -122,7 +128,7 @@ function groupNorm(node: Node): Tensor {
   return reshape(rescaled(target, scale, bias), x.shape);
 }
 
-function localResponse(node: Node, g: Program): Tensor {
+function localResponse(node: Node, g: TensorProgram): TensorExpr {
   const [x, size] = [node.input(), node.int("size")];
   const around = (amount: number): number[] => x.shape.map((_, dim) => (dim === 1 ? amount : 0));
   const padded = pad(x, around(Math.floor((size - 1) / 2)), around(Math.ceil((size - 1) / 2)), g.number(0, x.type));

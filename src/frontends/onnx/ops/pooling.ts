@@ -1,8 +1,8 @@
 import { limitsOf } from "../../../builder/element-types.ts";
 import { buildNest, type Indices } from "../../../builder/nest.ts";
-import type { Program } from "../../../builder/program.ts";
-import type { Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { TensorProgram } from "../../../builder/program.ts";
+import type { ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { grouped, requireShape, reshape } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operator, Operators } from "../node.ts";
@@ -12,14 +12,14 @@ import { Reducer } from "./reduction.ts";
 import { countsOf, padFor, type Slide, slidesOver, slidesUnder, spatialOf, tapAt, tapsAt, tapsOf } from "./window.ts";
 
 interface Pooling {
-  readonly x: Tensor;
+  readonly x: TensorExpr;
   readonly slides: readonly Slide[];
-  readonly shape: readonly Scalar[];
-  readonly taps: readonly Scalar[];
-  read(i: Indices, tap: Indices): Scalar;
+  readonly shape: readonly ScalarExpr[];
+  readonly taps: readonly ScalarExpr[];
+  read(i: Indices, tap: Indices): ScalarExpr;
 }
 
-function poolingOf(node: Node, g: Program, filler: number | bigint): Pooling {
+function poolingOf(node: Node, g: TensorProgram, filler: number | bigint): Pooling {
   const x = node.input();
   const slides = slidesOver(node, g, spatialOf(x), node.ints("kernel_shape"));
   const padded = padFor(x, slides, g.number(filler, x.type));
@@ -33,7 +33,7 @@ function poolingOf(node: Node, g: Program, filler: number | bigint): Pooling {
 }
 
 /** The position in the whole input of each window's first largest element. */
-function argMaxPool(node: Node, g: Program, { x, slides, shape, taps, read }: Pooling): Tensor {
+function argMaxPool(node: Node, g: TensorProgram, { x, slides, shape, taps, read }: Pooling): TensorExpr {
   const ordered = (items: Indices): Indices => (node.flag("storage_order") ? items.toReversed() : items);
   return buildNest(g, {
     shape,
@@ -49,7 +49,7 @@ function argMaxPool(node: Node, g: Program, { x, slides, shape, taps, read }: Po
   })[1];
 }
 
-function maxPool(node: Node, g: Program): (Tensor | undefined)[] {
+function maxPool(node: Node, g: TensorProgram): (TensorExpr | undefined)[] {
   const { type } = node.input();
   const [lowest] = limitsOf(type);
   const pooling = poolingOf(node, g, lowest);
@@ -58,7 +58,7 @@ function maxPool(node: Node, g: Program): (Tensor | undefined)[] {
   return [largest.to(type), node.wants(1) ? argMaxPool(node, g, pooling) : undefined];
 }
 
-function averagePool(node: Node, g: Program): Tensor {
+function averagePool(node: Node, g: TensorProgram): TensorExpr {
   const { x, slides, shape, taps, read } = poolingOf(node, g, 0);
   const sums = g.sum(shape, taps, read);
   const tapsCounted = slides.map((slide) => {
@@ -74,15 +74,15 @@ function averagePool(node: Node, g: Program): Tensor {
 }
 
 /** The p-norm, given a way to sum a function of the elements. */
-function norm(node: Node, sum: (term: (element: Scalar) => Scalar) => Tensor): Tensor {
+function norm(node: Node, sum: (term: (element: ScalarExpr) => ScalarExpr) => TensorExpr): TensorExpr {
   const p = node.int("p", 2);
   const sums = sum((element) => power(element.abs(), element.like(p)));
   return sums.map((total) => (p === 2 ? total.sqrt() : power(total, total.like(1 / p))).to(node.input().type));
 }
 
 const global =
-  (reduce: (over: Reducer, node: Node) => Tensor): Operator =>
-  (node): Tensor => {
+  (reduce: (over: Reducer, node: Node) => TensorExpr): Operator =>
+  (node): TensorExpr => {
     const x = node.input();
     return reduce(new Reducer(x, range(x.rank).slice(2)), node).to(x.type);
   };

@@ -1,9 +1,9 @@
 import { FLOAT32, INT32, limitsOf, UINT8 } from "../../../builder/element-types.ts";
 import type { Indices } from "../../../builder/nest.ts";
-import type { Program } from "../../../builder/program.ts";
+import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
-import type { Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { requireShape, reshape } from "../../../builder/views.ts";
 import * as arith from "../../../dialects/arith/ops.ts";
 import { range } from "../../../dialects/kit.ts";
@@ -13,48 +13,50 @@ import { matmul } from "./matmul.ts";
 import { Reducer } from "./reduction.ts";
 
 /** Gives a scale or a zero point for an element's indices. */
-type Parameter = (i: Indices) => Scalar;
+type Parameter = (i: Indices) => ScalarExpr;
 
 /** One value for all of `x`, one for each index along `axis`, or one for each block of indices along it. */
-function parameterOf(values: Tensor, x: Tensor, axis: number, blockSize = 0): Parameter {
-  if (values.count.is(1)) return (): Scalar => values.item();
+function parameterOf(values: TensorExpr, x: TensorExpr, axis: number, blockSize = 0): Parameter {
+  if (values.count.is(1)) return (): ScalarExpr => values.item();
   const dim = x.axis(axis);
   if (blockSize > 0) requireShape(values, x.shape.with(dim, x.shape[dim].ceilDiv(blockSize)));
   else x.program.broadcasts.requireInto(values.shape, [x.shape[dim]]);
-  return (i): Scalar => (blockSize > 0 ? values.at(i.with(dim, i[dim].div(blockSize))) : values.atBroadcast([i[dim]]));
+  return (i): ScalarExpr =>
+    blockSize > 0 ? values.at(i.with(dim, i[dim].div(blockSize))) : values.atBroadcast([i[dim]]);
 }
 
 /** A parameter of a matrix product: one value, one for each row or column, or any shape that broadcasts. */
-function matrixParameter(values: Tensor, x: Tensor, axis: -2 | -1): Parameter {
-  return values.rank > 1 ? (i): Scalar => values.atBroadcast(i) : parameterOf(values, x, axis);
+function matrixParameter(values: TensorExpr, x: TensorExpr, axis: -2 | -1): Parameter {
+  return values.rank > 1 ? (i): ScalarExpr => values.atBroadcast(i) : parameterOf(values, x, axis);
 }
 
 /** A narrow integer as an int32. The compiler keeps weights packed only if they are read through a zero extension. */
-function widened(x: Scalar): Scalar {
+function widened(x: ScalarExpr): ScalarExpr {
   const { kind, mlir } = x.type;
   if (kind !== "signed" || mlir.width >= 8) return x.to(INT32);
   const sign = 1 << (mlir.width - 1);
   return x.applyAs(INT32, arith.ExtUI).xor(sign).sub(sign);
 }
 
-function centered(x: Tensor, zeroPoint: Parameter | undefined): Tensor {
+function centered(x: TensorExpr, zeroPoint: Parameter | undefined): TensorExpr {
   if (x.type.kind === "float") refuse(`it needs integers, not ${x.type.name}`);
   return x.map((element, i) => widened(element).sub(zeroPoint ? widened(zeroPoint(i)) : 0));
 }
 
 /** Rounds to even, adds the zero point and saturates. */
-function quantized(scaled: Scalar, zeroPoint: Scalar): Scalar {
+function quantized(scaled: ScalarExpr, zeroPoint: ScalarExpr): ScalarExpr {
   const [low, high] = limitsOf(zeroPoint.type).map(Number);
   return scaled.round().add(zeroPoint.to(scaled.type)).clamp(low, high).to(zeroPoint.type);
 }
 
-function linearParameters(node: Node, x: Tensor): [scale: Parameter, zeroPoint: Parameter | undefined] {
-  const read = (values: Tensor): Parameter => parameterOf(values, x, node.int("axis", 1), node.int("block_size", 0));
+function linearParameters(node: Node, x: TensorExpr): [scale: Parameter, zeroPoint: Parameter | undefined] {
+  const read = (values: TensorExpr): Parameter =>
+    parameterOf(values, x, node.int("axis", 1), node.int("block_size", 0));
   const zeroPoints = node.optional(2);
   return [read(node.input(1)), zeroPoints && read(zeroPoints)];
 }
 
-function quantizeLinear(node: Node, g: Program): Tensor {
+function quantizeLinear(node: Node, g: TensorProgram): TensorExpr {
   const [x, { type: scaleType }] = node.inputs(2);
   const [scale, zeroPoint] = linearParameters(node, x);
   const precision = node.elementType("precision", scaleType.kind === "float" ? scaleType : FLOAT32);
@@ -64,14 +66,14 @@ function quantizeLinear(node: Node, g: Program): Tensor {
   );
 }
 
-function dequantizeLinear(node: Node): Tensor {
+function dequantizeLinear(node: Node): TensorExpr {
   const x = node.input();
   const [scale, zeroPoint] = linearParameters(node, x);
   const type = node.elementType("output_dtype", node.input(1).type);
   return centered(x, zeroPoint).map((element, i) => element.to(FLOAT32).mul(scale(i).to(FLOAT32)).to(type));
 }
 
-function dynamicQuantizeLinear(node: Node, g: Program): Tensor[] {
+function dynamicQuantizeLinear(node: Node, g: TensorProgram): TensorExpr[] {
   const x = node.input();
   const over = new Reducer(x, range(x.rank));
   const [low, high] = [over.fold(0, "min").item(), over.fold(0, "max").item()];
@@ -80,18 +82,29 @@ function dynamicQuantizeLinear(node: Node, g: Program): Tensor[] {
   return [x.map((element) => quantized(element.div(scale), zeroPoint)), g.single(scale), g.single(zeroPoint)];
 }
 
-function integerMatmul(a: Tensor, aZero: Tensor | undefined, b: Tensor, bZero: Tensor | undefined): Tensor {
+function integerMatmul(
+  a: TensorExpr,
+  aZero: TensorExpr | undefined,
+  b: TensorExpr,
+  bZero: TensorExpr | undefined,
+): TensorExpr {
   return matmul(
     centered(a, aZero && matrixParameter(aZero, a, -2)),
     centered(b, bZero && matrixParameter(bZero, b, -1)),
   );
 }
 
-function integerConv(node: Node, x: Tensor, xZero: Tensor | undefined, w: Tensor, wZero: Tensor | undefined): Tensor {
+function integerConv(
+  node: Node,
+  x: TensorExpr,
+  xZero: TensorExpr | undefined,
+  w: TensorExpr,
+  wZero: TensorExpr | undefined,
+): TensorExpr {
   return convolve(node, centered(x, xZero && parameterOf(xZero, x, 1)), centered(w, wZero && parameterOf(wZero, w, 0)));
 }
 
-function requantized(sums: Tensor, [a, b, result]: readonly Parameter[], zeroPoint: Parameter): Tensor {
+function requantized(sums: TensorExpr, [a, b, result]: readonly Parameter[], zeroPoint: Parameter): TensorExpr {
   return sums.map((sum, i) => {
     const factor = a(i).to(FLOAT32).mul(b(i).to(FLOAT32)).div(result(i).to(FLOAT32));
     return quantized(sum.to(FLOAT32).mul(factor), zeroPoint(i));
@@ -99,7 +112,7 @@ function requantized(sums: Tensor, [a, b, result]: readonly Parameter[], zeroPoi
 }
 
 /** Field `position` of `bits` bits along the last dimension of `bytes`, counted from the lowest bits. */
-function fieldOf(bytes: Tensor, outer: Indices, position: Scalar, bits: number): Scalar {
+function fieldOf(bytes: TensorExpr, outer: Indices, position: ScalarExpr, bits: number): ScalarExpr {
   const perByte = 8 / bits;
   const byte = bytes.at([...outer, position.div(perByte)]).to(INT32);
   return byte.apply(arith.ShRUI, position.rem(perByte).mul(bits).to(INT32)).and((1 << bits) - 1);
@@ -111,13 +124,13 @@ function bitsOf(node: Node): number {
 }
 
 /** The weights are read from their packed bytes, inside the product. */
-function matMulNBits(node: Node, g: Program): Tensor {
+function matMulNBits(node: Node, g: TensorProgram): TensorExpr {
   const [[a, packed], groupIndices, bias] = [node.inputs(2), node.optional(4), node.optional(5)];
   const [depth, columns, blockSize, bits] = [node.int("K"), node.int("N"), node.int("block_size"), bitsOf(node)];
-  const byColumn = (x: Tensor): Tensor => reshape(x, [columns, x.count.div(columns)]);
+  const byColumn = (x: TensorExpr): TensorExpr => reshape(x, [columns, x.count.div(columns)]);
   const [bytes, scales] = [byColumn(packed), reshape(node.input(2), [columns, Math.ceil(depth / blockSize)])];
   const zeroPoints = node.optional(3) && byColumn(node.input(3));
-  const zeroAt = (n: Scalar, block: Scalar): Scalar => {
+  const zeroAt = (n: ScalarExpr, block: ScalarExpr): ScalarExpr => {
     if (!zeroPoints) return g.number(1 << (bits - 1), INT32);
     return zeroPoints.type === UINT8 ? fieldOf(zeroPoints, [n], block, bits) : zeroPoints.at([n, block]).widened();
   };
@@ -141,11 +154,11 @@ function matMulNBits(node: Node, g: Program): Tensor {
   return (bias ? g.map([sums, bias], (sum, term) => sum.add(term.widened())) : sums).to(a.type);
 }
 
-function gatherBlockQuantized(node: Node, g: Program): Tensor {
+function gatherBlockQuantized(node: Node, g: TensorProgram): TensorExpr {
   const [[data, indices, scales], zeroPoints] = [node.inputs(3), node.optional(3)];
   const [axis, blocked] = [data.axis(node.int("gather_axis", 0)), data.axis(node.int("quantize_axis", 1))];
   const [bits, isPacked, last] = [bitsOf(node), data.type === UINT8, data.rank - 1];
-  const read = (x: Tensor, at: Indices): Scalar =>
+  const read = (x: TensorExpr, at: Indices): ScalarExpr =>
     isPacked ? fieldOf(x, at.slice(0, -1), at[last], bits) : widened(x.at(at));
   const shape = isPacked ? data.shape.with(last, data.shape[last].mul(8 / bits)) : data.shape;
   return g.compute(shape.toSpliced(axis, 1, ...indices.shape), (i) => {
@@ -175,7 +188,7 @@ export const QUANTIZATION: Operators = {
   QLinearConv: (node) => {
     const [x, xScale, xZero, w, wScale, wZero, scale, zero] = node.inputs(8);
     const sums = withBias(integerConv(node, x, xZero, w, wZero), node.optional(8));
-    const perFilter = (values: Tensor): Parameter => parameterOf(values, sums, 1);
+    const perFilter = (values: TensorExpr): Parameter => parameterOf(values, sums, 1);
     return requantized(sums, [xScale, wScale, scale].map(perFilter), perFilter(zero));
   },
   "com.microsoft.QuantizeLinear": quantizeLinear,

@@ -1,7 +1,7 @@
 import { nextDraw } from "../../../builder/draws.ts";
 import { FLOAT32, INT32 } from "../../../builder/element-types.ts";
-import type { Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import * as arith from "../../../dialects/arith/ops.ts";
 import * as math from "../../../dialects/math/ops.ts";
 import type { Node, Operator, Operators } from "../node.ts";
@@ -9,14 +9,14 @@ import type { Node, Operator, Operators } from "../node.ts";
 const FRACTION_BITS = 24;
 
 /** SplitMix64's output at `position` of the sequence that starts from `seed`. */
-function splitMix(seed: Scalar, position: Scalar): Scalar {
-  const folded = (x: Scalar, shift: number): Scalar => x.xor(x.apply(arith.ShRUI, shift));
+function splitMix(seed: ScalarExpr, position: ScalarExpr): ScalarExpr {
+  const folded = (x: ScalarExpr, shift: number): ScalarExpr => x.xor(x.apply(arith.ShRUI, shift));
   const state = seed.add(position.add(1).mul(0x9e3779b97f4a7c15n));
   return folded(folded(folded(state, 30).mul(0xbf58476d1ce4e5b9n), 27).mul(0x94d049bb133111ebn), 31);
 }
 
 /** Turns two independent numbers in [0, 1) into a sample. */
-type Distribution = (node: Node, u: Scalar, v: Scalar) => Scalar;
+type Distribution = (node: Node, u: ScalarExpr, v: ScalarExpr) => ScalarExpr;
 
 const uniform: Distribution = (node, u) =>
   u.mul(node.float("high", 1) - node.float("low", 0)).add(node.float("low", 0));
@@ -33,7 +33,7 @@ const normal: Distribution = (node, u, v) => {
 /** Each element is a hash of its position, so the result does not depend on threads. */
 const random =
   (distribution: Distribution): Operator =>
-  (node, g): Tensor => {
+  (node, g): TensorExpr => {
     const like = node.optional(0);
     const shape = like?.shape ?? node.ints("shape");
     const seed = splitMix(g.int(g.number(node.float("seed", 0), FLOAT32).reinterpreted(INT32)), nextDraw(g));

@@ -1,48 +1,48 @@
 import { repeat } from "../../../builder/loops.ts";
-import type { Program } from "../../../builder/program.ts";
+import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
-import type { Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { concat, moveAxis, overwrite, requireShape, reshape, take } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operator, Operators } from "../node.ts";
 import { ACTIVATIONS, type Activation } from "./elementwise.ts";
 
 /** A value for each batch item and hidden unit. */
-type Units = (b: Scalar, unit: Scalar) => Scalar;
+type Units = (b: ScalarExpr, unit: ScalarExpr) => ScalarExpr;
 
 /** What one step of one direction has to work with. Gates are numbered as the weights list them. */
 interface Step {
   readonly node: Node;
   readonly direction: number;
   /** The hidden state, and for an LSTM the cell state. */
-  readonly states: readonly Tensor[];
-  readonly activations: readonly ((x: Scalar) => Scalar)[];
+  readonly states: readonly TensorExpr[];
+  readonly activations: readonly ((x: ScalarExpr) => ScalarExpr)[];
   /** The input's part of a gate, with its bias. */
   fromInput(gate: number): Units;
   /** The part of a gate that `state` gives, with its bias. */
-  fromState(gate: number, state: Tensor): Units;
-  compute(body: Units): Tensor;
+  fromState(gate: number, state: TensorExpr): Units;
+  compute(body: Units): TensorExpr;
 }
 
 interface Cell {
   readonly gates: number;
   readonly stateCount: number;
   readonly activations: readonly string[];
-  next(step: Step): Tensor[];
+  next(step: Step): TensorExpr[];
 }
 
 function gateOf({ fromInput, fromState, states }: Step, gate: number, state = states[0]): Units {
   const [input, recurrent] = [fromInput(gate), fromState(gate, state)];
-  return (b, unit): Scalar => input(b, unit).add(recurrent(b, unit));
+  return (b, unit): ScalarExpr => input(b, unit).add(recurrent(b, unit));
 }
 
-function nextPlain(step: Step): Tensor[] {
+function nextPlain(step: Step): TensorExpr[] {
   const sum = gateOf(step, 0);
   return [step.compute((b, unit) => step.activations[0](sum(b, unit)))];
 }
 
-function nextGru(step: Step): Tensor[] {
+function nextGru(step: Step): TensorExpr[] {
   const {
     node,
     states: [hidden],
@@ -68,7 +68,7 @@ function nextGru(step: Step): Tensor[] {
   ];
 }
 
-function nextLstm(step: Step): Tensor[] {
+function nextLstm(step: Step): TensorExpr[] {
   const {
     node,
     direction,
@@ -77,7 +77,7 @@ function nextLstm(step: Step): Tensor[] {
     compute,
   } = step;
   const [sums, peepholes] = [range(4).map((gate) => gateOf(step, gate)), node.optional(7)];
-  const gateAt = (gate: number, cell: Tensor, b: Scalar, unit: Scalar): Scalar => {
+  const gateAt = (gate: number, cell: TensorExpr, b: ScalarExpr, unit: ScalarExpr): ScalarExpr => {
     const [sum, peephole] = [sums[gate](b, unit), peepholes?.at([direction, cell.shape[1].mul(gate).add(unit)])];
     return gating(peephole ? sum.add(peephole.widened().mul(cell.at([b, unit]))) : sum);
   };
@@ -96,7 +96,7 @@ const RECURRENT_ACTIVATIONS: Readonly<Record<string, Activation>> = {
 };
 
 /** Each activation that has an alpha or a beta takes the next one from the node's lists. */
-function activationsOf(node: Node, g: Program, defaults: readonly string[]): ((x: Scalar) => Scalar)[] {
+function activationsOf(node: Node, g: TensorProgram, defaults: readonly string[]): ((x: ScalarExpr) => ScalarExpr)[] {
   const lists = new Map(["alpha", "beta"].map((name) => [name, [...node.floats(`activation_${name}`, [])]]));
   const limit = node.float("clip", Infinity);
   return node.strings("activations", defaults).map((name, position) => {
@@ -112,7 +112,7 @@ function activationsOf(node: Node, g: Program, defaults: readonly string[]): ((x
     activation(g.number(0, node.input().type), parameter);
     // Only an LSTM has three activations. Its third reads the cell state, which is not clipped.
     const readsCellState = defaults.length % 3 === 0 && position % 3 === 2;
-    return (x): Scalar => activation(limit < Infinity && !readsCellState ? x.clamp(-limit, limit) : x, parameter);
+    return (x): ScalarExpr => activation(limit < Infinity && !readsCellState ? x.clamp(-limit, limit) : x, parameter);
   });
 }
 
@@ -123,16 +123,17 @@ function sweep(
   direction: number,
   isReversed: boolean,
   activations: Step["activations"],
-): Tensor[] {
+): TensorExpr[] {
   const [[given, weights, recurrence], biases, lengths] = [node.inputs(3), node.optional(3), node.optional(4)];
-  const timeFirst = (x: Tensor): Tensor => moveAxis(x, node.int("layout", 0), 0);
+  const timeFirst = (x: TensorExpr): TensorExpr => moveAxis(x, node.int("layout", 0), 0);
   const [g, x] = [given.program, timeFirst(given)];
   const [[length, batch, depth], [directions, , size]] = [x.sizes(3), recurrence.sizes(3)];
   requireShape(weights, [directions, size.mul(cell.gates), depth]);
-  const lengthOf = (b: Scalar): Scalar => (lengths ? g.int(lengths.at([b])).clamp(0, length) : length);
-  const timeOf = (step: Scalar, b: Scalar): Scalar => (isReversed ? lengthOf(b).sub(1).sub(step).max(0) : step);
-  const rowOf = (gate: number, unit: Scalar): Scalar => size.mul(gate).add(unit);
-  const biased = (sum: Scalar, gate: number, unit: Scalar): Scalar =>
+  const lengthOf = (b: ScalarExpr): ScalarExpr => (lengths ? g.int(lengths.at([b])).clamp(0, length) : length);
+  const timeOf = (step: ScalarExpr, b: ScalarExpr): ScalarExpr =>
+    isReversed ? lengthOf(b).sub(1).sub(step).max(0) : step;
+  const rowOf = (gate: number, unit: ScalarExpr): ScalarExpr => size.mul(gate).add(unit);
+  const biased = (sum: ScalarExpr, gate: number, unit: ScalarExpr): ScalarExpr =>
     biases ? sum.add(biases.at([direction, rowOf(gate, unit)]).widened()) : sum;
 
   const projected = g.sum([length, batch, weights.shape[1]], [depth], ([t, b, row], [k]) =>
@@ -160,13 +161,13 @@ function sweep(
         compute: (body) => g.compute([batch, size], ([b, unit]) => body(b, unit)),
         fromInput:
           (gate) =>
-          (b, unit): Scalar =>
+          (b, unit): ScalarExpr =>
             biased(projected.at([timeOf(t, b), b, rowOf(gate, unit)]), gate, unit),
         fromState: (gate, state) => {
           const sums = g.sum([batch, size], [size], ([b, unit], [k]) =>
             state.at([b, k]).mul(recurrence.at([direction, rowOf(gate, unit), k]).widened()),
           );
-          return (b, unit): Scalar => biased(sums.at([b, unit]), cell.gates + gate, unit);
+          return (b, unit): ScalarExpr => biased(sums.at([b, unit]), cell.gates + gate, unit);
         },
       });
       const kept = next.map((state, k) =>
@@ -183,7 +184,7 @@ function sweep(
 
 const recurrent =
   (cell: Cell): Operator =>
-  (node, g): Tensor[] => {
+  (node, g): TensorExpr[] => {
     const reversals = node.entry("direction", { forward: [false], reverse: [true], bidirectional: [false, true] });
     const activations = activationsOf(
       node,

@@ -1,25 +1,25 @@
 import { FLOAT64, limitsOf } from "../../../builder/element-types.ts";
 import { repeat, repeatOver } from "../../../builder/loops.ts";
 import { buildNest, type Indices } from "../../../builder/nest.ts";
-import type { Operand, Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { Operand, ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { reshape } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Operator, Operators } from "../node.ts";
 import { Axes } from "./axes.ts";
 import { fromTable } from "./elementwise.ts";
 
-type Term = (element: Scalar, indices: Indices) => Scalar;
+type Term = (element: ScalarExpr, indices: Indices) => ScalarExpr;
 const itself: Term = (element) => element;
 
 /** Reductions of `x` over some axes. Each result keeps them with size 1, so `at` reads it at the indices of `x`. */
 export class Reducer {
   readonly axes: Axes;
-  private readonly shape: readonly Scalar[];
-  private readonly extents: readonly Scalar[];
+  private readonly shape: readonly ScalarExpr[];
+  private readonly extents: readonly ScalarExpr[];
 
   constructor(
-    private readonly x: Tensor,
+    private readonly x: TensorExpr,
     axes: readonly Operand[],
   ) {
     this.axes = new Axes(x.program, axes, x.rank);
@@ -28,48 +28,48 @@ export class Reducer {
   }
 
   /** How many elements go into each result. */
-  get count(): Scalar {
+  get count(): ScalarExpr {
     return this.x.program.product(this.extents);
   }
 
-  at(result: Tensor, indices: Indices): Scalar {
+  at(result: TensorExpr, indices: Indices): ScalarExpr {
     return result.at(indices.map((index, dim) => this.axes.has(dim).select(0, index)));
   }
 
-  private termAt(term: Term, i: Indices, r: Indices): Scalar {
+  private termAt(term: Term, i: Indices, r: Indices): ScalarExpr {
     const indices = i.map((index, dim) => index.add(r[dim]));
     return term(this.x.at(indices).widened(), indices);
   }
 
   /** Narrow floats are reduced in float32, and the result stays in that type. */
-  fold(init: Operand, combine: "mul" | "min" | "max"): Tensor {
+  fold(init: Operand, combine: "mul" | "min" | "max"): TensorExpr {
     const { program, type } = this.x;
     return program.reduce(this.shape, this.extents, program.number(init, type).widened(), (sofar, i, r) =>
       sofar[combine](this.termAt(itself, i, r)),
     );
   }
 
-  sum(term: Term = itself): Tensor {
+  sum(term: Term = itself): TensorExpr {
     return this.x.program.sum(this.shape, this.extents, (i, r) => this.termAt(term, i, r));
   }
 
-  mean(term: Term = itself): Tensor {
+  mean(term: Term = itself): TensorExpr {
     return this.sum(term).map((sum) => sum.div(this.count.to(sum.type)));
   }
 
-  max(): Tensor {
+  max(): TensorExpr {
     return this.fold(limitsOf(this.x.type)[0], "max");
   }
 }
 
-const real = (x: Scalar): Scalar => (x.isFloat ? x : x.to(FLOAT64));
+const real = (x: ScalarExpr): ScalarExpr => (x.isFloat ? x : x.to(FLOAT64));
 
-function logSumExp(over: Reducer): Tensor {
+function logSumExp(over: Reducer): TensorExpr {
   const shifts = over.max().map((largest) => real(largest).abs().lt(Infinity).select(real(largest), 0));
   return over.sum((x, i) => real(x).sub(over.at(shifts, i)).exp()).map((sum, i) => sum.log().add(shifts.at(i)));
 }
 
-const REDUCERS: Readonly<Record<string, (over: Reducer, x: Tensor) => Tensor>> = {
+const REDUCERS: Readonly<Record<string, (over: Reducer, x: TensorExpr) => TensorExpr>> = {
   ReduceSum: (over) => over.sum(),
   ReduceMean: (over) => over.mean(),
   ReduceProd: (over) => over.fold(1, "mul"),
@@ -83,8 +83,8 @@ const REDUCERS: Readonly<Record<string, (over: Reducer, x: Tensor) => Tensor>> =
 };
 
 const reduction =
-  (reduce: (over: Reducer, x: Tensor) => Tensor): Operator =>
-  (node): Tensor => {
+  (reduce: (over: Reducer, x: TensorExpr) => TensorExpr): Operator =>
+  (node): TensorExpr => {
     const [x, axes] = [node.input(), node.list(1, "axes") ?? []];
     const over = new Reducer(x, axes.length > 0 || node.flag("noop_with_empty_axes") ? axes : range(x.rank));
     const kept = reduce(over, x).to(x.type);
@@ -92,7 +92,7 @@ const reduction =
   };
 
 /** The position of the extreme element along `axis`, in a tensor without that dimension. */
-export function argExtreme(x: Tensor, axis: number, beats: "gt" | "ge" | "lt" | "le"): Tensor {
+export function argExtreme(x: TensorExpr, axis: number, beats: "gt" | "ge" | "lt" | "le"): TensorExpr {
   const { program: g, type } = x;
   return buildNest(g, {
     shape: x.shape.toSpliced(axis, 1),
@@ -108,7 +108,7 @@ export function argExtreme(x: Tensor, axis: number, beats: "gt" | "ge" | "lt" | 
 
 const argReduction =
   (first: "gt" | "lt", last: "ge" | "le"): Operator =>
-  (node, g): Tensor => {
+  (node, g): TensorExpr => {
     const x = node.input();
     const axis = x.axis(node.int("axis", 0));
     const positions = argExtreme(x, axis, node.flag("select_last_index") ? last : first);
@@ -118,19 +118,19 @@ const argReduction =
 interface Scan {
   readonly axis: Operand;
   readonly init: number;
-  combine(sofar: Scalar, element: Scalar): Scalar;
+  combine(sofar: ScalarExpr, element: ScalarExpr): ScalarExpr;
   readonly isExclusive?: boolean;
   readonly isReversed?: boolean;
 }
 
 /** The running totals of `x` along an axis. */
-export function scan(x: Tensor, { axis, init, combine, isExclusive, isReversed }: Scan): Tensor {
+export function scan(x: TensorExpr, { axis, init, combine, isExclusive, isReversed }: Scan): TensorExpr {
   const { program: g } = x;
   const [outer, length, inner] = new Axes(g, [axis], x.rank).around(x.shape);
   const lines = reshape(x, [outer, length, inner]);
   const start = g.number(init, x.type).widened();
-  const [totals] = repeatOver(g, [outer, inner], [g.empty(lines.shape, x.type)], ([i, j], [before]): [Tensor] => [
-    repeat(g, length, [before, start], (k, [written, sofar]): [Tensor, Scalar] => {
+  const [totals] = repeatOver(g, [outer, inner], [g.empty(lines.shape, x.type)], ([i, j], [before]): [TensorExpr] => [
+    repeat(g, length, [before, start], (k, [written, sofar]): [TensorExpr, ScalarExpr] => {
       const place = [i, isReversed ? length.sub(1).sub(k) : k, j];
       const next = combine(sofar, lines.at(place).widened());
       return [written.with(place, (isExclusive ? sofar : next).to(x.type)), next];
@@ -141,7 +141,7 @@ export function scan(x: Tensor, { axis, init, combine, isExclusive, isReversed }
 
 const cumulative =
   (init: number, combine: Scan["combine"]): Operator =>
-  (node): Tensor =>
+  (node): TensorExpr =>
     scan(node.input(), {
       axis: node.input(1).item(),
       init,

@@ -1,7 +1,7 @@
-import type { Program } from "../../../builder/program.ts";
+import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
-import type { Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { grouped, reshape, transpose } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operators } from "../node.ts";
@@ -9,7 +9,7 @@ import { Axes } from "./axes.ts";
 import { listedShape } from "./constants.ts";
 
 /** In Reshape, 0 copies the input's size. */
-function copyingZero(g: Program, size: Scalar, original: Scalar | undefined): Scalar {
+function copyingZero(g: TensorProgram, size: ScalarExpr, original: ScalarExpr | undefined): ScalarExpr {
   if (!original || size.is(original)) return size;
   if (size.known !== undefined || size.term.isData) return size.eq(0).select(original, size);
   // The size of another tensor is meant as it is. Ruling out the accident keeps it equal to that size.
@@ -20,7 +20,7 @@ function copyingZero(g: Program, size: Scalar, original: Scalar | undefined): Sc
   return size;
 }
 
-function reshapeOperator(node: Node, g: Program): Tensor {
+function reshapeOperator(node: Node, g: TensorProgram): TensorExpr {
   const x = node.input();
   const given = listedShape(node, 1);
   const sizes = node.flag("allowzero") ? given : given.map((size, dim) => copyingZero(g, size, x.shape[dim]));
@@ -36,7 +36,7 @@ function reshapeOperator(node: Node, g: Program): Tensor {
 }
 
 /** Without axes, Squeeze drops every size of 1. A dynamic size may not be one, unless the declared rank says so. */
-function unitAxes(node: Node, g: Program, { shape, rank }: Tensor): number[] {
+function unitAxes(node: Node, g: TensorProgram, { shape, rank }: TensorExpr): number[] {
   const known = range(rank).filter((dim) => shape[dim].is(1));
   const dynamic = range(rank).filter((dim) => shape[dim].known === undefined);
   if (node.declaredShape?.length === rank - known.length - dynamic.length) return [...known, ...dynamic];

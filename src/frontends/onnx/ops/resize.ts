@@ -1,8 +1,8 @@
 import { FLOAT32 } from "../../../builder/element-types.ts";
-import type { Program } from "../../../builder/program.ts";
+import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
-import type { Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { range } from "../../../dialects/kit.ts";
 import * as math from "../../../dialects/math/ops.ts";
 import type { Node, Operators } from "../node.ts";
@@ -11,19 +11,19 @@ import { clamped, cubic, type Filter, indexOf, LINEAR } from "./interpolation.ts
 
 /** How one dimension is resized. All are floats. */
 interface Stretch {
-  readonly from: Scalar;
-  readonly to: Scalar;
-  readonly scale: Scalar;
+  readonly from: ScalarExpr;
+  readonly to: ScalarExpr;
+  readonly scale: ScalarExpr;
   /** The region of interest, as fractions of the input. */
-  readonly start: Scalar;
-  readonly end: Scalar;
+  readonly start: ScalarExpr;
+  readonly end: ScalarExpr;
 }
 
-const real = (x: Scalar): Scalar => x.to(FLOAT32);
-const halfPixel = (x: Scalar, { scale }: Stretch): Scalar => x.add(0.5).div(scale).sub(0.5);
+const real = (x: ScalarExpr): ScalarExpr => x.to(FLOAT32);
+const halfPixel = (x: ScalarExpr, { scale }: Stretch): ScalarExpr => x.add(0.5).div(scale).sub(0.5);
 
 /** From a position in the result to one in the input. */
-const TRANSFORMS: Readonly<Record<string, (x: Scalar, stretch: Stretch) => Scalar>> = {
+const TRANSFORMS: Readonly<Record<string, (x: ScalarExpr, stretch: Stretch) => ScalarExpr>> = {
   half_pixel: halfPixel,
   half_pixel_symmetric: (x, s) => halfPixel(x, s).add(s.from.sub(s.to.div(s.scale)).div(2)),
   pytorch_half_pixel: (x, s) => s.to.gt(1).select(halfPixel(x, s), 0),
@@ -37,7 +37,7 @@ const TRANSFORMS: Readonly<Record<string, (x: Scalar, stretch: Stretch) => Scala
   },
 };
 
-const ROUNDINGS: Readonly<Record<string, (x: Scalar) => Scalar>> = {
+const ROUNDINGS: Readonly<Record<string, (x: ScalarExpr) => ScalarExpr>> = {
   round_prefer_floor: (x) => x.sub(0.5).math(math.Ceil),
   round_prefer_ceil: (x) => x.add(0.5).floor(),
   floor: (x) => x.floor(),
@@ -47,12 +47,12 @@ const ROUNDINGS: Readonly<Record<string, (x: Scalar) => Scalar>> = {
 const crops = (node: Node): boolean => node.string("coordinate_transformation_mode", "") === "tf_crop_and_resize";
 
 /** An empty tensor is an older way to leave an input out. */
-function listAt(node: Node, position: number): Scalar[] | undefined {
+function listAt(node: Node, position: number): ScalarExpr[] | undefined {
   const list = node.optional(position)?.list();
   return list?.length ? list : undefined;
 }
 
-function stretchesOf(node: Node, g: Program, x: Tensor): { shape: Scalar[]; stretches: Stretch[] } {
+function stretchesOf(node: Node, g: TensorProgram, x: TensorExpr): { shape: ScalarExpr[]; stretches: Stretch[] } {
   const axes = new Axes(g, node.ints("axes", range(x.rank)), x.rank);
   const [zero, one] = [0, 1].map((value) => g.number(value, FLOAT32));
   const region = crops(node) ? listAt(node, 1)?.map(real) : undefined;
@@ -61,7 +61,7 @@ function stretchesOf(node: Node, g: Program, x: Tensor): { shape: Scalar[]; stre
       ? axes.spread(region.slice((side * region.length) / 2, ((side + 1) * region.length) / 2), () => whole)
       : x.shape.map(() => whole),
   );
-  const complete = (shape: Scalar[], scales: readonly Scalar[]): ReturnType<typeof stretchesOf> => ({
+  const complete = (shape: ScalarExpr[], scales: readonly ScalarExpr[]): ReturnType<typeof stretchesOf> => ({
     shape: g.sizes(shape),
     stretches: scales.map((scale, dim) => ({
       from: real(x.shape[dim]),
@@ -77,7 +77,7 @@ function stretchesOf(node: Node, g: Program, x: Tensor): { shape: Scalar[]; stre
     : listAt(node, node.opset < 11 ? 1 : 2);
   if (given) {
     const scales = axes.spread(given, () => one);
-    const scaled = (size: Scalar, dim: number): Scalar => {
+    const scaled = (size: ScalarExpr, dim: number): ScalarExpr => {
       const factor = scales[dim].mul(ends[dim].sub(starts[dim]));
       return Number.isInteger(factor.known) ? size.mul(g.int(factor)) : g.int(real(size).mul(factor));
     };
@@ -98,14 +98,21 @@ function stretchesOf(node: Node, g: Program, x: Tensor): { shape: Scalar[]; stre
 }
 
 /** Resamples one dimension of `x`, where `positions` says for each new element where it lies. */
-function filtered(node: Node, x: Tensor, dim: number, positions: Tensor, scale: Scalar, filter: Filter): Tensor {
+function filtered(
+  node: Node,
+  x: TensorExpr,
+  dim: number,
+  positions: TensorExpr,
+  scale: ScalarExpr,
+  filter: Filter,
+): TensorExpr {
   const { program: g } = x;
   const [size, [count]] = [x.shape[dim], positions.shape];
   // Antialiasing widens the filter by as much as the input shrinks.
   const squeeze = node.flag("antialias") ? scale.min(1) : scale.like(1);
   const radius = g.int(scale.like(filter.radius).ceilDiv(squeeze));
   const taps = radius.mul(2);
-  const tapAt = (i: Scalar, tap: Scalar): Scalar =>
+  const tapAt = (i: ScalarExpr, tap: ScalarExpr): ScalarExpr =>
     indexOf(positions.at([i]).floor())
       .add(tap)
       .add(1)
@@ -137,7 +144,7 @@ function filtered(node: Node, x: Tensor, dim: number, positions: Tensor, scale: 
   });
 }
 
-function resize(node: Node, g: Program): Tensor {
+function resize(node: Node, g: TensorProgram): TensorExpr {
   const x = node.input();
   const { shape, stretches } = stretchesOf(node, g, x);
   const transform = node.opset < 11 ? TRANSFORMS.asymmetric : node.entry("coordinate_transformation_mode", TRANSFORMS);
@@ -151,7 +158,7 @@ function resize(node: Node, g: Program): Tensor {
     cubic: cubic(node.float("cubic_coeff_a", -0.75)),
   });
   const rounding = node.opset < 11 ? ROUNDINGS.floor : node.entry("nearest_mode", ROUNDINGS);
-  const resized = positions.reduce<Tensor>((current, along, dim) => {
+  const resized = positions.reduce<TensorExpr>((current, along, dim) => {
     if (!along) return current;
     if (filter) return filtered(node, current, dim, along, stretches[dim].scale, filter);
     const sources = along.map((position) => clamped(indexOf(rounding(position)), x.shape[dim]));

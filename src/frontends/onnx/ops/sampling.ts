@@ -1,7 +1,7 @@
 import type { Indices } from "../../../builder/nest.ts";
-import type { Program } from "../../../builder/program.ts";
-import type { Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { TensorProgram } from "../../../builder/program.ts";
+import type { ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { requireShape } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import * as math from "../../../dialects/math/ops.ts";
@@ -21,7 +21,7 @@ import { spatialOf } from "./window.ts";
 
 const BICUBIC = cubic(-0.75);
 
-function gridSample(node: Node, g: Program): Tensor {
+function gridSample(node: Node, g: TensorProgram): TensorExpr {
   const [x, grid] = node.inputs(2);
   const [sizes, points, alignsCorners] = [spatialOf(x), grid.sizes(x.rank).slice(1, -1), node.flag("align_corners")];
   requireShape(grid, [x.shape[0], ...points, sizes.length]);
@@ -54,13 +54,13 @@ function gridSample(node: Node, g: Program): Tensor {
   });
 }
 
-function affineGrid(node: Node, g: Program): Tensor {
+function affineGrid(node: Node, g: TensorProgram): TensorExpr {
   const [theta, size] = node.inputs(2);
   const sizes = g.sizes(size.list().slice(2));
   const rank = sizes.length;
   requireShape(theta, [theta.shape[0], rank, rank + 1]);
   return g.compute([theta.shape[0], ...sizes, rank], ([n, ...rest]) => {
-    const entry = (column: number): Scalar => theta.at([n, rest[rank], column]).widened();
+    const entry = (column: number): ScalarExpr => theta.at([n, rest[rank], column]).widened();
     const { type } = entry(0);
     const terms = sizes.map((length, dim) => {
       const offset = rest[dim].mul(2).add(1).sub(length).to(type);
@@ -73,7 +73,7 @@ function affineGrid(node: Node, g: Program): Tensor {
   });
 }
 
-function roiAlign(node: Node, g: Program): Tensor {
+function roiAlign(node: Node, g: TensorProgram): TensorExpr {
   const [x, rois, images] = node.inputs(3);
   const [[, channels, ...sizes], [count]] = [x.sizes(4), rois.sizes(2)];
   const bins = [node.int("output_height", 1), node.int("output_width", 1)];
@@ -83,7 +83,7 @@ function roiAlign(node: Node, g: Program): Tensor {
   const [isMax, ratio] = [node.choice("mode", ["avg", "max"]) === "max", node.int("sampling_ratio", 0)];
 
   /** Along the height or the width: where a region starts, how large its bins are, and how many samples each takes. */
-  const layoutOf = (roi: Scalar, dim: number): { start: Scalar; bin: Scalar; samples: Scalar } => {
+  const layoutOf = (roi: ScalarExpr, dim: number): { start: ScalarExpr; bin: ScalarExpr; samples: ScalarExpr } => {
     const [start, end] = [1 - dim, 3 - dim].map((k) =>
       rois
         .at([roi, k])
@@ -99,7 +99,7 @@ function roiAlign(node: Node, g: Program): Tensor {
       ? ratio
       : g.reduce([], [count], g.int(0), (most, _, [roi]) => most.max(indexOf(layoutOf(roi, dim).samples))).item(),
   );
-  const step = (sofar: Scalar, [roi, c, ...bin]: Indices, sample: Indices): Scalar => {
+  const step = (sofar: ScalarExpr, [roi, c, ...bin]: Indices, sample: Indices): ScalarExpr => {
     const parts = range(2).map((dim) => {
       const layout = layoutOf(roi, dim);
       const [index, size] = [sample[dim].to(sofar.type), sizes[dim].to(sofar.type)];
@@ -113,7 +113,7 @@ function roiAlign(node: Node, g: Program): Tensor {
       LINEAR,
       clamped,
     );
-    const merge = (a: Scalar, b: Scalar): Scalar => (isMax ? a.max(b) : a.add(b));
+    const merge = (a: ScalarExpr, b: ScalarExpr): ScalarExpr => (isMax ? a.max(b) : a.add(b));
     const value = g.all(parts.map(({ isInside }) => isInside)).select(corners.reduce(merge), 0);
     return g.all(parts.map(({ isTaken }) => isTaken)).select(merge(sofar, value), sofar);
   };

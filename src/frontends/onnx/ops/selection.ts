@@ -1,14 +1,14 @@
 import { BOOL, INT64 } from "../../../builder/element-types.ts";
 import { repeat, repeatOver } from "../../../builder/loops.ts";
-import type { Program } from "../../../builder/program.ts";
-import type { Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { TensorProgram } from "../../../builder/program.ts";
+import type { ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { grouped, moveAxis, narrow, requireShape, take } from "../../../builder/views.ts";
 import type { Node, Operators } from "../node.ts";
 import { argsort, positionsOf, selected } from "./ordering.ts";
 import { scan } from "./reduction.ts";
 
-function topK(node: Node, g: Program): Tensor[] {
+function topK(node: Node, g: TensorProgram): TensorExpr[] {
   const x = node.input();
   const [axis, last] = [x.axis(node.int("axis", -1)), x.rank - 1];
   const k = g.int(node.has("k") ? node.int("k") : node.input(1).item());
@@ -19,17 +19,17 @@ function topK(node: Node, g: Program): Tensor[] {
 }
 
 /** The input and its axis. Without one, the input is taken as a list. */
-function alongOptionalAxis(node: Node): [Tensor, number] {
+function alongOptionalAxis(node: Node): [TensorExpr, number] {
   const x = node.input();
   return node.has("axis") ? [x, x.axis(node.int("axis"))] : [grouped(x), 0];
 }
 
-function unique(node: Node, g: Program): Tensor[] {
+function unique(node: Node, g: TensorProgram): TensorExpr[] {
   const [x, axis] = alongOptionalAxis(node);
   const rows = grouped(moveAxis(x, axis, 0), 1);
   const [count, width] = rows.shape;
   // Stable sorts from the last column to the first put the rows in lexicographic order.
-  const [order] = repeat(g, width, [g.compute([count], ([i]) => i)], (k, [sofar]): [Tensor] => [
+  const [order] = repeat(g, width, [g.compute([count], ([i]) => i)], (k, [sofar]): [TensorExpr] => [
     selected(sofar, 0, argsort(selected(take(rows, 1, width.sub(1).sub(k)), 0, sofar))),
   ]);
   const sorted = selected(rows, 0, order);
@@ -62,28 +62,28 @@ function unique(node: Node, g: Program): Tensor[] {
 }
 
 /** The least and greatest coordinate of a box, along each of the two axes. */
-type Box = readonly (readonly [Scalar, Scalar])[];
+type Box = readonly (readonly [ScalarExpr, ScalarExpr])[];
 
-function intersectionOverUnion(a: Box, b: Box): Scalar {
-  const areaOf = (box: Box): Scalar => box.map(([low, high]) => high.sub(low).max(0)).reduce((x, y) => x.mul(y));
+function intersectionOverUnion(a: Box, b: Box): ScalarExpr {
+  const areaOf = (box: Box): ScalarExpr => box.map(([low, high]) => high.sub(low).max(0)).reduce((x, y) => x.mul(y));
   const shared = areaOf(a.map(([low, high], axis) => [low.max(b[axis][0]), high.min(b[axis][1])]));
   return shared.div(areaOf(a).add(areaOf(b)).sub(shared));
 }
 
-function nonMaxSuppression(node: Node, g: Program): Tensor {
+function nonMaxSuppression(node: Node, g: TensorProgram): TensorExpr {
   const [boxes, scores] = node.inputs(2);
   const [batch, classes, count] = scores.sizes(3);
   requireShape(boxes, [batch, count, 4]);
   const [most, overlapLimit, scoreLimit] = [2, 3, 4].map((position) => node.optional(position)?.item());
   const perClass = g.int(most ?? 0).clamp(0, count);
-  const boxAt = (b: Scalar, index: Scalar): Box =>
+  const boxAt = (b: ScalarExpr, index: ScalarExpr): Box =>
     [0, 1].map((axis) => {
       const [p, q] = [axis, axis + 2].map((k) => boxes.at([b, index, k]));
       return node.flag("center_point_box") ? [p.sub(q.div(2)), p.add(q.div(2))] : [p.min(q), p.max(q)];
     });
   const order = argsort(scores, true);
   // Each candidate is written at the end, which moves on only if it is kept; so there is one row to spare.
-  const start: [Tensor, Scalar] = [g.empty([batch.mul(classes).mul(perClass).add(1), 3], INT64), g.int(0)];
+  const start: [TensorExpr, ScalarExpr] = [g.empty([batch.mul(classes).mul(perClass).add(1), 3], INT64), g.int(0)];
   const [rows, total] = repeatOver(g, [batch, classes], start, ([b, c], [before, first]) =>
     repeat(g, count, [before, first], (rank, [chosen, end]): typeof start => {
       const candidate = order.at([b, c, rank]);

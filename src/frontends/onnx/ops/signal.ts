@@ -1,13 +1,13 @@
 import { FLOAT32, FLOAT64 } from "../../../builder/element-types.ts";
-import type { Program } from "../../../builder/program.ts";
-import type { Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { TensorProgram } from "../../../builder/program.ts";
+import type { ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { reshape } from "../../../builder/views.ts";
 import * as math from "../../../dialects/math/ops.ts";
 import type { Node, Operator, Operators } from "../node.ts";
 import { Axes } from "./axes.ts";
 
-const turns = (numerator: Scalar, denominator: Scalar): Scalar =>
+const turns = (numerator: ScalarExpr, denominator: ScalarExpr): ScalarExpr =>
   numerator
     .to(FLOAT64)
     .mul(2 * Math.PI)
@@ -16,7 +16,7 @@ const turns = (numerator: Scalar, denominator: Scalar): Scalar =>
 /** A sum of cosines, with alternating signs. */
 const cosineWindow =
   (coefficientsOf: (node: Node) => readonly number[]): Operator =>
-  (node, g): Tensor => {
+  (node, g): TensorExpr => {
     const size = g.int(node.input().item());
     const period = node.flag("periodic", true) ? size : size.sub(1);
     return g.compute([size], ([i]) =>
@@ -32,14 +32,14 @@ const cosineWindow =
   };
 
 interface Transform {
-  readonly length: Scalar;
+  readonly length: ScalarExpr;
   readonly isInverse: boolean;
   /** Only the bins up to the middle: those of the result, or of the input if the transform is inverse. */
   readonly isOneSided: boolean;
 }
 
 /** The direct Fourier transform along dimension 1 of [outer, samples, inner, 1 or 2], in quadratic time. */
-function fourier(x: Tensor, { length, isInverse, isOneSided }: Transform): Tensor {
+function fourier(x: TensorExpr, { length, isInverse, isOneSided }: Transform): TensorExpr {
   const { program: g } = x;
   const [outer, samples, inner, parts] = x.shape;
   const { type } = g.number(0, x.type).widened();
@@ -64,7 +64,7 @@ function fourier(x: Tensor, { length, isInverse, isOneSided }: Transform): Tenso
   return sums.map((sum) => (isInverse ? sum.div(length.to(type)) : sum).to(x.type));
 }
 
-function dft(node: Node, g: Program): Tensor {
+function dft(node: Node, g: TensorProgram): TensorExpr {
   const x = node.input();
   const axis = g.int(node.optional(2)?.item() ?? node.int("axis", node.opset < 20 ? 1 : -2)).wrapped(x.rank);
   const [sizes, parts] = [x.shape.slice(0, -1), x.shape[x.rank - 1]];
@@ -76,7 +76,7 @@ function dft(node: Node, g: Program): Tensor {
   return reshape(bins, [...axes.spread([bins.shape[1]], (dim) => sizes[dim]), bins.shape[3]]);
 }
 
-function stft(node: Node, g: Program): Tensor {
+function stft(node: Node, g: TensorProgram): TensorExpr {
   const [given, hop, window] = [node.input(), g.int(node.input(1).item()), node.optional(2)];
   // PyTorch exports a real signal without its last dimension.
   const signal = given.rank === 2 ? reshape(given, [...given.shape, 1]) : given;
@@ -93,7 +93,7 @@ function stft(node: Node, g: Program): Tensor {
 }
 
 /** Triangular filters whose corners are evenly spaced in mels, and rounded down to whole bins. */
-function melWeightMatrix(node: Node, g: Program): Tensor {
+function melWeightMatrix(node: Node, g: TensorProgram): TensorExpr {
   const [filters, length, rate, ...edges] = node.inputs(5).map((input) => input.item().to(FLOAT64));
   const [low, high] = edges.map((hertz) => hertz.div(700).math(math.Log1p));
   const corners = g.compute([g.int(filters).add(2)], ([i]) => {

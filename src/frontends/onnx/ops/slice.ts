@@ -1,7 +1,7 @@
-import type { Program } from "../../../builder/program.ts";
+import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
-import type { Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { concat, narrow, pad, requireShape } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operators } from "../node.ts";
@@ -11,7 +11,7 @@ import { type Border, clamped, reflected } from "./interpolation.ts";
 /** Beyond every size, and small enough that sums with it cannot wrap. */
 const FAR = 2 ** 32;
 
-function slice(node: Node, g: Program): Tensor {
+function slice(node: Node, g: TensorProgram): TensorExpr {
   const x = node.input();
   const [givenStarts, givenEnds] = ["starts", "ends"].map(
     (name, i) => node.list(i + 1, name) ?? refuse(`its ${name} are missing`),
@@ -37,7 +37,7 @@ function slice(node: Node, g: Program): Tensor {
   );
 }
 
-function split(node: Node, g: Program): Tensor[] {
+function split(node: Node, g: TensorProgram): TensorExpr[] {
   const x = node.input();
   const [axis, count] = [x.axis(node.int("axis", 0)), node.outputCount];
   const whole = x.shape[axis];
@@ -52,7 +52,12 @@ function split(node: Node, g: Program): Tensor[] {
 }
 
 /** `x` with `filler` around it, where a negative amount crops. */
-function padOrCrop(x: Tensor, low: readonly Scalar[], high: readonly Scalar[], filler: Scalar): Tensor {
+function padOrCrop(
+  x: TensorExpr,
+  low: readonly ScalarExpr[],
+  high: readonly ScalarExpr[],
+  filler: ScalarExpr,
+): TensorExpr {
   const grown = pad(
     x,
     low.map((amount) => amount.max(0)),
@@ -72,7 +77,7 @@ const BORDERS: Readonly<Record<string, Border | undefined>> = {
   wrap: (index, size) => index.mod(size),
 };
 
-function padOperator(node: Node, g: Program): Tensor {
+function padOperator(node: Node, g: TensorProgram): TensorExpr {
   const [x, amounts] = [node.input(), node.list(1, "pads") ?? refuse("its pads are missing")];
   const axes = new Axes(g, node.optional(3)?.list() ?? range(x.rank), x.rank);
   const half = amounts.length / 2;
@@ -87,7 +92,7 @@ function padOperator(node: Node, g: Program): Tensor {
     filler,
   );
   const shape = x.shape.map((size, dim) => size.add(low[dim]).add(high[dim]));
-  const sourceOf = (index: Scalar, dim: number): Scalar =>
+  const sourceOf = (index: ScalarExpr, dim: number): ScalarExpr =>
     low[dim].is(0) && high[dim].is(0) ? index : border(index.sub(low[dim].max(0)), kept.shape[dim]);
   return g.compute(shape, (i) => kept.at(i.map(sourceOf)));
 }

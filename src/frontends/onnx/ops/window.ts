@@ -1,34 +1,34 @@
 import type { Indices } from "../../../builder/nest.ts";
-import type { Program } from "../../../builder/program.ts";
+import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
-import type { Operand, Scalar } from "../../../builder/scalar.ts";
-import type { Tensor } from "../../../builder/tensor.ts";
+import type { Operand, ScalarExpr } from "../../../builder/scalar.ts";
+import type { TensorExpr } from "../../../builder/tensor.ts";
 import { pad } from "../../../builder/views.ts";
 import type { Node } from "../node.ts";
 
 /** How a window is laid out along one spatial dimension. */
 interface Stencil {
-  readonly taps: Scalar;
+  readonly taps: ScalarExpr;
   readonly stride: number;
   readonly dilation: number;
   /** From its first tap to its last, inclusive. */
-  readonly span: Scalar;
-  readonly low: Scalar;
-  readonly high: Scalar;
+  readonly span: ScalarExpr;
+  readonly low: ScalarExpr;
+  readonly high: ScalarExpr;
 }
 
 /** A window that takes `count` positions over a dimension of `size`. */
 export interface Slide extends Stencil {
-  readonly size: Scalar;
-  readonly count: Scalar;
+  readonly size: ScalarExpr;
+  readonly count: ScalarExpr;
 }
 
-export const spatialOf = ({ shape }: Tensor): Scalar[] => shape.slice(2);
-export const countsOf = (slides: readonly Slide[]): Scalar[] => slides.map(({ count }) => count);
-export const tapsOf = (slides: readonly Slide[]): Scalar[] => slides.map(({ taps }) => taps);
+export const spatialOf = ({ shape }: TensorExpr): ScalarExpr[] => shape.slice(2);
+export const countsOf = (slides: readonly Slide[]): ScalarExpr[] => slides.map(({ count }) => count);
+export const tapsOf = (slides: readonly Slide[]): ScalarExpr[] => slides.map(({ taps }) => taps);
 const autoPadOf = (node: Node): string => node.choice("auto_pad", ["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"]);
 
-function stencilsOf(node: Node, g: Program, kernel: readonly Operand[], rank: number): Stencil[] {
+function stencilsOf(node: Node, g: TensorProgram, kernel: readonly Operand[], rank: number): Stencil[] {
   const listed = (name: string, length: number, least: number): readonly number[] => {
     const values = node.ints(name, []);
     if (values.length === 0) return new Array<number>(length).fill(least);
@@ -50,13 +50,18 @@ function stencilsOf(node: Node, g: Program, kernel: readonly Operand[], rank: nu
 }
 
 /** Splits `total` between the two sides. The odd element goes to the end only for SAME_UPPER. */
-function balanced(node: Node, total: Scalar): Pick<Stencil, "low" | "high"> {
+function balanced(node: Node, total: ScalarExpr): Pick<Stencil, "low" | "high"> {
   const half = total.div(2);
   return autoPadOf(node) === "SAME_UPPER" ? { low: half, high: total.sub(half) } : { low: total.sub(half), high: half };
 }
 
 /** The window of a convolution or a pooling over an input of `sizes`. */
-export function slidesOver(node: Node, g: Program, sizes: readonly Scalar[], kernel: readonly Operand[]): Slide[] {
+export function slidesOver(
+  node: Node,
+  g: TensorProgram,
+  sizes: readonly ScalarExpr[],
+  kernel: readonly Operand[],
+): Slide[] {
   return stencilsOf(node, g, kernel, sizes.length).map((stencil, dim) => {
     const [size, { stride, span, low, high }] = [sizes[dim], stencil];
     if (autoPadOf(node).startsWith("SAME")) {
@@ -81,7 +86,12 @@ export function slidesOver(node: Node, g: Program, sizes: readonly Scalar[], ker
 }
 
 /** The window that would take `counts` positions, and the sizes that it would take them over. */
-export function slidesUnder(node: Node, g: Program, counts: readonly Scalar[], kernel: readonly Operand[]): Slide[] {
+export function slidesUnder(
+  node: Node,
+  g: TensorProgram,
+  counts: readonly ScalarExpr[],
+  kernel: readonly Operand[],
+): Slide[] {
   const wanted = node.ints("output_shape", []).slice(-counts.length);
   return stencilsOf(node, g, kernel, counts.length).map((stencil, dim) => {
     const [count, { stride, span, low, high }] = [counts[dim], stencil];
@@ -97,16 +107,16 @@ export function slidesUnder(node: Node, g: Program, counts: readonly Scalar[], k
 }
 
 /** Where a tap of the window at `position` falls in the padded input. */
-export function tapAt({ stride, dilation }: Slide, position: Scalar, tap: Scalar): Scalar {
+export function tapAt({ stride, dilation }: Slide, position: ScalarExpr, tap: ScalarExpr): ScalarExpr {
   return position.mul(stride).add(tap.mul(dilation));
 }
 
-export function tapsAt(slides: readonly Slide[], positions: Indices, taps: Indices): Scalar[] {
+export function tapsAt(slides: readonly Slide[], positions: Indices, taps: Indices): ScalarExpr[] {
   return slides.map((slide, dim) => tapAt(slide, positions[dim], taps[dim]));
 }
 
 /** `x` with as much `filler` as the windows reach. */
-export function padFor(x: Tensor, slides: readonly Slide[], filler: Scalar): Tensor {
+export function padFor(x: TensorExpr, slides: readonly Slide[], filler: ScalarExpr): TensorExpr {
   const after = slides.map(({ count, stride, span, size, low, high }) => {
     const reach = count.sub(1).mul(stride).add(span).sub(size).sub(low);
     return reach.le(high).known ? high : reach.max(high);
@@ -115,7 +125,7 @@ export function padFor(x: Tensor, slides: readonly Slide[], filler: Scalar): Ten
 }
 
 /** Adds up overlapping windows: from [batch, channels, ...taps, ...counts] to [batch, channels, ...sizes]. */
-export function overlapAdd(columns: Tensor, slides: readonly Slide[]): Tensor {
+export function overlapAdd(columns: TensorExpr, slides: readonly Slide[]): TensorExpr {
   const { program: g, shape } = columns;
   return g.sum([shape[0], shape[1], ...slides.map(({ size }) => size)], tapsOf(slides), ([n, c, ...at], taps) => {
     const parts = slides.map(({ stride, dilation, low, count }, dim) => {

@@ -20,19 +20,18 @@ import {
 import { type Mixed, splitMixed } from "../../../dialects/shared/mixed.ts";
 import { sliceFields, withoutDropped } from "../../../dialects/shared/slices.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
+import type { Ranked } from "../../../dialects/tensor/types.ts";
 import { giveUp, type Parameter } from "../draft.ts";
 import type { Writer } from "../writer.ts";
 import { build, type Recipe, recipe } from "./recipe.ts";
 import { boxIn, expandedSizes, expansion, factors, grouping, mixedSlice, someUnitDims } from "./shapes.ts";
 
-type Tensor = Value<TensorType>;
-
 export const anyNumber: TypeConstraint = refine(anyType, "number", isNumberType);
 
-export const tensorWith = (w: Writer, shape: readonly number[], element: Type): Tensor =>
+export const tensorWith = (w: Writer, shape: readonly number[], element: Type): Ranked =>
   w.holding("tensor", shape, element).as(rankedTensor);
 
-export const emptyTensor = (w: Writer, shape: readonly number[], element: Type): Tensor =>
+export const emptyTensor = (w: Writer, shape: readonly number[], element: Type): Ranked =>
   tensor.empty(
     w.b,
     shape.map((size) => w.mixed(size)),
@@ -127,7 +126,7 @@ function reshape(w: Writer): void {
 /** Coordinates along some dimensions of a tensor, and the type of the slices at them. */
 function coordinates(
   w: Writer,
-  whole: Tensor,
+  whole: Ranked,
 ): { dims: number[]; indices: Value; slices: TensorType; shape: number[] } {
   const extents = w.shapeOf(whole);
   const dims = w.random.subset(range(extents.length), 0.6);
