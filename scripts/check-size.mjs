@@ -6,16 +6,29 @@ import { build } from "esbuild";
 const kilobytes = (files) => files.reduce((sum, bytes) => sum + gzipSync(bytes).length, 0) / 1000;
 const workers = (...names) => names.map((name) => readFileSync(`dist/${name}.worker.js`));
 
+/** An application's bundler makes chunks of these, which are fetched only for a program that uses them. */
+const withoutOnDemandDialects = {
+  name: "without-on-demand-dialects",
+  setup(bundler) {
+    bundler.onResolve({ filter: /./ }, ({ kind, importer }) => {
+      const isLoaded =
+        kind === "dynamic-import" && readFileSync(`${importer}.map`, "utf8").includes("on-demand/loaders");
+      return isLoaded ? { external: true } : undefined;
+    });
+  },
+};
+
 /** Fails too if anything of Node's is reachable. */
 async function bundled(entry) {
   const options = { entryPoints: [entry], bundle: true, format: "esm", platform: "browser", minify: true };
-  return (await build({ ...options, write: false })).outputFiles[0].contents;
+  return (await build({ ...options, plugins: [withoutOnDemandDialects], write: false })).outputFiles[0].contents;
 }
 
 const BUDGETS = [
   ["tessera-mlir/runtime, with its workers", 30, [await bundled("dist/runtime.js"), ...workers("engine", "kernel")]],
   ["tessera-mlir, every export", 500, [await bundled("dist/index.js"), ...workers("engine", "kernel")]],
   ["the compiler's worker", 500, workers("compiler")],
+  ["the compiler's worker, with every dialect", 700, workers("compiler-with-dialects")],
 ];
 for (const [name, budget, files] of BUDGETS) {
   const size = kilobytes(files);

@@ -9,14 +9,25 @@ const { check } = parseArgs({ options: { check: { type: "boolean" } } }).values;
 const OUT = ".test-build/reference";
 const entryPoints = {
   dialects: "src/dialects/all.ts",
+  onDemand: "src/compiler/on-demand/loaders.ts",
+  onDemandNames: "src/compiler/on-demand/names.ts",
   passes: "src/passes/all.ts",
   meaning: "src/ir/evaluation.ts",
   onnx: "src/frontends/onnx/operators.ts",
   wording: "src/tools/analysis/op-reference.ts",
 };
 await build({ ...bundleOptions, entryPoints, outdir: OUT });
-const [{ allDialects }, { allPasses }, { hasSemantics }, onnx, { markdownProse: prose, opSignature }] =
-  await Promise.all(Object.keys(entryPoints).map((name) => import(`../${OUT}/${name}.js`)));
+const [
+  core,
+  { loadOnDemand },
+  { ON_DEMAND_NAMES },
+  { allPasses },
+  { hasSemantics },
+  onnx,
+  { markdownProse: prose, opSignature },
+] = await Promise.all(Object.keys(entryPoints).map((name) => import(`../${OUT}/${name}.js`)));
+
+const allDialects = [...core.allDialects, ...(await loadOnDemand(ON_DEMAND_NAMES))];
 
 const code = (text) => (text ? `\`${text}\`` : "");
 const byName = (items) => items.toSorted((a, b) => (a.name < b.name ? -1 : 1));

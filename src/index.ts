@@ -1,5 +1,6 @@
 export * from "./api/compile.ts";
 export * from "./api/debug.ts";
+export * from "./api/dialects.ts";
 export * from "./api/ir.ts";
 export { STAGES, type Stage } from "./compiler/pipeline.ts";
 export * as affine from "./dialects/affine/ops.ts";

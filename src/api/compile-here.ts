@@ -1,6 +1,7 @@
 import { type CompilerOptions, compileModule, type Destination } from "../compiler/compile.ts";
 import { isOnnx } from "../frontends/onnx/format/detect.ts";
 import type { ImportOptions } from "../frontends/onnx/import.ts";
+import type { Context } from "../ir/context.ts";
 import type { Operation } from "../ir/operation.ts";
 import { Source } from "../ir/source.ts";
 import type { ModuleImage } from "../runtime/module-image.ts";
@@ -22,15 +23,21 @@ export async function importOnnx(bytes: Uint8Array, options?: ImportOptions): Pr
   return (await import("../frontends/onnx/import.ts")).importOnnx(bytes, options);
 }
 
+/** Adds to a context the on-demand dialects that a program uses. */
+export type DialectLoader = (context: Context, program: Source | Operation) => Promise<void>;
+
 /** Compiles on the calling thread. */
 export async function compileHere(
   input: CompileInput,
   options: CompileOptions,
   destination: Destination,
+  loadDialects: DialectLoader,
 ): Promise<ModuleImage> {
   const context = createContext({ ...options, allowUnregistered: true });
   if (input instanceof Uint8Array && isOnnx(options.fileName ?? "", input))
-    return compileHere(await importOnnx(input, options), options, destination);
-  const module = isParsed(input) ? input : readModule(context, new Source(options.fileName ?? "<input>", input));
+    return compileModule(context, await importOnnx(input, options), options, destination);
+  const program = isParsed(input) ? input : new Source(options.fileName ?? "<input>", input);
+  await loadDialects(context, program);
+  const module = program instanceof Source ? readModule(context, program) : program;
   return compileModule(context, module, options, destination);
 }

@@ -1,5 +1,6 @@
 import { platform } from "#platform";
 import { compileTo } from "../compiler/compile.ts";
+import { registerOnDemand } from "../compiler/on-demand/loaders.ts";
 import type { Stage } from "../compiler/pipeline.ts";
 import type { Operation } from "../ir/operation.ts";
 import { type LoadOptions, load, loadImage } from "../runtime/load.ts";
@@ -25,7 +26,7 @@ export async function compile(
   options: CompileOptions = {},
 ): Promise<Uint8Array<ArrayBuffer>> {
   const input = viewed(source);
-  return (await offloaded(input, options)) ?? (await compileHere(input, options, "file")).toBytes();
+  return (await offloaded(input, options)) ?? (await compileHere(input, options, "file", registerOnDemand)).toBytes();
 }
 
 /** `compile` and then `load`, with one copy of the weights fewer. */
@@ -35,7 +36,7 @@ export async function compileAndLoad(
 ): Promise<Model> {
   const input = viewed(source);
   const bytes = await offloaded(input, options);
-  return bytes ? load(bytes, options) : loadImage(await compileHere(input, options, "here"), options);
+  return bytes ? load(bytes, options) : loadImage(await compileHere(input, options, "here", registerOnDemand), options);
 }
 
 /** Runs the compiler's stages on `module`, in place, up to and including `stage`. */

@@ -33,6 +33,7 @@ export * from "../ir/value.ts";
 export { verifyOwnParts } from "../ir/verify-op.ts";
 export * from "../rewrite/fold.ts";
 export * from "../rewrite/greedy.ts";
+export type * from "../rewrite/lowering.ts";
 export * from "../rewrite/pass.ts";
 export * from "../rewrite/rewriter.ts";
 export * from "../rewrite/rule.ts";

@@ -1,3 +1,5 @@
+import { onDemandNamesIn } from "../../compiler/on-demand/names.ts";
+import { isOnnx } from "../../frontends/onnx/format/detect.ts";
 import type { ExternalDataReader } from "../../frontends/onnx/format/weights.ts";
 import { Source } from "../../ir/source.ts";
 import { chunkSource } from "../../runtime/byte-source.ts";
@@ -15,6 +17,13 @@ export interface InputService extends Lender {
   externalData: ExternalDataReader;
 }
 
+/** Bundlers find a worker only where it is started in just these words. */
+function startWorkerFor(source: Source): Worker {
+  return isOnnx(source.name, source.bytes) || onDemandNamesIn(source).length === 0
+    ? new Worker(new URL("./compiler.worker.js", import.meta.url), { type: "module" })
+    : new Worker(new URL("./compiler-with-dialects.worker.js", import.meta.url), { type: "module" });
+}
+
 /** Each call has its own worker, so all the memory that compiling took is free afterwards. */
 export async function compileInWorker(
   input: string | Uint8Array,
@@ -27,7 +36,7 @@ export async function compileInWorker(
   >;
   const source = new Source(fileName ?? "<input>", input);
   const worker = new WorkerLink<CompilerService, InputService>(
-    new Worker(new URL("./compiler.worker.js", import.meta.url), { type: "module" }),
+    startWorkerFor(source),
     { ...lend(chunkSource([source.bytes].values())), externalData: externalData ?? ((): undefined => undefined) },
     compilerErrors(source),
   );

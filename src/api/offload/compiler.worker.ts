@@ -1,18 +1,4 @@
-import { readUpTo } from "../../runtime/byte-source.ts";
-import { borrow, giveAway, link } from "../../runtime/worker-link.ts";
-import { compileHere } from "../compile-here.ts";
-import type { CompilerService, InputService } from "./compile-in-worker.ts";
-import { compilerErrors } from "./errors.ts";
+// For programs that use no on-demand dialect, as no ONNX model does.
+import { serveCompiler } from "./serve-compiler.ts";
 
-const page = link<InputService, CompilerService>(
-  self,
-  {
-    async compile(inputBytes, options, hasExternalData): Promise<Uint8Array<ArrayBuffer>> {
-      const input = new Uint8Array(inputBytes);
-      await readUpTo(borrow(page), input);
-      const externalData = hasExternalData ? page.externalData : undefined;
-      return giveAway((await compileHere(input, { ...options, externalData }, "file")).toBytes());
-    },
-  },
-  compilerErrors(),
-);
+serveCompiler(async () => undefined);

@@ -44,8 +44,8 @@ export const command = defineCommand({
     if (paths.length !== 2) throw new UsageError(`expected two files, but got ${paths.length}`);
     if (paths.every((path) => path === "-")) throw new UsageError("only one of the files can be standard input");
     const registry = await Registry.withPlugins(given["load-dialect-plugin"]);
-    const context = new Context(await registry.dialects(registry.dialectNames), true);
     const sources = paths.map((path) => readSource(path));
+    const context = new Context(await registry.dialectsFor(sources), true);
     const [[a, b], [nameOfA, nameOfB]] = [
       sources.map((each) => readModule(context, each)),
       sources.map(({ name }) => name),

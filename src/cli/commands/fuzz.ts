@@ -109,7 +109,7 @@ export const command = defineCommand({
     if (positionals.length > 0) throw new UsageError(`fuzz makes its own programs, but got '${positionals[0]}'`);
     const { seed = 0, count = Infinity, time = given.count ? Infinity : DEFAULT_SECONDS, o: directory } = given;
     const registry = await Registry.withPlugins(given["load-dialect-plugin"], given["load-pass-plugin"]);
-    const context = new Context(await registry.dialects(registry.dialectNames));
+    const context = new Context(await registry.dialectsFor([]));
     const profile = given.compile ? COMPILE_PROFILE : REWRITE_PROFILE;
     const plugins = registry.pluginDialects.map(({ name }) => name);
     const dialects = given.dialects?.split(",") ?? [...profile.dialects, ...plugins];

@@ -2,6 +2,8 @@ import { constants, copyFileSync, statSync } from "node:fs";
 import { availableParallelism, constants as system } from "node:os";
 import { extname } from "node:path";
 import { isatty } from "node:tty";
+import { loadOnDemand } from "../../compiler/on-demand/loaders.ts";
+import { onDemandNamesIn } from "../../compiler/on-demand/names.ts";
 import { allDialects } from "../../dialects/all.ts";
 import { Context } from "../../ir/context.ts";
 import { DiagnosticError } from "../../ir/diagnostics.ts";
@@ -44,17 +46,19 @@ interface Input {
   readonly copy: InputWriter;
 }
 
-function readInput(path: string): Input {
+async function readInput(path: string): Promise<Input> {
   const file = path === "-" ? undefined : accessing("read", path, () => statSync(path));
   const bytes = file?.isFile() ? undefined : readBytes(path);
+  const source = readSource(path, bytes);
+  const dialects = [...allDialects, ...(await loadOnDemand(onDemandNamesIn(source)))];
   // The file may come from a compiler whose dialects have ops that ours lack.
   const context = new Context(
-    allDialects.map((dialect) => ({ ...dialect, allowsUnknownOps: true })),
+    dialects.map((dialect) => ({ ...dialect, allowsUnknownOps: true })),
     true,
   );
   try {
     return {
-      module: readModule(context, readSource(path, bytes)),
+      module: readModule(context, source),
       size: bytes?.length ?? file?.size ?? 0,
       copy: (to) =>
         bytes
@@ -138,7 +142,7 @@ export const command = defineCommand({
     if (given.match === "") throw new UsageError("'--match' needs some text");
     const [path, output] = [positionals[0], given.o ?? "-"];
     const keepsBest = isRewritable(output, path);
-    const input = readInput(path);
+    const input = await readInput(path);
 
     const interruption = new AbortController();
     const interrupt = (signal: NodeJS.Signals): void => interruption.abort(128 + system.signals[signal]);

@@ -13,7 +13,6 @@ import type { Experiment } from "../../tools/blame/replay.ts";
 import { type Output, writeError, writeOutput } from "../files.ts";
 import { tuneEngineFor } from "../tune-engine.ts";
 import type { Explained } from "./blaming.ts";
-import { dialectsMentioned } from "./dialects-mentioned.ts";
 import { checkExpectations } from "./expected-diagnostics.ts";
 import { type OptFlags, printOptionsOf, SPLIT_MARKER } from "./flags.ts";
 import { irDumps } from "./ir-dumps.ts";
@@ -44,7 +43,7 @@ export class Driver {
     const { given, registry } = this;
     const names = given["run-reproducer"]
       ? registry.dialectNames
-      : [...dialectsMentioned(source), ...dialectsRequiredBy(this.pipeline)];
+      : [...registry.namesIn(source), ...dialectsRequiredBy(this.pipeline)];
     return new Context(await registry.dialects(names), given["allow-unregistered-dialect"]);
   }
 

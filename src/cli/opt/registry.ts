@@ -1,9 +1,15 @@
+import { loadOnDemand } from "../../compiler/on-demand/loaders.ts";
+import { ON_DEMAND_NAMES, onDemandNamesIn } from "../../compiler/on-demand/names.ts";
 import { DIALECT_NAMES, loadDialects } from "../../dialects/lazy.ts";
+import { dialectsMentioned } from "../../dialects/mentioned.ts";
 import type { Dialect } from "../../ir/context.ts";
+import type { Source } from "../../ir/source.ts";
 import { PASS_LOADERS } from "../../passes/lazy.ts";
 import { type Pass, UsageError } from "../../rewrite/pass.ts";
 import { unknownPass } from "../../rewrite/pipeline.ts";
 import { suggestion } from "../../rewrite/suggestion.ts";
+
+const BUILT_IN_NAMES = [...DIALECT_NAMES, ...ON_DEMAND_NAMES];
 
 function refuseRepeats(kind: string, names: readonly string[]): void {
   const repeated = names.find((name, i) => names.indexOf(name) < i);
@@ -28,7 +34,7 @@ export class Registry {
     readonly pluginDialects: readonly Dialect[],
     private readonly pluginPasses: readonly Pass[],
   ) {
-    this.dialectNames = [...DIALECT_NAMES, ...pluginDialects.map(({ name }) => name)].sort();
+    this.dialectNames = [...BUILT_IN_NAMES, ...pluginDialects.map(({ name }) => name)].sort();
     this.passNames = [...Object.keys(PASS_LOADERS), ...pluginPasses.map(({ name }) => name)].sort();
     refuseRepeats("dialects", this.dialectNames);
     refuseRepeats("passes", this.passNames);
@@ -54,6 +60,19 @@ export class Registry {
       throw new UsageError(
         `a plugin requires the unknown dialect '${unknown}'${suggestion(unknown, this.dialectNames)}`,
       );
-    return [...(await loadDialects(wanted.filter((name) => DIALECT_NAMES.includes(name)))), ...this.pluginDialects];
+    const onDemand = await loadOnDemand(wanted);
+    const needed = [...wanted, ...onDemand.flatMap(({ requires }) => requires ?? [])];
+    const core = await loadDialects(needed.filter((name) => DIALECT_NAMES.includes(name)));
+    return [...core, ...onDemand, ...this.pluginDialects];
+  }
+
+  /** The built-in dialects that `source` may use. */
+  namesIn(source: Source): readonly string[] {
+    return dialectsMentioned(source, BUILT_IN_NAMES);
+  }
+
+  /** Every dialect, but of the on-demand ones only those that `sources` use. */
+  dialectsFor(sources: readonly Source[]): Promise<Dialect[]> {
+    return this.dialects([...DIALECT_NAMES, ...sources.flatMap(onDemandNamesIn)]);
   }
 }

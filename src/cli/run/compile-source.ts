@@ -1,4 +1,5 @@
 import type { CompilerOptions } from "../../compiler/compile.ts";
+import { registerOnDemand } from "../../compiler/on-demand/loaders.ts";
 import type { ParameterFile } from "../../compiler/weights/parameter-files.ts";
 import { allDialects } from "../../dialects/all.ts";
 import { isOnnx } from "../../frontends/onnx/format/detect.ts";
@@ -45,8 +46,8 @@ export async function openSource(
     standInWeights: flags["stand-in-weights"],
     instrumentations: [{ beforePass: ({ name, summary }) => showProgress(`Compiling: ${name}. ${summary}`) }],
   };
-  const module = isOnnx(path, source.bytes)
-    ? await (await import("./read-onnx.ts")).readOnnx(path, source.bytes)
-    : readModule(context, source);
-  return { context, module, options };
+  if (isOnnx(path, source.bytes))
+    return { context, module: await (await import("./read-onnx.ts")).readOnnx(path, source.bytes), options };
+  await registerOnDemand(context, source);
+  return { context, module: readModule(context, source), options };
 }

@@ -31,6 +31,7 @@ import { narrowFloats } from "../retyping/demote-floats.ts";
 import { plainTypes, retype } from "../retyping/retype.ts";
 import { refuseOtherElements } from "../retyping/widths.ts";
 import { readWeights, type WeightOptions } from "../weights/weights.ts";
+import { lowerDialects } from "./dialect-lowerings.ts";
 import { refuseHugeFunctions } from "./sizes.ts";
 
 export interface InputOptions extends WeightOptions {
@@ -42,6 +43,7 @@ export interface InputOptions extends WeightOptions {
 
 /** Leaves entry points, the few functions that cannot be inlined into them, and buffers in place of globals. */
 function gatherIntoEntryPoints(module: Operation, rewriter: Rewriter, options: InputOptions): void {
+  lowerDialects(module, rewriter, "ops");
   readWeights(module, rewriter, options);
   const initializers = initializersToFunctions(module, rewriter);
   lower(module, rewriter, [...callRules, ...affineRules]);
@@ -93,6 +95,7 @@ export function prepareInput(module: Operation, rewriter: Rewriter, options: Inp
   gatherIntoEntryPoints(module, rewriter, options);
   refuseHugeFunctions(module);
   refuseExternalCalls(module);
+  lowerDialects(module, rewriter, "types");
   refuseOtherElements(module);
   if (options.demoteI64) demoteIntegers(module, rewriter);
   lowerTypes(module, rewriter);

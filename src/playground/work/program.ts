@@ -1,5 +1,6 @@
 import { importOnnx } from "../../api/compile-here.ts";
 import { createContext } from "../../api/ir.ts";
+import { registerOnDemand } from "../../compiler/on-demand/loaders.ts";
 import { isOnnx } from "../../frontends/onnx/format/detect.ts";
 import type { Context } from "../../ir/context.ts";
 import { DiagnosticError } from "../../ir/diagnostics.ts";
@@ -29,11 +30,10 @@ export async function parseProgram(
   { name, content }: Pick<Submission, "name" | "content">,
   options?: ParseOptions,
 ): Promise<Operation> {
-  if (typeof content === "string") return readModule(context, new Source(name, content), options);
-  const bytes = new Uint8Array(await content.arrayBuffer());
-  return isOnnx(name, bytes)
-    ? importOnnx(bytes, { fileName: name })
-    : readModule(context, new Source(name, bytes), options);
+  const source = new Source(name, typeof content === "string" ? content : new Uint8Array(await content.arrayBuffer()));
+  if (typeof content !== "string" && isOnnx(name, source.bytes)) return importOnnx(source.bytes, { fileName: name });
+  await registerOnDemand(context, source);
+  return readModule(context, source, options);
 }
 
 export function printWithoutWeights(module: Operation): string {

@@ -1,5 +1,8 @@
 // All that the page asks for is done here, so that it stays responsive and can cancel by ending the worker.
+
 import { compileAndLoad } from "../../api/compile.ts";
+import { registerOnDemand } from "../../compiler/on-demand/loaders.ts";
+import { Source } from "../../ir/source.ts";
 import type { Model } from "../../runtime/model.ts";
 import { link, runtimeErrors } from "../../runtime/worker-link.ts";
 import { findProblems, type Problem } from "../../tools/analysis/problems.ts";
@@ -32,7 +35,10 @@ const model = latest<Model>(
 
 const work = {
   open,
-  findProblems: async (text: string): Promise<readonly Problem[]> => findProblems(context, text),
+  findProblems: async (text: string): Promise<readonly Problem[]> => {
+    await registerOnDemand(context, new Source("<input>", text));
+    return findProblems(context, text);
+  },
   transform,
   draw: async (program: Submission, page: number | undefined): Promise<Drawing> => draw(await dataflow(program), page),
   execute: async (program: Submission, call: Call): Promise<Executed> => execute(await model(program), call),

@@ -1,0 +1,24 @@
+import type { Context, Dialect } from "../../ir/context.ts";
+import type { Operation } from "../../ir/operation.ts";
+import type { Source } from "../../ir/source.ts";
+import { ON_DEMAND_NAMES, type OnDemandName, onDemandNamesIn } from "./names.ts";
+
+/** Each gives the dialect whole, with its `lowering`. */
+const LOADERS: Record<OnDemandName, () => Promise<{ dialect: Dialect }>> = {
+  complex: () => import("../retyping/complex/index.ts"),
+};
+
+/** The on-demand dialects among `names`, and those that they require, in the order of lowering. */
+export async function loadOnDemand(names: readonly string[]): Promise<Dialect[]> {
+  const wanted = ON_DEMAND_NAMES.filter((name) => names.includes(name));
+  const dialects = await Promise.all(wanted.map(async (name) => (await LOADERS[name]()).dialect));
+  const required = dialects.flatMap(({ requires }) => requires ?? []);
+  const isWhole = ON_DEMAND_NAMES.every((name) => wanted.includes(name) || !required.includes(name));
+  return isWhole ? dialects : loadOnDemand([...wanted, ...required]);
+}
+
+/** Adds to `context` the on-demand dialects that `program` may use, unless it has its own of their names. */
+export async function registerOnDemand(context: Context, program: Source | Operation): Promise<void> {
+  for (const dialect of await loadOnDemand(onDemandNamesIn(program)))
+    if (!context.dialect(dialect.name)) context.register(dialect);
+}

@@ -1,0 +1,1 @@
+export { dialect } from "../../../dialects/complex/index.ts";

@@ -1,0 +1,3 @@
+import type { Dialect } from "../kit.ts";
+
+export const dialect: Dialect = { name: "complex", isPartial: true, ops: [] };
