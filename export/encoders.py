@@ -46,9 +46,9 @@ def minilm() -> Recipe:
     )
 
 
-def resnet_18() -> Recipe:
+def resnet(layers: int) -> Recipe:
     return single_output(
-        AutoModelForImageClassification.from_pretrained("microsoft/resnet-18", **LOAD_OPTIONS),
+        AutoModelForImageClassification.from_pretrained(f"microsoft/resnet-{layers}", **LOAD_OPTIONS),
         {"pixel_values": {0: "batch", 2: "height", 3: "width"}},
         ("logits", BATCH),
         traced=[torch.randn(2, 3, 96, 128)],
@@ -117,7 +117,8 @@ def whisper_decoder() -> Recipe:
 
 ENCODERS: dict[str, Callable[[], Recipe]] = {
     "minilm": minilm,
-    "resnet-18": resnet_18,
+    "resnet-18": lambda: resnet(18),
+    "resnet-50": lambda: resnet(50),
     "vit": vit,
     "whisper-tiny-encoder": whisper_encoder,
     "whisper-tiny-decoder": whisper_decoder,
