@@ -2,6 +2,7 @@ import { type Context, type Operation, UsageError } from "../dialects/kit.ts";
 import { verify } from "../ir/verifier.ts";
 import { type Instrumentation, PassManager } from "../rewrite/pass-manager.ts";
 import type { ModuleImage } from "../runtime/module-image.ts";
+import { Decisions } from "./decisions.ts";
 import type { InputOptions } from "./input/input.ts";
 import { STAGES, type Stage, stagePasses } from "./pipeline.ts";
 import type { Target } from "./target.ts";
@@ -19,7 +20,8 @@ export interface CompilerOptions extends InputOptions {
 export function compileTo(context: Context, module: Operation, last: Stage, options: CompilerOptions = {}): void {
   if (!STAGES.includes(last)) throw new UsageError(`there is no stage '${last}': the stages are ${STAGES.join(", ")}`);
   const manager = new PassManager(context, { instrumentations: options.instrumentations, verifyEach: false });
-  for (const pass of stagePasses(options.target ?? wasmTarget, options).slice(0, STAGES.indexOf(last) + 1)) {
+  const decisions = new Decisions(options.instrumentations);
+  for (const pass of stagePasses(options.target ?? wasmTarget, options, decisions).slice(0, STAGES.indexOf(last) + 1)) {
     manager.runPass({ pass, options: {} }, module);
     // Most stages rebuild whole functions, which no local check sees.
     verify(module);

@@ -22,6 +22,7 @@ import { Emitter } from "../../terms/emitter.ts";
 import { isScalarArithmetic, Lifter } from "../../terms/lifter.ts";
 import { polynomialOf } from "../../terms/polynomial.ts";
 import { type Guard, integerOf, type Term } from "../../terms/term.ts";
+import type { Decisions } from "../decisions.ts";
 import { cannotCompile } from "../unsupported.ts";
 import { checkDivision, checkLoopStep, either } from "./checks.ts";
 import type { LazyTensor } from "./lazy-tensor.ts";
@@ -55,10 +56,10 @@ export class Fuser extends Lifter {
   private iteration: readonly Term[] = [];
   private isInBody = false;
 
-  constructor() {
+  constructor(decisions: Decisions) {
     super(new Algebra());
     this.emitter = new Emitter(this.algebra, new Builder(new Block()));
-    this.tensors = new Tensors(this.emitter, (guard) => this.guardHere(guard));
+    this.tensors = new Tensors(this.emitter, decisions, (guard) => this.guardHere(guard));
   }
 
   readonly tensorOf = (value: Value): LazyTensor => required(this.lazies.get(value), "tensor");

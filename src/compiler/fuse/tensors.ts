@@ -20,6 +20,7 @@ import type { Algebra } from "../../terms/algebra.ts";
 import type { Emitter } from "../../terms/emitter.ts";
 import { Substitution } from "../../terms/substitution.ts";
 import { everywhere, findTerms, type Guard, isReduced, staticSize, type Term } from "../../terms/term.ts";
+import { type Decisions, defineDecision } from "../decisions.ts";
 import { dynamicTensor, flattened, unflattened } from "./flat.ts";
 import { CHEAP, Dispatch, hoisted, type Place } from "./inlining.ts";
 import { type Definition, isAccess, LazyTensor, loopsAmong, summarize } from "./lazy-tensor.ts";
@@ -32,6 +33,11 @@ const MAX_SCALARIZED = 16;
 const MAX_COST = 120;
 const MAX_INLINING_DEPTH = 48;
 
+const INLINE_PRODUCER = defineDecision("inline-producer", {
+  summary: "Computes a tensor inside the dispatch that reads it",
+  otherwise: "The tensor is stored by a dispatch of its own",
+});
+
 /** Keeps a function's tensors lazy, and emits a dispatch for each one that has to be stored. */
 export class Tensors {
   private readonly algebra: Algebra;
@@ -41,6 +47,7 @@ export class Tensors {
 
   constructor(
     private readonly emitter: Emitter,
+    private readonly decisions: Decisions,
     private readonly guardHere: (guard: Guard) => void,
   ) {
     this.algebra = emitter.algebra;
@@ -188,7 +195,13 @@ export class Tensors {
     const place = hoisted(around, indices);
     const known = this.knownElement(lazy, indices);
     if (known) return this.algebra.normalize(known);
-    if (lazy.definition && !lazy.flat && !lazy.reshapeOf?.flat && dispatch.inlines(lazy, indices, place)) {
+    if (
+      lazy.definition &&
+      !lazy.flat &&
+      !lazy.reshapeOf?.flat &&
+      dispatch.inlines(lazy, indices, place) &&
+      this.decisions.take(INLINE_PRODUCER, lazy.location, "no work is repeated")
+    ) {
       dispatch.add(lazy);
       return this.instantiate(lazy.definition, indices, dispatch, place).body;
     }

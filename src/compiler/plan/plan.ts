@@ -1,5 +1,6 @@
 import { Builder, DenseElementsAttr, MemRefType, type Operation, TypeAttr } from "../../dialects/kit.ts";
 import * as memref from "../../dialects/memref/ops.ts";
+import type { Decisions } from "../decisions.ts";
 import { functionsOf, replaceBody } from "../functions.ts";
 import { asStored, Globals } from "./globals.ts";
 import { Planner } from "./planner.ts";
@@ -14,11 +15,11 @@ function planGlobal(op: Operation): void {
 }
 
 /** Replaces tensors by flat buffers and their sizes, and dispatches by parallel loops that store one element each. */
-export function plan(module: Operation): void {
+export function plan(module: Operation, decisions: Decisions): void {
   module.regions[0].body.ops.forEach(planGlobal);
   const globals = new Globals(module);
   for (const fn of functionsOf(module)) {
     for (const name of ["arg_attrs", "res_attrs"]) fn.setAttribute(name, undefined);
-    replaceBody(fn, new Planner(globals).planBlock(fn.regions[0].body, Builder.before(fn), false));
+    replaceBody(fn, new Planner(globals, decisions).planBlock(fn.regions[0].body, Builder.before(fn), false));
   }
 }

@@ -25,6 +25,7 @@ import * as scf from "../../dialects/scf/ops.ts";
 import { sliceOf } from "../../dialects/shared/slices.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import { SIZE_LIMIT } from "../../terms/facts.ts";
+import { type Decisions, defineDecision } from "../decisions.ts";
 import { asStored, type Globals } from "./globals.ts";
 import { insertionOf, isTensor, lastUseOf, viewedTensor } from "./liveness.ts";
 import { bufferOf, fromStorage, storageOf, toStorage } from "./storage.ts";
@@ -46,6 +47,11 @@ interface Buffer {
 }
 
 type Owned = Required<Buffer>;
+
+const REUSE_BUFFER = defineDecision("reuse-buffer", {
+  summary: "Lets an op change or keep the buffer of its operand",
+  otherwise: "The op gets a copy",
+});
 
 const add = (b: Builder, lhs: Index, rhs: Index): Index => b.create(arith.AddI, { lhs, rhs }).as(index);
 const mul = (b: Builder, lhs: Index, rhs: Index): Index => b.create(arith.MulI, { lhs, rhs }).as(index);
@@ -69,7 +75,10 @@ export class Planner {
   private readonly buffers = new Map<Value, Buffer>();
   private readonly expiring = new Map<Operation, Owned[]>();
 
-  constructor(private readonly globals: Globals) {}
+  constructor(
+    private readonly globals: Globals,
+    private readonly decisions: Decisions,
+  ) {}
 
   private readonly planned = (value: Value): Value => required(this.values.get(value), "planned value");
   private readonly indexOf = (value: Value): Index => this.planned(value).as(index);
@@ -92,7 +101,11 @@ export class Planner {
   /** Memory with the contents of `value` that `op` may change or keep. */
   private take(b: Builder, value: Value, op: Operation): Memory {
     const { memory, sizes, ownership } = this.bufferFor(value);
-    if (ownership?.lastUse?.op === op && ownership.lastUse.count === 1) {
+    if (
+      ownership?.lastUse?.op === op &&
+      ownership.lastUse.count === 1 &&
+      this.decisions.take(REUSE_BUFFER, op.location, "this is its last use")
+    ) {
       ownership.isHandedOn = true;
       return memory;
     }

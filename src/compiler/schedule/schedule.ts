@@ -12,6 +12,7 @@ import * as memref from "../../dialects/memref/ops.ts";
 import { eraseDeadOps } from "../../rewrite/dead-ops.ts";
 import { Algebra } from "../../terms/algebra.ts";
 import type { Term } from "../../terms/term.ts";
+import { type Decisions, defineDecision } from "../decisions.ts";
 import { functionsOf } from "../functions.ts";
 import { Globals } from "../plan/globals.ts";
 import type { Target } from "../target.ts";
@@ -20,6 +21,11 @@ import { KernelLibrary } from "./library.ts";
 import { splitLoops } from "./loops.ts";
 import { type Nest, NestLifter } from "./nest.ts";
 import { asRowGroup, mayJoinGroup, type RowGroup } from "./row-groups.ts";
+
+const PICK_KERNEL = defineDecision("pick-kernel", {
+  summary: "Tiles and vectorizes a dispatch",
+  otherwise: "It runs as plain loops",
+});
 
 const outputOf = (loop: Operation): Value => required(loop.regions[0].body.terminator.previous, "store").operand(1);
 
@@ -65,6 +71,7 @@ class Scheduler {
     private readonly target: Target,
     private readonly globals: Globals,
     private readonly library: KernelLibrary,
+    private readonly decisions: Decisions,
   ) {}
 
   private sizesOf(loop: Operation): Term[] {
@@ -129,7 +136,11 @@ class Scheduler {
   scheduleBlock(block: Block): void {
     for (const op of block.ops) {
       if (op.isErased) continue;
-      if (this.lifter.sizesOfNest(op)) this.visitLoop(op);
+      if (
+        this.lifter.sizesOfNest(op) &&
+        this.decisions.take(PICK_KERNEL, op.location, "its iterations are independent")
+      )
+        this.visitLoop(op);
       else if (op.def === memref.Dealloc && this.waiting.length > 0) this.heldBack.push(op);
       else {
         if (!op.next || !commutesWithLoops(op)) this.flush(op);
@@ -141,11 +152,11 @@ class Scheduler {
 }
 
 /** Turns each parallel loop into a tiled, vectorized kernel for `target`, and packs the weights that it reads. */
-export function schedule(module: Operation, target: Target): void {
+export function schedule(module: Operation, target: Target, decisions: Decisions): void {
   const globals = new Globals(module);
   const library = new KernelLibrary(globals);
   for (const fn of functionsOf(module)) {
-    new Scheduler(target, globals, library).scheduleBlock(fn.regions[0].body);
+    new Scheduler(target, globals, library, decisions).scheduleBlock(fn.regions[0].body);
     eraseDeadOps(fn.regions[0].body);
   }
 }
