@@ -2,7 +2,7 @@ import { definePass, type Operation, type Pass, type Rewriter } from "../dialect
 import { eliminateCommonSubexpressions } from "../passes/cse.ts";
 import { eraseDeadSymbols } from "../passes/symbol-dce.ts";
 import { evaluateConstantDispatches } from "./constants/constants.ts";
-import type { Decisions } from "./decisions.ts";
+import { Decisions } from "./decisions.ts";
 import { fuse } from "./fuse/fuse.ts";
 import { type InputOptions, prepareInput } from "./input/input.ts";
 import { legalize } from "./legalize/legalize.ts";
@@ -16,7 +16,7 @@ export type Stage = (typeof STAGES)[number];
 type Step = (module: Operation, rewriter: Rewriter) => void;
 
 /** The compiler's stages in order, as passes. The output of each is ordinary MLIR that verifies and runs in the interpreter. */
-export function stagePasses(target: Target, options: InputOptions, decisions: Decisions): Pass[] {
+export function stagePasses(target: Target, options: InputOptions, decisions = new Decisions()): Pass[] {
   const steps: Record<Stage, [summary: string, run: Step]> = {
     input: ["Inlines, demotes, and lowers to a few ops", (module, rewriter) => prepareInput(module, rewriter, options)],
     fuse: ["Resolves shapes, adds checks and forms dispatches", (module) => fuse(module, decisions)],
