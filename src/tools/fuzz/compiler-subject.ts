@@ -24,7 +24,7 @@ import { mainOf, type Program } from "./program.ts";
 import { differenceBeyondRounding } from "./rounding.ts";
 import { type Failure, failureOfError, generalized, halves, inputFlag, type Subject, type Verdict } from "./subject.ts";
 
-const MAX_STEPS = 2_000_000;
+const MAX_STEPS = 4_000_000;
 /** Where a launch states how much work it is, and enough work for the runtime to share it among all threads. */
 const [WORK_OPERAND, SHARED_WORK] = [2, 3e7];
 

@@ -171,6 +171,10 @@ export abstract class Draft {
     return this.visible;
   }
 
+  get latest(): Value {
+    return this.values.at(-1) ?? giveUp();
+  }
+
   /** Keeps the rest of the current block from using `values`. */
   forget(values: readonly Value[]): void {
     this.visible = this.values.filter((value) => !values.includes(value));
@@ -251,16 +255,14 @@ export abstract class Draft {
 
   /** Made-up contents for a value of `type`, if it is made of numbers. */
   sample(type: Type, shape?: readonly number[]): Data | undefined {
-    const { palette, random } = this;
+    const { palette } = this;
     if (isNumberType(type)) return palette.number(type);
     if (!(type instanceof ShapedType && isNumberType(type.element))) return undefined;
     const { element } = type;
     const stated = type instanceof RankedType ? type.shape : palette.shape();
     const sizes = shape ?? stated.map((size) => (size === DYNAMIC ? palette.size() : size));
     if (product(sizes) > 2 * palette.maxElements) return undefined;
-    return random.chance(0.2)
-      ? ShapedData.filled(sizes, palette.number(element))
-      : ShapedData.generate(sizes, () => palette.number(element));
+    return palette.numbers(element, sizes);
   }
 
   /** A new argument, constant or poison. */

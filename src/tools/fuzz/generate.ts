@@ -21,7 +21,7 @@ import { witnessType } from "../../dialects/shape/types.ts";
 import { suggestion } from "../../rewrite/suggestion.ts";
 import { Dice } from "./dice.ts";
 import { buildFromDefinition } from "./from-definition.ts";
-import { Palette, type Profile } from "./palette.ts";
+import { Palette, type Profile, type Specialty } from "./palette.ts";
 import type { Program } from "./program.ts";
 import { affineRecipes } from "./recipes/affine.ts";
 import { controlRecipes } from "./recipes/control.ts";
@@ -116,6 +116,7 @@ function close(w: Writer, fn: Operation): void {
 /** Makes well-typed programs. Each depends only on the seed, its number, the profile and the context's dialects. */
 export class Generator {
   private readonly repertoire: Repertoire;
+  private readonly specialties: readonly Specialty[];
 
   constructor(
     context: Context,
@@ -123,6 +124,7 @@ export class Generator {
     readonly seed: number,
   ) {
     this.repertoire = repertoireOf(context, profile.dialects);
+    this.specialties = profile.specialties.filter(({ opening }) => profile.dialects.includes(opening.def.dialect));
   }
 
   program(number: number): Program {
@@ -132,8 +134,11 @@ export class Generator {
     const module = builtin.Module.instantiate({ bodyRegion: new Region(top) }, b.location);
     const signature = { sym_name: `f${number}`, function_type: FunctionType.get([], []) };
     const { op: fn } = b.createOp(func.Func, { ...signature, body: new Region(entry) });
-    const w = new Writer(random, new Palette(random, this.profile), entry, this.repertoire);
-    w.grow(random.between(2, 9));
+    const specialty = this.specialties.find(({ share }) => random.chance(share));
+    const palette = new Palette(random, { ...this.profile, ...specialty?.changes });
+    const w = new Writer(random, palette, entry, this.repertoire);
+    const isOpened = specialty && w.attempt(() => specialty.opening.write(w));
+    w.grow(isOpened ? random.below(4) : random.between(2, 9));
     close(w, fn);
     return { number, module, inputs: entry.arguments.map((argument) => required(w.inputs.get(argument), "input")) };
   }

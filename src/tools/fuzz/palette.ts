@@ -19,6 +19,7 @@ import {
   product,
   RankedType,
   type Scalar,
+  ShapedData,
   ShapedType,
   TensorType,
   type Type,
@@ -29,6 +30,7 @@ import {
 } from "../../dialects/kit.ts";
 import { cornersOf, numberOfBits } from "../values/scalars.ts";
 import type { Dice } from "./dice.ts";
+import type { Move } from "./writer.ts";
 
 export type Container = "scalar" | "tensor" | "memref" | "vector" | "unranked";
 
@@ -45,12 +47,24 @@ export interface Profile {
   /** The chances that a number is extreme, of which each program takes one. */
   readonly cornerRates: readonly number[];
   readonly poisonRate: number;
+  /** The chances that a float tensor has one infinity or NaN among its numbers, of which each program takes one. */
+  readonly nonFiniteRates: readonly number[];
+  readonly specialties: readonly Specialty[];
 }
 
-const weighted = (weights: Record<string, number>): string[] =>
+/** A kind of program that chance alone would not write, or that is too slow to write often. */
+export interface Specialty {
+  /** How many of all programs are of this kind. */
+  readonly share: number;
+  readonly changes: Partial<Profile>;
+  /** The first move of each. */
+  readonly opening: Move;
+}
+
+export const weighted = (weights: Record<string, number>): string[] =>
   Object.entries(weights).flatMap(([name, weight]) => Array<string>(weight).fill(name));
 
-const i4 = IntegerType.get(4);
+export const i4 = IntegerType.get(4);
 
 /** Small programs of every kind, for rewrites. */
 export const REWRITE_PROFILE: Profile = {
@@ -77,42 +91,11 @@ export const REWRITE_PROFILE: Profile = {
   maxSteps: 20_000,
   cornerRates: [0.05, 0.3, 0.7],
   poisonRate: 0.04,
+  nonFiniteRates: [0],
+  specialties: [],
 };
 
-/** Tensor programs for the compiler, with sizes on both sides of the edges of vectors and tiles. */
-export const COMPILE_PROFILE: Profile = {
-  dialects: weighted({ linalg: 6, tensor: 4, scf: 2, arith: 2, math: 1, index: 1, affine: 1, func: 1 }),
-  containers: ["scalar", "tensor", "tensor", "tensor"],
-  elements: [
-    i1,
-    i4,
-    i8,
-    i8,
-    i16,
-    i32,
-    i32,
-    i32,
-    i64,
-    i64,
-    i64,
-    indexType,
-    f16,
-    bf16,
-    f32,
-    f32,
-    f32,
-    f32,
-    f32,
-    f32,
-    f64,
-  ],
-  sizes: [0, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 8, 9, 12, 15, 16, 17, 31, 33, 65, 130],
-  elementLimits: [100, 100, 300, 300, 300, 300, 1000, 1000, 1000, 9000],
-  maxSteps: 150_000,
-  cornerRates: [0, 0, 0.02, 0.2],
-  poisonRate: 0,
-};
-
+const NON_FINITE = [Infinity, Infinity, -Infinity, Number.NaN];
 const RANKS = [0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4];
 
 /** The few types and sizes that one program prefers, so that its ops fit together. */
@@ -121,6 +104,7 @@ export class Palette {
   private readonly elements: readonly NumberType[];
   private readonly sizes: readonly number[];
   private readonly cornerRate: number;
+  private readonly nonFiniteRate: number;
   /** How often a size, offset or position is left to run time. */
   readonly dynamicRate: number;
   readonly maxElements: number;
@@ -134,6 +118,7 @@ export class Palette {
     this.sizes = random.several(2, 4, () => random.pick(profile.sizes));
     this.maxElements = random.pick(profile.elementLimits);
     this.cornerRate = random.pick(profile.cornerRates);
+    this.nonFiniteRate = random.pick(profile.nonFiniteRates);
     this.dynamicRate = random.pick([0, 0.15, 0.4, 0.9]);
   }
 
@@ -213,5 +198,14 @@ export class Palette {
     if (!random.chance(this.cornerRate))
       return normalizer(type)(type instanceof FloatType ? random.between(-8, 12) / 4 : BigInt(random.between(-3, 8)));
     return random.chance(0.8) ? random.pick(cornersOf(type)) : numberOfBits(type, random.bits(type.width));
+  }
+
+  /** Numbers for a value of `shape`. Many extreme ones would turn every sum into NaN, so a lone one tells more. */
+  numbers(type: NumberType, shape: readonly number[]): ShapedData {
+    const { random } = this;
+    if (random.chance(0.2)) return ShapedData.filled(shape, this.number(type));
+    const hasNonFinite = type instanceof FloatType && random.chance(this.nonFiniteRate);
+    const nonFiniteAt = hasNonFinite ? random.below(product(shape)) : undefined;
+    return ShapedData.generate(shape, (_, at) => (at === nonFiniteAt ? random.pick(NON_FINITE) : this.number(type)));
   }
 }

@@ -13,6 +13,7 @@ import {
   type Scalar,
   ShapedData,
   sameItems,
+  type Value,
   variadic,
 } from "../../dialects/kit.ts";
 import { elementsOfData } from "../../interpreter/tensors.ts";
@@ -57,6 +58,28 @@ function hideNaNBits(op: Operation): void {
   if (use?.value.is(floatLike)) use.set(Builder.before(op).create(WithoutNaN, { value: use.value }));
 }
 
+/** Terms this far below the largest float cannot add up to an overflow, in any order. */
+const HEADROOM = 2 ** 12;
+
+const UnlessOverflowed = defineOp("fuzz.unless_overflowed", {
+  summary: "A float, or poison in place of an infinity that another order, or a wider accumulator, may not give",
+  operands: { value: floatLike, causes: variadic(anyType) },
+  results: { result: floatLike },
+  traits: ["pure"],
+  evaluateElement({ result }) {
+    const safe = 2 ** (elementOf(result.type) as FloatType).format.bias / HEADROOM;
+    const isInfinite = (value: number): boolean => Math.abs(value) === Infinity;
+    return (value: number, ...causes: number[]) => {
+      const isInherited = causes.some(isInfinite) && causes.every((each) => isInfinite(each) || Math.abs(each) < safe);
+      return isInfinite(value) && !isInherited ? poison : value;
+    };
+  },
+});
+
+/** In a running product, other factors may first underflow to zero, so not even an infinite one settles the result. */
+const causesOfInfinity = (op: Operation): readonly Value[] =>
+  op.def === arith.MulF && op.result.users.some((user) => user.has("terminator")) ? [] : op.operands;
+
 /** A copy of `module` whose inexact ops are off by `error()`, a fraction of what they may be off by. */
 function withErrors(module: Operation, error: () => number): Operation {
   const Perturb = defineOp("fuzz.perturb", {
@@ -68,8 +91,6 @@ function withErrors(module: Operation, error: () => number): Operation {
       const { fractionBits, bias } = (elementOf(result.type) as FloatType).format;
       return (value: number, ...terms: number[]) => {
         const size = Math.max(2 ** (1 - bias), ...[value, ...terms].map(Math.abs));
-        // Another order, or a wider accumulator, may not overflow.
-        if (Math.abs(value) === Infinity && terms.length > 0) return poison;
         return Number.isFinite(size) ? value + error() * ERROR * 2 ** -fractionBits * size : value;
       };
     },
@@ -83,7 +104,10 @@ function withErrors(module: Operation, error: () => number): Operation {
       const uses = result.uses;
       const terms =
         op.def === arith.AddF || op.def === arith.SubF ? op.operands : op.def === arith.MulF ? [result] : [];
-      const moved = Builder.after(op).create(Perturb, { value: result.as(floatLike), terms, result: result.type });
+      const causes = causesOfInfinity(op);
+      const b = Builder.after(op);
+      let moved = b.create(Perturb, { value: result.as(floatLike), terms, result: result.type });
+      if (terms.length > 0) moved = b.create(UnlessOverflowed, { value: moved, causes, result: result.type });
       for (const use of uses) use.set(moved);
     }
   return copy;

@@ -75,7 +75,7 @@ function gather(w: Writer): void {
   const indices = w.shapeOf(table).map((size) => {
     const key = w.find(({ type }) => isIntegerOrIndex(type)) ?? giveUp();
     build(w, arith.RemUI, { lhs: convert(w.b, key, indexType), rhs: w.index(size) });
-    return w.values[w.values.length - 1];
+    return w.latest;
   });
   build(w, tensor.Extract, { tensor: table, indices });
 }
@@ -107,7 +107,7 @@ function body(w: Writer, { inputs, inits, loopCount, accumulates }: BodyPlan): R
           lhs,
           rhs,
         });
-        return w.values[w.values.length - 1];
+        return w.latest;
       });
       w.end(linalg.Yield, yielded);
     }),
@@ -245,7 +245,7 @@ function pack(w: Writer): void {
   const padding_value = product(packed) > product(shape) || w.random.chance(0.2) ? w.of(element) : undefined;
   build(w, linalg.Pack, { ...fields, source, padding_value, dest: packedEmpty(w, packed, tiles, element) });
   if (w.random.chance(0.6)) return;
-  const result = w.values[w.values.length - 1];
+  const result = w.latest;
   build(w, linalg.Unpack, { ...fields, source: result, dest: destination(w, source, shape, element, true) });
 }
 

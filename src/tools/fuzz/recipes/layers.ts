@@ -1,0 +1,178 @@
+import * as arith from "../../../dialects/arith/ops.ts";
+import {
+  AffineDim,
+  AffineMap,
+  type AnyOpDef,
+  bf16,
+  FloatType,
+  f16,
+  f32,
+  f64,
+  i8,
+  i32,
+  type NumberType,
+  ShapedData,
+  TensorType,
+  type Value,
+} from "../../../dialects/kit.ts";
+import type { IteratorType } from "../../../dialects/linalg/attributes.ts";
+import * as linalg from "../../../dialects/linalg/ops.ts";
+import * as tensor from "../../../dialects/tensor/ops.ts";
+import { giveUp } from "../draft.ts";
+import { i4 } from "../palette.ts";
+import type { Move, Writer } from "../writer.ts";
+import { build } from "./recipe.ts";
+import { emptyTensor, tensorWith } from "./tensor.ts";
+
+// The layers of real models, at sizes that reach the kernels which small programs never get.
+
+const FLOATS = [f32, f32, f32, f32, f32, f16, bf16, f64];
+
+const weightsOf = (w: Writer, shape: readonly number[], element: NumberType): Value =>
+  w.constant(TensorType.get(shape, element), w.palette.numbers(element, shape));
+
+/** Builds a named op that adds to zeros, or at times to other numbers. Its inputs are then out of scope. */
+function accumulate(
+  w: Writer,
+  def: AnyOpDef,
+  inputs: readonly Value[],
+  shape: readonly number[],
+  element: NumberType,
+  fields: object = {},
+): Value {
+  const init = w.random.chance(0.2)
+    ? tensorWith(w, shape, element)
+    : linalg.fill(w.b, arith.constant(w.b, element, 0), emptyTensor(w, shape, element));
+  build(w, def, { ...fields, inputs, outputs: [init] });
+  w.forget(inputs);
+  return w.latest;
+}
+
+/** (q - zero) * scale, with a zero point and a scale for each column, or for each group of rows in it. */
+function dequantized(w: Writer, depth: number, columns: number, element: FloatType): Value {
+  const { random } = w;
+  const narrow = random.pick([i8, i4]);
+  const groupSize = random.pick([depth, 16, 32].filter((size) => depth % size === 0));
+  const groups = [depth / groupSize, columns];
+  const shape = [depth / groupSize, groupSize, columns];
+  const whole = ShapedData.generate(shape, () => BigInt.asIntN(narrow.width, random.bits(narrow.width)));
+  const inputs = [
+    w.constant(TensorType.get(shape, narrow), whole),
+    weightsOf(w, groups, narrow),
+    weightsOf(w, groups, element),
+  ];
+  const all = AffineMap.identity(3);
+  const byGroup = AffineMap.projection(3, [0, 2]);
+  const inits = [tensor.empty(w.b, shape, element)];
+  const toFloat = random.pick([arith.SIToFP, arith.UIToFP]);
+  const hasZeroPoint = random.chance(0.7);
+  const [result] = linalg.generic(w.b, { inputs, inits, indexingMaps: [all, byGroup, byGroup, all] }, (b, args) => {
+    const apply = (def: AnyOpDef, fields: object): Value => b.insert(def.instantiate(fields, b.location)).result;
+    const widened = (value: Value): Value => apply(toFloat, { in: value, out: element });
+    const [quantized, zeroPoint, scale] = args;
+    const value = widened(quantized);
+    const lhs = hasZeroPoint ? apply(arith.SubF, { lhs: value, rhs: widened(zeroPoint) }) : value;
+    return apply(arith.MulF, { lhs, rhs: scale });
+  });
+  const matrix = tensor.collapseShape(w.b, result, [[0, 1], [2]]);
+  w.forget([...inputs, ...inits, result]);
+  return matrix;
+}
+
+/** x times constant weights, which may be transposed, quantized or integers. */
+function dense(w: Writer, rows: number, depth: number, columns: number): void {
+  const { random } = w;
+  const form = random.pick(["plain", "plain", "transposed", "quantized", "quantized", "integer"]);
+  const float = random.pick(FLOATS);
+  const element = form === "integer" ? i8 : float;
+  const input = tensorWith(w, [rows, depth], element);
+  const weights =
+    form === "quantized"
+      ? dequantized(w, depth, columns, float)
+      : weightsOf(w, form === "transposed" ? [columns, depth] : [depth, columns], element);
+  const [row, column, step] = [0, 1, 2].map(AffineDim.get);
+  const indexing_maps = [[row, step], form === "transposed" ? [column, step] : [step, column], [row, column]].map(
+    (results) => AffineMap.get(3, 0, results),
+  );
+  accumulate(w, linalg.Matmul, [input, weights], [rows, columns], form === "integer" ? i32 : float, { indexing_maps });
+}
+
+/** With rows on both sides of the edges of tiles and blocks. */
+export const denseLayer: Move = {
+  def: linalg.Matmul,
+  write(w: Writer): void {
+    const rows = w.random.pick([1, 1, 1, 2, 3, 6, 13, 37, 65, 130]);
+    const depth = w.random.pick(rows > 20 ? [5, 16, 32] : [16, 33, 64, 96]);
+    dense(w, rows, depth, w.random.pick([7, 8, 17, 33, 48]));
+  },
+};
+
+/** With more weights than a cache is taken to hold. */
+export const largeDenseLayer: Move = {
+  def: linalg.Matmul,
+  write(w: Writer): void {
+    const depth = w.random.pick([64, 256, 272, 1040]);
+    dense(w, w.random.pick([1, 4, 4, 5, 7]), depth, Math.ceil(2 ** 16 / depth) + w.random.below(9));
+  },
+};
+
+/** softmax(q k) v, for several heads */
+export const attention: Move = {
+  def: linalg.BatchMatmul,
+  write(w: Writer): void {
+    const { random } = w;
+    const element = random.pick(FLOATS);
+    const heads = random.between(1, 3);
+    const rows = random.pick([1, 3, 9, 66]);
+    const keys = random.pick([1, 5, 17, 33]);
+    const width = random.pick([4, 9]);
+    const queries = tensorWith(w, [heads, rows, width], element);
+    const operands = [queries, tensorWith(w, [heads, width, keys], element)];
+    const scores = accumulate(w, linalg.BatchMatmul, operands, [heads, rows, keys], element);
+    build(w, linalg.Softmax, { input: scores, output: scores, dimension: 2, result: [scores.type] });
+    const weighted = [w.latest, tensorWith(w, [heads, keys, width], element)];
+    accumulate(w, linalg.BatchMatmul, weighted, [heads, rows, width], element);
+  },
+};
+
+/** With enough channels that the window goes over them in stretches. */
+export const convolution: Move = {
+  def: linalg.Matmul,
+  write(w: Writer): void {
+    const { random } = w;
+    const element = random.pick(FLOATS);
+    const channels = random.pick([3, 32, 64]);
+    const filters = random.pick([4, 9]);
+    const window = random.pick([1, 2, 3]);
+    const size = random.between(1, 4);
+    const extent = size + window - 1;
+    const [name, image, filter, output] = random.pick([
+      ["nchw_fchw", [1, channels, extent, extent], [filters, channels, window, window], [1, filters, size, size]],
+      ["nhwc_hwcf", [1, extent, extent, channels], [window, window, channels, filters], [1, size, size, filters]],
+    ] as const);
+    const def = w.context.op(`linalg.conv_2d_${name}`) ?? giveUp();
+    accumulate(w, def, [tensorWith(w, image, element), weightsOf(w, filter, element)], output, element);
+  },
+};
+
+/** Long enough to be summed in blocks, or by several threads. */
+export const longSum: Move = {
+  def: linalg.Reduce,
+  write(w: Writer): void {
+    const { random } = w;
+    const element = random.pick([f32, f32, f64, i32, i8]);
+    const length = random.pick([257, 1025, 4100, 20_001]);
+    const others = random.between(1, 3);
+    const dimension = random.below(2);
+    const input = tensorWith(w, [others].toSpliced(dimension, 0, length), element);
+    const inits = [tensorWith(w, [others], element)];
+    const indexingMaps = [AffineMap.identity(2), AffineMap.projection(2, [1 - dimension])];
+    const iteratorTypes = (["parallel"] as IteratorType[]).toSpliced(dimension, 0, "reduction");
+    const add: AnyOpDef = element instanceof FloatType ? arith.AddF : arith.AddI;
+    linalg.generic(
+      w.b,
+      { inputs: [input], inits, indexingMaps, iteratorTypes },
+      (b, [lhs, rhs]) => b.insert(add.instantiate({ lhs, rhs }, b.location)).result,
+    );
+  },
+};
