@@ -1,4 +1,5 @@
-import { bf16, type FloatType, f16, f32, f64, IntegerType } from "../dialects/kit.ts";
+import { bf16, elementOf, FloatType, f16, f32, f64, IntegerType, indexType, type Type } from "../dialects/kit.ts";
+import { refuse } from "./refusal.ts";
 
 /** The type of an element. MLIR's arithmetic is signless, so signedness is kept here. `===` compares them. */
 export interface ElementType {
@@ -28,6 +29,15 @@ export const FLOAT16 = float(f16);
 export const BFLOAT16 = float(bf16);
 export const FLOAT32 = float(f32);
 export const FLOAT64 = float(f64);
+
+/** The elements of an MLIR type. Integers are signed unless they say otherwise, and an index is an int64. */
+export function elementTypeFor(type: Type): ElementType {
+  const element = elementOf(type);
+  if (element instanceof FloatType) return float(element);
+  if (element === indexType) return INT64;
+  if (!(element instanceof IntegerType)) return refuse(`values of type '${type}' are not supported`);
+  return element.width === 1 ? BOOL : (element.signedness === "unsigned" ? unsigned : signed)(element.width);
+}
 
 /** The type that callers see, which tells signed from unsigned. */
 export function publicType({ kind, mlir }: ElementType): IntegerType | FloatType {

@@ -10,6 +10,34 @@ import { valueAs } from "./views.ts";
 /** What a loop carries. Each item keeps its type and shape. */
 type State = readonly (TensorExpr | ScalarExpr)[] | [];
 
+/** Turns what a loop carries into its operands, and back. */
+class Carried<S extends State> {
+  readonly inits: readonly Value[];
+
+  constructor(
+    private readonly program: TensorProgram,
+    private readonly start: S,
+  ) {
+    this.inits = start.map((item) => (item instanceof ScalarExpr ? program.emitter.scalar(item.term) : item.value));
+  }
+
+  stateOf(values: readonly Value[]): S {
+    const { program } = this;
+    return this.start.map((item, i) =>
+      item instanceof ScalarExpr
+        ? program.scalar(program.algebra.outer(values[i]), item.type)
+        : program.adopt(values[i], item.type, item.shape),
+    ) as State as S;
+  }
+
+  valuesOf(state: S): Value[] {
+    const { program, inits } = this;
+    return state.map((item, i) =>
+      item instanceof ScalarExpr ? program.emitter.scalar(item.term) : valueAs(item, inits[i].as(rankedTensor).type),
+    );
+  }
+}
+
 /** Runs `body` for each i from 0 up to `count`, in order. */
 export function repeat<S extends State>(
   program: TensorProgram,
@@ -18,24 +46,37 @@ export function repeat<S extends State>(
   body: (i: ScalarExpr, state: S) => S,
 ): S {
   const { algebra, emitter } = program;
-  const inits = state.map((item) => (item instanceof ScalarExpr ? emitter.scalar(item.term) : item.value));
-  const stateOf = (values: readonly Value[]): S =>
-    state.map((item, i) =>
-      item instanceof ScalarExpr
-        ? program.scalar(algebra.outer(values[i]), item.type)
-        : program.adopt(values[i], item.type, item.shape),
-    ) as State as S;
+  if (program.int(count).is(0)) return state;
+  const carried = new Carried(program, state);
   const upper = emitter.index(program.int(count).term);
-  const results = scf.buildFor(program.builder, { upper }, inits, (inner, index, carried) =>
-    program.inside(inner.block, () => {
+  const results = scf.buildFor(program.builder, { upper }, carried.inits, ({ block }, index, values) =>
+    program.inside(block, () => {
       const i = program.scalar(algebra.outer(index));
       for (const fact of [i.ge(0), i.lt(count)]) algebra.assume(fact.term);
-      return body(i, stateOf(carried)).map((item, position) =>
-        item instanceof ScalarExpr ? emitter.scalar(item.term) : valueAs(item, inits[position].as(rankedTensor).type),
-      );
+      return carried.valuesOf(body(i, carried.stateOf(values)));
     }),
   );
-  return stateOf(results);
+  return carried.stateOf(results);
+}
+
+/** Runs `body` for as long as `goesOn` holds. */
+export function repeatWhile<S extends State>(
+  program: TensorProgram,
+  state: S,
+  goesOn: (state: S) => ScalarExpr,
+  body: (state: S) => S,
+): S {
+  const carried = new Carried(program, state);
+  const results = scf.buildWhile(
+    program.builder,
+    carried.inits,
+    ({ block }, values) =>
+      program.inside(block, () => ({
+        condition: program.emitter.scalar(goesOn(carried.stateOf(values)).term).as(bool),
+      })),
+    ({ block }, values) => program.inside(block, () => carried.valuesOf(body(carried.stateOf(values)))),
+  );
+  return carried.stateOf(results);
 }
 
 /** Runs `body` for each index below `shape`, in row-major order. */

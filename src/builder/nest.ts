@@ -49,7 +49,7 @@ function unrolled(program: TensorProgram, { shape, extents, inits, step }: Check
     let sofar = inits;
     forEachIndex(counts, (r) => {
       if (isKnown) sofar = step(program.ints(i), program.ints(r), sofar);
-      isKnown &&= sofar.every(({ term }) => !term.isData && term.depth <= MAX_UNROLLED_DEPTH);
+      isKnown &&= program.wantsScalars || sofar.every(({ term }) => !term.isData && term.depth <= MAX_UNROLLED_DEPTH);
     });
     elements.push(sofar);
   });

@@ -1,6 +1,6 @@
 import {
   type Block,
-  Builder,
+  type Builder,
   type DenseElementsAttr,
   DYNAMIC,
   type Location,
@@ -28,15 +28,16 @@ export class TensorProgram {
   readonly emitter: Emitter;
   readonly broadcasts: Broadcasts = new Broadcasts(this);
   private readonly tensors = new Map<object, TensorExpr>();
-  private readonly openBlocks: (Block | undefined)[];
+  private readonly closedBlocks = new Set<Block | undefined>();
+  /** Whether small tensors are lists of scalars, whatever their elements depend on. */
+  wantsScalars = false;
 
   constructor(
     /** The body of the module that the function will be in. */
     readonly module: Block,
-    entry: Block,
+    builder: Builder,
   ) {
-    this.emitter = new Emitter(this.algebra, new Builder(entry));
-    this.openBlocks = [entry];
+    this.emitter = new Emitter(this.algebra, builder);
   }
 
   get builder(): Builder {
@@ -49,15 +50,24 @@ export class TensorProgram {
 
   /** Runs `fill` with new ops going to `block`. What it asserts holds only in there. */
   inside<T>(block: Block, fill: () => T): T {
-    this.openBlocks.push(block);
+    this.closedBlocks.delete(block);
     const result = this.emitter.within(this.builder.atEnd(block), [], true, () => this.algebra.scoped(fill));
-    this.openBlocks.pop();
+    this.closedBlocks.add(block);
+    return result;
+  }
+
+  /** Runs `build`, which works on tensors of a few elements, as a part of a formula. */
+  asScalars<T>(build: () => T): T {
+    const { wantsScalars } = this;
+    this.wantsScalars = true;
+    const result = build();
+    this.wantsScalars = wantsScalars;
     return result;
   }
 
   /** Whether `value` can be used here. */
   sees(value: Value): boolean {
-    return this.openBlocks.includes(value.block);
+    return !this.closedBlocks.has(value.block);
   }
 
   /** Whether `scalar`, which may have been made in a nested block, can be computed here. */

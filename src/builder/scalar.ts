@@ -147,6 +147,16 @@ export class ScalarExpr {
     return this.mul(this);
   }
 
+  /** How many times 1 must double to reach this integer. */
+  ceilLog2(): ScalarExpr {
+    return this.like(this.type.mlir.width).sub(this.max(1).sub(1).apply(math.CountLeadingZeros));
+  }
+
+  /** 2 to the power of this integer. */
+  powerOfTwo(): ScalarExpr {
+    return this.like(1).apply(arith.ShLI, this);
+  }
+
   /** A function of the math dialect, which takes floats. */
   math(def: AnyOpDef, ...others: Operand[]): ScalarExpr {
     return this.isFloat ? this.apply(def, ...others) : refuse(`it needs floats, not ${this.type.name}`);

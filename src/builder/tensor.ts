@@ -33,14 +33,16 @@ export function tensorType(shape: readonly (ScalarExpr | undefined)[], { mlir }:
 
 /** A tensor of the program. Its rank is static, and each of its sizes is a scalar. */
 export class TensorExpr {
-  private materialized: Value<TensorType> | undefined;
-
   constructor(
     readonly program: TensorProgram,
     readonly type: ElementType,
     readonly shape: readonly ScalarExpr[],
     readonly content: Content,
-  ) {}
+    /** The value that holds a constant or a list, once there is one. */
+    private materialized?: Value<TensorType>,
+  ) {
+    if (materialized) program.registered(materialized, this);
+  }
 
   get rank(): number {
     return this.shape.length;
@@ -78,6 +80,7 @@ export class TensorExpr {
   private listed(elements: readonly ScalarExpr[]): Value<TensorType> {
     const { builder, emitter } = this.program;
     const [result, terms] = [tensorType(this.shape, this.type), elements.map(({ term }) => term)];
+    if (terms.some(({ variables }) => variables.size > 0)) refuse("its region needs whole tensors for each element");
     const constants = allDefined(terms.map((term) => (term.kind === "constant" ? term.value : undefined)));
     return constants
       ? this.constant(DenseElementsAttr.fromAttributes(result, constants))
@@ -138,6 +141,11 @@ export class TensorExpr {
   /** Applies `body` to each element. */
   map(body: (element: ScalarExpr, indices: readonly ScalarExpr[]) => ScalarExpr): TensorExpr {
     return this.program.compute(this.shape, (indices) => body(this.at(indices), indices));
+  }
+
+  /** Floats narrower than float32 as float32. */
+  widened(): TensorExpr {
+    return this.to(this.program.number(0, this.type).widened().type);
   }
 
   to(type: ElementType): TensorExpr {

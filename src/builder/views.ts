@@ -116,6 +116,34 @@ export function pad(x: TensorExpr, low: Shape, high: Shape, filler: ScalarExpr):
   return program.adopt(tensor.pad(program.builder, x.value, padding, value), x.type, shape);
 }
 
+/** As `pad`, with `gaps` fillers between neighbours too. A negative amount at either end cuts elements off. */
+export function spread(x: TensorExpr, low: Shape, high: Shape, gaps: Shape, filler: ScalarExpr): TensorExpr {
+  const { program } = x;
+  const steps = program.sizes(gaps).map((gap) => gap.add(1));
+  const lengths = x.shape.map((size, dim) => size.sub(1).mul(steps[dim]).add(1).max(0));
+  const spaced = steps.every((step) => step.is(1))
+    ? x
+    : program.compute(lengths, (i) =>
+        program
+          .all(i.map((index, dim) => index.rem(steps[dim]).eq(0)))
+          .select(x.at(i.map((index, dim) => index.div(steps[dim]))), filler),
+      );
+  const added = (amounts: Shape): ScalarExpr[] => program.ints(amounts).map((amount) => amount.max(0));
+  const padded = pad(spaced, added(low), added(high), filler);
+  const starts = program.ints(low).map((amount) => amount.neg().max(0));
+  const shape = spaced.shape.map((size, dim) => size.add(low[dim]).add(high[dim]));
+  if (sameShape(shape, padded.shape)) return padded;
+  return program.compute(shape, (i) => padded.at(i.map((index, dim) => index.add(starts[dim]))));
+}
+
+/** `x` backwards along `axes`. */
+export function reverse(x: TensorExpr, axes: readonly number[]): TensorExpr {
+  if (axes.length === 0) return x;
+  return x.program.compute(x.shape, (i) =>
+    x.at(i.map((index, dim) => (axes.includes(dim) ? x.shape[dim].sub(1).sub(index) : index))),
+  );
+}
+
 /** `whole` with `part`, of the same rank, written into it at `offsets`. */
 export function overwrite(whole: TensorExpr, part: TensorExpr, offsets: Shape): TensorExpr {
   const { program } = whole;

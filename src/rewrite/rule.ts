@@ -52,7 +52,7 @@ function attemptWith<Op, Match>(
 }
 
 /** The `match` of each rule that has been defined, by name. Where that function is written is where the rule is. */
-export const definedRules: Map<string, (op: never) => unknown> = new Map();
+export const definedRules: Map<string, (...args: never[]) => unknown> = new Map();
 
 /** A rule for one kind of op, or for several kinds with the same parts. */
 export function rule<S extends Slots, Match>(

@@ -12,6 +12,7 @@ import {
 } from "../dialects/kit.ts";
 import type { CombiningKind } from "../dialects/vector/ops.ts";
 import { ListPool } from "../ir/interned.ts";
+import { setObserver } from "../ir/observer.ts";
 import { Polynomial } from "./polynomial.ts";
 import { childrenOf, type Reduction, type Source, type Term, termsOfReduction, type Variable } from "./term.ts";
 
@@ -153,7 +154,11 @@ export class TermTable {
   ): Operation {
     return this.samples.get(withIds(withIds(withIds([def.id], properties), operandTypes), resultTypes), () => {
       const placeholders = operandTypes.map((type) => new Value(type, undefined, 0));
-      return new Operation(def, unknownLocation, placeholders, resultTypes, properties);
+      // A sample is in no program, so a rewrite that is being checked must not hear of it.
+      const observer = setObserver(undefined);
+      const sample = new Operation(def, unknownLocation, placeholders, resultTypes, properties);
+      setObserver(observer);
+      return sample;
     });
   }
 

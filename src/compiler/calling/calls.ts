@@ -14,8 +14,8 @@ import {
   typesOf,
 } from "../../dialects/kit.ts";
 import * as util from "../../dialects/util/ops.ts";
+import { lower } from "../../rewrite/lower.ts";
 import { choose } from "../lowering/build.ts";
-import { lower } from "../lowering/lower.ts";
 import { retype, viewedAs } from "../retyping/retype.ts";
 import { cannotCompile } from "../unsupported.ts";
 

@@ -25,10 +25,10 @@ import {
 import * as memref from "../../dialects/memref/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import type { GlobalVariable } from "../../dialects/shared/globals.ts";
+import { lower } from "../../rewrite/lower.ts";
 import { functionsOf, isExported } from "../functions.ts";
 import { readBuffer, writeBuffer } from "../lowering/buffers/buffers.ts";
 import { not, truth } from "../lowering/build.ts";
-import { lower } from "../lowering/lower.ts";
 import { Globals } from "../plan/globals.ts";
 import { cannotCompile } from "../unsupported.ts";
 import { asFunctionBody } from "./calls.ts";

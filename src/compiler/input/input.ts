@@ -1,14 +1,15 @@
 import { loweringRules as affineRules } from "../../dialects/affine/lowering.ts";
 import type { Operation, Rewriter } from "../../dialects/kit.ts";
+import { lowerings as torchLowerings } from "../../frontends/torch/lowerings.ts";
 import { inlineCalls } from "../../passes/inline.ts";
 import { eraseDeadSymbols } from "../../passes/symbol-dce.ts";
+import { lower } from "../../rewrite/lower.ts";
 import { barrierToCall, hintRules } from "../calling/barriers.ts";
 import { callRules, lowerIndirectCalls, refuseExternalCalls } from "../calling/calls.ts";
 import { addEntryPoints } from "../calling/entry-points.ts";
 import { callInitializers, initializersToFunctions, lowerGlobals } from "../calling/globals.ts";
 import { recordSignature } from "../calling/signature.ts";
 import { functionsOf, isExported } from "../functions.ts";
-import { lowerAttention } from "../lowering/attention.ts";
 import { branchesToLoop } from "../lowering/branches.ts";
 import { bufferRules } from "../lowering/buffers/buffers.ts";
 import { flatBuffers } from "../lowering/buffers/descriptors.ts";
@@ -16,11 +17,9 @@ import { flatteningRules } from "../lowering/buffers/flat-buffers.ts";
 import { controlRules } from "../lowering/control.ts";
 import { expectationRules } from "../lowering/expectations.ts";
 import { branchToSelect, irregularRules } from "../lowering/irregular.ts";
-import { lower } from "../lowering/lower.ts";
 import { scalarRules } from "../lowering/scalars.ts";
 import { dropWithShape, plainShapes, shapeRules } from "../lowering/shapes.ts";
 import { tensorRules } from "../lowering/tensors.ts";
-import { tmTensorRules } from "../lowering/tm-tensor.ts";
 import { vectorArithmeticRules } from "../lowering/vectors/arithmetic.ts";
 import { vectorsAsTensors } from "../lowering/vectors/lanes.ts";
 import { vectorMemoryRules } from "../lowering/vectors/memory.ts";
@@ -77,8 +76,7 @@ function lowerOps(module: Operation, rewriter: Rewriter): void {
     ...affineRules,
     ...scalarRules,
     ...tensorRules,
-    ...tmTensorRules,
-    lowerAttention,
+    ...torchLowerings,
     ...winogradRules,
     ...hintRules,
     ...expectationRules,

@@ -1,7 +1,7 @@
 import type { Operation, Rewriter } from "../../dialects/kit.ts";
 import { eraseDeadOps } from "../../rewrite/dead-ops.ts";
+import { lower } from "../../rewrite/lower.ts";
 import { functionsOf } from "../functions.ts";
-import { lower } from "../lowering/lower.ts";
 import { expansionRules } from "./expansions.ts";
 import { widenNumbers } from "./widening.ts";
 

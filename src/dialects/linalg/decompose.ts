@@ -1,54 +1,17 @@
 import { foldedApply } from "../affine/ops.ts";
-import { constant } from "../arith/ops.ts";
-import {
-  AffineMap,
-  type Builder,
-  invertPermutation,
-  range,
-  rankedTensor,
-  type TensorType,
-  type Value,
-  type ViewOf,
-} from "../kit.ts";
+import { AffineMap, type Builder, invertPermutation, type TensorType, type Value, type ViewOf } from "../kit.ts";
 import { type Mixed, splitMixed } from "../shared/mixed.ts";
 import { collapsedShape, groupsOfLengths, type Reassociation } from "../shared/reshapes.ts";
 import { verifiable } from "../shared/slice-composition.ts";
 import { leadingSlice } from "../shared/slices.ts";
 import * as tensor from "../tensor/ops.ts";
-import { type BodyBuilder, fill, generic } from "./build.ts";
+import { generic } from "./build.ts";
 import { hasFullTiles, packedDims } from "./pack-layout.ts";
 import { type Pack, type Relayout, tilesOf, type Unpack } from "./pack-ops.ts";
-import { applyScalarFunction, binary } from "./scalar-functions.ts";
-import type { Softmax } from "./softmax.ts";
-import { iteratorsWriting } from "./structured.ts";
 
 // Each function builds the value that replaces the op's result, from generics and tensor ops.
 
 type Ranked = Value<TensorType>;
-
-/** The maximum, the shifted exponentials, their sum and the quotients. The op must be on tensors of floats. */
-export function decomposeSoftmax(b: Builder, op: ViewOf<typeof Softmax>): Ranked {
-  const [input, output] = [op.input.as(rankedTensor), op.output.as(rankedTensor)];
-  const { rank, element } = input.type;
-  const rowDims = range(rank).filter((dim) => dim !== op.dimension);
-  const [whole, row] = [AffineMap.identity(rank), AffineMap.projection(rank, rowDims)];
-  const rows = tensor.empty(
-    b,
-    rowDims.map((dim) => tensor.sizeOf(b, input, dim)),
-    element,
-  );
-  const reduce = (values: Ranked, name: "add" | "max_signed", identity: number): Ranked => {
-    const inits = [fill(b, constant(b, element, identity), rows)];
-    const parts = { inputs: [values], inits, indexingMaps: [whole, row], iteratorTypes: iteratorsWriting(row) };
-    return generic(b, parts, (inner, [value, total]) => binary(inner, name, value, total))[0];
-  };
-  const combine = (values: Ranked, perRow: Ranked, body: BodyBuilder): Ranked =>
-    generic(b, { inputs: [values, perRow], inits: [output], indexingMaps: [whole, row, whole] }, body)[0];
-  const powers = combine(input, reduce(input, "max_signed", -Infinity), (inner, [value, max]) =>
-    applyScalarFunction(inner, "exp", [binary(inner, "sub", value, max)]),
-  );
-  return combine(powers, reduce(powers, "add", 0), (inner, [power, sum]) => binary(inner, "div", power, sum));
-}
 
 /** The packed tensor with each inner dimension moved next to its outer one, which makes it a reshape of the unpacked. */
 interface Interleaved {

@@ -113,7 +113,7 @@ export function buildMain(
   const initialized = new Set(graph.initializers.map(({ name }) => name));
   const inputs = graph.inputs.filter(({ name }) => !initialized.has(name));
   const entry = new Block(inputs.map(argumentType), location);
-  const program = new TensorProgram(module, entry);
+  const program = new TensorProgram(module, new Builder(entry));
   const symbols: Symbols = new Map();
   const given = inputs.map((info, i) => [info.name, adoptInput(program, entry.arguments[i], info, symbols)] as const);
   const outputs = new Scope({ ...model, program, attributes: new Map() }, graph).run(new Map(given));

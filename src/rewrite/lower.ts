@@ -1,4 +1,6 @@
-import { type Operation, type Rewriter, type Rule, RuleSet } from "../../dialects/kit.ts";
+import type { Operation } from "../ir/operation.ts";
+import type { Rewriter } from "./rewriter.ts";
+import { type Rule, RuleSet } from "./rule.ts";
 
 /**
  * Applies `rules` to the ops inside `root`, and to the ops that they create, until none applies. Nothing is folded: a

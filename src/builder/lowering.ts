@@ -1,0 +1,174 @@
+import * as arith from "../dialects/arith/ops.ts";
+import * as builtin from "../dialects/builtin/ops.ts";
+import * as func from "../dialects/func/ops.ts";
+import {
+  type AnyOpDef,
+  type Block,
+  type Builder,
+  Cloner,
+  DiagnosticError,
+  definedRules,
+  lookupSymbol,
+  type OpDef,
+  type Operation,
+  opError,
+  type Region,
+  type Rule,
+  ruleForAny,
+  type Slots,
+  Value,
+  type View,
+} from "../dialects/kit.ts";
+import { isScalarArithmetic, Lifter } from "../terms/lifter.ts";
+import type { Term } from "../terms/term.ts";
+import { type ElementType, elementTypeFor } from "./element-types.ts";
+import { TensorProgram } from "./program.ts";
+import { Refusal, refuse } from "./refusal.ts";
+import { ScalarExpr } from "./scalar.ts";
+import { TensorExpr } from "./tensor.ts";
+import { type Expr, exprOf, hasNumbers, valueFor } from "./values.ts";
+
+/** What stands for one result. A plain value is for a type that the builder does not have. */
+type Result = Expr | Value;
+type Build<Op> = (op: Op, site: Site) => Result | readonly Result[];
+
+/** So that the ops in a region can be built as formulas, by the same code that lowers them elsewhere. */
+const builds = new WeakMap<AnyOpDef, Build<Operation>>();
+
+const MAX_CALL_DEPTH = 64;
+
+/** Reads scalar arithmetic as terms. */
+class Arithmetic extends Lifter {
+  protected liftOther(op: Operation): Term {
+    return refuse(`its region holds '${op.name}', which is not arithmetic`);
+  }
+
+  protected guardHere(): void {
+    refuse("its region holds an assertion");
+  }
+}
+
+/** The op that is being lowered: it gives that op's values and regions in the builder's terms. */
+export class Site {
+  private readonly bound = new Map<Value, Result>();
+
+  constructor(
+    readonly program: TensorProgram,
+    private readonly outer?: Site,
+    private readonly depth = 0,
+  ) {}
+
+  private find(value: Value): Result {
+    return this.bound.get(value) ?? this.outer?.find(value) ?? value;
+  }
+
+  private bind(values: readonly Value[], results: readonly Result[]): void {
+    for (const [i, value] of values.entries()) this.bound.set(value, results[i]);
+  }
+
+  private expr(value: Value): Expr {
+    const found = this.find(value);
+    return found instanceof Value ? exprOf(this.program, found) : found;
+  }
+
+  readonly tensor = (value: Value): TensorExpr => {
+    const expr = this.expr(value);
+    return expr instanceof TensorExpr ? expr : this.program.single(expr);
+  };
+
+  /** A number, or the only element of a tensor. */
+  readonly scalar = (value: Value): ScalarExpr => {
+    const expr = this.expr(value);
+    return expr instanceof ScalarExpr ? expr : expr.item();
+  };
+
+  /** The element type of a value, such as a result. */
+  readonly typeOf = (value: Value): ElementType => elementTypeFor(value.type);
+
+  /**
+   * What `region` gives for `args`. It may take and give numbers or tensors of rank 0, and may hold scalar arithmetic,
+   * ops that have a lowering, and calls. Outside a formula, as in a sort's comparison, it may hold any op.
+   */
+  apply(region: Region, args: readonly ScalarExpr[]): ScalarExpr[] {
+    const inner = new Site(this.program, this, this.depth);
+    return this.program.asScalars(() => inner.run(region.body, args).map(inner.scalar));
+  }
+
+  /** Builds the ops of `block`, and gives the values that it ends with. */
+  private run(block: Block, args: readonly Result[]): readonly Value[] {
+    this.bind(block.arguments, args);
+    for (let op = block.first; op?.next; op = op.next) this.bind(op.results, this.resultsOf(op));
+    return block.terminator.operands;
+  }
+
+  private resultsOf(op: Operation): readonly Result[] {
+    const build = builds.get(op.def);
+    if (build) return [build(op, this)].flat();
+    if (isScalarArithmetic(op)) return this.lifted(op);
+    if (op.def === arith.Constant && hasNumbers(op.result)) return [exprOf(this.program, op.result)];
+    const call = func.Call.match(op);
+    const body = call && lookupSymbol(op, call.callee)?.regions[0];
+    if (!body?.hasOneBlock || this.depth >= MAX_CALL_DEPTH) return this.cloned(op);
+    const callee = new Site(this.program, undefined, this.depth + 1);
+    const args = op.operands.map((operand) => this.find(operand));
+    return callee.run(body.body, args).map((value) => callee.find(value));
+  }
+
+  private lifted(op: Operation): ScalarExpr[] {
+    const arithmetic = new Arithmetic(this.program.algebra);
+    for (const operand of op.operands) arithmetic.bind(operand, this.scalar(operand).term);
+    arithmetic.lift(op);
+    return op.results.map((result) => this.program.scalar(arithmetic.termOf(result), this.typeOf(result)));
+  }
+
+  private cloned(op: Operation): readonly Value[] {
+    const cloner = new Cloner();
+    op.walk(({ operands }) => {
+      for (const operand of operands) {
+        const found = this.find(operand);
+        if (found instanceof ScalarExpr && found.term.variables.size > 0)
+          refuse(`its region holds '${op.name}', which is not arithmetic`);
+        cloner.map([operand], [found instanceof Value ? found : valueFor(this.program, found, operand.type)]);
+      }
+    });
+    return this.program.builder.clone(op, cloner).results;
+  }
+
+  /** Builds what replaces `op`, at `b`. */
+  static lower(op: Operation, b: Builder, build: Build<Operation>): Value[] {
+    const module = op.findParent(({ def }) => def === builtin.Module);
+    const site = new Site(new TensorProgram(module?.regions[0].body ?? b.block, b));
+    try {
+      // Before any nested block is opened, so that their sizes can be used everywhere.
+      const operands = op.operands.filter(hasNumbers);
+      site.bind(
+        operands,
+        operands.map((operand) => site.expr(operand)),
+      );
+      return [build(op, site)]
+        .flat()
+        .map((result, i) => (result instanceof Value ? result : valueFor(site.program, result, op.resultAt(i).type)));
+    } catch (error) {
+      throw error instanceof Refusal ? new DiagnosticError(opError(op, `cannot be compiled: ${error.message}`)) : error;
+    }
+  }
+}
+
+/**
+ * A rule that replaces an op by what `build` makes of it, converted to the op's result types. It may `refuse`, which is
+ * an error at the op. Integers are signed unless their type says otherwise. Ops that `applies` rejects are left alone.
+ */
+export function lowering<S extends Slots>(
+  def: OpDef<S>,
+  build: Build<View<S>>,
+  applies: (op: View<S>) => boolean = (): boolean => true,
+): Rule {
+  const buildOp: Build<Operation> = (op, site) => build(def.view(op), site);
+  builds.set(def, buildOp);
+  const rule = ruleForAny(`lower-${def.name.replace(/[._]/g, "-")}`, [def], {
+    match: (op) => applies(def.view(op)),
+    build: (_, b, op) => Site.lower(op, b, buildOp),
+  });
+  definedRules.set(rule.name, build);
+  return rule;
+}
