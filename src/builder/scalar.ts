@@ -238,7 +238,7 @@ export class ScalarExpr {
 
   /** Floats narrower than float32 compute in float32. */
   widened(): ScalarExpr {
-    return this.isFloat && this.type.mlir.width < 32 ? this.to(FLOAT32) : this;
+    return this.isFloat && this.type.mlir.width <= 32 ? this.to(FLOAT32) : this;
   }
 
   /** The same bits as another type of the same width. */
@@ -253,6 +253,7 @@ export class ScalarExpr {
     if (type === this.type) return this;
     if (type === BOOL) return this.ne(0);
     const [from, to, isSigned] = [this.type.mlir.width, type.mlir.width, this.type.kind === "signed"];
+    if (this.isFloat && type.mlir === this.type.mlir) return this.reinterpreted(type);
     if (this.isFloat && type.kind === "float")
       return from === to ? this.widened().to(type) : this.applyAs(type, from < to ? arith.ExtF : arith.TruncF);
     if (!this.isFloat && type.kind !== "float") {

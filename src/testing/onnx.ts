@@ -1,10 +1,28 @@
 import { BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
 import { type CompileOptions, compileAndLoad } from "../api/compile.ts";
-import type { ElementType } from "../builder/element-types.ts";
-import { encodeNumbers, required } from "../dialects/kit.ts";
+import { type ElementType, publicType } from "../builder/element-types.ts";
+import { encodeNumbers, range, required } from "../dialects/kit.ts";
 import { ELEMENT_TYPES } from "../frontends/onnx/format/element-types.ts";
+import {
+  ATTRIBUTE,
+  DIMENSION,
+  ENTRY,
+  EXTERNAL,
+  FUNCTION,
+  GRAPH,
+  MODEL,
+  NODE,
+  OPSET,
+  SHAPE,
+  TENSOR,
+  TENSOR_TYPE,
+  TYPE,
+  VALUE_INFO,
+} from "../frontends/onnx/format/fields.ts";
+import { arrayClassOf, type TensorData } from "../runtime/elements.ts";
+import { elementReader } from "../tools/calls/tensor-text.ts";
 
-// Writes small ONNX models. A type is spelled `float32[2,n]`, and a tensor `float32[2,2] 1 2 3 4`.
+// Writes small ONNX models. A type is spelled `float32[2,n]`, or `float32[*]` for any rank, and a tensor `float32[2,2] 1 2 3 4`.
 
 type Field = readonly [number: number, value: number | bigint | string | Uint8Array | { readonly float: number }];
 /** A whole number is an int, and `{ float }` a float. `{ reference }` is an attribute of the function around it. */
@@ -49,39 +67,51 @@ function parseTensor(text: string): { code: number; type: ElementType; sizes: st
 }
 
 function valueInfo(name: string, text?: string): Uint8Array {
-  if (!text) return message([1, name]);
+  if (!text) return message([VALUE_INFO.name, name]);
   const { code, sizes } = parseTensor(text);
-  const dims = sizes.map((size) => message(/^\d/.test(size) ? [1, Number(size)] : [2, size]));
-  return message([1, name], [2, message([1, message([1, code], [2, message(...repeated(1, dims))])])]);
+  const dims = sizes.map((size) =>
+    message(/^\d/.test(size) ? [DIMENSION.dim_value, Number(size)] : [DIMENSION.dim_param, size]),
+  );
+  const shape = sizes[0] === "*" ? [] : [message(...repeated(SHAPE.dim, dims))];
+  const type = message([TENSOR_TYPE.elem_type, code], ...repeated(TENSOR_TYPE.shape, shape));
+  return message([VALUE_INFO.name, name], [VALUE_INFO.type, message([TYPE.tensor_type, type])]);
 }
 
 function initializer(name: string, text: string): Uint8Array {
   const { code, type, sizes, words } = parseTensor(text);
+  const entry = (key: string, value: string): Field => [
+    TENSOR.external_data,
+    message([ENTRY.key, key], [ENTRY.value, value]),
+  ];
   const data: Field[] = words[0]?.startsWith("@")
-    ? [
-        [13, message([1, "location"], [2, words[0].slice(1)])],
-        [13, message([1, "offset"], [2, words[1]])],
-        [14, 1],
-      ]
-    : [[9, encodeNumbers(type.mlir, words.map(Number))]];
-  return message(...repeated(1, sizes.map(Number)), [2, code], [8, name], ...data);
+    ? [entry("location", words[0].slice(1)), entry("offset", words[1]), [TENSOR.data_location, EXTERNAL]]
+    : [[TENSOR.raw_data, encodeNumbers(type.mlir, words.map(Number))]];
+  return message(...repeated(TENSOR.dims, sizes.map(Number)), [TENSOR.data_type, code], [TENSOR.name, name], ...data);
 }
 
 function attributeFields(value: Attribute): Field[] {
-  if (typeof value !== "object") return [[typeof value === "string" ? 4 : 3, value]];
-  if ("float" in value) return [[2, value]];
-  if ("reference" in value) return [[21, value.reference]];
-  return "nodes" in value ? [[6, graph(value)]] : repeated(8, value);
+  if (typeof value !== "object") return [[typeof value === "string" ? ATTRIBUTE.s : ATTRIBUTE.i, value]];
+  if ("float" in value) return [[ATTRIBUTE.f, value]];
+  if ("reference" in value) return [[ATTRIBUTE.ref_attr_name, value.reference]];
+  return "nodes" in value ? [[ATTRIBUTE.g, graph(value)]] : repeated(ATTRIBUTE.ints, value);
 }
 
 function parseNode(spec: NodeSpec): { outputs: string[]; fields: Field[] } {
   const [text, attributes = {}] = typeof spec === "string" ? [spec] : spec;
   const [, results, domain = "", opType, operands] = required(/^(.*) = (?:(.*)\.)?(\w+)\((.*)\)$/.exec(text), "node");
   const [outputs, inputs] = [results, operands].map((list) => (list ? list.split(/, ?/) : []));
-  const encoded = Object.entries(attributes).map(([name, value]) => message([1, name], ...attributeFields(value)));
+  const encoded = Object.entries(attributes).map(([name, value]) =>
+    message([ATTRIBUTE.name, name], ...attributeFields(value)),
+  );
   return {
     outputs,
-    fields: [...repeated(1, inputs), ...repeated(2, outputs), [4, opType], ...repeated(5, encoded), [7, domain]],
+    fields: [
+      ...repeated(NODE.input, inputs),
+      ...repeated(NODE.output, outputs),
+      [NODE.op_type, opType],
+      ...repeated(NODE.attribute, encoded),
+      [NODE.domain, domain],
+    ],
   };
 }
 
@@ -91,17 +121,17 @@ const outputsOf = ({ nodes, outputs }: GraphSpec): readonly string[] =>
 
 function graph(spec: GraphSpec): Uint8Array {
   return message(
-    ...repeated(1, nodesOf(spec)),
+    ...repeated(GRAPH.node, nodesOf(spec)),
     ...repeated(
-      5,
+      GRAPH.initializer,
       Object.entries(spec.constants ?? {}).map(([name, text]) => initializer(name, text)),
     ),
     ...repeated(
-      11,
+      GRAPH.input,
       Object.entries(spec.inputs ?? {}).map(([name, type]) => valueInfo(name, type)),
     ),
     ...repeated(
-      12,
+      GRAPH.output,
       outputsOf(spec).map((output) => valueInfo(output.split(" ")[0], output.split(" ")[1])),
     ),
   );
@@ -111,32 +141,37 @@ export function onnxModel(spec: ModelSpec): Uint8Array {
   const opsets = Object.entries({ "": spec.opset ?? 24, "com.microsoft": 1, local: 1 });
   const functions = Object.entries(spec.functions ?? {}).map(([name, body]) =>
     message(
-      [1, name],
-      ...repeated(4, Object.keys(body.inputs ?? {})),
-      ...repeated(5, outputsOf(body)),
-      ...repeated(7, nodesOf(body)),
-      [10, "local"],
+      [FUNCTION.name, name],
+      ...repeated(FUNCTION.input, Object.keys(body.inputs ?? {})),
+      ...repeated(FUNCTION.output, outputsOf(body)),
+      ...repeated(FUNCTION.node, nodesOf(body)),
+      [FUNCTION.domain, "local"],
     ),
   );
   return message(
-    [1, 10],
-    [7, graph(spec)],
+    [MODEL.ir_version, 10],
+    [MODEL.graph, graph(spec)],
     ...repeated(
-      8,
-      opsets.map(([domain, version]) => message([1, domain], [2, version])),
+      MODEL.opset_import,
+      opsets.map(([domain, version]) => message([OPSET.domain, domain], [OPSET.version, version])),
     ),
-    ...repeated(25, functions),
+    ...repeated(MODEL.functions, functions),
   );
+}
+
+function dataOf(text: string): TensorData {
+  const { type, sizes, words } = parseTensor(text);
+  const name = String(publicType(type));
+  const { buffer } = encodeNumbers(type.mlir, words.map(Number)).slice();
+  return { type: name, shape: sizes.map(Number), data: new (arrayClassOf(name))(buffer) };
 }
 
 /** Compiles and runs a model, and gives each output as `[2,2] 1 2 3 4`, rounded to four decimals. */
 export async function runOnnx(spec: ModelSpec, inputs: readonly string[], options?: CompileOptions): Promise<string[]> {
   const model = await compileAndLoad(onnxModel(spec), { ...options, threads: 1 });
-  const given = inputs
-    .map(parseTensor)
-    .map(({ sizes, words }) => ({ shape: sizes.map(Number), data: words.map(Number) }));
-  const results = await Promise.all((await model.run(given)).map((result) => result.toData()));
-  return results.map(({ shape, data }) =>
-    [`[${shape}]`, ...[...data].map((element) => Number(Number(element).toFixed(4)))].join(" "),
-  );
+  const results = await Promise.all((await model.run(inputs.map(dataOf))).map((result) => result.toData()));
+  return results.map((result) => {
+    const elements = range(result.data.length).map(elementReader(result));
+    return [`[${result.shape}]`, ...elements.map((element) => Number(Number(element).toFixed(4)))].join(" ");
+  });
 }

@@ -15,6 +15,7 @@ import type {
 import { type ExternalFiles, elementsOf } from "./format/weights.ts";
 import { Node, type Surroundings } from "./node.ts";
 import { functionKey, nameOf, OPERATORS, qualifiedName } from "./operators.ts";
+import { unrounded } from "./precision.ts";
 
 /** What the graphs of one function, or of the model itself, share. */
 export interface Frame {
@@ -23,7 +24,7 @@ export interface Frame {
   readonly functions: ReadonlyMap<string, FunctionProto>;
   readonly opsets: Opsets;
   /** The attributes that the function was called with. */
-  readonly attributes: Attributes;
+  readonly attributes?: Attributes;
 }
 
 /** The values of one graph. Nested graphs and calls are imported in place, each in a scope of its own. */
@@ -52,7 +53,9 @@ export class Scope implements Surroundings {
   inline(graph: GraphProto, inputs: readonly TensorExpr[]): TensorExpr[] {
     if (inputs.length !== graph.inputs.length)
       refuse(`its graph takes ${graph.inputs.length} inputs, but gets ${inputs.length}`);
-    return new Scope(this.frame, graph, this).run(new Map(graph.inputs.map(({ name }, i) => [name, inputs[i]])));
+    const given = new Map(graph.inputs.map(({ name }, i) => [name, inputs[i]]));
+    // Branches and steps must agree on their types, whether or not they have computed anything.
+    return new Scope(this.frame, graph, this).run(given).map(unrounded);
   }
 
   declaredShape(name: string): readonly DeclaredSize[] | undefined {
@@ -69,9 +72,11 @@ export class Scope implements Surroundings {
   }
 
   private attributesOf(node: NodeProto): Attributes {
+    const { attributes } = this.frame;
+    if (!attributes) return node.attributes;
     return new Map(
       [...node.attributes].flatMap(([name, attribute]) => {
-        const value = attribute.reference ? this.frame.attributes.get(attribute.reference) : attribute;
+        const value = attribute.reference ? attributes.get(attribute.reference) : attribute;
         return value ? [[name, value]] : [];
       }),
     );
@@ -92,9 +97,12 @@ export class Scope implements Surroundings {
     const attributes = this.attributesOf(proto);
     const callee = this.frame.functions.get(functionKey(proto));
     if (callee) return this.call(callee, inputs, attributes);
-    const node = new Node(this, this.frame.opsets.get(proto.domain) ?? 0, inputs, proto.outputs, attributes);
+    const operator = qualifiedName(proto);
+    const node = new Node(this, operator, this.frame.opsets.get(proto.domain) ?? 0, inputs, proto.outputs, attributes);
     try {
-      return [OPERATORS.get(qualifiedName(proto))?.(node, this.program)].flat();
+      const results = [OPERATORS.get(operator)?.(node, this.program)].flat();
+      node.checkAllRead();
+      return results;
     } catch (error) {
       // An input of the wrong rank, or a list of the wrong length, shows as a size or an item that is not there.
       if (!(error instanceof TypeError || error instanceof RangeError)) throw error;

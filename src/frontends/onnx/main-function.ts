@@ -30,6 +30,7 @@ import { isScalarArithmetic } from "../../terms/lifter.ts";
 import { elementTypeOf } from "./format/element-types.ts";
 import type { GraphProto, ValueInfo } from "./format/model.ts";
 import { type Frame, Scope } from "./graph.ts";
+import { rounded } from "./precision.ts";
 
 /** The size that each symbol of the inputs stands for. */
 type Symbols = Map<string, ScalarExpr>;
@@ -116,7 +117,7 @@ export function buildMain(
   const program = new TensorProgram(module, new Builder(entry));
   const symbols: Symbols = new Map();
   const given = inputs.map((info, i) => [info.name, adoptInput(program, entry.arguments[i], info, symbols)] as const);
-  const outputs = new Scope({ ...model, program, attributes: new Map() }, graph).run(new Map(given));
+  const outputs = new Scope({ ...model, program }, graph).run(new Map(given)).map(rounded);
   for (const [i, output] of outputs.entries()) settleBroadcasts(program, output, graph.outputs[i], symbols);
 
   program.locate(location);

@@ -5,6 +5,8 @@ import type { ScalarExpr } from "../../builder/scalar.ts";
 import type { TensorExpr } from "../../builder/tensor.ts";
 import { elementTypeOf } from "./format/element-types.ts";
 import type { AttributeProto, Attributes, DeclaredSize, GraphProto, TensorProto } from "./format/model.ts";
+import { takesStoredFloats, unrounded } from "./precision.ts";
+import { checkUnreadAttribute, checkUnreadInput } from "./unread.ts";
 
 /** Imports one node. It may leave out the outputs that the node does not ask for. */
 export type Operator = (node: Node, program: TensorProgram) => TensorExpr | readonly (TensorExpr | undefined)[];
@@ -22,20 +24,44 @@ export interface Surroundings {
 
 /** A node as its operator sees it. An attribute that is read without a default is required. */
 export class Node {
+  /** The names of the attributes, and the positions of the inputs, that the operator has asked for. */
+  private readonly asked = new Set<string | number>();
+  private readonly operands: readonly (TensorExpr | undefined)[];
+
   constructor(
     private readonly surroundings: Surroundings,
+    /** Its operator's qualified name. */
+    private readonly operator: string,
     /** The version of its domain. */
     readonly opset: number,
     private readonly given: readonly (TensorExpr | undefined)[],
     private readonly outputs: readonly string[],
     private readonly attributes: Attributes,
-  ) {}
+  ) {
+    // This builds tensors, so it cannot wait until an input is asked for in the midst of a formula.
+    this.operands = takesStoredFloats(operator, given) ? given : given.map((input) => input && unrounded(input));
+  }
+
+  /** Refuses the node if it has something that may matter, and that its operator never asked for. */
+  checkAllRead(): void {
+    for (const [name, attribute] of this.attributes)
+      if (!this.asked.has(name)) checkUnreadAttribute(this.operator, name, attribute);
+    for (const [position, input] of this.given.entries())
+      if (input && !this.asked.has(position) && !input.count.is(0)) checkUnreadInput(this.operator, position);
+  }
 
   input(position = 0): TensorExpr {
-    return this.given[position] ?? refuse(`its input ${position} is missing`);
+    return this.optional(position) ?? refuse(`its input ${position} is missing`);
   }
 
   optional(position: number): TensorExpr | undefined {
+    this.asked.add(position);
+    return this.operands[position];
+  }
+
+  /** An optional input that stays a narrow float if it is one. */
+  stored(position: number): TensorExpr | undefined {
+    this.asked.add(position);
     return this.given[position];
   }
 
@@ -66,6 +92,7 @@ export class Node {
   }
 
   private read<T>(name: string, part: (attribute: AttributeProto) => T | undefined, fallback?: T): T {
+    this.asked.add(name);
     const attribute = this.attributes.get(name);
     return (attribute && part(attribute)) ?? fallback ?? refuse(`its attribute '${name}' is missing`);
   }
@@ -99,8 +126,9 @@ export class Node {
     return this.read(name, ({ strings }) => strings, fallback);
   }
 
+  /** Some exporters write an empty string for the default. */
   string(name: string, fallback?: string): string {
-    return this.read(name, ({ strings }) => strings[0], fallback);
+    return this.read(name, ({ strings }) => strings[0] || undefined, fallback);
   }
 
   /** One of `choices`, of which the first is the default. */
@@ -109,6 +137,12 @@ export class Node {
     return (
       choices.find((each) => each === given) ?? refuse(`its ${name} '${given}' is not one of ${choices.join(", ")}`)
     );
+  }
+
+  /** One of the numbers `choices`, of which the first is the default. */
+  intChoice(name: string, choices: readonly number[]): number {
+    const given = this.int(name, choices[0]);
+    return choices.includes(given) ? given : refuse(`its ${name} ${given} is not one of ${choices.join(", ")}`);
   }
 
   /** The entry of `table` that an attribute names. The first is the default. */

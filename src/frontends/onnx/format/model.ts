@@ -1,8 +1,25 @@
 import { refuse } from "../../../builder/refusal.ts";
 import { startsAsOnnx } from "./detect.ts";
+import {
+  ATTRIBUTE,
+  DIMENSION,
+  ENTRY,
+  EXTERNAL,
+  FUNCTION,
+  GRAPH,
+  MODEL,
+  NODE,
+  OPSET,
+  OPTIONAL_TYPE,
+  SHAPE,
+  TENSOR,
+  TENSOR_TYPE,
+  TYPE,
+  VALUE_INFO,
+} from "./fields.ts";
 import { Message } from "./message.ts";
 
-// The parts of onnx.proto that inference needs. The numbers are its field numbers.
+// The parts of onnx.proto that inference needs.
 
 export interface ExternalData {
   readonly location: string;
@@ -75,54 +92,65 @@ export interface ModelProto {
   readonly functions: readonly FunctionProto[];
 }
 
-const EXTERNAL = 1;
 const MAX_GRAPH_DEPTH = 64;
 
 const domainOf = (name: string): string => (name === "ai.onnx" ? "" : name);
 
 function dataOf(tensor: Message): TensorProto["data"] {
-  if (tensor.integer(14) === EXTERNAL) {
-    const entries = new Map(tensor.messages(13).map((entry) => [entry.string(1), entry.string(2)]));
+  if (tensor.integer(TENSOR.data_location) === EXTERNAL) {
+    const entries = new Map(
+      tensor.messages(TENSOR.external_data).map((entry) => [entry.string(ENTRY.key), entry.string(ENTRY.value)]),
+    );
     return {
       location: entries.get("location") ?? "",
       offset: Number(entries.get("offset") ?? 0),
       length: entries.has("length") ? Number(entries.get("length")) : undefined,
     };
   }
-  const lists = [tensor.floats(4), tensor.int32s(5), tensor.integers(7), tensor.doubles(10), tensor.integers(11)];
-  return lists.find(({ length }) => length > 0) ?? tensor.chunks(9).at(-1) ?? [];
+  const lists = [
+    tensor.floats(TENSOR.float_data),
+    tensor.int32s(TENSOR.int32_data),
+    tensor.integers(TENSOR.int64_data),
+    tensor.doubles(TENSOR.double_data),
+    tensor.integers(TENSOR.uint64_data),
+  ];
+  return lists.find(({ length }) => length > 0) ?? tensor.chunks(TENSOR.raw_data).at(-1) ?? [];
 }
 
 function tensorOf(tensor: Message): TensorProto {
-  const shape = tensor.integers(1).map(Number);
-  return { name: tensor.string(8), typeCode: tensor.integer(2), shape, data: dataOf(tensor) };
+  const shape = tensor.integers(TENSOR.dims).map(Number);
+  return { name: tensor.string(TENSOR.name), typeCode: tensor.integer(TENSOR.data_type), shape, data: dataOf(tensor) };
 }
 
 function valueInfoOf(info: Message): ValueInfo {
-  const type = info.message(2);
+  const type = info.message(VALUE_INFO.type);
   // An optional tensor is taken to be there.
-  const tensor = (type?.message(9)?.message(1) ?? type)?.message(1);
+  const tensor = (type?.message(TYPE.optional_type)?.message(OPTIONAL_TYPE.elem_type) ?? type)?.message(
+    TYPE.tensor_type,
+  );
   // Some exporters write an unknown size as -1, or as the symbol "?".
   const sizeOf = (dim: Message): DeclaredSize =>
-    dim.has(1) && dim.integer(1) >= 0 ? dim.integer(1) : dim.string(2).replace(/^\?$/, "") || undefined;
+    dim.has(DIMENSION.dim_value) && dim.integer(DIMENSION.dim_value) >= 0
+      ? dim.integer(DIMENSION.dim_value)
+      : dim.string(DIMENSION.dim_param).replace(/^\?$/, "") || undefined;
   return {
-    name: info.string(1),
-    typeCode: tensor?.integer(1) ?? 0,
-    shape: tensor?.message(2)?.messages(1).map(sizeOf),
+    name: info.string(VALUE_INFO.name),
+    typeCode: tensor?.integer(TENSOR_TYPE.elem_type) ?? 0,
+    shape: tensor?.message(TENSOR_TYPE.shape)?.messages(SHAPE.dim).map(sizeOf),
   };
 }
 
 function attributesOf(attributes: readonly Message[], depth: number): Attributes {
   return new Map(
     attributes.map((attribute) => [
-      attribute.string(1),
+      attribute.string(ATTRIBUTE.name),
       {
-        integers: [...attribute.integers(3), ...attribute.integers(8)],
-        floats: [...attribute.floats(2), ...attribute.floats(7)],
-        strings: [...attribute.strings(4), ...attribute.strings(9)],
-        tensor: attribute.messages(5).map(tensorOf).at(-1),
-        graph: attribute.messages(6).map((graph) => graphOf(graph, depth + 1))[0],
-        reference: attribute.string(21),
+        integers: [...attribute.integers(ATTRIBUTE.i), ...attribute.integers(ATTRIBUTE.ints)],
+        floats: [...attribute.floats(ATTRIBUTE.f), ...attribute.floats(ATTRIBUTE.floats)],
+        strings: [...attribute.strings(ATTRIBUTE.s), ...attribute.strings(ATTRIBUTE.strings)],
+        tensor: attribute.messages(ATTRIBUTE.t).map(tensorOf).at(-1),
+        graph: attribute.messages(ATTRIBUTE.g).map((graph) => graphOf(graph, depth + 1))[0],
+        reference: attribute.string(ATTRIBUTE.ref_attr_name),
       },
     ]),
   );
@@ -130,48 +158,50 @@ function attributesOf(attributes: readonly Message[], depth: number): Attributes
 
 function nodeOf(node: Message, depth: number): NodeProto {
   return {
-    inputs: node.strings(1),
-    outputs: node.strings(2),
-    name: node.string(3),
-    opType: node.string(4),
-    attributes: attributesOf(node.messages(5), depth),
-    domain: domainOf(node.string(7)),
-    overload: node.string(8),
+    inputs: node.strings(NODE.input),
+    outputs: node.strings(NODE.output),
+    name: node.string(NODE.name),
+    opType: node.string(NODE.op_type),
+    attributes: attributesOf(node.messages(NODE.attribute), depth),
+    domain: domainOf(node.string(NODE.domain)),
+    overload: node.string(NODE.overload),
   };
 }
 
 function graphOf(graph: Message, depth: number): GraphProto {
   if (depth > MAX_GRAPH_DEPTH) throw new Error(`graphs are nested more than ${MAX_GRAPH_DEPTH} deep`);
   return {
-    nodes: graph.messages(1).map((node) => nodeOf(node, depth)),
-    initializers: graph.messages(5).map(tensorOf),
-    inputs: graph.messages(11).map(valueInfoOf),
-    outputs: graph.messages(12).map(valueInfoOf),
-    others: graph.messages(13).map(valueInfoOf),
+    nodes: graph.messages(GRAPH.node).map((node) => nodeOf(node, depth)),
+    initializers: graph.messages(GRAPH.initializer).map(tensorOf),
+    inputs: graph.messages(GRAPH.input).map(valueInfoOf),
+    outputs: graph.messages(GRAPH.output).map(valueInfoOf),
+    others: graph.messages(GRAPH.value_info).map(valueInfoOf),
   };
 }
 
 const opsetsOf = (imports: readonly Message[]): Opsets =>
-  new Map(imports.map((opset) => [domainOf(opset.string(1)), opset.integer(2)]));
+  new Map(imports.map((opset) => [domainOf(opset.string(OPSET.domain)), opset.integer(OPSET.version)]));
 
 function functionOf(fn: Message): FunctionProto {
-  const [inputs, outputs] = [4, 5].map((field) => fn.strings(field).map((name) => ({ name, typeCode: 0 })));
-  const nodes = fn.messages(7).map((node) => nodeOf(node, 0));
+  const [inputs, outputs] = [FUNCTION.input, FUNCTION.output].map((field) =>
+    fn.strings(field).map((name) => ({ name, typeCode: 0 })),
+  );
+  const nodes = fn.messages(FUNCTION.node).map((node) => nodeOf(node, 0));
   return {
-    opType: fn.string(1),
-    domain: domainOf(fn.string(10)),
-    overload: fn.string(13),
-    body: { nodes, initializers: [], inputs, outputs, others: fn.messages(12).map(valueInfoOf) },
-    defaults: attributesOf(fn.messages(11), 0),
-    opsets: opsetsOf(fn.messages(9)),
+    opType: fn.string(FUNCTION.name),
+    domain: domainOf(fn.string(FUNCTION.domain)),
+    overload: fn.string(FUNCTION.overload),
+    body: { nodes, initializers: [], inputs, outputs, others: fn.messages(FUNCTION.value_info).map(valueInfoOf) },
+    defaults: attributesOf(fn.messages(FUNCTION.attribute_proto), 0),
+    opsets: opsetsOf(fn.messages(FUNCTION.opset_import)),
   };
 }
 
 function modelOf(bytes: Uint8Array): ModelProto | undefined {
   const model = new Message(bytes);
-  const [graph, opsets] = [model.message(7), opsetsOf(model.messages(8))];
+  const [graph, opsets] = [model.message(MODEL.graph), opsetsOf(model.messages(MODEL.opset_import))];
   if (!graph || opsets.size === 0) return undefined;
-  return { graph: graphOf(graph, 0), opsets, functions: model.messages(25).map(functionOf) };
+  return { graph: graphOf(graph, 0), opsets, functions: model.messages(MODEL.functions).map(functionOf) };
 }
 
 export function refuseLfsPointer(bytes: Uint8Array): void {

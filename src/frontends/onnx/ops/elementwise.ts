@@ -1,4 +1,4 @@
-import { BOOL, FLOAT32, FLOAT64 } from "../../../builder/element-types.ts";
+import { BOOL, type ElementType, FLOAT32, FLOAT64 } from "../../../builder/element-types.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { Operand, ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
@@ -6,6 +6,8 @@ import * as arith from "../../../dialects/arith/ops.ts";
 import type { AnyOpDef } from "../../../dialects/kit.ts";
 import * as math from "../../../dialects/math/ops.ts";
 import type { Node, Operator, Operators } from "../node.ts";
+import { declaredType, largestFinite } from "../precision.ts";
+import { meanOf } from "./mean.ts";
 
 /** Gives an attribute of the activation by name, or else its default. */
 export type Parameters = (name: string, fallback: number) => number;
@@ -107,6 +109,21 @@ function shift(x: ScalarExpr, amount: ScalarExpr, node: Node): ScalarExpr {
   return isInRange.select(x.apply(isLeft ? arith.ShLI : arith.ShRUI, limited), 0);
 }
 
+const cast = (x: TensorExpr, type: ElementType): TensorExpr => (declaredType(x.type) === type ? x : x.to(type));
+
+/** A bound that is left out is the type's largest finite number, so infinities are clipped too. */
+function clip(node: Node): TensorExpr {
+  const x = node.input();
+  const largest = largestFinite(x.type);
+  const [low, high] = ["min", "max"].map((name, i) =>
+    node.has(name) ? node.float(name) : (node.optional(i + 1)?.item() ?? (largest && (i === 0 ? -largest : largest))),
+  );
+  return x.map((element) => {
+    const raised = low === undefined ? element : element.lt(low).select(low, element);
+    return high === undefined ? raised : raised.gt(high).select(high, raised);
+  });
+}
+
 export const ELEMENTWISE: Operators = {
   ...fromTable(FUNCTIONS, (def) => widely((x) => (x.isFloat ? x : x.to(FLOAT32)).math(def))),
   ...fromTable(ACTIVATIONS, (body) => widely((x, node) => body(x, (name, fallback) => node.float(name, fallback)))),
@@ -140,20 +157,18 @@ export const ELEMENTWISE: Operators = {
   Min: variadic((elements) => elements.reduce((a, b) => a.min(b))),
   Max: variadic((elements) => elements.reduce((a, b) => a.max(b))),
   Sum: variadic(total),
-  Mean: variadic((elements) => total(elements).div(elements.length)),
+  Mean: (node, g) =>
+    meanOf({
+      type: node.input().type,
+      sum: (part) => g.map(node.inputs(), (...elements) => total(elements.map(part))),
+      countAt: () => g.int(node.inputCount),
+    }).to(node.input().type),
   Where: (node, g) => g.map(node.inputs(3), (condition, a, b) => condition.select(a, b)),
-  Clip: (node) => {
-    const [low, high] = ["min", "max"].map((name, i) =>
-      node.has(name) ? node.float(name) : node.optional(i + 1)?.item(),
-    );
-    return node.input().map((x) => {
-      const raised = low === undefined ? x : x.lt(low).select(low, x);
-      return high === undefined ? raised : raised.gt(high).select(high, raised);
-    });
-  },
-  Cast: (node) => node.input().to(node.elementType("to")),
-  CastLike: (node) => node.input().to(node.input(1).type),
-  BitCast: unary((x, node) => {
+  Clip: clip,
+  Cast: (node) => cast(node.input(), node.elementType("to")),
+  CastLike: (node) => cast(node.input(), declaredType(node.input(1).type)),
+  BitCast: unary((given, node) => {
+    const x = given.to(declaredType(given.type));
     const type = node.elementType("to");
     const [from, to] = [x.type, type].map((each) => (each === BOOL ? 8 : each.mlir.width));
     if (from !== to) refuse(`${x.type.name} and ${type.name} differ in width`);

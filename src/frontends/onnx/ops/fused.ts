@@ -1,23 +1,15 @@
-import { repeat } from "../../../builder/loops.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
-import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
-import { grouped, moveAxis, narrow, overwrite, pad } from "../../../builder/views.ts";
+import { grouped, moveAxis, narrow, reshape } from "../../../builder/views.ts";
 import type { Node, Operator, Operators } from "../node.ts";
 import { attend, cached, mergeHeads, rotated, splitHeads } from "./attention.ts";
 import { gelu, sigmoid } from "./elementwise.ts";
+import { groupQueryAttention } from "./grouped-attention.ts";
 import { matmul } from "./matmul.ts";
 import { layerNorm, NORMALIZATIONS, rmsNorm } from "./normalization.ts";
 
 // The operators that ONNX Runtime's optimizers put into the models that they save.
-
-/** Refuses what would change the result, and is not implemented. */
-function refuseExtras(node: Node, inputCount: number, flags: readonly string[]): void {
-  for (let position = inputCount; position < node.inputCount; position++)
-    if (node.optional(position)) refuse(`its input ${position} is not supported`);
-  for (const name of flags) if (node.int(name, 0) > 0) refuse(`its attribute '${name}' is not supported`);
-}
 
 const added = (g: TensorProgram, terms: readonly (TensorExpr | undefined)[]): TensorExpr =>
   terms.flatMap((term) => term ?? []).reduce((a, b) => g.map([a, b], (x, y) => x.add(y)));
@@ -37,9 +29,15 @@ const skipNorm =
   };
 
 function rotaryEmbedding(node: Node): TensorExpr {
-  refuseExtras(node, 4, ["is_packed_batching"]);
-  const [x, positions, cosines, sines] = node.inputs(4);
-  const width = cosines.sizes(2)[1].mul(2);
+  const [x, positions, ...tables] = node.inputs(4);
+  const half = x.program.int(node.int("rotary_embedding_dim", 0) / 2 || tables[0].sizes(2)[1]);
+  const width = half.mul(2);
+  // Each position's angles follow the last one's, even if the tables are wider than the rotation.
+  const [cosines, sines] = tables.map((table) => {
+    if (table.sizes(2)[1].is(half)) return table;
+    const rows = table.shape[0];
+    return reshape(narrow(grouped(table), 0, 0, rows.mul(half)), [rows, half]);
+  });
   const heads = x.rank === 3 ? splitHeads(x, node.int("num_heads", 0) || x.shape[2].div(width)) : x;
   const result = rotated(heads, width, {
     cosines,
@@ -52,7 +50,6 @@ function rotaryEmbedding(node: Node): TensorExpr {
 }
 
 function multiHeadAttention(node: Node, g: TensorProgram): TensorExpr[] {
-  refuseExtras(node, 8, []);
   const [inputs, bias, mask, scoreBias] = [node.inputs(3), node.optional(3), node.optional(4), node.optional(5)];
   const [q, ...fresh] = inputs.map((x, i) => {
     if (x.rank === 4) return x;
@@ -76,54 +73,6 @@ function multiHeadAttention(node: Node, g: TensorProgram): TensorExpr[] {
   return [mergeHeads(result), k, v];
 }
 
-/** Causal attention with a cache, in which each item of the batch has its own length. */
-function groupQueryAttention(node: Node, g: TensorProgram): TensorExpr[] {
-  refuseExtras(node, 11, ["smooth_softmax", "qk_output"]);
-  const [heads, shared, window] = [node.int("num_heads"), node.int("kv_num_heads"), node.int("local_window_size", -1)];
-  const counts = [heads, shared, shared];
-  const packed = node.optional(1) ? undefined : splitHeads(node.input(), heads + 2 * shared);
-  const parts = counts.map((count, i) =>
-    packed ? narrow(packed, 1, g.total(counts.slice(0, i)), count) : splitHeads(node.input(i), count),
-  );
-  const [[batch, , tokens], lasts, total] = [parts[0].shape, grouped(node.input(5)), g.int(node.input(6).item())];
-  const lengthOf = (b: ScalarExpr): ScalarExpr => g.int(lasts.at([b])).add(1);
-  const startOf = (b: ScalarExpr): ScalarExpr => tokens.eq(total).select(0, lengthOf(b).sub(tokens));
-  const [q, ...fresh] = parts.map((x, i) => {
-    if (i === 2 || !node.flag("do_rotary")) return x;
-    const [cosines, sines] = [node.input(7), node.input(8)];
-    const rowOf = (b: ScalarExpr, s: ScalarExpr): ScalarExpr[] => [
-      node.optional(9)?.atBroadcast([b, s]) ?? startOf(b).add(s),
-    ];
-    return rotated(x, cosines.sizes(2)[1].mul(2), {
-      cosines,
-      sines,
-      isInterleaved: node.flag("rotary_interleaved"),
-      rowOf,
-    });
-  });
-  const [k, v] = fresh.map((x, i) => {
-    const past = node.optional(3 + i) ?? narrow(x, 2, 0, 0);
-    const room = pad(past, [0, 0, 0, 0], [0, 0, total.sub(past.sizes(4)[2]).max(0), 0], g.number(0, x.type));
-    return repeat(g, batch, [room], (b, [cache]): [TensorExpr] => [
-      overwrite(cache, narrow(x, 0, b, 1), [b, 0, startOf(b), 0]),
-    ])[0];
-  });
-  const { result } = attend(q, k, v, {
-    scale: node.float("scale", 0),
-    softcap: node.float("softcap", 0),
-    adjust(score, [b, h, i, j]): ScalarExpr {
-      const [position, bias] = [startOf(b).add(i), node.optional(10)];
-      const biased = bias ? score.add(bias.atBroadcast([b, h, i, j.min(bias.shape[3].sub(1))]).widened()) : score;
-      const isSeen = j
-        .le(position)
-        .and(j.lt(lengthOf(b)))
-        .and(window < 0 ? 1 : j.gt(position.sub(window)));
-      return isSeen.select(biased, -Infinity);
-    },
-  });
-  return [mergeHeads(result), k, v];
-}
-
 export const FUSED: Operators = {
   SimplifiedLayerNormalization: NORMALIZATIONS.RMSNormalization,
   "com.microsoft.SkipLayerNormalization": skipNorm(true),
@@ -133,7 +82,6 @@ export const FUSED: Operators = {
   "com.microsoft.FastGelu": biasedGelu(true),
   "com.microsoft.QuickGelu": (node) => node.input().map((x) => x.mul(sigmoid(x.mul(node.float("alpha", 1.702))))),
   "com.microsoft.FusedMatMul": (node) => {
-    refuseExtras(node, 2, ["transBatchA", "transBatchB"]);
     const [a, b] = node
       .inputs(2)
       .map((x, i) => (node.flag(i ? "transB" : "transA") && x.rank > 1 ? moveAxis(x, x.rank - 1, x.rank - 2) : x));

@@ -6,6 +6,7 @@ import type { TensorExpr } from "../../../builder/tensor.ts";
 import { requireShape } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operator, Operators } from "../node.ts";
+import { meanOf } from "./mean.ts";
 
 /** A shape, and for each of its indices a place in the data. A gather reads there, and a scatter writes. */
 interface Addressing {
@@ -67,6 +68,14 @@ export function scattered(
   })[0];
 }
 
+/** `data` with each element replaced by the mean of itself and of the updates that go there. */
+function averaged(data: TensorExpr, updates: TensorExpr, placeOf: Addressing["placeOf"]): TensorExpr {
+  const sum = (part: (element: ScalarExpr) => ScalarExpr): TensorExpr =>
+    scattered(data.map(part), updates.map(part), placeOf, COMBINERS.add);
+  const counts = sum(() => data.program.int(1));
+  return meanOf({ type: data.type, sum, countAt: (i) => counts.at(i) }, "down").to(data.type);
+}
+
 const gather =
   (addressing: (node: Node) => Addressing): Operator =>
   (node, g): TensorExpr => {
@@ -79,6 +88,7 @@ const scatter =
   (node): TensorExpr => {
     const [{ shape, placeOf }, updates] = [addressing(node), node.input(2)];
     requireShape(updates, shape);
+    if (node.string("reduction", "none") === "mean") return averaged(node.input(), updates, placeOf);
     return scattered(node.input(), updates, placeOf, node.entry("reduction", COMBINERS));
   };
 

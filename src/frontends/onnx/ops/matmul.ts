@@ -34,18 +34,27 @@ export function matmul(a: TensorExpr, b: TensorExpr): TensorExpr {
   });
 }
 
-function gemm(node: Node, g: TensorProgram): TensorExpr {
-  const [[a, b], c] = [node.inputs(2), node.optional(2)];
-  const ordered = (name: string, pair: Indices): Indices => (node.flag(name) ? pair.toReversed() : pair);
-  const [[rows, depth], [otherDepth, columns]] = [ordered("transA", a.sizes(2)), ordered("transB", b.sizes(2))];
-  requireSameDepth(a, b, depth, otherDepth);
-  if (c) g.broadcasts.requireInto(c.shape, [rows, columns]);
-  const product = g.sum([rows, columns], [depth], ([m, n], [k]) =>
+/** The product of `a`, of any rank, and the matrix `b`, each transposed as the node says. */
+export function transposedProduct(node: Node, a: TensorExpr, b: TensorExpr): TensorExpr {
+  const swapped = (name: string, items: Indices): Indices =>
+    node.flag(name) ? [...items.slice(0, -2), ...items.slice(-2).reverse()] : items;
+  if (a.rank === 0) refuse("it cannot multiply a scalar");
+  const left = swapped("transA", a.shape);
+  const [depth, columns] = swapped("transB", b.sizes(2));
+  requireSameDepth(a, b, left[a.rank - 1], depth);
+  return a.program.sum([...left.slice(0, -1), columns], [depth], (i, [k]) =>
     a
-      .at(ordered("transA", [m, k]))
+      .at(swapped("transA", i.with(-1, k)))
       .widened()
-      .mul(b.at(ordered("transB", [k, n])).widened()),
+      .mul(b.at(swapped("transB", [k, i[a.rank - 1]])).widened()),
   );
+}
+
+function gemm(node: Node, g: TensorProgram): TensorExpr {
+  const [a, b] = node.inputs(2);
+  const c = node.optional(2);
+  const product = transposedProduct(node, a, b);
+  if (c) g.broadcasts.requireInto(c.shape, product.shape);
   const [alpha, beta] = [node.float("alpha", 1), node.float("beta", 1)];
   if (a.type.kind !== "float" && ![alpha, beta].every(Number.isInteger))
     refuse("integers cannot be scaled by a fraction");

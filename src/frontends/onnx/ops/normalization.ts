@@ -102,7 +102,11 @@ export function rmsNorm(x: TensorExpr, axis: number, epsilon: number, scale: Ten
 
 function batchNorm(node: Node, g: TensorProgram): TensorExpr[] {
   const [x, ...parameters] = node.inputs(5);
-  const [scale, bias, mean, variance] = parameters.map((values) => perChannel(values, x));
+  const [scale, bias, mean, variance] = parameters.map((values) => {
+    if (node.flag("spatial", true)) return perChannel(values, x);
+    requireShape(values, x.shape.slice(1));
+    return values;
+  });
   if (!node.flag("training_mode")) {
     const { type } = g.number(0, x.type).widened();
     const factors = g.map([scale, variance], (s, v) => s.to(type).mul(inverseRoot(v.to(type), epsilonOf(node))));
@@ -167,7 +171,8 @@ export const NORMALIZATIONS: Operators = {
   },
   MeanVarianceNormalization: (node, g) => {
     const x = node.input();
-    const { mean, variance } = standardize(x, node.ints("axes", [0, 2, 3]), 0);
+    const axes = node.ints("axes", [0, 2, 3]);
+    const { mean, variance } = standardize(x, axes.length > 0 ? axes : range(x.rank), 0);
     return g.map([x, mean, variance], (e, m, v) =>
       e
         .widened()
@@ -177,7 +182,8 @@ export const NORMALIZATIONS: Operators = {
     );
   },
   LpNormalization: (node) => {
-    const [x, isEuclidean] = [node.input(), node.int("p", 2) === 2];
+    const x = node.input();
+    const isEuclidean = node.intChoice("p", [2, 1]) === 2;
     const over = new Reducer(x, [node.int("axis", -1)]);
     const norms = isEuclidean ? over.sum((e) => e.square()).map((sum) => sum.sqrt()) : over.sum((e) => e.abs());
     return x.map((e, i) =>

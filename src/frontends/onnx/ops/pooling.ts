@@ -1,4 +1,4 @@
-import { limitsOf } from "../../../builder/element-types.ts";
+import { INT64, limitsOf } from "../../../builder/element-types.ts";
 import { buildNest, type Indices } from "../../../builder/nest.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
@@ -8,6 +8,7 @@ import { range } from "../../../dialects/kit.ts";
 import type { Node, Operator, Operators } from "../node.ts";
 import { power } from "./elementwise.ts";
 import { scattered } from "./gather.ts";
+import { meanOf } from "./mean.ts";
 import { Reducer } from "./reduction.ts";
 import { countsOf, padFor, type Slide, slidesOver, slidesUnder, spatialOf, tapAt, tapsAt, tapsOf } from "./window.ts";
 
@@ -60,17 +61,22 @@ function maxPool(node: Node, g: TensorProgram): (TensorExpr | undefined)[] {
 
 function averagePool(node: Node, g: TensorProgram): TensorExpr {
   const { x, slides, shape, taps, read } = poolingOf(node, g, 0);
-  const sums = g.sum(shape, taps, read);
+  const { type } = g.number(0, x.type).widened();
   const tapsCounted = slides.map((slide) => {
     const { low, high, size } = slide;
     const [first, length] = node.flag("count_include_pad") ? [0, size.add(low).add(high)] : [low, size];
     return g.sum([slide.count], [slide.taps], ([at], [tap]) =>
-      tapAt(slide, at, tap).sub(first).isBelow(length).to(sums.type),
+      tapAt(slide, at, tap)
+        .sub(first)
+        .isBelow(length)
+        .to(type.kind === "float" ? type : INT64),
     );
   });
-  return sums.map((sum, i) =>
-    sum.div(tapsCounted.map((counts, dim) => counts.at([i[dim + 2]])).reduce((a, b) => a.mul(b))).to(x.type),
-  );
+  return meanOf({
+    type,
+    sum: (part) => g.sum(shape, taps, (i, tap) => part(read(i, tap))),
+    countAt: (i) => tapsCounted.map((counts, dim) => counts.at([i[dim + 2]])).reduce((a, b) => a.mul(b)),
+  }).to(x.type);
 }
 
 /** The p-norm, given a way to sum a function of the elements. */
@@ -95,7 +101,7 @@ export const POOLINGS: Operators = {
     return norm(node, (term) => g.sum(shape, taps, (i, tap) => term(read(i, tap))));
   },
   GlobalMaxPool: global((over) => over.max()),
-  GlobalAveragePool: global((over) => over.mean()),
+  GlobalAveragePool: global((over) => over.average()),
   GlobalLpPool: global((over, node) => norm(node, (term) => over.sum(term))),
   MaxUnpool: (node, g) => {
     const [x, positions] = node.inputs(2);

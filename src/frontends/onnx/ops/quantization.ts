@@ -1,4 +1,5 @@
 import { FLOAT32, INT32, limitsOf, UINT8 } from "../../../builder/element-types.ts";
+import { choose } from "../../../builder/loops.ts";
 import type { Indices } from "../../../builder/nest.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
@@ -118,39 +119,43 @@ function fieldOf(bytes: TensorExpr, outer: Indices, position: ScalarExpr, bits: 
   return byte.apply(arith.ShRUI, position.rem(perByte).mul(bits).to(INT32)).and((1 << bits) - 1);
 }
 
-function bitsOf(node: Node): number {
-  const bits = node.int("bits", 4);
-  return [2, 4, 8].includes(bits) ? bits : refuse(`weights of ${bits} bits are not supported`);
-}
+const bitsOf = (node: Node): number => node.intChoice("bits", [4, 2, 8]);
 
 /** The weights are read from their packed bytes, inside the product. */
-function matMulNBits(node: Node, g: TensorProgram): TensorExpr {
-  const [[a, packed], groupIndices, bias] = [node.inputs(2), node.optional(4), node.optional(5)];
-  const [depth, columns, blockSize, bits] = [node.int("K"), node.int("N"), node.int("block_size"), bitsOf(node)];
+function packedProduct(node: Node, a: TensorExpr): TensorExpr {
+  const { program: g } = a;
+  const [depth, columns, blockSize] = ["K", "N", "block_size"].map((name) => node.int(name));
+  const bits = bitsOf(node);
   const byColumn = (x: TensorExpr): TensorExpr => reshape(x, [columns, x.count.div(columns)]);
-  const [bytes, scales] = [byColumn(packed), reshape(node.input(2), [columns, Math.ceil(depth / blockSize)])];
+  const bytes = byColumn(node.input(1));
+  const scales = reshape(node.stored(2) ?? node.input(2), [columns, Math.ceil(depth / blockSize)]);
   const zeroPoints = node.optional(3) && byColumn(node.input(3));
+  const groupIndices = node.optional(4);
   const zeroAt = (n: ScalarExpr, block: ScalarExpr): ScalarExpr => {
     if (!zeroPoints) return g.number(1 << (bits - 1), INT32);
     return zeroPoints.type === UINT8 ? fieldOf(zeroPoints, [n], block, bits) : zeroPoints.at([n, block]).widened();
   };
   const outer = a.shape.slice(0, -1);
-  requireShape(a, [...outer, depth]);
   const isWhole = depth % blockSize === 0 && !groupIndices;
-  const sums = g.sum(
-    [...outer, columns],
-    isWhole ? [depth / blockSize, blockSize] : [1, depth],
-    (i, [part, offset]) => {
-      const [n, k] = [i[outer.length], part.mul(blockSize).add(offset)];
-      const block = groupIndices ? g.int(groupIndices.at([k])) : k.div(blockSize);
-      const [zero, scale] = [zeroAt(n, block), scales.at([n, block]).widened()];
-      const weight = fieldOf(bytes, [n], k, bits).to(zero.type).sub(zero).to(scale.type).mul(scale);
-      return a
-        .at([...i.slice(0, -1), k])
-        .widened()
-        .mul(weight);
-    },
-  );
+  return g.sum([...outer, columns], isWhole ? [depth / blockSize, blockSize] : [1, depth], (i, [part, offset]) => {
+    const n = i[outer.length];
+    const k = part.mul(blockSize).add(offset);
+    const block = groupIndices ? g.int(groupIndices.at([k])) : k.div(blockSize);
+    const zero = zeroAt(n, block);
+    const scale = scales.at([n, block]).widened();
+    const weight = fieldOf(bytes, [n], k, bits).to(zero.type).sub(zero).to(scale.type).mul(scale);
+    return a.at(i.with(-1, k)).widened().mul(weight);
+  });
+}
+
+function matMulNBits(node: Node, g: TensorProgram): TensorExpr {
+  const [a, packed] = node.inputs(2);
+  const outer = a.shape.slice(0, -1);
+  requireShape(a, [...outer, node.int("K")]);
+  // Empty weights stand for a projection that is left out.
+  const omitted = (): TensorExpr[] => [g.filled([...outer, node.int("N")], g.number(0, a.type).widened())];
+  const [sums] = choose(g, packed.count.eq(0), omitted, () => [packedProduct(node, a)]);
+  const bias = node.optional(5);
   return (bias ? g.map([sums, bias], (sum, term) => sum.add(term.widened())) : sums).to(a.type);
 }
 

@@ -6,8 +6,9 @@ import type { TensorExpr } from "../../../builder/tensor.ts";
 import { reshape } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Operator, Operators } from "../node.ts";
-import { Axes } from "./axes.ts";
+import { Axes, withoutRepeats } from "./axes.ts";
 import { fromTable } from "./elementwise.ts";
+import { meanOf } from "./mean.ts";
 
 type Term = (element: ScalarExpr, indices: Indices) => ScalarExpr;
 const itself: Term = (element) => element;
@@ -57,6 +58,11 @@ export class Reducer {
     return this.sum(term).map((sum) => sum.div(this.count.to(sum.type)));
   }
 
+  /** The mean of the elements themselves, which may be integers. */
+  average(): TensorExpr {
+    return meanOf({ type: this.x.type, sum: (part) => this.sum(part), countAt: () => this.count });
+  }
+
   max(): TensorExpr {
     return this.fold(limitsOf(this.x.type)[0], "max");
   }
@@ -71,7 +77,7 @@ function logSumExp(over: Reducer): TensorExpr {
 
 const REDUCERS: Readonly<Record<string, (over: Reducer, x: TensorExpr) => TensorExpr>> = {
   ReduceSum: (over) => over.sum(),
-  ReduceMean: (over) => over.mean(),
+  ReduceMean: (over) => over.average(),
   ReduceProd: (over) => over.fold(1, "mul"),
   ReduceMax: (over) => over.max(),
   ReduceMin: (over, { type }) => over.fold(limitsOf(type)[1], "min"),
@@ -85,8 +91,9 @@ const REDUCERS: Readonly<Record<string, (over: Reducer, x: TensorExpr) => Tensor
 const reduction =
   (reduce: (over: Reducer, x: TensorExpr) => TensorExpr): Operator =>
   (node): TensorExpr => {
-    const [x, axes] = [node.input(), node.list(1, "axes") ?? []];
-    const over = new Reducer(x, axes.length > 0 || node.flag("noop_with_empty_axes") ? axes : range(x.rank));
+    const x = node.input();
+    const axes = withoutRepeats(node.list(1, "axes") ?? [], x.rank);
+    const over = new Reducer(x, node.flag("noop_with_empty_axes") || axes.length > 0 ? axes : range(x.rank));
     const kept = reduce(over, x).to(x.type);
     return node.flag("keepdims", true) ? kept : reshape(kept, over.axes.removedFrom(kept.shape));
   };

@@ -6,6 +6,7 @@ import type { TensorExpr } from "../../../builder/tensor.ts";
 import { range } from "../../../dialects/kit.ts";
 import * as math from "../../../dialects/math/ops.ts";
 import type { Node, Operators } from "../node.ts";
+import { saturated } from "../precision.ts";
 import { Axes } from "./axes.ts";
 import { clamped, cubic, type Filter, indexOf, LINEAR } from "./interpolation.ts";
 
@@ -14,13 +15,15 @@ interface Stretch {
   readonly from: ScalarExpr;
   readonly to: ScalarExpr;
   readonly scale: ScalarExpr;
+  /** Divides by the scale. */
+  unscaled(x: ScalarExpr): ScalarExpr;
   /** The region of interest, as fractions of the input. */
   readonly start: ScalarExpr;
   readonly end: ScalarExpr;
 }
 
 const real = (x: ScalarExpr): ScalarExpr => x.to(FLOAT32);
-const halfPixel = (x: ScalarExpr, { scale }: Stretch): ScalarExpr => x.add(0.5).div(scale).sub(0.5);
+const halfPixel = (x: ScalarExpr, { unscaled }: Stretch): ScalarExpr => unscaled(x.add(0.5)).sub(0.5);
 
 /** From a position in the result to one in the input. */
 const TRANSFORMS: Readonly<Record<string, (x: ScalarExpr, stretch: Stretch) => ScalarExpr>> = {
@@ -28,8 +31,8 @@ const TRANSFORMS: Readonly<Record<string, (x: ScalarExpr, stretch: Stretch) => S
   half_pixel_symmetric: (x, s) => halfPixel(x, s).add(s.from.sub(s.to.div(s.scale)).div(2)),
   pytorch_half_pixel: (x, s) => s.to.gt(1).select(halfPixel(x, s), 0),
   align_corners: (x, { from, to }) => x.mul(from.sub(1)).div(to.sub(1).max(1)),
-  asymmetric: (x, { scale }) => x.div(scale),
-  tf_half_pixel_for_nn: (x, { scale }) => x.add(0.5).div(scale),
+  asymmetric: (x, { unscaled }) => unscaled(x),
+  tf_half_pixel_for_nn: (x, { unscaled }) => unscaled(x.add(0.5)),
   tf_crop_and_resize: (x, { from, to, start, end }) => {
     const last = from.sub(1);
     const along = start.mul(last).add(x.mul(end.sub(start)).mul(last).div(to.sub(1)));
@@ -37,9 +40,12 @@ const TRANSFORMS: Readonly<Record<string, (x: ScalarExpr, stretch: Stretch) => S
   },
 };
 
+/** How far rounding errors may have moved a position that lies halfway between two elements. */
+const TIE_MARGIN = 1e-6;
+
 const ROUNDINGS: Readonly<Record<string, (x: ScalarExpr) => ScalarExpr>> = {
-  round_prefer_floor: (x) => x.sub(0.5).math(math.Ceil),
-  round_prefer_ceil: (x) => x.add(0.5).floor(),
+  round_prefer_floor: (x) => x.sub(0.5 + TIE_MARGIN).math(math.Ceil),
+  round_prefer_ceil: (x) => x.add(0.5 + TIE_MARGIN).floor(),
   floor: (x) => x.floor(),
   ceil: (x) => x.math(math.Ceil),
 };
@@ -52,7 +58,19 @@ function listAt(node: Node, position: number): ScalarExpr[] | undefined {
   return list?.length ? list : undefined;
 }
 
-function stretchesOf(node: Node, g: TensorProgram, x: TensorExpr): { shape: ScalarExpr[]; stretches: Stretch[] } {
+interface Resizing {
+  readonly shape: readonly ScalarExpr[];
+  readonly stretches: readonly Stretch[];
+}
+
+/** Where halves are rounded, the ratio of the sizes must not be rounded first. */
+function withExactTies(node: Node, resizing: Resizing): Resizing {
+  if (!node.string("nearest_mode", "round_prefer_floor").startsWith("round")) return resizing;
+  const exact = (stretch: Stretch): Stretch => ({ ...stretch, unscaled: (x) => x.mul(stretch.from).div(stretch.to) });
+  return { ...resizing, stretches: resizing.stretches.map(exact) };
+}
+
+function stretchesOf(node: Node, g: TensorProgram, x: TensorExpr): Resizing {
   const axes = new Axes(g, node.ints("axes", range(x.rank)), x.rank);
   const [zero, one] = [0, 1].map((value) => g.number(value, FLOAT32));
   const region = crops(node) ? listAt(node, 1)?.map(real) : undefined;
@@ -61,12 +79,13 @@ function stretchesOf(node: Node, g: TensorProgram, x: TensorExpr): { shape: Scal
       ? axes.spread(region.slice((side * region.length) / 2, ((side + 1) * region.length) / 2), () => whole)
       : x.shape.map(() => whole),
   );
-  const complete = (shape: ScalarExpr[], scales: readonly ScalarExpr[]): ReturnType<typeof stretchesOf> => ({
+  const complete = (shape: ScalarExpr[], scales: readonly ScalarExpr[]): Resizing => ({
     shape: g.sizes(shape),
     stretches: scales.map((scale, dim) => ({
       from: real(x.shape[dim]),
       to: real(shape[dim]),
       scale,
+      unscaled: (position) => position.div(scale),
       start: starts[dim],
       end: ends[dim],
     })),
@@ -86,7 +105,7 @@ function stretchesOf(node: Node, g: TensorProgram, x: TensorExpr): { shape: Scal
   const shape = axes.spread(listAt(node, 3) ?? refuse("it has neither scales nor sizes"), (dim) => x.shape[dim]);
   const ratios = shape.map((size, dim) => (size.is(x.shape[dim]) ? one : real(size).div(real(x.shape[dim]))));
   const policy = node.choice("keep_aspect_ratio_policy", ["stretch", "not_larger", "not_smaller"]);
-  if (policy === "stretch") return complete(shape, ratios);
+  if (policy === "stretch") return withExactTies(node, complete(shape, ratios));
   const isListed = (dim: number): boolean => axes.has(dim).known === 1;
   const common = ratios
     .filter((_, dim) => isListed(dim))
@@ -157,15 +176,18 @@ function resize(node: Node, g: TensorProgram): TensorExpr {
     linear: LINEAR,
     cubic: cubic(node.float("cubic_coeff_a", -0.75)),
   });
-  const rounding = node.opset < 11 ? ROUNDINGS.floor : node.entry("nearest_mode", ROUNDINGS);
+  const rounding = node.entry("nearest_mode", ROUNDINGS);
+  // Before opset 11, a position is rounded up where the input shrinks, and down elsewhere.
+  const nearest = (position: ScalarExpr, { scale }: Stretch): ScalarExpr =>
+    node.opset < 11 ? scale.lt(1).select(ROUNDINGS.ceil(position), position.floor()) : rounding(position);
   const resized = positions.reduce<TensorExpr>((current, along, dim) => {
     if (!along) return current;
     if (filter) return filtered(node, current, dim, along, stretches[dim].scale, filter);
-    const sources = along.map((position) => clamped(indexOf(rounding(position)), x.shape[dim]));
+    const sources = along.map((position) => clamped(indexOf(nearest(position, stretches[dim])), x.shape[dim]));
     return g.compute(current.shape.with(dim, shape[dim]), (i) => current.at(i.with(dim, sources.at([i[dim]]))));
   }, x);
   return resized.map((element, i) => {
-    const result = (element.isFloat && x.type.kind !== "float" ? element.round() : element).to(x.type);
+    const result = element.isFloat && x.type.kind !== "float" ? saturated(element.round(), x.type) : element.to(x.type);
     if (!crops(node)) return result;
     const isOutside = positions.flatMap((along, dim) =>
       along ? [along.at([i[dim]]).lt(0), along.at([i[dim]]).gt(stretches[dim].from.sub(1))] : [],

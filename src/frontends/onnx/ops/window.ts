@@ -37,6 +37,8 @@ function stencilsOf(node: Node, g: TensorProgram, kernel: readonly Operand[], ra
       : refuse(`its ${name} must be ${length} numbers of at least ${least}`);
   };
   if (kernel.length !== rank) refuse(`its kernel has ${kernel.length} spatial dimensions, but its input has ${rank}`);
+  for (const [dim, size] of node.ints("kernel_shape", []).entries())
+    g.requireEqual(g.int(kernel[dim] ?? 0), size, "its kernel_shape is not the shape of its weights");
   const [strides, dilations] = [listed("strides", rank, 1), listed("dilations", rank, 1)];
   const pads = g.ints(listed("pads", 2 * rank, 0));
   return g.sizes(kernel).map((taps, dim) => ({
