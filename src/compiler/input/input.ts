@@ -14,6 +14,7 @@ import { branchesToLoop } from "../lowering/branches.ts";
 import { bufferRules } from "../lowering/buffers/buffers.ts";
 import { flatBuffers } from "../lowering/buffers/descriptors.ts";
 import { flatteningRules } from "../lowering/buffers/flat-buffers.ts";
+import { checkLifetimes } from "../lowering/buffers/leases.ts";
 import { controlRules } from "../lowering/control.ts";
 import { expectationRules } from "../lowering/expectations.ts";
 import { branchToSelect, irregularRules } from "../lowering/irregular.ts";
@@ -66,6 +67,7 @@ function lowerTypes(module: Operation, rewriter: Rewriter): void {
   lower(module, rewriter, [...controlRules, ...vectorMoveRules, ...vectorArithmeticRules, ...vectorMemoryRules]);
   retype(module, rewriter, vectorsAsTensors);
   lower(module, rewriter, bufferRules);
+  checkLifetimes(module, rewriter);
   lower(module, rewriter, flatteningRules);
   retype(module, rewriter, flatBuffers);
 }

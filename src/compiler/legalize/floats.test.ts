@@ -207,19 +207,21 @@ test("a long sum of f16 keeps growing, and its total is rounded", async () => {
   assert.deepEqual([...(await total.read())], [6148]);
 });
 
-test("a matmul of bf16 is scheduled as one", () =>
-  assert.ok(
-    launchesOf(`func.func @main(%a: tensor<64x64xbf16>, %c: tensor<64x64xbf16>) -> tensor<64x64xbf16> {
-      %r = linalg.matmul ins(%a, %c : tensor<64x64xbf16>, tensor<64x64xbf16>) outs(%c : tensor<64x64xbf16>) -> tensor<64x64xbf16>
-      return %r : tensor<64x64xbf16>
-    }`).includes("matmul"),
-  ));
-
-test("a matmul into f16 rounds each step", () =>
-  assertCompiles(
-    `func.func @main(%a: tensor<2x?xf16>, %b: tensor<?x8xf16>, %c: tensor<2x8xf16>) -> tensor<2x8xf16> {
-      %r = linalg.matmul ins(%a, %b : tensor<2x?xf16>, tensor<?x8xf16>) outs(%c : tensor<2x8xf16>) -> tensor<2x8xf16>
-      return %r : tensor<2x8xf16>
-    }`,
-    [[200, 200]],
-  ));
+for (const type of ["f16", "bf16"])
+  test(`a matmul of ${type} is scheduled as one, and sums in f32`, async () => {
+    const [A, B, C] = ["8x?", "?x64", "8x64"].map((shape) => `tensor<${shape}x${type}>`);
+    const text = `func.func @main(%a: ${A}, %b: ${B}) -> tensor<8x64xf32> {
+      %zero = arith.constant dense<0.0> : ${C}
+      %c = linalg.matmul ins(%a, %b : ${A}, ${B}) outs(%zero : ${C}) -> ${C}
+      %r = arith.extf %c : ${C} to tensor<8x64xf32>
+      return %r : tensor<8x64xf32>
+    }`;
+    assert.ok(launchesOf(text).some((kind) => /matmul|fewrows/.test(kind)));
+    const ones = (...shape) => ({
+      type,
+      shape,
+      data: new Uint16Array(shape[0] * shape[1]).fill(type === "f16" ? 0x3c00 : 0x3f80),
+    });
+    const [sums] = await (await modelOf(text)).run([ones(8, 4096), ones(4096, 64)]);
+    assert.deepEqual([...new Set(await sums.read())], [4096]);
+  });

@@ -1,5 +1,5 @@
 import * as arith from "../../dialects/arith/ops.ts";
-import { FloatType, f16, type Operation, producer, type Value } from "../../dialects/kit.ts";
+import { FloatType, type Operation, producer, type Value } from "../../dialects/kit.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 
 // A reduction may be summed in any order, so it has no one rounding to match. Rounded at each step, a long sum of
@@ -13,11 +13,8 @@ function partsOf(total: Value): Value[] | undefined {
   const [accumulator, next] = [body.arguments[total.index + 1], body.terminator.operand(total.index)];
   if (!accumulator.hasOneUse || !next.hasOneUse) return undefined;
   const terms = producer(next, arith.AddF)?.op.operands;
-  if (terms?.includes(accumulator)) {
-    const products = terms.filter((term) => term.hasOneUse && producer(term, arith.MulF));
-    // A contraction that names f16 as its accumulator gets that rounding from IREE, and programs check for it.
-    return products.length > 0 && total.type === f16 ? undefined : [next, ...products];
-  }
+  if (terms?.includes(accumulator))
+    return [next, ...terms.filter((term) => term.hasOneUse && producer(term, arith.MulF))];
   const inner = producer(next, scf.For)?.initArgs[next.index] === accumulator ? partsOf(next) : undefined;
   return inner && [next, ...inner];
 }

@@ -13,8 +13,8 @@ export interface ParameterFile {
 export interface StoredParameter {
   readonly pattern: Uint8Array;
   readonly byteLength: number;
-  /** The element type as MLIR spells it, if the file says that it is a float. */
-  readonly floatType?: string;
+  /** If the file says what it is. The element type is as MLIR spells it, with the sign of an integer. */
+  readonly declared?: { readonly element: string; readonly shape: readonly number[] };
 }
 
 type Entries = Map<string, StoredParameter>;
@@ -55,9 +55,19 @@ class Cursor {
 const text = (bytes: Uint8Array): string => new TextDecoder().decode(bytes);
 const whole = (pattern: Uint8Array): StoredParameter => ({ pattern, byteLength: pattern.length });
 
-const FLOAT_TYPES = new Map(
-  Object.entries({ F64: "f64", F32: "f32", F16: "f16", BF16: "bf16", F8_E4M3: "f8E4M3FN", F8_E5M2: "f8E5M2" }),
-);
+const IRREGULAR_NAMES = new Map([
+  ["BOOL", "i1"],
+  ["F8_E4M3", "f8E4M3FN"],
+  ["F8_E5M2", "f8E5M2"],
+  ["F8_E4M3FNUZ", "f8E4M3FNUZ"],
+  ["F8_E5M2FNUZ", "f8E5M2FNUZ"],
+  ["F8_E8M0", "f8E8M0FNU"],
+  ["F4", "f4E2M1FN"],
+  ["C64", "complex<f32>"],
+]);
+
+const elementNamed = (dtype: string): string =>
+  IRREGULAR_NAMES.get(dtype) ?? dtype.toLowerCase().replace(/^i/, "si").replace(/^u/, "ui");
 
 function headerOf(cursor: Cursor): object {
   const json = text(cursor.bytes(cursor.integer()));
@@ -76,9 +86,10 @@ function readSafetensors(cursor: Cursor): Entries {
     const [start, end] = Array.isArray(offsets) ? offsets : [];
     if (!Number.isInteger(start) || !Number.isInteger(end) || start < 0)
       cursor.fail(`'${key}' has no valid data_offsets`);
+    if (!Array.isArray(entry.shape) || !entry.shape.every(Number.isInteger)) cursor.fail(`'${key}' has no valid shape`);
     entries.set(key, {
       ...whole(cursor.slice(cursor.at + start, end - start)),
-      floatType: FLOAT_TYPES.get(entry.dtype),
+      declared: { element: elementNamed(String(entry.dtype)), shape: entry.shape },
     });
   }
   return entries;
@@ -99,8 +110,8 @@ function readArchive(cursor: Cursor, entries: Entries): number {
     cursor.at = start;
     const [size, kind, _entryFlags] = [8, 4, 8].map((length) => cursor.integer(length));
     const [key, _metadata, _alignment] = [text(cursor.range(names)), cursor.range(names), cursor.integer()];
-    if (kind === DATA_ENTRY) entries.set(key, whole(cursor.range(storage)));
-    if (kind === SPLAT_ENTRY)
+    if (kind === DATA_ENTRY && !entries.has(key)) entries.set(key, whole(cursor.range(storage)));
+    if (kind === SPLAT_ENTRY && !entries.has(key))
       entries.set(key, {
         byteLength: cursor.integer(),
         pattern: cursor.bytes(MAX_PATTERN_BYTES).subarray(0, cursor.integer(1)),

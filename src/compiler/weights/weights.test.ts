@@ -5,10 +5,8 @@ import { assertCompiles, mainOf, modelOf, textAfter } from "../../testing/compil
 const words = (...values) => Buffer.from(BigUint64Array.from(values, BigInt).buffer);
 const FLOATS = Buffer.from(Float32Array.of(1.5, -2).buffer);
 
-function safetensors(dtype, data) {
-  const header = Buffer.from(
-    JSON.stringify({ __metadata__: {}, w: { dtype, shape: [2], data_offsets: [0, data.length] } }),
-  );
+function safetensors(dtype, data, shape = [2]) {
+  const header = Buffer.from(JSON.stringify({ __metadata__: {}, w: { dtype, shape, data_offsets: [0, data.length] } }));
   return Buffer.concat([words(header.length), header, data]);
 }
 
@@ -50,11 +48,25 @@ test("parameters come from .safetensors and .irpa files, by scope", async () => 
   assert.deepEqual(await resultOf(named('"packed"::"w"', "tensor<3xi4>"), { parameters }), [1, 2, -1]);
 });
 
+test("the first file that has a key counts, and any byte but 0 is true", async () => {
+  const parameters = [Buffer.of(2, 0), Buffer.of(0, 1)].map((data) => ({ bytes: safetensors("BOOL", data) }));
+  assert.deepEqual(await resultOf(named('"w"', "tensor<2xi1>"), { parameters }), [1, 0]);
+});
+
 test("a parameter that is missing or does not fit is refused", async () => {
-  const parameters = [{ bytes: safetensors("F32", FLOATS) }];
+  const parameters = [
+    { bytes: safetensors("F32", FLOATS) },
+    { scope: "archive", bytes: archive() },
+    { scope: "bytes", bytes: safetensors("I8", FLOATS, [4, 2]) },
+  ];
   for (const [name, type, message] of [
     ['"model"::"w"', "tensor<2xf32>", /--iree-opt-import-parameters=model=FILE/],
-    ['"w"', "tensor<3xf32>", /has 8 bytes/],
+    ['"archive"::"w"', "tensor<3xf32>", /has 8 bytes/],
+    ['"w"', "tensor<2xi32>", /stored as f32, not as i32/],
+    ['"bytes"::"w"', "tensor<2xf32>", /stored as si8, not as f32/],
+    ['"bytes"::"w"', "tensor<4x2xui8>", /stored as si8, not as ui8/],
+    ['"bytes"::"w"', "tensor<2x4xi8>", /shape \[4, 2\], not \[2, 4\]/],
+    ['"bytes"::"w"', "tensor<2x8xi4>", /shape \[4, 2\], not \[2, 8\]/],
     ['"w"', "tensor<4xf16>", /stored as f32, not as f16/],
   ])
     await assert.rejects(modelOf(named(name, type), { parameters }), message);

@@ -6,18 +6,20 @@ import {
   elementBytes,
   elementOf,
   FloatType,
+  indexType,
   isNumberType,
   type NumberType,
   type Operation,
   RankedType,
   type Rewriter,
+  sameItems,
   TensorType,
 } from "../../dialects/kit.ts";
 import { cannotCompile } from "../unsupported.ts";
 import { type ParameterFile, readParameterFile, type StoredParameter } from "./parameter-files.ts";
 
 export interface WeightOptions {
-  /** The files that hold the program's `#flow.parameter.named` weights. Of two with one key, the later counts. */
+  /** The files that hold the program's `#flow.parameter.named` weights. Of two with one key, the first counts. */
   readonly parameters?: readonly ParameterFile[];
   /** Give seeded values to the weights that are elided or in no file. The results are then good only for timing. */
   readonly standInWeights?: boolean;
@@ -40,12 +42,28 @@ function repeated({ pattern, byteLength }: StoredParameter): Uint8Array {
     : new Uint8Array(byteLength).map((_, i) => pattern[i % pattern.length]);
 }
 
+/** How what a file says of a weight differs from `type`, if it does. */
+function mismatchOf({ declared }: StoredParameter, type: RankedType, element: NumberType): string | undefined {
+  if (!declared) return undefined;
+  const isInteger = /^[su]i/.test(declared.element);
+  const isPacked = isInteger && element.width < 8;
+  const name = element === indexType ? "i64" : String(element);
+  if (!isPacked && declared.element !== name && !(isInteger && declared.element.slice(1) === name))
+    return `is stored as ${declared.element}, not as ${element}`;
+  const [actual, wanted] = [declared.shape, type.shape].map((shape) => shape.filter((size) => size !== 1));
+  // Packing shortens the last dimension, and may merge it with others. The number of bytes is checked later.
+  const fits = isPacked ? actual.slice(0, -1).every((size, dim) => size === wanted[dim]) : sameItems(actual, wanted);
+  return fits ? undefined : `is stored with the shape [${declared.shape.join(", ")}], not [${type.shape.join(", ")}]`;
+}
+
 /** Elements of 2 or 4 bits may share bytes, lowest first. */
 function elementsOf(stored: StoredParameter, type: RankedType, { width }: NumberType): DenseElementsAttr | undefined {
   const { elementCount, element } = type;
   const isSplat = stored.pattern.length === elementBytes(element);
-  if (stored.byteLength === elementCount * elementBytes(element))
-    return DenseElementsAttr.fromBytes(type, isSplat ? stored.pattern : repeated(stored));
+  if (stored.byteLength === elementCount * elementBytes(element)) {
+    const bytes = isSplat ? stored.pattern : repeated(stored);
+    return DenseElementsAttr.fromBytes(type, width === 1 ? bytes.map((byte) => Number(byte !== 0)) : bytes);
+  }
   if (8 % width !== 0 || stored.byteLength !== Math.ceil((elementCount * width) / 8)) return undefined;
   const [packed, perByte] = [repeated(stored), 8 / width];
   return DenseElementsAttr.fromBytes(
@@ -63,8 +81,10 @@ class WeightReader {
 
   constructor(private readonly options: WeightOptions) {
     for (const file of options.parameters ?? [])
-      for (const [key, parameter] of readParameterFile(file))
-        this.stored.set(JSON.stringify([file.scope ?? "", key]), parameter);
+      for (const [key, parameter] of readParameterFile(file)) {
+        const name = JSON.stringify([file.scope ?? "", key]);
+        if (!this.stored.has(name)) this.stored.set(name, parameter);
+      }
   }
 
   private missing(op: Operation, type: RankedType, reason: string): DenseElementsAttr {
@@ -79,8 +99,8 @@ class WeightReader {
     if (!isNumberType(element) || !type.isStatic)
       return cannotCompile(op, `the parameter '${key}' needs a static shape of numbers, not '${declared}'`);
     const stored = this.stored.get(JSON.stringify([scope, key]));
-    if (stored?.floatType !== undefined && stored.floatType !== String(element))
-      cannotCompile(op, `the parameter '${key}' is stored as ${stored.floatType}, not as ${element}`);
+    const mismatch = stored && mismatchOf(stored, type, element);
+    if (mismatch) cannotCompile(op, `the parameter '${key}' ${mismatch}`);
     const dense = stored
       ? (elementsOf(stored, type, element) ??
         cannotCompile(

@@ -6,6 +6,7 @@ import {
   indexType,
   MemRefType,
   type OpDef,
+  type Operation,
   type Rule,
   range,
   rankedMemRef,
@@ -46,6 +47,9 @@ const partTypes = ({ element, rank }: MemRefType): Type[] => [
   ...range(2 + 2 * rank).map(() => indexType),
 ];
 
+export const onlyPassesBuffers = ({ def }: Operation): boolean =>
+  ["func", "scf"].includes(def.dialect) || def === util.OptimizationBarrier;
+
 /** A buffer becomes the parts of its descriptor. */
 export const flatBuffers: Retyping = {
   name: "flatten-buffers",
@@ -56,8 +60,7 @@ export const flatBuffers: Retyping = {
   },
   rebuild(_, op): undefined {
     const buffer = [...op.operands, ...op.results].find(isStrided);
-    const onlyPassesIt = ["func", "scf"].includes(op.def.dialect) || op.def === util.OptimizationBarrier;
-    if (buffer && !onlyPassesIt) cannotCompile(op);
+    if (buffer && !onlyPassesBuffers(op)) cannotCompile(op);
   },
 };
 
