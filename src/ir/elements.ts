@@ -173,6 +173,12 @@ export class DenseElementsAttr extends ElementsAttr {
     if (isBoolean(type.element)) {
       if (bytes.length === 1 && (bytes[0] === 0 || bytes[0] === 0xff))
         return DenseElementsAttr.get(type, [bytes[0] & 1]);
+      // LLVM 24 gives each element a byte.
+      if (bytes.length === count && count > 1)
+        return DenseElementsAttr.fromBytes(
+          type,
+          bytes.map((byte) => byte & 1),
+        );
       if (bytes.length !== Math.ceil(count / 8)) return undefined;
       return DenseElementsAttr.fromBytes(
         type,

@@ -5,6 +5,7 @@ import { type AnyOpDef, flatten, type Groups, type OpParts } from "../ir/op-defi
 import { inferTypes, standsForAll } from "../ir/type-inference.ts";
 import type { Type } from "../ir/types.ts";
 import type { Value } from "../ir/value.ts";
+import { parseClauses } from "./clauses.ts";
 import { type Element, type Format, formatOf, type Variable } from "./format.ts";
 import type { OperandRef } from "./name-scopes.ts";
 import type { OpParser } from "./op-parser.ts";
@@ -132,7 +133,11 @@ class FormatParser {
         return this.variable(element.variable, isTentative);
       case "attributes": {
         const start = p.offset;
-        this.attributes = element.withKeyword ? p.attrDictWithKeyword() : p.attrDict();
+        this.attributes = element.withKeyword
+          ? p.attrDictWithKeyword()
+          : p.atKeyword
+            ? parseClauses(p, this.def)
+            : p.attrDict();
         if (p.offset !== start) p.checkInherentAttributes(this.attributes, start);
         return true;
       }

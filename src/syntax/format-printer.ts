@@ -3,7 +3,9 @@ import type { Region } from "../ir/block.ts";
 import type { Operation } from "../ir/operation.ts";
 import type { Type } from "../ir/types.ts";
 import { typesOf, type Value } from "../ir/value.ts";
+import { printClauses } from "./clauses.ts";
 import { type Element, formatOf, type Variable } from "./format.ts";
+import { newerFormOf } from "./llvm-24.ts";
 import type { OpPrinter } from "./op-printer.ts";
 import type { DirectiveArgument } from "./op-syntax.ts";
 
@@ -90,6 +92,12 @@ function printBlocks(p: OpPrinter, op: Operation, { kind, index }: Variable): vo
   else p.separated(listed(op.successors, op.def.successorSlots, index), (block) => p.successor(block));
 }
 
+function printAttributes(p: OpPrinter, op: Operation, withKeyword: boolean): void {
+  const spelled = formatOf(op.def).spelledAttributes;
+  const inClauses = newerFormOf(op.def).clauses.length > 0 ? printClauses(p, op) : undefined;
+  p.attrDict(op, inClauses?.length ? [...spelled, ...inClauses] : spelled, withKeyword);
+}
+
 function printElements(p: OpPrinter, op: Operation, elements: readonly Element[]): void {
   for (let i = 0; i < elements.length; i++) {
     const element = elements[i];
@@ -105,7 +113,7 @@ function printElements(p: OpPrinter, op: Operation, elements: readonly Element[]
         printVariable(p, op, element.variable, element.space);
         break;
       case "attributes":
-        p.attrDict(op, formatOf(op.def).spelledAttributes, element.withKeyword);
+        printAttributes(p, op, element.withKeyword);
         break;
       case "function":
         if (element.space) p.write(" ");

@@ -11,6 +11,7 @@ import { AttributeParser } from "./attribute-parser.ts";
 import { parseWithFormat } from "./format-parser.ts";
 import { genericDefinition } from "./generic-definition.ts";
 import { HeapOrder } from "./heap-order.ts";
+import { withAddedProperties } from "./llvm-24.ts";
 import { NameScopes, type OperandRef } from "./name-scopes.ts";
 import { OpCache } from "./op-cache.ts";
 import { syntaxOf } from "./op-syntax.ts";
@@ -347,7 +348,8 @@ export class OpParser extends AttributeParser {
     const operands = this.resolveAll(refs, type.inputs);
     const location = this.locationAt(start);
     const properties = propertiesFrom(def, given, location);
-    const attributes = def.absorbAttributes(properties, written);
+    const all = withAddedProperties(def, written, given);
+    const attributes = def.absorbAttributes(properties, typeof all === "string" ? this.fail(all, start) : all);
     return new Operation(def, location, operands, type.results, properties, attributes, regions, successors);
   }
 }

@@ -4,11 +4,12 @@ import { DenseElementsAttr, hexDigitsOf } from "../ir/elements.ts";
 import { type Location, LocationAttr } from "../ir/location.ts";
 import type { Operation } from "../ir/operation.ts";
 import { keywordOrString, quote } from "../ir/spelling.ts";
-import { spellResultTypes, Type } from "../ir/types.ts";
+import { i1, spellResultTypes, Type } from "../ir/types.ts";
 import { typesOf, Value } from "../ir/value.ts";
 import { Aliases, type AliasPlan } from "./aliases.ts";
 import { ByteWriter } from "./byte-writer.ts";
 import { printWithFormat } from "./format-printer.ts";
+import { isForIree } from "./llvm-24.ts";
 import { syntaxOf } from "./op-syntax.ts";
 import { numberInGroup } from "./value-names.ts";
 
@@ -69,6 +70,8 @@ export class OpPrinter extends ByteWriter {
   private defaultDialect = "builtin";
   /** Whether the aliases of the op being printed have been given out already. */
   private aliasesNoted: boolean;
+  private firstOp: Operation | undefined;
+  private hasIreeOps: boolean | undefined;
 
   constructor(
     readonly options: PrintOptions,
@@ -77,6 +80,12 @@ export class OpPrinter extends ByteWriter {
     super();
     this.aliases = new Aliases(options, plan);
     this.aliasesNoted = plan !== undefined;
+  }
+
+  /** Whether to write as LLVM 24 does, where that differs. Finding out walks the file, so few ops ask. */
+  get isForIree(): boolean {
+    this.hasIreeOps ??= this.firstOp !== undefined && isForIree(this.firstOp);
+    return this.hasIreeOps;
   }
 
   /** As in p.print` ${lhs}, ${rhs} : ${type}`. */
@@ -195,7 +204,8 @@ export class OpPrinter extends ByteWriter {
       !aliases.isElided(attribute)
     ) {
       this.write('dense<"0x');
-      if (!this.isMuted) this.hex(attribute.serialized);
+      if (!this.isMuted)
+        this.hex(attribute.type.element === i1 && this.isForIree ? attribute.bytes : attribute.serialized);
       this.print`"> : ${attribute.type}`;
     } else this.write(aliases.spell(attribute));
   }
@@ -304,6 +314,7 @@ export class OpPrinter extends ByteWriter {
   }
 
   operation(op: Operation): void {
+    this.firstOp ??= op;
     const location = this.options.debugInfo && this.aliases.spellLate(op.location);
     this.resultNames(op);
     this.bareOperation(op);

@@ -58,6 +58,8 @@ declare module "../ir/op-spec.ts" {
   interface OpSpecExtensions<S extends Slots> {
     /** The custom form, in the language of MLIR's `assemblyFormat`. */
     readonly format?: string;
+    /** Whether only later releases of MLIR have the op. */
+    readonly isNewerThan22?: true;
     readonly directives?: Readonly<Record<string, Directive>>;
     /** Reads a custom form that no format describes, from just after the op's name. */
     parse?(p: OpParser): UncheckedFields<S>;

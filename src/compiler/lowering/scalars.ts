@@ -2,9 +2,12 @@ import * as arith from "../../dialects/arith/ops.ts";
 import * as indexOps from "../../dialects/index/ops.ts";
 import {
   type AnyOpDef,
+  anyFloat,
   bool,
   constantAttribute,
   DYNAMIC,
+  f32,
+  floatLike,
   IntegerAttr,
   indexType,
   isNumberType,
@@ -12,10 +15,13 @@ import {
   rule,
   ruleForAny,
   TensorType,
+  type Value,
+  withElementOf,
 } from "../../dialects/kit.ts";
+import * as math from "../../dialects/math/ops.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import * as ub from "../../dialects/ub/ops.ts";
-import { binary, compare } from "./build.ts";
+import { binary, compare, compareFloats, select } from "./build.ts";
 
 const ARITH_TWINS = new Map<AnyOpDef, AnyOpDef>([
   [indexOps.Add, arith.AddI],
@@ -81,7 +87,45 @@ const refinePoison = rule("refine-poison", ub.Poison, {
       : arith.constant(b, type, 0),
 });
 
+/** convertf(x) -> truncf(extf(x)), through a format that holds every x */
+const lowerConvertF = rule("lower-convertf", arith.ConvertF, {
+  match: () => true,
+  build(_, b, { in: source, out, roundingmode }) {
+    const wide = b.create(arith.ExtF, { in: source, out: withElementOf(source.type, f32) });
+    return b.create(arith.TruncF, { in: wide, out: out.type, roundingmode }).as(floatLike);
+  },
+});
+
+/** flush_denormals(x) -> |x| < the smallest normal ? x * 0 : x */
+const lowerFlushDenormals = rule("lower-flush-denormals", arith.FlushDenormals, {
+  match: ({ operand }) => operand.is(anyFloat),
+  build(_, b, { operand }) {
+    const magnitude = b.create(math.AbsF, { operand });
+    const isSubnormal = compareFloats(b, "olt", magnitude, arith.smallestNormal(arith.formatOf(operand)));
+    return select(b, isSubnormal, binary(b, arith.MulF, operand, 0), operand).as(floatLike);
+  },
+});
+
+/** maximumnumf(a, b) -> maximumf(a is NaN ? b : a, b is NaN ? a : b), and the same for the minimum */
+const lowerExtremeNumber = rule("lower-extreme-number", [arith.MaximumNumF, arith.MinimumNumF], {
+  match: ({ op, lhs }) => lhs.is(anyFloat) && (op.def === arith.MaximumNumF ? arith.MaximumF : arith.MinimumF),
+  build(extremum, b, { lhs, rhs }) {
+    const unlessNaN = (x: Value, other: Value): Value => select(b, compareFloats(b, "uno", x, x), other, x);
+    return binary(b, extremum, unlessNaN(lhs, rhs), unlessNaN(rhs, lhs)).as(floatLike);
+  },
+});
+
+/** subui_extended(a, b) -> a - b, a < b */
+const lowerSubUIExtended = rule("lower-subui-extended", arith.SubUIExtended, {
+  match: () => true,
+  build: (_, b, { lhs, rhs }) => [binary(b, arith.SubI, lhs, rhs), compare(b, "ult", lhs, rhs)],
+});
+
 export const scalarRules: readonly Rule[] = [
+  lowerConvertF,
+  lowerFlushDenormals,
+  lowerExtremeNumber,
+  lowerSubUIExtended,
   lowerIndexArithmetic,
   lowerIndexComparison,
   lowerIndexCast,

@@ -1,3 +1,4 @@
+import { NON_NEGATIVE } from "../../syntax/llvm-24.ts";
 import {
   type Attribute,
   type AttributeSlots,
@@ -23,6 +24,7 @@ import {
   OpDef,
   type Operation,
   optionalAttr,
+  type Poison,
   poison,
   producer,
   roundFloat,
@@ -98,10 +100,12 @@ const unchanged =
   () =>
   (value: number | bigint): number | bigint =>
     value;
+/** Under LLVM 24's `nneg` flag, a negative operand gives poison. */
+const breaksSignPromise = (op: Operation, value: bigint): boolean => value < 0n && !!op.attributes.get(NON_NEGATIVE);
 const zeroExtended =
-  (op: { in: Value }) =>
-  (value: bigint): bigint =>
-    unsigned(widthOf(op.in), value);
+  (view: CastView) =>
+  (value: bigint): bigint | Poison =>
+    breaksSignPromise(view.op, value) ? poison : unsigned(widthOf(view.in), value);
 
 export const ExtUI = cast("extui", {
   summary: "Widens an integer with zeros",
@@ -236,7 +240,8 @@ export const UIToFP = cast("uitofp", {
   summary: "Converts an unsigned integer to a float",
   from: fixedIntegerLike,
   to: floatLike,
-  evaluateElement: (op) => (value: bigint) => integerToFloat(unsigned(widthOf(op.in), value), op.out),
+  evaluateElement: (op) => (value: bigint) =>
+    breaksSignPromise(op.op, value) ? poison : integerToFloat(unsigned(widthOf(op.in), value), op.out),
 });
 
 export const SIToFP = cast("sitofp", {

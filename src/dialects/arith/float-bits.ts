@@ -66,3 +66,12 @@ export function roundInMode(format: FloatFormat, x: number, mode: RoundingMode):
   // A format with neither infinity nor NaN has nothing above its largest value.
   return Math.sign(x) * (isOutward && !(above < magnitude) ? above : below);
 }
+
+export function smallestNormal(format: FloatFormat): number {
+  return decodeFloat(format, format.fractionBits === 0 ? 0n : 1n << BigInt(format.fractionBits));
+}
+
+export const ignoringNaN =
+  (pick: (a: number, b: number) => number) =>
+  (a: number, b: number): number =>
+    Number.isNaN(a) ? b : Number.isNaN(b) ? a : pick(a, b);

@@ -13,7 +13,7 @@ import {
   type Value,
 } from "../kit.ts";
 import { FASTMATH, fastmath } from "./attributes.ts";
-import { hasSignBit, withSignBit } from "./float-bits.ts";
+import { hasSignBit, ignoringNaN, withSignBit } from "./float-bits.ts";
 
 const slots = {
   operands: { lhs: floatLike, rhs: floatLike },
@@ -57,10 +57,6 @@ function binary(
   });
 }
 
-const ignoringNaN =
-  (pick: (a: number, b: number) => number) =>
-  (a: number, b: number): number =>
-    Number.isNaN(a) ? b : Number.isNaN(b) ? a : pick(a, b);
 const extremum = { commutative: true, idempotent: true } as const;
 
 export const AddF = binary("addf", {

@@ -6,4 +6,5 @@ export * from "./float-bits.ts";
 export * from "./float-ops.ts";
 export * from "./integer-meanings.ts";
 export * from "./integer-ops.ts";
+export * from "./llvm-24-ops.ts";
 export * from "./widths.ts";

@@ -5,6 +5,7 @@ import {
   anyShaped,
   anyTensor,
   bool,
+  DictionaryAttr,
   defineOp,
   haveCompatibleShapes,
   i1,
@@ -50,7 +51,9 @@ export const AllocTensor = defineOp("bufferization.alloc_tensor", {
     const hasHint = p.eat("size_hint");
     if (hasHint) p.expect("=");
     const hint = hasHint ? p.operand() : undefined;
-    const discardable = p.attrDict();
+    // LLVM 24 writes the memory space as a property.
+    const properties = p.optionalList("<", () => p.dictionary());
+    const discardable = DictionaryAttr.get([...properties, p.attrDict()].flatMap(({ entries }) => entries));
     p.expect(":");
     const result = p.typeOfKind(anyTensor);
     return {
@@ -61,11 +64,13 @@ export const AllocTensor = defineOp("bufferization.alloc_tensor", {
       discardable,
     };
   },
-  print(p, { op, dynamic_sizes, copy, size_hint, result }) {
+  print(p, { op, dynamic_sizes, copy, size_hint, memory_space, result }) {
     p.print`(${dynamic_sizes})`;
     if (copy) p.print` copy(${copy})`;
     if (size_hint) p.print` size_hint=${size_hint}`;
-    p.attrDict(op);
+    const isProperty = memory_space && p.isForIree;
+    if (isProperty) p.print` <{memory_space = ${memory_space}}>`;
+    p.attrDict(op, isProperty ? ["memory_space"] : []);
     p.print` : ${result.type}`;
   },
   verify({ op, dynamic_sizes, copy, result: { type } }) {

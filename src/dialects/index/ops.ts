@@ -149,7 +149,10 @@ const predicateNamed = (name: IntegerPredicate): Attribute => DialectAttr.get("i
 const predicateIn = ({ body }: DialectAttr): IntegerPredicate => body.split(" ")[1] as IntegerPredicate;
 
 export function parsePredicate(p: AttributeParser): Attribute {
+  // LLVM 24 has brackets around it.
+  const isBracketed = p.eat("<");
   const name = p.optionalKeyword(INTEGER_PREDICATES) as IntegerPredicate | undefined;
+  if (name && isBracketed) p.expect(">");
   return name ? predicateNamed(name) : p.fail(`expected the predicate to be one of: ${INTEGER_PREDICATES.join(", ")}`);
 }
 

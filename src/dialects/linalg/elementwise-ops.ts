@@ -122,6 +122,10 @@ export const Elementwise = namedOp("elementwise", {
   prefix: {
     names: ["kind", "indexing_maps"],
     parse(p) {
+      if (p.at("<")) {
+        const kind = enumAttributes.elementwise_kind.parseBody(p);
+        return parseIndexingMaps(p).with("kind", kind);
+      }
       p.expect("kind");
       p.expect("=");
       const kind = p.attribute();
@@ -130,7 +134,7 @@ export const Elementwise = namedOp("elementwise", {
     },
     defaults: (lists) => DictionaryAttr.empty.with("indexing_maps", indexingMapsAttr.write(identityMaps(lists))),
     print(p, op) {
-      p.print` kind=#linalg.elementwise_kind<${op.kind}>`;
+      p.print` ${p.isForIree ? "" : "kind=#linalg.elementwise_kind"}<${op.kind}>`;
       if (op.indexing_maps && !sameItems(op.indexing_maps, identityMaps(op))) printIndexingMaps(p, op.indexing_maps);
     },
   },

@@ -76,6 +76,18 @@ const UNARY: Record<UnaryFunction, (b: Builder, operand: Float) => Value> = {
   square: (b, operand) => b.create(arith.MulF, { lhs: operand, rhs: operand }),
   tanh: (b, operand) => b.create(math.Tanh, { operand }),
   erf: (b, operand) => b.create(math.Erf, { operand }),
+  sin: (b, operand) => b.create(math.Sin, { operand }),
+  cos: (b, operand) => b.create(math.Cos, { operand }),
+  tan: (b, operand) => b.create(math.Tan, { operand }),
+  acos: (b, operand) => b.create(math.Acos, { operand }),
+  acosh: (b, operand) => b.create(math.Acosh, { operand }),
+  asin: (b, operand) => b.create(math.Asin, { operand }),
+  asinh: (b, operand) => b.create(math.Asinh, { operand }),
+  atan: (b, operand) => b.create(math.Atan, { operand }),
+  atanh: (b, operand) => b.create(math.Atanh, { operand }),
+  log10: (b, operand) => b.create(math.Log10, { operand }),
+  log1p: (b, operand) => b.create(math.Log1p, { operand }),
+  log2: (b, operand) => b.create(math.Log2, { operand }),
 };
 
 /** The op for each kind of element, or why there is none. `bool` falls back on `integer`. */

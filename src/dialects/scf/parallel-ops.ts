@@ -1,3 +1,4 @@
+import { UNSUPPORTED_BOUNDS } from "../../syntax/llvm-24.ts";
 import {
   anyType,
   type Block,
@@ -98,6 +99,7 @@ export const Parallel = defineOp("scf.parallel", {
   implicitTerminator: "scf.reduce",
   inferResults: ({ initVals }) => typesOf(initVals),
   parse(p) {
+    if (p.at("unsigned")) p.failOp(UNSUPPORTED_BOUNDS);
     const args = p.list("(", () => p.argument(indexType));
     const [lowerBound, upperBound, step] = ["=", "to", "step"].map((word) => parseBounds(p, word, args.length));
     const inits: OperandRef[] = p.eat("init") ? p.operands("(") : [];

@@ -51,6 +51,8 @@ export const ATTRIBUTE_CODES = [
   "array", "dictionary", "string", "typedString", "flatSymbol", "symbol", "type", "unit", "integer", "float",
   "callSite", "filePoint", "fused", "fusedWithMetadata", "name", "unknown",
   "denseResource", "denseArray", "denseNumbers", "denseStrings", "sparse", "distinct", "fileRange",
+  // Only LLVM 24 writes these.
+  "affineMap", "integerSet", "strided",
 ] as const;
 export type AttributeCode = (typeof ATTRIBUTE_CODES)[number];
 
@@ -62,5 +64,12 @@ export const TYPE_CODES = [
   "vector", "scalableVector",
 ] as const;
 export type TypeCode = (typeof TYPE_CODES)[number];
+
+/** The codes that follow those, which only LLVM 24 writes. */
+// biome-ignore format: a table
+export const NEWER_TYPE_CODES = [
+  "tf32", "f8E5M2", "f8E4M3", "f8E4M3FN", "f8E5M2FNUZ", "f8E4M3FNUZ", "f8E4M3B11FNUZ", "f8E3M4",
+  "f4E2M1FN", "f6E2M3FN", "f6E3M2FN", "f8E8M0FNU",
+] as const;
 
 export const SIGNEDNESS_CODES = ["signless", "signed", "unsigned"] as const;

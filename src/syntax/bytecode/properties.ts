@@ -1,8 +1,9 @@
 import { unitProperty } from "../../ir/attribute-kinds.ts";
-import { type Attribute, DenseArrayAttr } from "../../ir/attributes.ts";
-import type { AnyOpDef } from "../../ir/op-definition.ts";
+import { type Attribute, DenseArrayAttr, DictionaryAttr } from "../../ir/attributes.ts";
+import { type AnyOpDef, SEGMENT_SIZES } from "../../ir/op-definition.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { i32 } from "../../ir/types.ts";
+import { newerFormOf } from "../llvm-24.ts";
 import type { Decoder } from "./decoder.ts";
 import type { Encoder } from "./encoder.ts";
 import { Since } from "./encoding.ts";
@@ -39,22 +40,42 @@ function readSegmentSizes(d: Decoder, groups: number): number[] {
   return sizes;
 }
 
-export function readProperties(
+/** The attributes in a record of properties, by name, or nothing if the record is not laid out with `added`. */
+function readRecord(
   d: Decoder,
   def: AnyOpDef,
+  added: readonly string[],
   entries: EntryReader,
   version: number,
-): (Attribute | undefined)[] {
-  const properties = new Array<Attribute | undefined>(def.attributeNames.length).fill(undefined);
-  for (const slot of attributeSlots(def, version)) {
-    const [index, isPresent] = def.attributeKinds[slot].presence === "required" ? [d.number(), true] : d.flagged();
-    if (isPresent) properties[slot] = entries.attribute(d, index);
+): Map<string, Attribute | undefined> | undefined {
+  const indices = new Map<string, number>();
+  const names = [...attributeSlots(def, version).map((slot) => def.attributeNames[slot]), ...added].sort();
+  // `dlti` is no plain attribute, and follows those that are.
+  for (const name of names.sort((a, b) => Number(a === "dlti") - Number(b === "dlti"))) {
+    if (d.atEnd) return undefined;
+    const kind = def.attributeKinds[def.attributeNames.indexOf(name)];
+    const isRequired = kind ? kind.presence === "required" : name.endsWith("_map");
+    const [index, isPresent] = isRequired ? [d.number(), true] : d.flagged();
+    if (isPresent) indices.set(name, index);
   }
-  for (const slot of flagSlots(def)) properties[slot] = unitProperty.write(d.byte() !== 0);
-  if (hasNativeSegments(def, version))
-    properties[def.segmentSlot] = DenseArrayAttr.ofIntegers(i32, readSegmentSizes(d, def.operandGroups.list.length));
-  if (!d.atEnd) d.fail(`the properties of '${def.name}' are not those of MLIR 22`);
-  return properties;
+  const record = new Map<string, Attribute | undefined>();
+  for (const slot of flagSlots(def)) record.set(def.attributeNames[slot], unitProperty.write(d.byte() !== 0));
+  if (hasNativeSegments(def, version)) {
+    if (d.atEnd) return undefined;
+    record.set(SEGMENT_SIZES, DenseArrayAttr.ofIntegers(i32, readSegmentSizes(d, def.operandGroups.list.length)));
+  }
+  if (!d.atEnd) return undefined;
+  for (const [name, index] of indices) record.set(name, entries.attribute(d, index));
+  return record;
+}
+
+/** Nothing in a file says which release laid out its records, so their length does. */
+export function readProperties(d: Decoder, def: AnyOpDef, entries: EntryReader, version: number): DictionaryAttr {
+  const record =
+    readRecord(d.rest(), def, [], entries, version) ??
+    readRecord(d.rest(), def, newerFormOf(def).added, entries, version) ??
+    d.fail(`the properties of '${def.name}' are those of neither MLIR 22 nor LLVM 24`);
+  return DictionaryAttr.get([...record].flatMap(([name, value]) => (value ? [[name, value] as const] : [])));
 }
 
 export function writeProperties(out: Encoder, op: Operation, entries: EntryWriter, version: number): void {

@@ -58,7 +58,8 @@ import {
 import { extentProblem, MAX_DEPTH } from "../extent.ts";
 import { parseAttributeText, parseTypeText } from "../parse.ts";
 import type { Decoder } from "./decoder.ts";
-import { ATTRIBUTE_CODES, SIGNEDNESS_CODES, TYPE_CODES } from "./encoding.ts";
+import { ATTRIBUTE_CODES, NEWER_TYPE_CODES, SIGNEDNESS_CODES, TYPE_CODES } from "./encoding.ts";
+import { readAffineMap, readIntegerSet } from "./read-affine.ts";
 
 /** A type or attribute, which is decoded when it is first needed. */
 interface Entry<T> {
@@ -283,6 +284,17 @@ export class EntryReader {
         return this.readSparse(d);
       case "distinct":
         return new DistinctAttr(this.attribute(d));
+      case "affineMap":
+        return readAffineMap(d);
+      case "integerSet":
+        return readIntegerSet(d);
+      case "strided": {
+        const offset = Number(d.signed());
+        return StridedLayoutAttr.get(
+          d.list(() => Number(d.signed())),
+          offset,
+        );
+      }
     }
   }
 
@@ -300,7 +312,7 @@ export class EntryReader {
   private readType(d: Decoder): Type {
     const types = (): Type[] => d.list(() => this.type(d));
     const shape = (): number[] => d.list(() => Number(d.signed()));
-    const code = d.pick(TYPE_CODES, "builtin type");
+    const code = d.pick([...TYPE_CODES, ...NEWER_TYPE_CODES], "builtin type");
     const hasAttribute = code === "encodedTensor" || code.endsWith("InSpace");
     const attribute = hasAttribute ? this.attribute(d) : undefined;
     switch (code) {

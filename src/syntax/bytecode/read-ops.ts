@@ -1,11 +1,12 @@
 import { type Attribute, DictionaryAttr } from "../../ir/attributes.ts";
 import { Block, Region } from "../../ir/block.ts";
-import { type Location, unknownLocation } from "../../ir/location.ts";
+import { unknownLocation } from "../../ir/location.ts";
 import type { AnyOpDef } from "../../ir/op-definition.ts";
 import { Operation } from "../../ir/operation.ts";
 import { NoneType } from "../../ir/types.ts";
 import { BlockArgument, Value } from "../../ir/value.ts";
 import { HeapOrder } from "../heap-order.ts";
+import { withAddedProperties } from "../llvm-24.ts";
 import { propertiesFrom } from "../properties.ts";
 import { MAX_NESTING } from "../scanner.ts";
 import type { Decoder } from "./decoder.ts";
@@ -36,6 +37,7 @@ const TEXT_BYTES_PER_BYTE = 4;
 /** Reads the section that holds the ops. */
 export class OpReader {
   private heapOrder: HeapOrder | undefined;
+  private readonly knownRecords = new Map<Decoder, { def: AnyOpDef; given: Attribute }>();
 
   constructor(
     private readonly version: number,
@@ -108,14 +110,18 @@ export class OpReader {
     values.length = start;
   }
 
-  private properties(d: Decoder, { def, wasRegistered }: OpName, location: Location): (Attribute | undefined)[] {
-    const record = d.pick(this.propertyData, "properties").rest();
-    if (!wasRegistered) return propertiesFrom(def, this.entries.attribute(record), location);
+  private properties(d: Decoder, { def, wasRegistered }: OpName): Attribute {
+    const record = d.pick(this.propertyData, "properties");
+    if (!wasRegistered) return this.entries.attribute(record.rest());
     if (!def.isRegistered)
       d.fail(
         `the properties of the unknown op '${def.name}' cannot be read: print the file with the tool that made it and --mlir-print-op-generic`,
       );
-    return readProperties(record, def, this.entries, this.version);
+    const known = this.knownRecords.get(record);
+    if (known?.def === def) return known.given;
+    const given = readProperties(record, def, this.entries, this.version);
+    this.knownRecords.set(record, { def, given });
+    return given;
   }
 
   private operation(d: Decoder, frame: Frame): Operation {
@@ -125,15 +131,19 @@ export class OpReader {
     const parts = d.byte();
     const location = entries.location(d);
     const written = parts & Has.attributes ? entries.dictionary(d) : DictionaryAttr.empty;
-    const properties =
-      parts & Has.properties ? this.properties(d, name, location) : propertiesFrom(def, undefined, location);
+    const given = parts & Has.properties ? this.properties(d, name) : undefined;
+    const properties = propertiesFrom(def, given, location);
     const types = parts & Has.results ? d.list(() => entries.type(d)) : NONE;
     const operands = parts & Has.operands ? d.list(() => this.operand(d, frame)) : NONE;
     const successors = parts & Has.successors ? d.list(() => d.pick(frame.blocks, "successor")) : NONE;
     if (parts & Has.useListOrders) this.skipUseListOrders(d, types.length);
     const [regionCount, isIsolated] = parts & Has.regions ? d.flagged() : [0, false];
     const regions = regionCount > 0 ? d.list(() => new Region(), regionCount) : NONE;
-    const attributes = def.absorbAttributes(properties, written);
+    const all = withAddedProperties(def, written, given);
+    const attributes = def.absorbAttributes(
+      properties,
+      typeof all === "string" ? d.refuse(`'${def.name}': ${all}`) : all,
+    );
     const op = new Operation(def, location, operands, types, properties, attributes, regions, successors);
     this.define(d, frame, op.results);
     this.heapOrder?.add(op);

@@ -6,6 +6,7 @@ import type { AnyOpDef } from "../../ir/op-definition.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { stringToBytes } from "../../ir/spelling.ts";
 import { externalResources } from "../file-metadata.ts";
+import { isForIree } from "../llvm-24.ts";
 import { Encoder } from "./encoder.ts";
 import { Has, LATEST_VERSION, MAGIC, Section, Since } from "./encoding.ts";
 import { writeProperties } from "./properties.ts";
@@ -175,7 +176,8 @@ class FileWriter {
 
 /** The bytecode of a valid top-level op, in pieces. Weights are among the pieces as they are, not copied. */
 export function bytecodeChunks(top: Operation, options: BytecodeOptions = {}): readonly Uint8Array[] {
-  const { version = LATEST_VERSION, elideResources = false } = options;
+  // Releases lay out properties differently, and the version before them is one that IREE's tools read too.
+  const { version = isForIree(top) ? Since.properties - 1 : LATEST_VERSION, elideResources = false } = options;
   const refuse = (message: string): never => {
     throw new DiagnosticError(errorAt(top.location, message));
   };

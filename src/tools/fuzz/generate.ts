@@ -84,7 +84,7 @@ function repertoireOf(context: Context, dialects: readonly string[]): Repertoire
     const names = context.dialects.map((dialect) => dialect.name);
     const { ops } = context.dialect(name) ?? {};
     if (!ops) throw new UsageError(`there is no dialect '${name}'${suggestion(name, names)}`);
-    return weighted(ops.flatMap((def) => recipesOf(context, def)));
+    return weighted(ops.flatMap((def) => (def.spec.isNewerThan22 ? [] : recipesOf(context, def))));
   };
   const byDialect = dialects.map(movesOf).filter((moves) => moves.length > 0);
   if (byDialect.length === 0) throw new UsageError(`no op of ${dialects.join(", ")} can be generated`);
