@@ -83,7 +83,7 @@ export class Interpreter implements Machine {
   });
 
   protected evaluatorOf(op: Operation): Evaluator {
-    return evaluatorOf(op);
+    return evaluatorOf(op, this);
   }
 
   private planOf(block: Block): Plan {

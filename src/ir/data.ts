@@ -2,7 +2,7 @@ import { type Attribute, FloatAttr, IntegerAttr, poisonAttr, wrapInteger } from 
 import type { Region } from "./block.ts";
 import { DenseElementsAttr, DenseResourceAttr } from "./elements.ts";
 import { roundFloat } from "./float-formats.ts";
-import { product } from "./lists.ts";
+import { product, sameItems } from "./lists.ts";
 import type { Operation } from "./operation.ts";
 import {
   ComplexType,
@@ -175,6 +175,15 @@ export class MemRefData {
   }
 
   snapshot(): ShapedData {
+    const { storage, shape } = this;
+    const isWhole =
+      storage instanceof Allocation && !storage.isFreed && this.offset === 0 && storage.size === product(shape);
+    if (
+      isWhole &&
+      sameItems(this.strides, rowMajorStrides(shape)) &&
+      storage.elements.every((each) => typeof each !== "object")
+    )
+      return new ShapedData(shape, storage.elements.slice() as Scalar[]);
     return ShapedData.generate(this.shape, (indices) => asScalar(this.load(indices)));
   }
 }
@@ -228,6 +237,8 @@ export interface Machine {
   iteration: readonly number[];
   /** Takes the text that the program prints. */
   readonly print?: (text: string) => void;
+  /** What the machine has in place of the function `elementEvaluator`, to watch numbers or to leave them unknown. */
+  elementEvaluatorOf?(op: Operation): ((operands: readonly Scalar[]) => Scalar[]) | undefined;
 }
 
 /** Wraps integers and rounds floats to `type`. */

@@ -13,6 +13,7 @@ import {
 } from "./data.ts";
 import { sameItems } from "./lists.ts";
 import type { AnyOpDef } from "./op-definition.ts";
+import type { ElementFunction } from "./op-spec.ts";
 import type { Operation } from "./operation.ts";
 import { elementOf, isIntegerOrIndex, isNumberType, ShapedType, TensorType, type Type, VectorType } from "./types.ts";
 
@@ -31,9 +32,11 @@ export function hasSemantics({ spec, traits }: AnyOpDef): boolean {
   return spec.evaluate !== undefined || spec.evaluateElement !== undefined || traits.has("returnLike");
 }
 
-/** The meaning of an elementwise op at one position. */
-export function elementEvaluator(op: Operation): ElementEvaluator | undefined {
-  const apply = op.def.spec.evaluateElement?.(op.def.view(op));
+/** The meaning of an elementwise op at one position. `apply` gives it for operands that are not poison. */
+export function elementEvaluator(
+  op: Operation,
+  apply: ElementFunction | undefined = op.def.spec.evaluateElement?.(op.def.view(op)),
+): ElementEvaluator | undefined {
   if (!apply) return undefined;
   const fits = op.results.map(({ type }) => normalizer(elementOf(type)));
   const isPure = op.has("pure");
@@ -56,6 +59,11 @@ export function elementEvaluator(op: Operation): ElementEvaluator | undefined {
     const b = operands[1];
     return a === poison || b === poison ? general(operands) : [fit(apply(a, b) as Scalar)];
   };
+}
+
+/** The meaning of an elementwise op at one position, as `machine` has it. */
+export function elementEvaluatorIn(machine: Machine | undefined, op: Operation): ElementEvaluator | undefined {
+  return machine?.elementEvaluatorOf ? machine.elementEvaluatorOf(op) : elementEvaluator(op);
 }
 
 /** Applies `element` across the shaped operands. Scalar operands, and those that are poison as a whole, are broadcast. */
@@ -126,9 +134,9 @@ function generalEvaluator(op: Operation): Evaluator {
 }
 
 /** How to run `op`. A return-like terminator gives its operands. */
-export function evaluatorOf(op: Operation): Evaluator {
+export function evaluatorOf(op: Operation, machine?: Machine): Evaluator {
   if (op.def.spec.evaluate) return generalEvaluator(op);
-  const element = elementEvaluator(op);
+  const element = elementEvaluatorIn(machine, op);
   if (element) return elementwiseEvaluator(op, element);
   if (op.has("returnLike")) return (operands) => operands;
   return () => {

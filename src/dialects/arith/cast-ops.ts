@@ -5,10 +5,8 @@ import {
   anyFloat,
   anyOf,
   bitsOfNumber,
-  decodeFloat,
   defineOp,
   elementOf,
-  encodeFloat,
   FloatType,
   floatLike,
   foldElements,
@@ -28,7 +26,6 @@ import {
   poison,
   producer,
   roundFloat,
-  roundRatio,
   ShapedType,
   sameItems,
   signlessInteger,
@@ -40,8 +37,11 @@ import {
   type Verdict,
 } from "../kit.ts";
 import { FASTMATH, fastMathAttr, overflowFlags, roundingMode } from "./attributes.ts";
+import { type Float, type Int, type Integers, inAnyDomain } from "./domain.ts";
+import { floatMeaning } from "./fast-math.ts";
 import { convertExactly, formatOf, holdsAllOf, roundInMode } from "./float-bits.ts";
-import { fitsSigned, fitsUnsigned, unsigned, widthOf } from "./widths.ts";
+import { fitsUnder } from "./integer-meanings.ts";
+import { widthOf } from "./widths.ts";
 
 /** Elementwise casts take scalars, vectors and tensors alike, so their static type says nothing. */
 export type CastSlots<A extends AttributeSlots = Record<never, never>> = {
@@ -96,16 +96,18 @@ const integers = { from: fixedIntegerLike, to: fixedIntegerLike };
 const floats = { from: floatLike, to: floatLike };
 const widens = (from: Type, to: Type): boolean => widthOf({ type: from }) < widthOf({ type: to });
 const narrows = (from: Type, to: Type): boolean => widens(to, from);
-const unchanged =
+const unchanged = inAnyDomain(
   () =>
-  (value: number | bigint): number | bigint =>
-    value;
-/** Under LLVM 24's `nneg` flag, a negative operand gives poison. */
-const breaksSignPromise = (op: Operation, value: bigint): boolean => value < 0n && !!op.attributes.get(NON_NEGATIVE);
-const zeroExtended =
-  (view: CastView) =>
-  (value: bigint): bigint | Poison =>
-    breaksSignPromise(view.op, value) ? poison : unsigned(widthOf(view.in), value);
+    (value: Int): Int =>
+      value,
+);
+/** The operand without its sign. Under LLVM 24's `nneg` flag, a negative one gives poison. */
+function zeroExtension(int: Integers, { op, in: source }: CastView): (value: Int) => Int | Poison {
+  const width = widthOf(source);
+  const isPromised = !!op.attributes.get(NON_NEGATIVE);
+  return (value) => (isPromised && int.less(value, 0n) ? poison : int.unsigned(width, value));
+}
+const zeroExtended = inAnyDomain(({ int }, op: CastView) => zeroExtension(int, op));
 
 export const ExtUI = cast("extui", {
   summary: "Widens an integer with zeros",
@@ -130,13 +132,11 @@ export const TruncI = cast("trunci", {
     const narrow = (producer(op.in, ExtUI) ?? producer(op.in, ExtSI))?.in;
     return narrow?.type === op.out.type && narrow;
   },
-  evaluateElement:
-    ({ in: source, out, overflowFlags: flags }) =>
-    (value: bigint) => {
-      const losesSigned = flags.includes("nsw") && !fitsSigned(widthOf(out), value);
-      const losesUnsigned = flags.includes("nuw") && !fitsUnsigned(widthOf(out), unsigned(widthOf(source), value));
-      return losesSigned || losesUnsigned ? poison : value;
-    },
+  evaluateElement: inAnyDomain(({ int }, { in: source, out, overflowFlags: flags }) => (value: Int) => {
+    const holds = (flag: "nsw" | "nuw"): boolean =>
+      fitsUnder(int, flag, widthOf(out), flag === "nsw" ? value : int.unsigned(widthOf(source), value));
+    return flags.every(holds) ? value : poison;
+  }),
 });
 
 const extendFlags = { attributes: { fastmath: optionalAttr(fastMathAttr) }, flags: FASTMATH };
@@ -161,7 +161,7 @@ export const ExtF: OpDef<CastSlots<typeof extendFlags.attributes>> = cast("extf"
     return contracts && inner?.in.type === op.result.type ? inner.in : convertConstant(op);
   },
   foldsByEvaluation: convertsPoison,
-  evaluateElement: unchanged,
+  evaluateElement: floatMeaning(() => (x: Float) => x),
 });
 
 /** The x of `extf x`, if that changes no value. */
@@ -180,10 +180,11 @@ export const TruncF: OpDef<CastSlots<typeof truncateFlags.attributes>> = cast("t
     return narrow?.type === op.result.type ? narrow : convertConstant(op);
   },
   foldsByEvaluation: convertsPoison,
-  evaluateElement:
-    ({ out, roundingmode = "to_nearest_even" }) =>
-    (x: number) =>
-      roundInMode(formatOf(out), x, roundingmode),
+  evaluateElement: floatMeaning(
+    ({ float }, { out, roundingmode }) =>
+      (x: Float) =>
+        float.round(formatOf(out), x, roundingmode),
+  ),
 });
 
 /** What the two casts with a scale share. Only the scale's exponent counts. */
@@ -229,59 +230,49 @@ export const ScalingTruncF = defineOp("arith.scaling_truncf", {
       roundInMode(formatOf(out), roundFloat(formatOf(source), x / powerOfTwo(scale)), roundingmode),
 });
 
-/** Rounds once: going through a double first would round twice. */
-function integerToFloat(value: bigint, target: Value): number {
-  const format = formatOf(target);
-  if (fitsSigned(54, value)) return Number(value);
-  return decodeFloat(format, roundRatio(format, value < 0n, value < 0n ? -value : value, 1n));
-}
-
 export const UIToFP = cast("uitofp", {
   summary: "Converts an unsigned integer to a float",
   from: fixedIntegerLike,
   to: floatLike,
-  evaluateElement: (op) => (value: bigint) =>
-    breaksSignPromise(op.op, value) ? poison : integerToFloat(unsigned(widthOf(op.in), value), op.out),
+  evaluateElement: inAnyDomain(({ int, float }, op: CastView) => {
+    const extend = zeroExtension(int, op);
+    return (value: Int) => {
+      const whole = extend(value);
+      return whole === poison ? poison : float.fromInteger(formatOf(op.out), whole);
+    };
+  }),
 });
 
 export const SIToFP = cast("sitofp", {
   summary: "Converts a signed integer to a float",
   from: fixedIntegerLike,
   to: floatLike,
-  evaluateElement:
-    ({ out }) =>
-    (value: bigint) =>
-      integerToFloat(value, out),
+  evaluateElement: inAnyDomain(
+    ({ float }, { out }) =>
+      (value: Int) =>
+        float.fromInteger(formatOf(out), value),
+  ),
 });
 
-function floatToInteger(
-  name: string,
-  summary: string,
-  fits: (width: number, value: bigint) => boolean,
-): OpDef<CastSlots> {
+function floatToInteger(name: string, summary: string, isSigned: boolean): OpDef<CastSlots> {
   return cast(name, {
     summary,
     from: floatLike,
     to: fixedIntegerLike,
-    evaluateElement:
-      ({ out }) =>
-      (value: number) => {
-        const whole = Number.isFinite(value) ? BigInt(Math.trunc(value)) : undefined;
-        return whole !== undefined && fits(widthOf(out), whole) ? whole : poison;
-      },
+    evaluateElement: inAnyDomain(({ float }, { out }) => {
+      const width = widthOf(out);
+      const end = 2 ** (isSigned ? width - 1 : width);
+      return (value: Float) => {
+        const whole = float.roundToWhole(value, "toward_zero");
+        const fits = float.less(whole, end) && !float.less(whole, isSigned ? -end : 0) && !float.isInfinite(whole);
+        return fits ? float.toInteger(whole, width) : poison;
+      };
+    }),
   });
 }
 
-export const FPToUI = floatToInteger(
-  "fptoui",
-  "Converts a float to an unsigned integer, rounding towards zero",
-  fitsUnsigned,
-);
-export const FPToSI = floatToInteger(
-  "fptosi",
-  "Converts a float to a signed integer, rounding towards zero",
-  fitsSigned,
-);
+export const FPToUI = floatToInteger("fptoui", "Converts a float to an unsigned integer, rounding towards zero", false);
+export const FPToSI = floatToInteger("fptosi", "Converts a float to a signed integer, rounding towards zero", true);
 
 const indexCastable = anyOf(
   [integerLike, memrefOf(signlessIntegerOrIndex)],
@@ -319,12 +310,15 @@ export const Bitcast = cast("bitcast", {
     source.type === out.type
       ? source
       : foldElements(op, (x) => numberFromBits(elementOf(out.type) as NumberType, bitsOfNumber(x))),
-  evaluateElement(op) {
-    const [from, to] = [elementOf(op.in.type), elementOf(op.out.type)];
+  evaluateElement: inAnyDomain(({ int, float }, op) => {
+    const from = elementOf(op.in.type);
+    const to = elementOf(op.out.type);
     return (value) => {
       const pattern =
-        from instanceof FloatType ? encodeFloat(from.format, Number(value)) : unsigned(widthOf(op.in), BigInt(value));
-      return to instanceof FloatType ? decodeFloat(to.format, pattern) : pattern;
+        from instanceof FloatType
+          ? float.toBits(from.format, value as Float)
+          : int.unsigned(widthOf(op.in), value as Int);
+      return to instanceof FloatType ? float.fromBits(to.format, pattern) : pattern;
     };
-  },
+  }),
 });

@@ -5,11 +5,13 @@ import {
   constantFloat,
   constantInt,
   defineOp,
+  type ElementEvaluator,
   floatLike,
   i1,
   integerLike,
   isPoison,
   mapElements,
+  type Operation,
   poison,
   producer,
   RankedType,
@@ -27,27 +29,41 @@ import {
   integerPredicate,
 } from "./attributes.ts";
 import { ExtSI, ExtUI } from "./cast-ops.ts";
-import { unsigned, widthOf } from "./widths.ts";
+import { CONCRETE, type Float, type Int, inAnyDomain } from "./domain.ts";
+import { floatMeaning } from "./fast-math.ts";
+import { widthOf } from "./widths.ts";
 
-const RELATIONS: Record<string, (a: number | bigint, b: number | bigint) => boolean> = {
-  eq: (a, b) => a === b,
-  ne: (a, b) => a !== b,
-  lt: (a, b) => a < b,
-  le: (a, b) => a <= b,
-  gt: (a, b) => a > b,
-  ge: (a, b) => a >= b,
+interface Order<T> {
+  equal(a: T, b: T): boolean;
+  less(a: T, b: T): boolean;
+}
+
+/** On numbers that are not NaN. */
+const RELATIONS: Record<string, <T>(order: Order<T>, a: T, b: T) => boolean> = {
+  eq: (order, a, b) => order.equal(a, b),
+  ne: (order, a, b) => !order.equal(a, b),
+  lt: (order, a, b) => order.less(a, b),
+  le: (order, a, b) => !order.less(b, a),
+  gt: (order, a, b) => order.less(b, a),
+  ge: (order, a, b) => !order.less(a, b),
   rd: () => true,
   no: () => false,
 };
 
-export function compareIntegers(predicate: IntegerPredicate, width: number, a: bigint, b: bigint): boolean {
+export function compareIntegers(
+  predicate: IntegerPredicate,
+  width: number,
+  a: Int,
+  b: Int,
+  int = CONCRETE.int,
+): boolean {
   const holds = RELATIONS[predicate.slice(-2)];
-  return predicate[0] === "u" ? holds(unsigned(width, a), unsigned(width, b)) : holds(a, b);
+  return predicate[0] === "u" ? holds(int, int.unsigned(width, a), int.unsigned(width, b)) : holds(int, a, b);
 }
 
-export function compareFloats(predicate: FloatPredicate, a: number, b: number): boolean {
+export function compareFloats(predicate: FloatPredicate, a: Float, b: Float, float = CONCRETE.float): boolean {
   if (predicate === "true" || predicate === "false") return predicate === "true";
-  return Number.isNaN(a) || Number.isNaN(b) ? predicate[0] === "u" : RELATIONS[predicate.slice(1)](a, b);
+  return float.isNaN(a) || float.isNaN(b) ? predicate[0] === "u" : RELATIONS[predicate.slice(1)](float, a, b);
 }
 
 export const comparison = {
@@ -77,10 +93,10 @@ export const CmpI = defineOp("arith.cmpi", {
     return bit.type === result.type && bit.as(boolLike);
   },
   foldsByEvaluation: ({ lhs, rhs }) => !isPoison(lhs) && !isPoison(rhs),
-  evaluateElement({ predicate, lhs }) {
+  evaluateElement: inAnyDomain(({ int }, { predicate, lhs }) => {
     const width = widthOf(lhs);
-    return (a: bigint, b: bigint) => BigInt(compareIntegers(predicate, width, a, b));
-  },
+    return (a: Int, b: Int) => BigInt(compareIntegers(predicate, width, a, b, int));
+  }),
 });
 
 export const CmpF = defineOp("arith.cmpf", {
@@ -93,11 +109,14 @@ export const CmpF = defineOp("arith.cmpf", {
     (Number.isNaN(constantFloat(lhs)) || Number.isNaN(constantFloat(rhs))) &&
     BigInt(compareFloats(predicate, NaN, NaN)),
   foldsByEvaluation: ({ lhs, rhs }) => !isPoison(lhs) && !isPoison(rhs),
-  evaluateElement:
-    ({ predicate }) =>
-    (a: number, b: number) =>
-      BigInt(compareFloats(predicate, a, b)),
+  evaluateElement: floatMeaning(
+    ({ float }, { predicate }: { op: Operation; predicate: FloatPredicate }) =>
+      (a: Float, b: Float) =>
+        BigInt(compareFloats(predicate, a, b, float)),
+  ),
 });
+
+export const selectLane: ElementEvaluator = ([pick, a, b]) => [pick === poison ? poison : pick ? a : b];
 
 export const Select = defineOp("arith.select", {
   summary: "One of two values, as a whole or element by element",
@@ -153,8 +172,6 @@ export const Select = defineOp("arith.select", {
   foldsByEvaluation: true,
   evaluate({ condition, true_value, false_value }) {
     if (!(condition instanceof ShapedData)) return condition ? true_value : false_value;
-    return mapElements([condition, true_value, false_value], 1, ([pick, a, b]) => [
-      pick === poison ? poison : pick ? a : b,
-    ]);
+    return mapElements([condition, true_value, false_value], 1, selectLane);
   },
 });

@@ -70,8 +70,3 @@ export function roundInMode(format: FloatFormat, x: number, mode: RoundingMode):
 export function smallestNormal(format: FloatFormat): number {
   return decodeFloat(format, format.fractionBits === 0 ? 0n : 1n << BigInt(format.fractionBits));
 }
-
-export const ignoringNaN =
-  (pick: (a: number, b: number) => number) =>
-  (a: number, b: number): number =>
-    Number.isNaN(a) ? b : Number.isNaN(b) ? a : pick(a, b);

@@ -8,12 +8,13 @@ import {
   type Like,
   type OpBehavior,
   OpDef,
-  poison,
   producer,
   type Value,
 } from "../kit.ts";
 import { FASTMATH, fastmath } from "./attributes.ts";
-import { hasSignBit, ignoringNaN, withSignBit } from "./float-bits.ts";
+import type { Float, Floats } from "./domain.ts";
+import { floatMeaning } from "./fast-math.ts";
+import { hasSignBit, withSignBit } from "./float-bits.ts";
 
 const slots = {
   operands: { lhs: floatLike, rhs: floatLike },
@@ -30,12 +31,12 @@ interface Member extends Pick<OpBehavior<FloatBinarySlots>, "summary"> {
   readonly idempotent?: true;
   /** Whether op(x, 0) = 0, where NaN and the sign of zero do not matter. */
   readonly zeroAbsorbs?: true;
-  compute(a: number, b: number): number;
+  meaning(float: Floats): (a: Float, b: Float) => Float;
 }
 
 function binary(
   name: string,
-  { summary, commutative, identity, idempotent, zeroAbsorbs, compute }: Member,
+  { summary, commutative, identity, idempotent, zeroAbsorbs, meaning }: Member,
 ): OpDef<FloatBinarySlots> {
   const isIdentity = (value: Value): boolean => identity !== undefined && Object.is(constantFloat(value), identity);
   return new OpDef<FloatBinarySlots>(`arith.${name}`, {
@@ -50,57 +51,59 @@ function binary(
         zeroAbsorbs && constantFloat(rhs) === 0 && op.fastmath.includes("nnan") && op.fastmath.includes("nsz") && rhs
       );
     },
-    evaluateElement({ fastmath: flags }) {
-      if (!flags.includes("nnan")) return compute;
-      return (a: number, b: number) => ([a, b, compute(a, b)].some(Number.isNaN) ? poison : compute(a, b));
-    },
+    evaluateElement: floatMeaning(({ float }) => meaning(float)),
   });
 }
 
+export const ignoringNaN =
+  (pick: "maximum" | "minimum"): Member["meaning"] =>
+  (float) =>
+  (a, b): Float =>
+    float.isNaN(a) ? b : float.isNaN(b) ? a : float[pick](a, b);
 const extremum = { commutative: true, idempotent: true } as const;
 
 export const AddF = binary("addf", {
   summary: "Float addition",
   commutative: true,
   identity: -0,
-  compute: (a, b) => a + b,
+  meaning: (float) => float.add,
 });
-export const SubF = binary("subf", { summary: "Float subtraction", identity: 0, compute: (a, b) => a - b });
+export const SubF = binary("subf", { summary: "Float subtraction", identity: 0, meaning: (float) => float.subtract });
 export const MulF = binary("mulf", {
   summary: "Float multiplication",
   commutative: true,
   identity: 1,
   zeroAbsorbs: true,
-  compute: (a, b) => a * b,
+  meaning: (float) => float.multiply,
 });
-export const DivF = binary("divf", { summary: "Float division", identity: 1, compute: (a, b) => a / b });
+export const DivF = binary("divf", { summary: "Float division", identity: 1, meaning: (float) => float.divide });
 export const RemF = binary("remf", {
   summary: "Float remainder, with the sign of the dividend",
-  compute: (a, b) => a % b,
+  meaning: (float) => float.opaque("remainder", (a: number, b: number) => a % b),
 });
 export const MaximumF = binary("maximumf", {
   summary: "Float maximum that propagates NaN",
   ...extremum,
   identity: -Infinity,
-  compute: Math.max,
+  meaning: (float) => float.maximum,
 });
 export const MinimumF = binary("minimumf", {
   summary: "Float minimum that propagates NaN",
   ...extremum,
   identity: Infinity,
-  compute: Math.min,
+  meaning: (float) => float.minimum,
 });
 export const MaxNumF = binary("maxnumf", {
   summary: "Float maximum that ignores NaN",
   ...extremum,
   identity: NaN,
-  compute: ignoringNaN(Math.max),
+  meaning: ignoringNaN("maximum"),
 });
 export const MinNumF = binary("minnumf", {
   summary: "Float minimum that ignores NaN",
   ...extremum,
   identity: NaN,
-  compute: ignoringNaN(Math.min),
+  meaning: ignoringNaN("minimum"),
 });
 
 export const NegF = defineOp("arith.negf", {
@@ -112,5 +115,5 @@ export const NegF = defineOp("arith.negf", {
   format: `$operand ${FASTMATH} attr-dict \`:\` type($result)`,
   fold: ({ op, operand }): Folded<Value<Like<FloatType>>> | undefined =>
     producer(operand, NegF)?.operand ?? foldElements(op, (x) => withSignBit(x, !hasSignBit(x))),
-  evaluateElement: () => (a: number) => -a,
+  evaluateElement: floatMeaning(({ float }) => float.negate),
 });

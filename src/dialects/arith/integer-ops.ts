@@ -18,8 +18,9 @@ import {
   withElementOf,
 } from "../kit.ts";
 import { type OverflowFlags, overflowFlags } from "./attributes.ts";
-import { INTEGER_MEANINGS, type IntegerMeaning } from "./integer-meanings.ts";
-import { fitsSigned, fitsUnsigned, highestSigned, lowestSigned, unsigned, widthOf } from "./widths.ts";
+import { type Int, type Integers, inAnyDomain } from "./domain.ts";
+import { computeInteger, flagHolds, INTEGER_MEANINGS, type IntegerMeaning } from "./integer-meanings.ts";
+import { highestSigned, lowestSigned, widthOf } from "./widths.ts";
 
 const operands = { lhs: integerLike, rhs: integerLike };
 const results = { result: integerLike };
@@ -59,10 +60,11 @@ function binary<A extends AttributeSlots>(
       ...(commutative ? (["commutative"] as const) : []),
     ],
     format: `$lhs \`,\` $rhs ${flags} attr-dict \`:\` type($result)`,
-    evaluateElement(view) {
-      const [width, compute] = [widthOf(view.op.result), withFlags(view)];
-      return (a: bigint, b: bigint) => compute(a, b, width);
-    },
+    evaluateElement: inAnyDomain(({ int }, view) => {
+      const width = widthOf(view.op.result);
+      const compute = withFlags(view);
+      return (a: Int, b: Int) => compute(int, a, b, width);
+    }),
     ...behavior,
   });
 }
@@ -72,27 +74,13 @@ const plain = (name: string, member: Member<BinarySlots>): OpDef<BinarySlots> =>
 
 /** An op whose `exact` flag makes it poison where `undo` does not give the left operand back. */
 function exact(name: string, undo: IntegerMeaning, member: Member<ExactSlots>): OpDef<ExactSlots> {
-  const checked: IntegerMeaning = (a, b, width) => {
-    const result = member.meaning(a, b, width);
-    const restored = result === poison ? poison : undo(result, b, width);
-    return restored !== poison && BigInt.asIntN(width, restored) === a ? result : poison;
+  const checked: IntegerMeaning = (int, a, b, width) => {
+    const result = member.meaning(int, a, b, width);
+    const restored = result === poison ? poison : undo(int, result, b, width);
+    return restored !== poison && int.equal(int.signed(width, restored), a) ? result : poison;
   };
   const syntax = { attributes: { isExact: unitAttr }, flags: "(`exact` $isExact^)?" };
   return binary(name, syntax, member, ({ isExact }) => (isExact ? checked : member.meaning));
-}
-
-/** Which of `flags` hold for an op, because its unbounded result fits. */
-export function flagsThatHold(
-  flags: OverflowFlags,
-  meaning: IntegerMeaning,
-  a: bigint,
-  b: bigint,
-  width: number,
-): OverflowFlags {
-  return flags.filter((flag) => {
-    const result = flag === "nsw" ? meaning(a, b, width) : meaning(unsigned(width, a), unsigned(width, b), width);
-    return result !== poison && (flag === "nsw" ? fitsSigned : fitsUnsigned)(width, result);
-  });
 }
 
 /** An op whose `nsw` and `nuw` flags make it poison where its unbounded result does not fit. */
@@ -100,16 +88,16 @@ function wrapping(name: string, member: Member<WrappingSlots>): OpDef<WrappingSl
   const { meaning } = member;
   const checked =
     (flags: OverflowFlags): IntegerMeaning =>
-    (a, b, width): ReturnType<IntegerMeaning> =>
-      flagsThatHold(flags, meaning, a, b, width).length === flags.length ? meaning(a, b, width) : poison;
+    (int, a, b, width): ReturnType<IntegerMeaning> =>
+      flags.every((flag) => flagHolds(int, flag, meaning, a, b, width)) ? meaning(int, a, b, width) : poison;
   const syntax = { attributes: { overflowFlags }, flags: "(`overflow` `` $overflowFlags^)?" };
   // Where the flags would make constants poison, the wrapped result is as right, and more useful.
   const fold: Member<WrappingSlots>["fold"] = (view) => {
     const folded = member.fold?.(view);
     if (folded !== undefined && folded !== false) return folded;
     return foldElements(view.op, (a, b) => {
-      const wrapped = meaning(BigInt(a.value), BigInt(b.value), widthOf(a));
-      return wrapped === poison ? undefined : numberFromBits(a.type, wrapped);
+      const wrapped = computeInteger(meaning, BigInt(a.value), BigInt(b.value), widthOf(a));
+      return wrapped === undefined ? undefined : numberFromBits(a.type, wrapped);
     });
   };
   return binary(name, syntax, { ...member, fold }, ({ overflowFlags: flags }) =>
@@ -324,6 +312,8 @@ export const ShRSI = exact("shrsi", INTEGER_MEANINGS.shl, {
   fold: lhsIfZero,
 });
 
+const halves = (int: Integers, width: number, whole: Int): Int[] => [whole, int.shiftRight(whole, BigInt(width))];
+
 export const AddUIExtended = defineOp("arith.addui_extended", {
   summary: "Unsigned addition with its carry",
   operands,
@@ -334,10 +324,10 @@ export const AddUIExtended = defineOp("arith.addui_extended", {
   format: "$lhs `,` $rhs attr-dict `:` type($sum) `,` type($overflow)",
   resultNames: () => ["sum", "overflow"],
   fold: ({ lhs, rhs }) => constantInt(rhs) === 0n && [lhs, 0n],
-  evaluateElement({ lhs }) {
+  evaluateElement: inAnyDomain(({ int }, { lhs }) => {
     const width = widthOf(lhs);
-    return (a: bigint, b: bigint) => [a + b, (unsigned(width, a) + unsigned(width, b)) >> BigInt(width)];
-  },
+    return (a: Int, b: Int) => halves(int, width, int.add(int.unsigned(width, a), int.unsigned(width, b)));
+  }),
 });
 
 const extendedProduct = {
@@ -353,17 +343,19 @@ export const MulSIExtended = defineOp("arith.mulsi_extended", {
   summary: "Signed multiplication with both halves of the product",
   ...extendedProduct,
   fold: ({ rhs }) => constantInt(rhs) === 0n && [rhs, rhs],
-  evaluateElement:
-    ({ lhs }) =>
-    (a: bigint, b: bigint) => [a * b, (a * b) >> BigInt(widthOf(lhs))],
+  evaluateElement: inAnyDomain(
+    ({ int }, { lhs }) =>
+      (a: Int, b: Int) =>
+        halves(int, widthOf(lhs), int.multiply(a, b)),
+  ),
 });
 
 export const MulUIExtended = defineOp("arith.mului_extended", {
   summary: "Unsigned multiplication with both halves of the product",
   ...extendedProduct,
   fold: ({ lhs, rhs }) => (constantInt(rhs) === 0n ? [rhs, rhs] : isConstant(rhs, 1n) && [lhs, 0n]),
-  evaluateElement({ lhs }) {
+  evaluateElement: inAnyDomain(({ int }, { lhs }) => {
     const width = widthOf(lhs);
-    return (a: bigint, b: bigint) => [a * b, (unsigned(width, a) * unsigned(width, b)) >> BigInt(width)];
-  },
+    return (a: Int, b: Int) => halves(int, width, int.multiply(int.unsigned(width, a), int.unsigned(width, b)));
+  }),
 });

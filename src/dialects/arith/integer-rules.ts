@@ -7,6 +7,7 @@ import {
   type OpDef,
   producer,
   type Rule,
+  required,
   rule,
   type Value,
   type View,
@@ -15,9 +16,11 @@ import {
   AddI,
   AddUIExtended,
   CmpI,
+  CONCRETE,
+  computeInteger,
   constant,
   ExtSI,
-  flagsThatHold,
+  flagHolds,
   INTEGER_MEANINGS,
   MulI,
   MulSIExtended,
@@ -72,9 +75,9 @@ function mergeConstants(name: string, inner: Form, outer: Form, merged: Form, me
     build({ op: first, x, c, d }, b, second) {
       const [left, right, width] = outerFirst ? [d, c, widthOf(x)] : [c, d, widthOf(x)];
       const shared = sharedFlags(first, second);
-      const holding = flagsThatHold(shared, meaning, left, right, width);
+      const holding = shared.filter((flag) => flagHolds(CONCRETE.int, flag, meaning, left, right, width));
       const overflowFlags = shared.filter((flag) => holding.includes(flag) || (flag === "nuw" && isOneWay));
-      const k = constant(b, x.type, meaning(left, right));
+      const k = constant(b, x.type, required(computeInteger(meaning, left, right, width), "merged constant"));
       return b.create(def, { lhs: constantFirst ? k : x, rhs: constantFirst ? x : k, overflowFlags });
     },
   });

@@ -1,7 +1,10 @@
 // The ops that LLVM 24 has and MLIR 22 lacks.
+
 import { boolLike, defineOp, floatLike, i1, integerLike, optionalAttr, withElementOf } from "../kit.ts";
 import { FASTMATH, fastMathAttr, fastmath, roundingMode } from "./attributes.ts";
-import { formatOf, ignoringNaN, roundInMode, smallestNormal } from "./float-bits.ts";
+import { floatMeaning } from "./fast-math.ts";
+import { formatOf, roundInMode, smallestNormal } from "./float-bits.ts";
+import { ignoringNaN } from "./float-ops.ts";
 import { unsigned, widthOf } from "./widths.ts";
 
 export const ConvertF = defineOp("arith.convertf", {
@@ -47,13 +50,13 @@ const extremum = {
 export const MaximumNumF = defineOp("arith.maximumnumf", {
   summary: "Float maximum that ignores NaN, and puts -0 below +0",
   ...extremum,
-  evaluateElement: () => ignoringNaN(Math.max),
+  evaluateElement: floatMeaning(({ float }) => ignoringNaN("maximum")(float)),
 });
 
 export const MinimumNumF = defineOp("arith.minimumnumf", {
   summary: "Float minimum that ignores NaN, and puts -0 below +0",
   ...extremum,
-  evaluateElement: () => ignoringNaN(Math.min),
+  evaluateElement: floatMeaning(({ float }) => ignoringNaN("minimum")(float)),
 });
 
 export const SubUIExtended = defineOp("arith.subui_extended", {

@@ -2,6 +2,8 @@ export * from "./attributes.ts";
 export * from "./cast-ops.ts";
 export * from "./compare-ops.ts";
 export * from "./constant.ts";
+export * from "./domain.ts";
+export * from "./fast-math.ts";
 export * from "./float-bits.ts";
 export * from "./float-ops.ts";
 export * from "./integer-meanings.ts";

@@ -1,8 +1,11 @@
 import {
   compareIntegers,
+  computeInteger,
   INTEGER_MEANINGS,
   INTEGER_PREDICATES,
+  type Int,
   type IntegerPredicate,
+  inAnyDomain,
   unsigned,
   widthOf,
 } from "../arith/ops.ts";
@@ -47,8 +50,7 @@ type Mnemonic = keyof typeof INTEGER_MEANINGS;
 
 function resultAt(width: number, name: Mnemonic, a: bigint, b: bigint): bigint | undefined {
   try {
-    const result = INTEGER_MEANINGS[name](BigInt.asIntN(width, a), BigInt.asIntN(width, b), width);
-    return typeof result === "bigint" ? result : undefined;
+    return computeInteger(INTEGER_MEANINGS[name], BigInt.asIntN(width, a), BigInt.asIntN(width, b), width);
   } catch (error) {
     if (error instanceof UndefinedBehavior) return undefined;
     throw error;
@@ -83,7 +85,11 @@ function binary(name: Mnemonic, summary: string, { traits, identity, absorbing }
       return a !== undefined ? portableResult(name, a, b) : b === identity ? lhs : b === absorbing && rhs;
     },
     foldsByEvaluation: false,
-    evaluateElement: () => (a: bigint, b: bigint) => INTEGER_MEANINGS[name](a, b, WIDE),
+    evaluateElement: inAnyDomain(
+      ({ int }) =>
+        (a: Int, b: Int) =>
+          INTEGER_MEANINGS[name](int, a, b, WIDE),
+    ),
   });
 }
 
@@ -118,7 +124,8 @@ export type CastSlots = Omit<BinarySlots, "operands" | "results"> & {
   results: { output: typeof castable };
 };
 
-function cast(name: string, summary: string, extend: (width: number, value: bigint) => bigint): OpDef<CastSlots> {
+function cast(name: string, summary: string, reading: "signed" | "unsigned"): OpDef<CastSlots> {
+  const extend = reading === "signed" ? BigInt.asIntN : unsigned;
   return new OpDef<CastSlots>(`index.${name}`, {
     summary,
     operands: { input: castable },
@@ -135,15 +142,16 @@ function cast(name: string, summary: string, extend: (width: number, value: bigi
       return (output.type === indexType || unsigned(widthOf(output), wide - extend(NARROW, value)) === 0n) && wide;
     },
     foldsByEvaluation: false,
-    evaluateElement:
-      ({ input }) =>
-      (value: bigint) =>
-        extend(widthOf(input), value),
+    evaluateElement: inAnyDomain(
+      ({ int }, { input }) =>
+        (value: Int) =>
+          int[reading](widthOf(input), value),
+    ),
   });
 }
 
-export const CastS = cast("casts", "Converts between index and integer, extending the sign", BigInt.asIntN);
-export const CastU = cast("castu", "Converts between index and integer, extending with zeros", unsigned);
+export const CastS = cast("casts", "Converts between index and integer, extending the sign", "signed");
+export const CastU = cast("castu", "Converts between index and integer, extending with zeros", "unsigned");
 
 const predicateNamed = (name: IntegerPredicate): Attribute => DialectAttr.get("index", `cmp_predicate ${name}`);
 const predicateIn = ({ body }: DialectAttr): IntegerPredicate => body.split(" ")[1] as IntegerPredicate;
@@ -213,10 +221,11 @@ export const Cmp = defineOp("index.cmp", {
     return outcome !== undefined && outcome === compareBounds(pred, lhs, limit, NARROW) && BigInt(outcome);
   },
   foldsByEvaluation: false,
-  evaluateElement:
-    ({ pred }) =>
-    (a: bigint, b: bigint) =>
-      BigInt(compareIntegers(pred, WIDE, a, b)),
+  evaluateElement: inAnyDomain(
+    ({ int }, { pred }) =>
+      (a: Int, b: Int) =>
+        BigInt(compareIntegers(pred, WIDE, a, b, int)),
+  ),
 });
 
 export const SizeOf = defineOp("index.sizeof", {

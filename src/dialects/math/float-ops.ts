@@ -1,4 +1,17 @@
-import { comparison, FASTMATH, fastmath, formatOf, hasSignBit, widthOf, withSignBit } from "../arith/ops.ts";
+import {
+  comparison,
+  FASTMATH,
+  type Float,
+  type Floats,
+  fastmath,
+  floatMeaning,
+  formatOf,
+  hasSignBit,
+  inAnyDomain,
+  type RoundingMode,
+  widthOf,
+  withSignBit,
+} from "../arith/ops.ts";
 import {
   boolLike,
   constantNumbers,
@@ -12,17 +25,7 @@ import {
   poison,
   type Value,
 } from "../kit.ts";
-import {
-  copySign,
-  erf,
-  erfc,
-  fusedMultiplyAdd,
-  integerPower,
-  isNegative,
-  power,
-  roundHalfAway,
-  roundHalfEven,
-} from "./functions.ts";
+import { erf, erfc, integerPower, isNegative, power } from "./functions.ts";
 
 const slots = { operands: { operand: floatLike }, attributes: { fastmath }, results: { result: floatLike } };
 export type FloatUnarySlots = typeof slots & { regions: Record<never, never>; successors: Record<never, never> };
@@ -44,23 +47,34 @@ const unless = (isOutside: (x: number) => boolean): Folding => ({
   foldsByEvaluation: (op) => isCFloat(op) && !Array.from(constantNumbers(op.operand) ?? [], Number).some(isOutside),
 });
 
-function unary(
+type UnaryMeaning = (float: Floats) => (x: Float) => Float;
+
+/** A function that the prover knows only by its name. */
+const unary = (
   name: string,
   summary: string,
   compute: (x: number) => number,
   folding = inCFloats,
-): OpDef<FloatUnarySlots> {
+): OpDef<FloatUnarySlots> => provable(name, summary, (float) => float.opaque(name, compute), folding);
+
+const rounding =
+  (mode: RoundingMode): UnaryMeaning =>
+  (float) =>
+  (x): Float =>
+    float.roundToWhole(x, mode);
+
+function provable(name: string, summary: string, meaning: UnaryMeaning, folding = inCFloats): OpDef<FloatUnarySlots> {
   return new OpDef<FloatUnarySlots>(`math.${name}`, {
     summary,
     ...slots,
     traits,
     format: formatWith("$operand"),
-    evaluateElement: () => compute,
+    evaluateElement: floatMeaning(({ float }) => meaning(float)),
     ...folding,
   });
 }
 
-export const AbsF = unary("absf", "Float magnitude", Math.abs, {
+export const AbsF = provable("absf", "Float magnitude", (float) => float.abs, {
   fold: ({ op }) => foldElements(op, (x) => withSignBit(x, false)),
 });
 export const Acos = unary("acos", "Inverse cosine", Math.acos);
@@ -70,7 +84,7 @@ export const Asinh = unary("asinh", "Inverse hyperbolic sine", Math.asinh);
 export const Atan = unary("atan", "Inverse tangent", Math.atan);
 export const Atanh = unary("atanh", "Inverse hyperbolic tangent", Math.atanh);
 export const Cbrt = unary("cbrt", "Cube root", Math.cbrt, never);
-export const Ceil = unary("ceil", "Rounds up to a whole number", Math.ceil, always);
+export const Ceil = provable("ceil", "Rounds up to a whole number", rounding("upward"), always);
 export const Cos = unary("cos", "Cosine", Math.cos);
 export const Cosh = unary("cosh", "Hyperbolic cosine", Math.cosh);
 export const Erf = unary("erf", "The error function", erf);
@@ -78,7 +92,7 @@ export const Erfc = unary("erfc", "One minus the error function", erfc);
 export const Exp = unary("exp", "e to a power", Math.exp);
 export const Exp2 = unary("exp2", "2 to a power", (x) => 2 ** x);
 export const ExpM1 = unary("expm1", "e to a power, minus one", Math.expm1);
-export const Floor = unary("floor", "Rounds down to a whole number", Math.floor, always);
+export const Floor = provable("floor", "Rounds down to a whole number", rounding("downward"), always);
 export const Log = unary("log", "Natural logarithm", Math.log, unless(isNegative));
 export const Log10 = unary("log10", "Logarithm to base 10", Math.log10, unless(isNegative));
 export const Log1p = unary(
@@ -88,15 +102,22 @@ export const Log1p = unary(
   unless((x) => x < -1),
 );
 export const Log2 = unary("log2", "Logarithm to base 2", Math.log2, unless(isNegative));
-export const Round = unary("round", "Rounds to a whole number, ties away from zero", roundHalfAway);
-export const RoundEven = unary("roundeven", "Rounds to a whole number, ties to even", roundHalfEven);
-export const Rsqrt = unary("rsqrt", "One over the square root", (x) => 1 / Math.sqrt(x), never);
+export const Round = provable("round", "Rounds to a whole number, ties away from zero", rounding("to_nearest_away"));
+export const RoundEven = provable("roundeven", "Rounds to a whole number, ties to even", rounding("to_nearest_even"));
+export const Rsqrt = provable(
+  "rsqrt",
+  "One over the square root",
+  (float) =>
+    (x): Float =>
+      float.divide(1, float.sqrt(x)),
+  never,
+);
 export const Sin = unary("sin", "Sine", Math.sin);
 export const Sinh = unary("sinh", "Hyperbolic sine", Math.sinh);
-export const Sqrt = unary("sqrt", "Square root", Math.sqrt, unless(isNegative));
+export const Sqrt = provable("sqrt", "Square root", (float) => float.sqrt, unless(isNegative));
 export const Tan = unary("tan", "Tangent", Math.tan);
 export const Tanh = unary("tanh", "Hyperbolic tangent", Math.tanh);
-export const Trunc = unary("trunc", "Rounds towards zero to a whole number", Math.trunc);
+export const Trunc = provable("trunc", "Rounds towards zero to a whole number", rounding("toward_zero"));
 
 const binary = { ...common, operands: { lhs: floatLike, rhs: floatLike }, format: formatWith("$lhs `,` $rhs") };
 
@@ -104,21 +125,25 @@ export const Atan2 = defineOp("math.atan2", {
   summary: "The angle of the point (rhs, lhs)",
   ...binary,
   foldsByEvaluation: isCFloat,
-  evaluateElement: () => Math.atan2,
+  evaluateElement: floatMeaning(({ float }) => float.opaque("atan2", Math.atan2)),
 });
 
 export const CopySign = defineOp("math.copysign", {
   summary: "The magnitude of one float with the sign of another",
   ...binary,
   fold: ({ op }) => foldElements(op, (magnitude, sign) => withSignBit(magnitude, hasSignBit(sign))),
-  evaluateElement: () => copySign,
+  evaluateElement: floatMeaning(
+    ({ float }) =>
+      (magnitude: Float, sign: Float) =>
+        float.isNegative(sign) ? float.negate(float.abs(magnitude)) : float.abs(magnitude),
+  ),
 });
 
 export const PowF = defineOp("math.powf", {
   summary: "A float to a float power",
   ...binary,
   foldsByEvaluation: isCFloat,
-  evaluateElement: () => power,
+  evaluateElement: floatMeaning(({ float }) => float.opaque("powf", power)),
 });
 
 export const FPowI = defineOp("math.fpowi", {
@@ -129,8 +154,12 @@ export const FPowI = defineOp("math.fpowi", {
   sameTypes: [["lhs", "result"]],
   format: `$lhs \`,\` $rhs ${FASTMATH} attr-dict \`:\` type($lhs) \`,\` type($rhs)`,
   foldsByEvaluation: false,
-  evaluateElement: () => integerPower,
+  evaluateElement: floatMeaning(({ float }) => float.opaque("fpowi", integerPower)),
 });
+
+export const fusedMeaning = floatMeaning(({ float }, { op }) =>
+  float.fusedMultiplyAdd.bind(undefined, formatOf(op.result)),
+);
 
 export const Fma = defineOp("math.fma", {
   summary: "a * b + c, rounded once",
@@ -138,7 +167,7 @@ export const Fma = defineOp("math.fma", {
   operands: { a: floatLike, b: floatLike, c: floatLike },
   format: formatWith("$a `,` $b `,` $c"),
   foldsByEvaluation: false,
-  evaluateElement: ({ result }) => fusedMultiplyAdd.bind(undefined, formatOf(result)),
+  evaluateElement: fusedMeaning,
 });
 
 export const ClampF = defineOp("math.clampf", {
@@ -147,8 +176,11 @@ export const ClampF = defineOp("math.clampf", {
   operands: { value: floatLike, min: floatLike, max: floatLike },
   format: formatWith("$value `to` ` ` `[` $min `,` $max `]`"),
   foldsByEvaluation: false,
-  evaluateElement: () => (value: number, min: number, max: number) =>
-    min > max ? poison : Math.max(Math.min(value, max), min),
+  evaluateElement: floatMeaning(
+    ({ float }) =>
+      (value: Float, min: Float, max: Float) =>
+        float.less(max, min) ? poison : float.maximum(float.minimum(value, max), min),
+  ),
 });
 
 export const Sincos = defineOp("math.sincos", {
@@ -160,13 +192,16 @@ export const Sincos = defineOp("math.sincos", {
   resultNames: () => ["sin", "cos"],
   format: `$operand ${FASTMATH} attr-dict \`:\` type($operand)`,
   foldsByEvaluation: false,
-  evaluateElement: () => (x: number) => [Math.sin(x), Math.cos(x)],
+  evaluateElement: inAnyDomain(({ float }) => (x: Float) => [
+    float.opaque("sin", Math.sin)(x),
+    float.opaque("cos", Math.cos)(x),
+  ]),
 });
 
 function classify(
   name: string,
   summary: string,
-  test: (x: number, format: FloatFormat) => boolean,
+  test: (float: Floats, x: Float, format: FloatFormat) => boolean,
 ): OpDef<ClassifySlots> {
   return new OpDef<ClassifySlots>(`math.${name}`, {
     summary,
@@ -175,19 +210,22 @@ function classify(
     traits: ["pure", "elementwise"],
     derivedTypes: { result: { ...comparison.derivedTypes.result, from: "operand" } },
     format: "$operand attr-dict `:` type($operand)",
-    evaluateElement:
-      ({ operand }) =>
-      (x: number) =>
-        BigInt(test(x, formatOf(operand))),
+    evaluateElement: inAnyDomain(
+      ({ float }, { operand }) =>
+        (x: Float) =>
+          BigInt(test(float, x, formatOf(operand))),
+    ),
   });
 }
 
-export const IsFinite = classify("isfinite", "Whether a float is neither infinite nor NaN", Number.isFinite);
-export const IsInf = classify("isinf", "Whether a float is infinite", (x) => Math.abs(x) === Infinity);
-export const IsNaN = classify("isnan", "Whether a float is NaN", Number.isNaN);
+const isFiniteIn = (float: Floats, x: Float): boolean => !float.isNaN(x) && !float.isInfinite(x);
+
+export const IsFinite = classify("isfinite", "Whether a float is neither infinite nor NaN", isFiniteIn);
+export const IsInf = classify("isinf", "Whether a float is infinite", (float, x) => float.isInfinite(x));
+export const IsNaN = classify("isnan", "Whether a float is NaN", (float, x) => float.isNaN(x));
 export const IsNormal = classify(
   "isnormal",
   "Whether a float is finite, and neither zero nor subnormal",
-  (x, { bias, fractionBits }) =>
-    Number.isFinite(x) && x !== 0 && (fractionBits === 0 || Math.abs(x) >= 2 ** (1 - bias)),
+  (float, x, { bias, fractionBits }) =>
+    isFiniteIn(float, x) && !float.equal(x, 0) && (fractionBits === 0 || !float.less(float.abs(x), 2 ** (1 - bias))),
 );

@@ -1,5 +1,5 @@
-import { unsigned, widthOf } from "../arith/ops.ts";
-import { bitLength, defineOp, integerLike, OpDef, poison } from "../kit.ts";
+import { type Int, type Integers, inAnyDomain, unsigned, widthOf } from "../arith/ops.ts";
+import { defineOp, integerLike, OpDef, poison } from "../kit.ts";
 
 type NoParts = Record<never, never>;
 export type IntegerUnarySlots = {
@@ -15,7 +15,7 @@ const traits = ["pure", "sameOperandsAndResultType", "elementwise"] as const;
 function unary(
   name: string,
   summary: string,
-  compute: (value: bigint, width: number) => bigint | number,
+  compute: (int: Integers, value: Int, width: number) => Int,
 ): OpDef<IntegerUnarySlots> {
   return new OpDef<IntegerUnarySlots>(`math.${name}`, {
     summary,
@@ -23,27 +23,23 @@ function unary(
     results: { result: integerLike },
     traits,
     format: "$operand attr-dict `:` type($result)",
-    evaluateElement({ result }) {
+    evaluateElement: inAnyDomain(({ int }, { result }) => {
       const width = widthOf(result);
-      return (value: bigint) => BigInt(compute(value, width));
-    },
+      return (value: Int) => compute(int, value, width);
+    }),
   });
 }
 
-export const AbsI = unary("absi", "Integer magnitude; the most negative value stays", (x) => (x < 0n ? -x : x));
-export const CountLeadingZeros = unary(
-  "ctlz",
-  "The number of zeros above the highest one",
-  (x, width) => width - bitLength(unsigned(width, x)),
+export const AbsI = unary("absi", "Integer magnitude; the most negative value stays", (int, x) =>
+  int.less(x, 0n) ? int.subtract(0n, x) : x,
 );
-export const CountTrailingZeros = unary("cttz", "The number of zeros below the lowest one", (x, width) =>
-  x === 0n ? width : bitLength(x & -x) - 1,
+export const CountLeadingZeros = unary("ctlz", "The number of zeros above the highest one", (int, x, width) =>
+  int.subtract(BigInt(width), int.bitLength(int.unsigned(width, x))),
 );
-export const CtPop = unary(
-  "ctpop",
-  "The number of ones",
-  (x, width) => unsigned(width, x).toString(2).replaceAll("0", "").length,
+export const CountTrailingZeros = unary("cttz", "The number of zeros below the lowest one", (int, x, width) =>
+  int.countOnes(int.unsigned(width, int.and(int.xor(x, -1n), int.subtract(x, 1n)))),
 );
+export const CtPop = unary("ctpop", "The number of ones", (int, x, width) => int.countOnes(int.unsigned(width, x)));
 
 function wrappingPower(base: bigint, exponent: bigint, width: number): bigint {
   let result = 1n;

@@ -1,24 +1,27 @@
 import {
   anyFloat,
+  Block,
   defineOp,
+  type ElementEvaluator,
+  elementEvaluatorIn,
   type FloatType,
   index,
-  poison,
+  type Machine,
   refine,
-  type Scalar,
+  required,
   ShapedData,
+  unknownLocation,
   vectorOf,
 } from "../kit.ts";
-import { fusedMultiplyAdd } from "../math/functions.ts";
+import { Fma, fusedMeaning } from "../math/float-ops.ts";
 
 const floats = vectorOf(anyFloat);
 
-export const fusedLanes =
-  ({ format }: FloatType) =>
-  (a: Scalar, b: Scalar, c: Scalar): Scalar =>
-    typeof a === "number" && typeof b === "number" && typeof c === "number"
-      ? fusedMultiplyAdd(format, a, b, c)
-      : poison;
+/** The meaning of `math.fma` on elements of `type`. */
+export function fusedLanes(type: FloatType, machine: Machine): ElementEvaluator {
+  const [a, b, c] = new Block([type, type, type]).arguments;
+  return required(elementEvaluatorIn(machine, Fma.instantiate({ a, b, c }, unknownLocation)), "meaning of 'math.fma'");
+}
 
 export const FMA = defineOp("vector.fma", {
   summary: "lhs * rhs + acc, rounded once",
@@ -28,7 +31,7 @@ export const FMA = defineOp("vector.fma", {
   sameTypes: [["lhs", "rhs", "acc", "result"]],
   format: "$lhs `,` $rhs `,` $acc attr-dict `:` type($lhs)",
   foldsByEvaluation: false,
-  evaluateElement: ({ result }) => fusedLanes(result.type.element as FloatType),
+  evaluateElement: fusedMeaning,
 });
 
 export const Step = defineOp("vector.step", {

@@ -2,11 +2,12 @@ import * as arith from "../arith/ops.ts";
 import {
   type AnyOpDef,
   type Builder,
-  elementEvaluator,
+  elementEvaluatorIn,
   elementOf,
   enumAttribute,
   FloatType,
   isIntegerOrIndex,
+  type Machine,
   NoSemantics,
   type Operation,
   required,
@@ -66,10 +67,10 @@ export function combine(b: Builder, kind: CombiningKind, lhs: Value, rhs: Value,
 export type Combiner = (a: Scalar, b: Scalar) => Scalar;
 
 /** The meaning of `kind` on elements of `type`, which is that of its arith op. */
-export function combiner(kind: CombiningKind, type: Type): Combiner {
+export function combiner(kind: CombiningKind, type: Type, machine: Machine): Combiner {
   if (!combiningOp(kind, type)) throw new NoSemantics(`'${kind}' does not apply to '${type}'`);
   const operand = new Value(elementOf(type), undefined, 0);
-  const evaluate = required(elementEvaluator(combination(kind, operand, operand)), `meaning of '${kind}'`);
+  const evaluate = required(elementEvaluatorIn(machine, combination(kind, operand, operand)), `meaning of '${kind}'`);
   return (a, b) => evaluate([a, b])[0];
 }
 

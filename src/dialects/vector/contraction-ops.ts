@@ -115,7 +115,8 @@ function iterationSpace(op: ContractionView): VectorType {
 }
 
 /** Converts an operand's elements to the accumulator's type. Integers are signed. */
-function promotion(to: Type): (lane: Scalar) => Scalar {
+function promotion(from: Type, to: Type): (lane: Scalar) => Scalar {
+  if (from === to) return (lane) => lane;
   const fit = normalizer(to);
   return (lane) => {
     if (lane === poison || to instanceof FloatType) return fit(lane === poison ? lane : Number(lane));
@@ -181,7 +182,9 @@ export const Contraction = defineOp("vector.contract", {
   maskType: (op): VectorType => iterationSpace(op),
   evaluate({ lhs, rhs, acc }, op, machine): ShapedData | Scalar {
     const { type } = op.result;
-    const [multiply, combine, promote] = [combiner("mul", type), combiner(op.kind, type), promotion(elementOf(type))];
+    const multiply = combiner("mul", type, machine);
+    const combine = combiner(op.kind, type, machine);
+    const promote = promotion(op.lhs.type.element, elementOf(type));
     const [isOn, start, loops] = [enabledLanes(op.op, machine), lanesOf(acc), loopsOfOperands(op)];
     const totals = Array.from(start.elements);
     forEachIndex(iterationSpace(op).shape, (at, i) => {
@@ -245,8 +248,10 @@ export const OuterProduct = defineOp("vector.outerproduct", {
     (!combiningOp(kind, result.type) && "unsupported outerproduct type"),
   maskType: ({ result }) => maskTypeOf(result.type),
   evaluate({ lhs, rhs, acc }, { op, kind, result: { type } }, machine) {
-    const [multiply, combine, isOn] = [combiner("mul", type), combiner(kind, type), enabledLanes(op, machine)];
-    const fuse = kind === "add" && type.element instanceof FloatType ? fusedLanes(type.element) : undefined;
+    const multiply = combiner("mul", type, machine);
+    const combine = combiner(kind, type, machine);
+    const isOn = enabledLanes(op, machine);
+    const fuse = kind === "add" && type.element instanceof FloatType ? fusedLanes(type.element, machine) : undefined;
     const { elements } = lanesOf(rhs);
     return ShapedData.generate(type.shape, ([row, column = 0], i) => {
       const a = lhs.elements[row];
@@ -254,7 +259,7 @@ export const OuterProduct = defineOp("vector.outerproduct", {
       const c = acc?.elements[i];
       if (!isOn(i)) return c ?? poison;
       if (c === undefined) return multiply(a, b);
-      return fuse ? fuse(a, b, c) : combine(multiply(a, b), c);
+      return fuse ? fuse([a, b, c])[0] : combine(multiply(a, b), c);
     });
   },
 });

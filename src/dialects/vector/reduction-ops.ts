@@ -39,7 +39,7 @@ export const Reduction = defineOp("vector.reduction", {
     const isOn = enabledLanes(op, machine);
     const lanes = Array.from(vector.elements).filter((_, i) => isOn(i));
     if (acc !== undefined) lanes.unshift(asScalar(acc));
-    return lanes.length === 0 ? neutralElement(kind, dest.type) : lanes.reduce(combiner(kind, dest.type));
+    return lanes.length === 0 ? neutralElement(kind, dest.type) : lanes.reduce(combiner(kind, dest.type, machine));
   },
 });
 
@@ -60,7 +60,7 @@ export const MultiDimReduction = defineOp("vector.multi_reduction", {
       `destination type '${dest.type}' is incompatible with source type '${source.type}'`),
   maskType: ({ source }) => maskTypeOf(source.type),
   evaluate({ source, acc }, { op, kind, dest, reduction_dims }, machine) {
-    const [isOn, combine, start] = [enabledLanes(op, machine), combiner(kind, dest.type), lanesOf(acc)];
+    const [isOn, combine, start] = [enabledLanes(op, machine), combiner(kind, dest.type, machine), lanesOf(acc)];
     const totals = Array.from(start.elements);
     forEachIndex(source.shape, (at, i) => {
       const target = start.positionOf(without(at, reduction_dims));
@@ -88,9 +88,9 @@ export const Scan = defineOp("vector.scan", {
     if (!sameItems(initial.shape, without(type.shape, [dim]))) return "incompatible input/initial value shapes";
     return !combiningOp(kind, type) && `unsupported reduction type '${type.element}' for kind '${kind}'`;
   },
-  evaluate({ source, initial_value }, { kind, dest, accumulated_value, reduction_dim: dim, inclusive }) {
+  evaluate({ source, initial_value }, { kind, dest, accumulated_value, reduction_dim: dim, inclusive }, machine) {
     requireOneElementType(dest, accumulated_value);
-    const combine = combiner(kind, dest.type);
+    const combine = combiner(kind, dest.type, machine);
     const stride = source.strides[dim];
     const totals: Scalar[] = Array.from(initial_value.elements);
     const running = ShapedData.generate(source.shape, (at, i) => {
