@@ -40,7 +40,8 @@ async function gitUrl() {
 
 function checkFiles(installed) {
   const files = readdirSync(installed, { recursive: true });
-  for (const name of ["LICENSE", "README.md"]) assert.ok(files.includes(name), `${name} is not in the package`);
+  for (const name of ["LICENSE", "NOTICE", "README.md"])
+    assert.ok(files.includes(name), `${name} is not in the package`);
   assert.deepEqual(
     files.filter((name) => /^src\b|\btesting\b|\.test\./.test(name) && !name.startsWith("node_modules")),
     [],

@@ -15,7 +15,7 @@ test("a static poison tensor is poison element by element", () => {
 test("arithmetic on a dynamic poison tensor gives no shape either", () => {
   const text = `func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
     %p = ub.poison : tensor<?xf32>
-    %t = arith.subf %p, %x : tensor<?xf32>
+    %t = arith.subf %p, %p : tensor<?xf32>
     return %t : tensor<?xf32>
   }`;
   assert.deepEqual(interpretMain(text, new ShapedData([1], [1])), [poison]);
@@ -89,3 +89,29 @@ for (const line of [
     }`;
     assert.throws(() => interpretMain(text), /changes the element type/);
   });
+
+test("a parallel insertion takes a poison tensor of a static shape element by element", () => {
+  const [result] = interpretMain(`func.func @main() -> tensor<2xi8> {
+    %part = ub.poison : tensor<1xi8>
+    %whole = arith.constant dense<7> : tensor<2xi8>
+    %r = scf.forall (%i) in (1) shared_outs(%out = %whole) -> tensor<2xi8> {
+      scf.forall.in_parallel { tensor.parallel_insert_slice %part into %out[%i] [1] [1] : tensor<1xi8> into tensor<2xi8> }
+    }
+    return %r : tensor<2xi8>
+  }`);
+  assert.deepEqual(result.elements, [poison, 7n]);
+});
+
+test("a poison shape or position is undefined only for an op that some shape or position would fail", () => {
+  const run = (op, type) =>
+    interpretMain(`func.func @main() -> ${type} {
+      %t = ub.poison : tensor<?xi8>
+      %i = ub.poison : index
+      %s = arith.constant dense<7> : tensor<2xi8>
+      %r = ${op}
+      return %r : ${type}
+    }`);
+  assert.deepEqual(run("tensor.cast %t : tensor<?xi8> to tensor<*xi8>", "tensor<*xi8>"), [poison]);
+  assert.throws(() => run("tensor.cast %t : tensor<?xi8> to tensor<2xi8>", "tensor<2xi8>"), /is poison/);
+  assert.throws(() => run("tensor.extract %s[%i] : tensor<2xi8>", "i8"), /is poison/);
+});

@@ -1,5 +1,6 @@
 import type { Effect } from "./op-spec.ts";
 import type { Operation } from "./operation.ts";
+import { DYNAMIC, RankedType, ShapedType } from "./types.ts";
 import type { Value } from "./value.ts";
 
 export const reads = (on?: Value): Effect => ({ kind: "read", on });
@@ -27,10 +28,22 @@ export function isEffectFree(op: Operation): boolean {
   return everyEffect(op, () => false);
 }
 
+/** Whether the tensors of an elementwise op may turn out to differ in shape. */
+function mayMismatch(op: Operation): boolean {
+  const operands = [...new Set(op.operands)].filter(({ type }) => type instanceof ShapedType);
+  const shapes = [...operands, ...op.results].map(({ type }) => (type instanceof RankedType ? type.shape : undefined));
+  if (operands.length === 0 || shapes.every((shape) => shape && !shape.includes(DYNAMIC))) return false;
+  return operands.length > 1 || new Set(shapes.map(String)).size > 1;
+}
+
+/** Whether `op` itself is defined on all operands, whatever its regions do. */
+export function cannotFail(op: Operation): boolean {
+  return (op.ask("speculatable") ?? op.has("pure")) && !(op.has("elementwise") && mayMismatch(op));
+}
+
 /** Whether `op` can run where it would not have, without undefined behaviour. */
 export function isSpeculatable(op: Operation): boolean {
-  const recursive = op.def.is.recursiveEffects;
-  return (op.ask("speculatable") ?? op.has("pure")) && (!recursive || everyNested(op, isSpeculatable));
+  return cannotFail(op) && everyNested(op, isSpeculatable);
 }
 
 function leavesNoTrace({ kind, on }: Effect, owner: Operation): boolean {

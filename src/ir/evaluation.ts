@@ -11,6 +11,7 @@ import {
   ShapedData,
   UndefinedBehavior,
 } from "./data.ts";
+import { cannotFail } from "./effects.ts";
 import { sameItems } from "./lists.ts";
 import type { AnyOpDef } from "./op-definition.ts";
 import type { ElementFunction } from "./op-spec.ts";
@@ -87,7 +88,7 @@ const hasLanes = (type: Type): type is VectorType | TensorType =>
   type instanceof VectorType || (type instanceof TensorType && type.isStatic);
 
 /** A value of a known shape is poison element by element, so that an op can overwrite or drop those elements. */
-function byLane(data: Data, type: Type): Data {
+export function byLane(data: Data, type: Type): Data {
   return data === poison && hasLanes(type) ? ShapedData.filled(type.shape, poison) : data;
 }
 
@@ -98,7 +99,9 @@ function elementwiseEvaluator(op: Operation, element: ElementEvaluator): Evaluat
     data === poison && op.operand(at).type instanceof ShapedType && !hasLanes(op.operand(at).type);
   return (operands) => {
     const results = mapElements(operands, op.results.length, element);
-    return operands.some(isShapeless) ? results.fill(poison) : results;
+    if (!operands.some(isShapeless)) return results;
+    if (!cannotFail(op)) throw new UndefinedBehavior("the shape of an operand is poison");
+    return results.fill(poison);
   };
 }
 
@@ -120,7 +123,9 @@ function generalEvaluator(op: Operation): Evaluator {
     for (const { name, arity, constraint, start, count } of groups) {
       const values = operands.slice(start, start + count);
       if (constraint !== anyType && values.includes(poison)) {
-        if (op.has("pure") && !op.has("terminator")) return op.results.map(() => poison);
+        // Poison could stand for any size or position, so it is harmless only to an op that takes them all.
+        if ((isProbed || cannotFail(op)) && !op.has("terminator") && !op.ask("regionFlow"))
+          return op.results.map(() => poison);
         throw new UndefinedBehavior(`operand '${name}' is poison`);
       }
       args[name] = arity === "variadic" ? values : values[0];

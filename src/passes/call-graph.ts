@@ -42,6 +42,10 @@ export class CallGraph {
     return this.callees.get(caller)?.has(callee) === true;
   }
 
+  calleesOf(caller: Operation): Operation[] {
+    return [...(this.callees.get(caller) ?? [])];
+  }
+
   /** Call this after changing or erasing `user`. */
   recountUses(user: Operation): void {
     const count = (symbols: readonly Operation[], step: number): void => {
@@ -56,6 +60,10 @@ export class CallGraph {
 
   isDead(callable: Operation): boolean {
     return !this.useCounts.get(callable) && isDiscardable(callable, this.root);
+  }
+
+  diesWithItsOneUse(callable: Operation): boolean {
+    return this.useCounts.get(callable) === 1 && isDiscardable(callable, this.root);
   }
 
   /** The groups of callables that call each other, callees first. This is Tarjan's algorithm on a stack of its own. */

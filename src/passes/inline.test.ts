@@ -66,3 +66,32 @@ test("symbol-dce erases a dead cycle and keeps what a nested reference names", (
     func.func private @b() { call @a() : () -> () \n return }`;
   assertRewrites(live.replace("@used() }", "@used() func.func nested @unused() }") + dead, live, "symbol-dce");
 });
+
+function chain(length, attributesAt = (_) => "") {
+  const link = (
+    i,
+  ) => `func.func ${i > 0 ? "private" : ""} @${i > 0 ? `f${i}` : "main"}(%x: i16) -> i16 ${attributesAt(i)} {
+    %c = arith.constant 1 : i16
+    %y = arith.addi %x, %c : i16
+    ${i + 1 < length ? `%r = call @f${i + 1}(%y) : (i16) -> i16 \n return %r : i16` : "return %y : i16"}
+  }`;
+  return Array.from({ length }, (_, i) => link(i)).join("\n");
+}
+
+test("a long chain of calls is inlined with a bounded number of copies of each op", () => {
+  const module = parse(chain(300).replaceAll("arith.addi %x, %c", "arith.muli %x, %x"));
+  let copied = 0;
+  const afterRewrite = (rule, _op, journal) => (copied += rule === "inline-call" ? journal.placedOps.length : 0);
+  runPasses(module, "inline", { instrumentations: [{ afterRewrite }] });
+  assert.equal(symbolIn(module, "main").regions[0].body.ops.length, 301);
+  assert.ok(copied > 300 && copied < 3000, `${copied} ops were copied`);
+});
+
+test("a link that must stay a call still gets the rest of its chain", () => {
+  const inlined = optimized(
+    chain(60, (i) => (i === 20 ? "attributes {no_inline}" : "")),
+    "inline",
+  );
+  assert.deepEqual(callsIn(inlined), ["call @f20"]);
+  assert.deepEqual(interpretMain(inlined, 0n), [60n]);
+});

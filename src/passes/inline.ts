@@ -23,6 +23,11 @@ export interface InlineOptions {
 }
 
 const DEFAULT_ITERATIONS = 4;
+/**
+ * Inlining callees first copies each op once for every level above it. Past this many levels, a callable that has one
+ * use waits for its caller, which takes the whole chain from the top.
+ */
+const MAX_COPIES = 16;
 
 /** The callees that were inlined to bring a call here, last first. Meeting one again would never end. */
 interface History {
@@ -52,7 +57,9 @@ function inlineInto(caller: Operation, graph: CallGraph, rewriter: Rewriter, thr
   for (let site = calls.pop(); site; site = calls.pop()) {
     const { call, history } = site;
     const callee = calleeOf(call);
-    if (!callee || graph.calls(callee, callee) || graph.calls(callee, caller) || includes(history, callee)) continue;
+    if (!callee || graph.calls(callee, callee) || graph.calls(callee, caller)) continue;
+    // A cycle of calls is entered at a callable that has another use, so a long chain need not be searched.
+    if (!graph.diesWithItsOneUse(callee) && includes(history, callee)) continue;
     if (threshold !== undefined && Math.floor((100 * sizeOf(callee)) / sizeOf(caller)) > threshold) continue;
     const ops = inlineCall(call, callee, rewriter);
     if (!ops) continue;
@@ -74,7 +81,7 @@ export function inlineCalls(root: Operation, rewriter: Rewriter, options: Inline
     if (callable.isErased || !graph.isDead(callable)) return;
     if (rewriter.apply("erase-dead-callable", callable, () => callable.erase())) graph.recountUses(callable);
   };
-  for (const component of graph.components()) {
+  const inlineWithin = (component: readonly Operation[]): void => {
     let changed = true;
     for (let round = 0; changed && round < Math.max(maxIterations, 1); round++) {
       changed = false;
@@ -92,7 +99,19 @@ export function inlineCalls(root: Operation, rewriter: Rewriter, options: Inline
         inlined.forEach(eraseIfDead);
       }
     }
+  };
+  const waiting: Operation[] = [];
+  const heights = new Map<Operation, number>();
+  for (const component of graph.components()) {
+    const [callable] = component;
+    const height = 1 + graph.calleesOf(callable).reduce((most, each) => Math.max(most, heights.get(each) ?? 0), 0);
+    heights.set(callable, height);
+    const isLink = component.length === 1 && threshold === undefined && graph.diesWithItsOneUse(callable);
+    if (isLink && height > MAX_COPIES) waiting.push(callable);
+    else inlineWithin(component);
   }
+  // These are left where their one call could not be inlined.
+  for (const callable of waiting.reverse()) inlineWithin([callable]);
 }
 
 export const inline = definePass({

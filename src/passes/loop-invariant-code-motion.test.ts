@@ -29,3 +29,48 @@ const STAYING = {
   "a branch on what may be poison": nest("%p = ub.poison : i1", "", choice("%p")),
 };
 for (const [name, text] of Object.entries(STAYING)) test(`${name} stays`, () => hoists(text, text));
+
+const loopOver = (bound, outside, inside) => `func.func @f(%t: tensor<?xi8>, %u: tensor<?xi8>, %s: tensor<4xi8>,
+    %m: memref<?xi8>, %n: index, %v: i8, %c: i1) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %size = tensor.dim %t, %c0 : tensor<?xi8>
+  ${outside}
+  scf.for %i = %c0 to ${bound} step %c1 {
+    ${inside}
+  }
+  return
+}`;
+
+const MAY_FAIL = [
+  "tensor.extract %t[%c0] : tensor<?xi8>",
+  "tensor.insert %v into %s[%n] : tensor<4xi8>",
+  "arith.addi %t, %u : tensor<?xi8>",
+  "tensor.cast %t : tensor<?xi8> to tensor<4xi8>",
+  "tensor.empty(%n) : tensor<?xi8>",
+  "tensor.extract_slice %t[0] [2] [1] : tensor<?xi8> to tensor<2xi8>",
+  "tensor.expand_shape %t [[0, 1]] output_shape [%n, 2] : tensor<?xi8> into tensor<?x2xi8>",
+  "tensor.pad %s low[%n] high[0] { ^b(%j: index): tensor.yield %v : i8 } : tensor<4xi8> to tensor<?xi8>",
+  "memref.subview %m[0] [2] [1] : memref<?xi8> to memref<2xi8, strided<[1]>>",
+  "memref.cast %m : memref<?xi8> to memref<4xi8>",
+];
+
+test("an op that can fail leaves only a loop in which it is sure to run", () => {
+  for (const op of MAY_FAIL.map((each) => `%r = ${each}`)) {
+    hoists(loopOver("%n", "", op), loopOver("%n", "", op));
+    hoists(loopOver("%c1", "", op), loopOver("%c1", op, ""));
+    const guarded = loopOver("%c1", "", `cf.assert %c, "checked"\n${op}`);
+    hoists(guarded, guarded);
+  }
+});
+
+test("a tensor op that cannot fail leaves any loop", () => {
+  for (const op of [
+    "%r = tensor.extract %s[%c1] : tensor<4xi8>",
+    "%r = arith.addi %t, %t : tensor<?xi8>",
+    "%r = tensor.empty(%size) : tensor<?xi8>",
+    "%r = tensor.cast %s : tensor<4xi8> to tensor<?xi8>",
+    "%r = tensor.extract_slice %s[1] [2] [1] : tensor<4xi8> to tensor<2xi8>",
+  ])
+    hoists(loopOver("%n", "", op), loopOver("%n", op, ""));
+});

@@ -1,8 +1,11 @@
 import {
+  constantInt,
   definePass,
+  everyEffect,
   isEffectFree,
   isSpeculatable,
   type Operation,
+  type Region,
   type Rewriter,
   type Value,
 } from "../dialects/kit.ts";
@@ -15,15 +18,31 @@ function isInvariant(op: Operation, loop: Operation): boolean {
   );
 }
 
+function isAlwaysEntered(loop: Operation, region: Region): boolean {
+  const entries = loop.ask("regionFlow")?.filter(({ from }) => from === loop) ?? [];
+  const possible = entries.filter((edge) => edge.mayBeTaken?.(constantInt) ?? true);
+  return possible.length > 0 && possible.every(({ to }) => to === region);
+}
+
+/** An assertion, a call or an inner loop may keep the ops after it from running. */
+const alwaysGoesOn = (op: Operation): boolean =>
+  isSpeculatable(op) ||
+  (op.regions.length === 0 && !op.has("terminator") && everyEffect(op, ({ on }) => on !== undefined));
+
 /** Moves what does not change between iterations out of every loop inside `root`, innermost loops first. */
 function hoistLoopInvariants(root: Operation, rewriter: Rewriter): void {
   root.walkPostOrder((loop) => {
     if (loop === root) return;
-    // The loop may never run, so the op must be harmless where it would not have.
-    for (const region of loop.ask("loop")?.regions ?? [])
-      for (const op of region.blocks.flatMap(({ ops }) => ops))
-        if (!op.has("terminator") && isInvariant(op, loop) && isEffectFree(op) && isSpeculatable(op))
+    for (const region of loop.ask("loop")?.regions ?? []) {
+      let isReached = isAlwaysEntered(loop, region);
+      for (const op of region.blocks.flatMap(({ ops }) => ops)) {
+        // An op that can fail, such as a read of a tensor, may move only if it would have run anyway.
+        const isHarmless = (): boolean => isSpeculatable(op) || (isReached && op.has("pure"));
+        if (!op.has("terminator") && isInvariant(op, loop) && isEffectFree(op) && isHarmless())
           rewriter.apply("hoist-loop-invariant", op, () => op.moveBefore(loop));
+        else isReached &&= alwaysGoesOn(op);
+      }
+    }
   });
 }
 

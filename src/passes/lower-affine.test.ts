@@ -21,6 +21,19 @@ test("divisions keep their rounding", () => {
   }
 });
 
+test("divisions are right at both ends of the range", () => {
+  const [lowest, highest] = [-(2n ** 63n), 2n ** 63n - 1n];
+  for (const [operator, ofLowest, ofHighest] of [
+    ["mod", 2n, 2n],
+    ["floordiv", -1844674407370955162n, 1844674407370955161n],
+    ["ceildiv", -1844674407370955161n, 1844674407370955162n],
+  ]) {
+    const body = `%r = affine.apply affine_map<(d0) -> (d0 ${operator} 5)>(%x)`;
+    assertLowers("index", body, lowest, ofLowest);
+    assertLowers("index", body, highest, ofHighest);
+  }
+});
+
 test("loops and conditions carry their values", () => {
   const sumOfEvens = `%r = affine.for %i = 1 to min affine_map<()[s0] -> (s0, 11)>()[%x] step 3 iter_args(%sum = %x) -> (index) {
     %next = affine.if affine_set<(d0) : (d0 mod 2 == 0, d0 >= 0)>(%i) -> index {

@@ -63,12 +63,12 @@ export class IndexArithmetic {
     return this.select(isNegative, this.sub(minusOne, quotient), quotient);
   }
 
-  /** a <= 0 ? -(-a / b) : (a - 1) / b + 1 */
+  /** a <= 0 ? a / b : (a - 1) / b + 1. Negating `a` instead would overflow at the most negative value. */
   ceilDiv(lhs: Index, rhs: Index): Index {
     const [zero, one] = [this.constant(0), this.constant(1)];
     const isNotPositive = this.compare("sle", lhs, zero);
-    const quotient = this.div(this.select(isNotPositive, this.sub(zero, lhs), this.sub(lhs, one)), rhs);
-    return this.select(isNotPositive, this.sub(zero, quotient), this.add(quotient, one));
+    const quotient = this.div(this.select(isNotPositive, lhs, this.sub(lhs, one)), rhs);
+    return this.select(isNotPositive, quotient, this.add(quotient, one));
   }
 }
 

@@ -3,6 +3,7 @@ import {
   AffineDim,
   type AffineExpr,
   type AffineMap,
+  cannotFail,
   type Data,
   forEachIndex,
   type Machine,
@@ -57,10 +58,14 @@ function loopRangesOf({ indexingMaps }: Structured, containers: readonly (Contai
 /** Runs the loops in order on the values of the inputs and inits, and gives the tensor results. */
 export function evaluateStructured(nest: Structured, values: readonly Data[], machine: Machine): Data[] {
   const firstInit = nest.inputs.length;
+  // Such an operand has no sizes for the others to agree with.
+  const shapeless = operandsOf(nest).findIndex(({ type }, i) => values[i] === poison && isIndexed(type));
+  if (shapeless >= 0) {
+    if (cannotFail(nest.op)) return nest.op.results.map(() => poison);
+    throw new UndefinedBehavior(`operand #${shapeless} is poison`);
+  }
   const containers = operandsOf(nest).map(({ type }, i): Container | undefined => {
     const value = values[i];
-    // Such an operand has no sizes for the others to agree with.
-    if (value === poison && isIndexed(type)) throw new UndefinedBehavior(`operand #${i} is poison`);
     if (!isIndexed(type) || !(value instanceof ShapedData || value instanceof MemRefData)) return undefined;
     return i >= firstInit && value instanceof ShapedData ? MemRefData.holding(value) : value;
   });

@@ -21,6 +21,7 @@ import {
   type Value,
   variadic,
 } from "../kit.ts";
+import { never } from "../shared/speculation.ts";
 import { type BufferType, layoutNumbers, stridesAndOffset } from "./layout.ts";
 import { conforming } from "./memory.ts";
 import { sizesOf } from "./query-ops.ts";
@@ -63,6 +64,8 @@ function cast(
     verify: ({ source, dest }) =>
       !isCompatible(source.type, dest.type) &&
       `operand type '${source.type}' and result type '${dest.type}' are cast incompatible`,
+    speculatable: ({ source: { type: from }, dest: { type: to } }) =>
+      !(to instanceof MemRefType) || (from instanceof MemRefType && isAtLeastAsStatic(from, to)),
     fold: ({ source, dest }) => source.type === dest.type && source,
     evaluate: ({ source }, { dest }) => conforming(source, dest.type),
   });
@@ -138,6 +141,7 @@ export const AssumeAlignment = defineOp("memref.assume_alignment", {
   format: "$memref `,` $alignment attr-dict `:` type($memref)",
   resultNames: "assume_align",
   verify: ({ alignment }) => (alignment & (alignment - 1)) !== 0 && "alignment must be power of 2",
+  speculatable: never,
   fold: ({ memref, alignment }): Value<MemRefType> | false =>
     producer(memref, AssumeAlignment)?.alignment === alignment && memref,
   resultShapes:
@@ -157,5 +161,6 @@ export const DistinctObjects = defineOp("memref.distinct_objects", {
     if (!sameItems(typesOf(operands), typesOf(results))) return "operand types and result types must match";
     return operands.length === 0 && "expected at least one operand";
   },
+  speculatable: never,
   evaluate: ({ operands }) => operands,
 });

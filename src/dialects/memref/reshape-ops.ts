@@ -27,6 +27,7 @@ import {
   reassociationAttr,
   verifyReassociation,
 } from "../shared/reshapes.ts";
+import { hasStaticShapes } from "../shared/speculation.ts";
 import { canonicalType, hasIdentityLayout, layoutOf, multiplyStatic, stridedMemRef, stridedType } from "./layout.ts";
 
 function expandedStrides(strides: readonly number[], groups: Reassociation, shape: readonly number[]): number[] {
@@ -138,6 +139,7 @@ export const ExpandShape = defineOp("memref.expand_shape", {
       verifyOutputShape(static_output_shape, output_shape.length, type)
     );
   },
+  speculatable: (view) => hasStaticShapes(view) && view.output_shape.length === 0,
   fold: (view): Value<MemRefType> | false => restoredBuffer(view, producer(view.src, CollapseShape)),
   resultShapes: (view) => (b) => [
     outputShapeOf(view).map((size, dim) => (view.result.type.shape[dim] === DYNAMIC ? indexValue(b, size) : size)),
@@ -167,6 +169,7 @@ export const CollapseShape = defineOp("memref.collapse_shape", {
       ? verifyResultType("collapsed", expected, type)
       : "invalid source layout map or collapsing non-contiguous dims";
   },
+  speculatable: ({ src }) => hasIdentityLayout(src.type),
   fold: (view): Value<MemRefType> | false => restoredBuffer(view, producer(view.src, ExpandShape)),
   evaluate({ src: { storage, offset, shape, strides } }, { reassociation }) {
     const collapsed = shape.includes(0) ? reassociation.map(() => 1) : collapsedStrides(strides, reassociation, shape);

@@ -33,6 +33,7 @@ import {
   verifySliceLists,
   withoutDropped,
 } from "../shared/slices.ts";
+import { isStaticSlice, never } from "../shared/speculation.ts";
 import { verifySameContents } from "./allocation-ops.ts";
 import {
   addStatic,
@@ -125,6 +126,7 @@ export const SubView = defineOp("memref.subview", {
   directives: sliceDirectives,
   resultNames: "subview",
   verify: (view) => verifySliceLists(view, view.source.type.rank) || verifySubView(view),
+  speculatable: isStaticSlice,
   fold: (view): Value<MemRefType> | false =>
     view.source.type === view.result.type && (isFullyStatic(view.source.type) || repeatsItsSource(view)) && view.source,
   evaluate(args, view) {
@@ -190,6 +192,7 @@ export const ReinterpretCast = defineOp("memref.reinterpret_cast", {
     const mismatch = !problem && statedNumberProblem(view, type);
     return mismatch ? plainError(op, mismatch) : problem;
   },
+  speculatable: never,
   fold: ({ source, result: { type } }) =>
     source.is(rankedMemRef) && source.type === type && isFullyStatic(type) && source,
   evaluate(args, view) {

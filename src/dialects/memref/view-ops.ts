@@ -20,6 +20,7 @@ import {
   variadic,
 } from "../kit.ts";
 import { verifyDynamicSizes } from "../shared/mixed.ts";
+import { never } from "../shared/speculation.ts";
 import { canonicalType, flatMemRefOf, hasIdentityLayout, layoutOf, stridedMemRef, stridedType } from "./layout.ts";
 import { checkedShape, runtimeShape, viewBytes } from "./memory.ts";
 
@@ -40,6 +41,7 @@ export const View = defineOp("memref.view", {
       );
     return verifyDynamicSizes(type, sizes);
   },
+  speculatable: never,
   fold: ({ source, byte_shift, result: { type } }) =>
     source.type === type && type.isStatic && constantInt(byte_shift) === 0n && source,
   evaluate: ({ source, byte_shift, sizes }, { result: { type } }) =>

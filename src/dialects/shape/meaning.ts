@@ -16,6 +16,7 @@ import {
   RankedType,
   ShapedData,
   type Type,
+  UndefinedBehavior,
   type Value,
   VectorType,
 } from "../kit.ts";
@@ -75,6 +76,16 @@ type Compute = { compute(...operands: Known[]): readonly Known[] | undefined }["
 export interface Meaning {
   evaluate(args: Readonly<Record<string, Data | readonly Data[]>>, view: { readonly op: Operation }): Data[];
   fold(view: { readonly op: Operation }): Attribute[] | undefined;
+  speculatable: typeof allowsAnyRank;
+}
+
+/** A static result type promises a rank, which the shape may not have. An error has none. */
+export const allowsAnyRank = ({ op }: { readonly op: Operation }): boolean =>
+  !op.results.some(({ type }) => type instanceof RankedType && type.isStatic);
+
+function errorsOf(op: Operation): Data[] {
+  if (!allowsAnyRank({ op })) throw new UndefinedBehavior("gives an error for a type that states a rank");
+  return op.results.map(() => poison);
 }
 
 /** An op's `evaluate` and its constant folding, from one function on sizes and shapes. */
@@ -87,7 +98,8 @@ export function meansAll(compute: Compute): Meaning {
     evaluate: (args, { op }) =>
       resultsFor(Object.values(args).flat().map(knownOfData))?.map((result) =>
         typeof result === "bigint" ? BigInt.asIntN(indexType.width, result) : shapeData(result),
-      ) ?? op.results.map(() => poison),
+      ) ?? errorsOf(op),
+    speculatable: allowsAnyRank,
     fold: ({ op }) =>
       resultsFor(op.operands.map(knownOfValue))?.map((result, i) => {
         if (typeof result !== "bigint") return extentsAttribute(result);

@@ -38,6 +38,10 @@ export function checkedAs(type: Type, data: ShapedData): ShapedData {
   return data;
 }
 
+/** Whether every shape that `other` allows fits `type`. */
+const statesNoMore = (type: AnyTensorType, other: AnyTensorType): boolean =>
+  !(type instanceof TensorType) || isAtLeastAsStatic(other, type.withElement(other.element));
+
 export const Cast = defineOp("tensor.cast", {
   summary: "The same tensor, with more or less of its shape in its type",
   operands: { source: anyTensor },
@@ -46,6 +50,7 @@ export const Cast = defineOp("tensor.cast", {
   format,
   resultNames: "cast",
   verify: ({ source, dest }) => verifyCast(source.type, dest.type, source.type.element === dest.type.element),
+  speculatable: ({ source, dest }) => statesNoMore(dest.type, source.type),
   fold: ({ source, dest }) => source.type === dest.type && source,
   evaluate: ({ source }, { dest }) => checkedAs(dest.type, source),
 });
@@ -63,6 +68,7 @@ export const Bitcast = defineOp("tensor.bitcast", {
   traits: ["pure"],
   format,
   verify: ({ source, dest }) => verifyCast(source.type, dest.type, widthOf(source.type) === widthOf(dest.type)),
+  speculatable: ({ source, dest }) => statesNoMore(dest.type, source.type),
   fold: ({ source, dest }) => source.type === dest.type && source,
   evaluate({ source: { shape, elements } }, { source, dest }) {
     const [from, to] = [source, dest].map(({ type }) => TensorType.get([], type.element));

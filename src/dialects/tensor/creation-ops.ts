@@ -26,6 +26,7 @@ import {
 } from "../kit.ts";
 import { joinMixed, type Mixed, splitMixed, verifyDynamicSizes } from "../shared/mixed.ts";
 import type { ShapeBuilder } from "../shared/result-shapes.ts";
+import { isKnownNonNegative } from "../shared/speculation.ts";
 import { elementTypeOf, type Ranked } from "./types.ts";
 
 function givenSizes({ type }: Ranked, dynamicSizes: readonly Value<IndexType>[]): ShapeBuilder {
@@ -48,6 +49,7 @@ export const Empty = defineOp("tensor.empty", {
   traits: ["pure"],
   format: "`(` $dynamicSizes `)` attr-dict `:` type($result)",
   verify: ({ result, dynamicSizes }) => verifyDynamicSizes(result.type, dynamicSizes),
+  speculatable: ({ dynamicSizes }) => dynamicSizes.every(isKnownNonNegative),
   resultShapes: ({ result, dynamicSizes }) => givenSizes(result, dynamicSizes),
   evaluate: ({ dynamicSizes }, { result }) => ShapedData.filled(shapeAtRunTime(result, dynamicSizes), poison),
 });
@@ -67,6 +69,7 @@ export const Splat = defineOp("tensor.splat", {
   format: "$input (`[` $dynamicSizes^ `]`)? attr-dict `:` type($aggregate)",
   resultNames: "splat",
   verify: ({ aggregate, dynamicSizes }) => verifyDynamicSizes(aggregate.type, dynamicSizes),
+  speculatable: ({ dynamicSizes }) => dynamicSizes.every(isKnownNonNegative),
   resultShapes: ({ aggregate, dynamicSizes }) => givenSizes(aggregate, dynamicSizes),
   fold: ({ input, aggregate }) => constantOfScalars(aggregate.type, [input]),
   evaluate: ({ input, dynamicSizes }, { aggregate }) =>

@@ -49,6 +49,7 @@ export const Extract = defineOp("tensor.extract", {
   resultNames: "extracted",
   verify: ({ tensor, indices }) =>
     indices.length !== tensor.type.rank && "incorrect number of indices for extract_element",
+  speculatable: ({ tensor, indices }) => constantPosition(tensor.type.shape, indices) !== undefined,
   fold: ({ tensor, indices }) => foldElement(tensor, indices),
   evaluate: ({ tensor, indices }) => tensor.at(indices),
 });
@@ -66,6 +67,7 @@ export const Insert = defineOp("tensor.insert", {
   resultNames: "inserted",
   verify: ({ dest, indices }) => indices.length !== dest.type.rank && "incorrect number of indices",
   destinations: ({ dest }) => [dest],
+  speculatable: ({ dest, indices }) => constantPosition(dest.type.shape, indices) !== undefined,
   fold({ scalar, dest }) {
     const everywhere = constantNumber(dest);
     return everywhere && everywhere === constantAttribute(scalar) && dest;

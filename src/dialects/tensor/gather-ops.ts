@@ -14,6 +14,7 @@ import {
   type Verdict,
 } from "../kit.ts";
 import { requireOneElementType } from "../shared/element-types.ts";
+import { never } from "../shared/speculation.ts";
 import { checkedAs } from "./cast-ops.ts";
 import { resizedSplat } from "./types.ts";
 
@@ -89,6 +90,7 @@ export const Gather = defineOp("tensor.gather", {
   verify: ({ source, indices, gather_dims, result }) =>
     verifyDims("gather_dims", gather_dims, "source", source.type.rank, indices.type) ||
     verifyGathered("result", result.type, source.type, indices.type, gather_dims),
+  speculatable: never,
   fold: ({ source, result }) => resizedSplat(source, result.type),
   evaluate({ source, indices }, { gather_dims, result }) {
     const { shape, positions } = locate(source, indices, gather_dims, result.type.rank);
@@ -109,6 +111,7 @@ export const Scatter = defineOp("tensor.scatter", {
     verifyDims("scatter_dims", scatter_dims, "dest", dest.type.rank, indices.type) ||
     (!unique && "requires 'unique' attribute to be set") ||
     verifyGathered("source", source.type, dest.type, indices.type, scatter_dims),
+  speculatable: never,
   evaluate({ source, dest, indices }, { scatter_dims, op, result }) {
     requireOneElementType(op.operand(0), result);
     const { shape, positions } = locate(dest, indices, scatter_dims, source.shape.length);

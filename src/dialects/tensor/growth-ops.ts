@@ -24,10 +24,11 @@ import {
 } from "../kit.ts";
 import { constantOfMixed, joinMixed, type Mixed, mixedList, splitMixed } from "../shared/mixed.ts";
 import type { ShapeBuilder } from "../shared/result-shapes.ts";
+import { isKnownNonNegative } from "../shared/speculation.ts";
 import { checkedAs } from "./cast-ops.ts";
 import { Yield, yieldedAt } from "./creation-ops.ts";
 import { dimOf } from "./size-ops.ts";
-import { joinShapes, type Ranked } from "./types.ts";
+import { isAtLeastAsStatic, joinShapes, type Ranked } from "./types.ts";
 
 const sumOfSizes = (sizes: readonly number[]): number =>
   sizes.includes(DYNAMIC) ? DYNAMIC : sizes.reduce((sum, size) => sum + size, 0);
@@ -67,6 +68,14 @@ export const Concat = defineOp("tensor.concat", {
   format: "`dim` `(` $dim `)` $inputs attr-dict `:` functional-type(operands, results)",
   resultNames: "concat",
   verify: ({ inputs, dim, result }) => verifyConcat(typesOf(inputs), dim, result.type),
+  speculatable({ inputs, dim: along, result }) {
+    const agreeElsewhere = inputs.every(({ type }) =>
+      type.shape.every((size, dim) => dim === along || size !== DYNAMIC),
+    );
+    return (
+      agreeElsewhere && isAtLeastAsStatic(result.type.withShape(concatenatedShape(typesOf(inputs), along)), result.type)
+    );
+  },
   resultShapes:
     ({ inputs, dim: along, result }): ShapeBuilder =>
     (b) => {
@@ -118,6 +127,9 @@ export function paddedShape(shape: readonly number[], { low, high }: Padding): n
   return shape.map((size, dim) => sumOfSizes(splitMixed([size, low[dim], high[dim]]).statics));
 }
 
+/** A negative amount takes elements away. */
+export const neverCrops = ({ low, high }: Padding): boolean => [...low, ...high].every(isKnownNonNegative);
+
 export const Pad = defineOp("tensor.pad", {
   summary: "Surrounds a tensor with elements that a region computes",
   operands: { source: rankedTensor, low: variadic(index), high: variadic(index) },
@@ -155,6 +167,11 @@ export const Pad = defineOp("tensor.pad", {
     if (wrong) return `expected block argument ${wrong.index + 1} to be an index`;
     return body.terminator.operand(0).type !== type.element && "expected yield type to match shape element type";
   },
+  speculatable(view) {
+    const padding = paddingOf(view);
+    const inferred = view.result.type.withShape(paddedShape(view.source.type.shape, padding));
+    return neverCrops(padding) && isAtLeastAsStatic(inferred, view.result.type);
+  },
   resultShapes:
     (view): ShapeBuilder =>
     (b) => {
@@ -165,8 +182,12 @@ export const Pad = defineOp("tensor.pad", {
   fold(view) {
     const { source, result, nofold } = view;
     // A negative amount crops, so an unchanged shape may still be a shift.
-    const shifts = paddingOf(view).low.some((amount) => (constantOfMixed(amount) ?? 0) !== 0);
-    return !nofold && source.type === result.type && source.type.isStatic && !shifts && source;
+    const { low, high } = paddingOf(view);
+    const isStill = (dim: number): boolean =>
+      [low[dim], high[dim]].some((amount) => constantOfMixed(amount) === 0) ||
+      neverCrops({ low: [low[dim]], high: [high[dim]] });
+    const mayShift = !low.every((_, dim) => isStill(dim));
+    return !nofold && source.type === result.type && source.type.isStatic && !mayShift && source;
   },
   evaluate({ source, ...args }, { static_low, static_high, region, result }, machine) {
     const [low, high] = [joinMixed(static_low, args.low), joinMixed(static_high, args.high)].map((each) =>

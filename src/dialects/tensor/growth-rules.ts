@@ -17,6 +17,7 @@ import {
 } from "../kit.ts";
 import { constantOfMixed, type Mixed, madeStatic } from "../shared/mixed.ts";
 import { hasUnitStrides, sliceOf, sliceOverrun } from "../shared/slices.ts";
+import { isKnownNonNegative } from "../shared/speculation.ts";
 import {
   Cast,
   Concat,
@@ -167,14 +168,16 @@ const staticPad = rule("static-pad", Pad, {
 
 const SUM = AffineMap.get(2, 0, [AffineDim.get(0).add(AffineDim.get(1))]);
 
-/** pad(pad(t, x), x) -> pad(t, x), unless the first crops what the second then fills */
+/** pad(pad(t, x), x) -> pad(t, x), unless the first may crop what the second then fills */
 const mergePads = rule("merge-pads", Pad, {
   match(view) {
     const first = producer(view.source, Pad);
     const value = paddingValueOf(view);
     if (!first || first.nofold || view.nofold || !value || value !== paddingValueOf(first)) return undefined;
-    const { low, high } = paddingOf(first);
-    return [...low, ...high].every((amount) => (constantOfMixed(amount) ?? 0) >= 0) && first;
+    const [own, earlier] = [view, first].map(paddingOf);
+    const fillsNoCrop = (side: keyof Padding): boolean =>
+      earlier[side].every((amount, dim) => isKnownNonNegative(amount) || isZero(own[side][dim]));
+    return fillsNoCrop("low") && fillsNoCrop("high") && first;
   },
   build(first, b, view) {
     const [own, earlier] = [view, first].map(paddingOf);

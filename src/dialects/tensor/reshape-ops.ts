@@ -37,6 +37,7 @@ import {
   verifyReassociation,
 } from "../shared/reshapes.ts";
 import type { ShapeBuilder } from "../shared/result-shapes.ts";
+import { hasStaticShapes, never } from "../shared/speculation.ts";
 import { checkedAs } from "./cast-ops.ts";
 import { FromElements } from "./creation-ops.ts";
 import { Dim, dimOf } from "./size-ops.ts";
@@ -99,6 +100,7 @@ export const ExpandShape = defineOp("tensor.expand_shape", {
       return `mismatch in dynamic dims in output_shape and static_output_shape: static_output_shape has ${dynamicCount} dynamic dims while output_shape has ${output_shape.length} values`;
     return verifyRegrouping(reassociation, result.type, src.type);
   },
+  speculatable: (view) => hasStaticShapes(view) && view.output_shape.length === 0,
   resultShapes: (view) => () => [outputShapeOf(view)],
   fold: foldExpansion,
   evaluate({ src, output_shape }, { reassociation, static_output_shape, result }) {
@@ -199,6 +201,7 @@ export const Reshape = defineOp("tensor.reshape", {
       return "cannot use shape operand with dynamic length to reshape to statically-ranked tensor type";
     return length !== to.rank && "length of shape operand differs from the result's tensor rank";
   },
+  speculatable: never,
   fold({ source, shape, result: { type } }) {
     const keepsShape = type instanceof TensorType && type === source.type;
     return (

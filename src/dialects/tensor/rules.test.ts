@@ -220,6 +220,18 @@ testRewrites("canonicalize", [
     "pad pad",
   ],
   [
+    "nor does a pad that may crop",
+    "%t: T<3xi8>, %n: index, %v: i8",
+    `%m = arith.subi %c1, %n : index; %a = tensor.pad %t low[%m] high[0] ${yields("%v")} : T<3xi8> to T<?xi8>; %r = tensor.pad %a low[1] high[0] ${yields("%v")} : T<?xi8> to T<?xi8>`,
+    "subi pad pad",
+  ],
+  [
+    "a pad that may shift stays",
+    "%t: T<3xi8>, %n: index, %v: i8",
+    `%m = arith.subi %c0, %n : index; %r = tensor.pad %t low[%n] high[%m] ${yields("%v")} : T<3xi8> to T<3xi8>`,
+    "subi pad",
+  ],
+  [
     "pads of different dimensions merge",
     "%t: T<6x6xi8>, %n: index",
     `${zero} %a = tensor.extract_slice %t[1, 0] [%n, 6] [1, 1] : T<6x6xi8> to T<?x6xi8>; %b = tensor.pad %a low[0, 0] high[%n, 0] ${yields("%z", 2)} : T<?x6xi8> to T<4x6xi8>; %d = tensor.extract_slice %b[0, 3] [4, %n] [1, 1] : T<4x6xi8> to T<4x?xi8>; %r = tensor.pad %d low[0, 0] high[0, %n] ${yields("%z", 2)} : T<4x?xi8> to T<4x4xi8>`,

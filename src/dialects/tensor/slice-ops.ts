@@ -1,5 +1,6 @@
 import {
   type Builder,
+  byLane,
   type Data,
   defineOp,
   forEachIndex,
@@ -37,6 +38,7 @@ import {
   verifySliceLists,
   withoutDropped,
 } from "../shared/slices.ts";
+import { isStaticSlice } from "../shared/speculation.ts";
 import { sizesOf } from "./size-ops.ts";
 import { type Ranked, resizedSplat, sameTypeAs } from "./types.ts";
 
@@ -79,6 +81,7 @@ export const ExtractSlice = defineOp("tensor.extract_slice", {
   directives: sliceDirectives,
   resultNames: "extracted_slice",
   verify: (view) => verifySlice(view, view.source.type, view.result.type),
+  speculatable: isStaticSlice,
   resultShapes: (view) => () => [withoutDropped(sliceOf(view).sizes, droppedDimsOf(view))],
   fold: (view) => resizedSplat(view.source, view.result.type) ?? foldExtraction(view),
   evaluate(args, view) {
@@ -133,6 +136,7 @@ export const InsertSlice = defineOp("tensor.insert_slice", {
   resultNames: "inserted_slice",
   verify: (view) => verifySlice(view, view.dest.type, view.source.type),
   destinations: ({ dest }) => [dest],
+  speculatable: isStaticSlice,
   resultShapes:
     ({ dest }): ShapeBuilder =>
     (b) => [sizesOf(b, dest)],
@@ -155,7 +159,7 @@ export const ParallelInsertSlice = defineOp("tensor.parallel_insert_slice", {
     apply(dest, machine): ShapedData {
       const read = (values: readonly Value[]): Data[] => values.map((value) => machine.read(value));
       const args = {
-        source: machine.read(view.source),
+        source: byLane(machine.read(view.source), view.source.type),
         offsets: read(view.offsets),
         sizes: read(view.sizes),
         strides: read(view.strides),

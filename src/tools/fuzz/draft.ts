@@ -13,7 +13,9 @@ import {
   type IndexType,
   index,
   indexType,
+  isEffectFree,
   isNumberType,
+  isSpeculatable,
   MemRefData,
   MemRefType,
   type Operation,
@@ -135,7 +137,7 @@ export abstract class Draft {
     // An open region has no parent yet, so checks that look outward wait for the outermost op.
     if (this.depth > 0) op.walkPostOrder((each) => (verifyOwnParts(each) ?? verifyAgainstRegions(each)) && giveUp());
     else if (findProblem(op)) giveUp();
-    if (hasSemantics(op.def)) this.machine.execute(op);
+    if (hasSemantics(op.def)) this.execute(op);
     else
       for (const result of op.results) {
         const data = this.sample(result.type);
@@ -151,6 +153,18 @@ export abstract class Draft {
       const isSpoiled = isAllPoison(data) && op.def !== ub.Poison && op.def !== tensor.Empty;
       if (isSpoiled && !this.random.chance(10 * this.palette.profile.poisonRate)) giveUp();
       this.visible.push(result);
+    }
+  }
+
+  /** Many guesses fail, which makes this the place to see that no op that can fail would be speculated. */
+  private execute(op: Operation): void {
+    try {
+      this.machine.execute(op);
+    } catch (error) {
+      const isUndefined = error instanceof InterpreterError && error.reason === "undefined-behavior";
+      if (isUndefined && isEffectFree(op) && isSpeculatable(op))
+        throw new TypeError(`it may be speculated, but ${error.diagnostic.message}`);
+      throw error;
     }
   }
 

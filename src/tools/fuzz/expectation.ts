@@ -4,16 +4,10 @@ import {
   indexType,
   isNumberType,
   type Operation,
-  poison,
-  RankedType,
-  type Region,
-  required,
   type Scalar,
   ShapedData,
-  ShapedType,
   symbolName,
   type Type,
-  type Value,
   wrapInteger,
 } from "../../dialects/kit.ts";
 import { elementsOfData } from "../../interpreter/tensors.ts";
@@ -46,31 +40,6 @@ function varied(inputs: readonly Data[], types: readonly Type[], random: Random,
   });
 }
 
-/** Keeps the last value of everything, in every function. Generated programs do not recurse. */
-class Recorder extends Observer {
-  override call(region: Region, args: readonly Data[]): Data[] {
-    return this.run(region, args);
-  }
-}
-
-/**
- * Whether poison stood for a shape, or for a position that a pure op takes. Any value may replace it, and the op need
- * not be defined on that one.
- */
-function hasPoisonedBounds(module: Operation, args: readonly Data[]): boolean {
-  const recorder = new Recorder(required(mainOf(module), "function"));
-  recorder.observe(args, 0, MAX_STEPS);
-  const isBound = ({ type }: Value, user: Operation): boolean =>
-    type instanceof ShapedType
-      ? !(type instanceof RankedType && type.isStatic)
-      : type === indexType && user.has("pure") && user.def.spec.evaluate !== undefined;
-  let found = false;
-  module.walk((op) => {
-    found ||= op.operands.some((operand) => recorder.read(operand) === poison && isBound(operand, op));
-  });
-  return found;
-}
-
 /** What a program does, on its own inputs and a few like them, to judge rewritten forms of it by. */
 export class Expectation {
   private readonly baseline: Baseline | undefined;
@@ -86,7 +55,6 @@ export class Expectation {
   }
 
   private isExcused({ difference, run: { args, behavior } }: Counterexample, fn: Operation): boolean {
-    if (difference.kind === "undefined-behavior") return hasPoisonedBounds(this.program.module, args);
     if (difference.kind !== "value") return false;
     const actual = new Observer(fn).observe(args, 0, Infinity).values.map(({ value }) => value);
     return !differenceBeyondRounding(this.program.module, args, behavior.values, actual);

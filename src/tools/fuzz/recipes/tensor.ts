@@ -89,7 +89,8 @@ function sameSliceAgain(w: Writer): void {
 
 function pad(w: Writer): void {
   const source = w.any(rankedTensor);
-  const side = (): Mixed[] => source.type.shape.map(() => w.mixed(w.random.pick([0, 0, 1, 2])));
+  const amount = (): Mixed => (w.random.chance(0.08) ? w.index(-1) : w.mixed(w.random.pick([0, 0, 1, 2])));
+  const side = (): Mixed[] => source.type.shape.map(amount);
   const padding = { low: side(), high: side() };
   const { element, rank, shape } = source.type;
   if (w.random.chance(0.75)) return void tensor.pad(w.b, source, padding, w.of(element));
