@@ -50,3 +50,7 @@ export function limitsOf({ kind, mlir }: ElementType): [number, number] | [bigin
   const count = 1n << BigInt(mlir.width);
   return kind === "signed" ? [-count / 2n, count / 2n - 1n] : [0n, count - 1n];
 }
+
+/** The type to compute in: float32 for the floats that are narrower. */
+export const widened = (type: ElementType): ElementType =>
+  type.kind === "float" && type.mlir.width <= 32 ? FLOAT32 : type;

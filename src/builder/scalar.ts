@@ -3,7 +3,7 @@ import { type AnyOpDef, i1 } from "../dialects/kit.ts";
 import * as math from "../dialects/math/ops.ts";
 import type { Algebra } from "../terms/algebra.ts";
 import type { Term } from "../terms/term.ts";
-import { BOOL, type ElementType, FLOAT32, INT32, INT64 } from "./element-types.ts";
+import { BOOL, type ElementType, INT32, INT64, widened } from "./element-types.ts";
 import { refuse } from "./refusal.ts";
 
 /** A plain number takes the type of the scalar that it meets. */
@@ -238,7 +238,7 @@ export class ScalarExpr {
 
   /** Floats narrower than float32 compute in float32. */
   widened(): ScalarExpr {
-    return this.isFloat && this.type.mlir.width <= 32 ? this.to(FLOAT32) : this;
+    return this.to(widened(this.type));
   }
 
   /** The same bits as another type of the same width. */

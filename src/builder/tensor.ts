@@ -9,7 +9,7 @@ import {
   type Value,
 } from "../dialects/kit.ts";
 import * as tensor from "../dialects/tensor/ops.ts";
-import type { ElementType } from "./element-types.ts";
+import { type ElementType, widened } from "./element-types.ts";
 import type { TensorProgram } from "./program.ts";
 import { refuse } from "./refusal.ts";
 import type { Operand, ScalarExpr } from "./scalar.ts";
@@ -145,7 +145,7 @@ export class TensorExpr {
 
   /** Floats narrower than float32 as float32. */
   widened(): TensorExpr {
-    return this.to(this.program.number(0, this.type).widened().type);
+    return this.to(widened(this.type));
   }
 
   to(type: ElementType): TensorExpr {

@@ -2,6 +2,12 @@ import { range } from "../../dialects/kit.ts";
 import type { TensorProgram } from "../program.ts";
 import type { Operand, ScalarExpr } from "../scalar.ts";
 
+/** `axes` less those that are known to name the same dimension as an earlier one. */
+export function withoutRepeats(axes: readonly ScalarExpr[], rank: number): ScalarExpr[] {
+  const dims = axes.map((axis) => axis.wrapped(rank));
+  return axes.filter((_, i) => dims.findIndex((dim) => dim.is(dims[i])) === i);
+}
+
 /** A list of axes, whose values may be known only at run time. With constant axes, all that it gives is constant. */
 export class Axes {
   private readonly axes: readonly ScalarExpr[];

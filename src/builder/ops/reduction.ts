@@ -3,6 +3,7 @@ import { buildNest, type Indices } from "../nest.ts";
 import type { Operand, ScalarExpr } from "../scalar.ts";
 import type { TensorExpr } from "../tensor.ts";
 import { Axes } from "./axes.ts";
+import { meanOf } from "./mean.ts";
 
 /** Gives the new totals from those so far and an element of each input. */
 export type Combine = (sofar: readonly ScalarExpr[], elements: readonly ScalarExpr[]) => readonly ScalarExpr[];
@@ -81,6 +82,11 @@ export class Reducer {
 
   mean(term: Summand = itself): TensorExpr {
     return this.sum(term).map((sum) => sum.div(this.count.to(sum.type)));
+  }
+
+  /** The mean of the elements themselves, which may be integers. */
+  average(): TensorExpr {
+    return meanOf({ type: this.x.type, sum: (part) => this.sum(part), countAt: () => this.count });
   }
 
   max(): TensorExpr {

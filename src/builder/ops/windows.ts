@@ -1,9 +1,10 @@
-import { limitsOf } from "../element-types.ts";
+import { type ElementType, INT64, limitsOf, widened } from "../element-types.ts";
 import { buildNest, type Indices } from "../nest.ts";
 import type { TensorProgram } from "../program.ts";
 import type { Operand, ScalarExpr } from "../scalar.ts";
 import type { TensorExpr } from "../tensor.ts";
 import { spread } from "../views.ts";
+import { meanOf } from "./mean.ts";
 import type { Combine } from "./reduction.ts";
 
 /** How a window is laid out along one dimension. */
@@ -127,29 +128,28 @@ export function sumPool(
   return x.program.sum(windows.shape, windows.taps, (i, tap) => term(windows.at(i, tap).widened()));
 }
 
-/** Gives each window's sum, and how many of its taps are in the input or, if `countsPadding`, in its padding. */
-export function averagePool(
-  x: TensorExpr,
+/** Gives how many taps of the window at `i` are in the input or, if `countsPadding`, in its padding. */
+export function tapCounts(
+  program: TensorProgram,
   slides: readonly Slide[],
   countsPadding: boolean,
-  divide: (sum: ScalarExpr, count: ScalarExpr) => ScalarExpr = (sum, count): ScalarExpr => sum.div(count).to(x.type),
-): TensorExpr {
-  const { program } = x;
-  const sums = sumPool(x, slides);
-  const tapsCounted = slides.map((each) => {
+  type: ElementType,
+): (i: Indices) => ScalarExpr {
+  const counts = slides.map((each) => {
     const { low, high, size } = each;
     const first = countsPadding ? 0 : low;
     const length = countsPadding ? size.add(low).add(high) : size;
     return program.sum([each.count], [each.taps], ([at], [tap]) =>
-      tapAt(each, at, tap).sub(first).isBelow(length).to(sums.type),
+      tapAt(each, at, tap).sub(first).isBelow(length).to(type),
     );
   });
-  return sums.map((sum, i) =>
-    divide(
-      sum,
-      tapsCounted.reduce((count, counts, dim) => count.mul(counts.at([i[slides[dim].axis]])), sum.like(1)),
-    ),
-  );
+  return (i) => counts.reduce((count, each, dim) => count.mul(each.at([i[slides[dim].axis]])), program.number(1, type));
+}
+
+export function averagePool(x: TensorExpr, slides: readonly Slide[], countsPadding: boolean): TensorExpr {
+  const { program, type } = x;
+  const countAt = tapCounts(program, slides, countsPadding, type.kind === "float" ? widened(type) : INT64);
+  return meanOf({ type, sum: (part) => sumPool(x, slides, part), countAt }).to(type);
 }
 
 /**

@@ -1,3 +1,4 @@
+import { widened } from "../../builder/element-types.ts";
 import { lowering } from "../../builder/lowering.ts";
 import { attend, masked } from "../../builder/ops/attention.ts";
 import { bySlices, scatter, takeAlong } from "../../builder/ops/gather.ts";
@@ -92,8 +93,7 @@ const lowerAttention = lowering(
     const output = site.tensor(outputs[0]);
     requireShape(key, [...query.shape.slice(0, -2), ...key.shape.slice(-2)]);
     requireShape(output, [...query.shape.slice(0, -1), ...value.shape.slice(-1)]);
-    const wide = site.program.number(0, output.type).widened().type;
-    return attend(query.to(wide), key, value, {
+    return attend(query.to(widened(output.type)), key, value, {
       adjust: mask && ((score, i): ScalarExpr => masked(score, mask.atBroadcast(i))),
     }).result;
   },

@@ -1,13 +1,13 @@
 import { BOOL, FLOAT32 } from "../../../builder/element-types.ts";
 import { repeat } from "../../../builder/loops.ts";
 import type { Indices } from "../../../builder/nest.ts";
+import { attend } from "../../../builder/ops/attention.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { Operand, ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
 import { concat, grouped, moveAxis, overwrite, requireShape, reshape } from "../../../builder/views.ts";
 import type { Node, Operators } from "../node.ts";
-import { Reducer } from "./reduction.ts";
 
 /** [batch, sequence, heads * size] -> [batch, heads, sequence, size] */
 export function splitHeads(x: TensorExpr, heads: Operand): TensorExpr {
@@ -17,56 +17,8 @@ export function splitHeads(x: TensorExpr, heads: Operand): TensorExpr {
 
 export const mergeHeads = (x: TensorExpr): TensorExpr => grouped(moveAxis(x, 1, 2), 1, 2);
 
-/** As softmax along the last axis, but a row in which nothing may be attended to is all zeros. */
-function attentionWeights(scores: TensorExpr): TensorExpr {
-  const over = new Reducer(scores, [-1]);
-  const shifts = over.max().map((largest) => largest.eq(-Infinity).select(0, largest));
-  const powers = scores.map((score, i) => score.sub(over.at(shifts, i)).exp());
-  const sums = new Reducer(powers, [-1]).sum().map((sum) => sum.eq(0).select(1, sum));
-  return powers.map((power, i) => power.div(over.at(sums, i)));
-}
-
-export interface AttentionOptions {
-  /** 0 or left out: one over the root of the head size. */
-  readonly scale?: number;
-  readonly softcap?: number;
-  /** Biases or masks the score at [batch, head, query, key]. */
-  adjust(score: ScalarExpr, i: Indices): ScalarExpr;
-}
-
-/** Attention over [batch, heads, sequence, size], where runs of query heads may share a head of keys and values. */
-export function attend(
-  q: TensorExpr,
-  k: TensorExpr,
-  v: TensorExpr,
-  { scale, softcap, adjust }: AttentionOptions,
-): { result: TensorExpr; stages: TensorExpr[] } {
-  const { program: g } = q;
-  const [[batch, heads, queries, size], [, shared, keys], valueSize] = [q.sizes(4), k.sizes(4), v.sizes(4)[3]];
-  requireShape(k, [batch, shared, keys, size]);
-  requireShape(v, [batch, shared, keys, valueSize]);
-  g.requireEqual(heads.rem(shared), 0, "its query heads are not a multiple of its key heads");
-  const run = heads.is(shared) ? g.int(1) : heads.div(shared);
-  const products = g.sum([batch, shared, run, queries, keys], [size], ([b, h, r, i, j], [d]) =>
-    q
-      .at([b, h.mul(run).add(r), i, d])
-      .widened()
-      .mul(k.at([b, h, j, d]).widened()),
-  );
-  const scaled = reshape(products, [batch, heads, queries, keys]).map((product) =>
-    product.mul(scale || product.like(1).div(size.to(product.type).sqrt())),
-  );
-  const capped = softcap ? scaled.map((score) => score.div(softcap).tanh().mul(softcap)) : scaled;
-  const biased = capped.map(adjust);
-  const weights = attentionWeights(biased);
-  const sums = g.sum([batch, shared, run, queries, valueSize], [keys], ([b, h, r, i, d], [j]) =>
-    weights.at([b, h.mul(run).add(r), i, j]).mul(v.at([b, h, j, d]).to(weights.type)),
-  );
-  return {
-    result: reshape(sums, [batch, heads, queries, valueSize]).to(q.type),
-    stages: [scaled, capped, biased, weights],
-  };
-}
+/** A scale of 0, or none, stands for the usual one. */
+export const scaleOf = (node: Node): number | undefined => node.float("scale", 0) || undefined;
 
 export const cached = (past: TensorExpr | undefined, fresh: TensorExpr): TensorExpr =>
   past ? concat([past, fresh], 2) : fresh;
@@ -84,7 +36,7 @@ function attention(node: Node, g: TensorProgram): TensorExpr[] {
   ];
   if (mask) g.broadcasts.requireInto(mask.shape.slice(0, -1), q.shape.slice(0, -1));
   const { result, stages } = attend(q, k, v, {
-    scale: node.float("scale", 0),
+    scale: scaleOf(node),
     softcap: node.float("softcap", 0),
     adjust(score, [b, h, i, j]): ScalarExpr {
       const position = i.add(lengths ? lengths.at([b]).sub(q.shape[2]) : (node.optional(4)?.shape[2] ?? 0));

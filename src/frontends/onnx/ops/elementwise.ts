@@ -1,4 +1,5 @@
 import { BOOL, type ElementType, FLOAT32, FLOAT64 } from "../../../builder/element-types.ts";
+import { meanOf } from "../../../builder/ops/mean.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { Operand, ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
@@ -7,7 +8,6 @@ import type { AnyOpDef } from "../../../dialects/kit.ts";
 import * as math from "../../../dialects/math/ops.ts";
 import type { Node, Operator, Operators } from "../node.ts";
 import { declaredType, largestFinite } from "../precision.ts";
-import { meanOf } from "./mean.ts";
 
 /** Gives an attribute of the activation by name, or else its default. */
 export type Parameters = (name: string, fallback: number) => number;

@@ -1,9 +1,10 @@
+import { attend } from "../../../builder/ops/attention.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
 import { grouped, moveAxis, narrow, reshape } from "../../../builder/views.ts";
 import type { Node, Operator, Operators } from "../node.ts";
-import { attend, cached, mergeHeads, rotated, splitHeads } from "./attention.ts";
+import { cached, mergeHeads, rotated, scaleOf, splitHeads } from "./attention.ts";
 import { gelu, sigmoid } from "./elementwise.ts";
 import { groupQueryAttention } from "./grouped-attention.ts";
 import { matmul } from "./matmul.ts";
@@ -59,7 +60,7 @@ function multiHeadAttention(node: Node, g: TensorProgram): TensorExpr[] {
   const [k, v] = fresh.map((x, i) => cached(node.optional(6 + i), x));
   if (mask?.rank === 1) g.requireEqual(mask.count, q.shape[0], "a mask with start positions is not supported");
   const { result } = attend(q, k, v, {
-    scale: node.float("scale", 0),
+    scale: scaleOf(node),
     adjust(score, [b, h, i, j]): ScalarExpr {
       const biased = scoreBias ? score.add(scoreBias.atBroadcast([b, h, i, j]).widened()) : score;
       const isKept =

@@ -1,18 +1,11 @@
-import { repeatOver } from "../../../builder/loops.ts";
-import type { Indices } from "../../../builder/nest.ts";
+import { type Addressing, gather, scatter } from "../../../builder/ops/gather.ts";
+import { meanOf } from "../../../builder/ops/mean.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
 import { requireShape } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operator, Operators } from "../node.ts";
-import { meanOf } from "./mean.ts";
-
-/** A shape, and for each of its indices a place in the data. A gather reads there, and a scatter writes. */
-interface Addressing {
-  readonly shape: readonly ScalarExpr[];
-  placeOf(i: Indices): Indices;
-}
 
 function byElements(node: Node): Addressing {
   const [data, indices] = node.inputs(2);
@@ -55,17 +48,13 @@ const COMBINERS: Readonly<Record<string, Combine>> = {
   min: (old, update) => old.min(update),
 };
 
-/** `data` with each of `updates` combined into its place, one after another. */
-export function scattered(
+function scattered(
   data: TensorExpr,
   updates: TensorExpr,
   placeOf: Addressing["placeOf"],
-  combine: Combine = COMBINERS.none,
+  combine = COMBINERS.none,
 ): TensorExpr {
-  return repeatOver(data.program, updates.shape, [data], (i, [current]): [TensorExpr] => {
-    const place = placeOf(i);
-    return [current.with(place, combine(current.at(place), updates.at(i)))];
-  })[0];
+  return scatter([data], [updates], placeOf, { combine: ([old], [update]) => [combine(old, update)] })[0];
 }
 
 /** `data` with each element replaced by the mean of itself and of the updates that go there. */
@@ -76,14 +65,12 @@ function averaged(data: TensorExpr, updates: TensorExpr, placeOf: Addressing["pl
   return meanOf({ type: data.type, sum, countAt: (i) => counts.at(i) }, "down").to(data.type);
 }
 
-const gather =
+const gathering =
   (addressing: (node: Node) => Addressing): Operator =>
-  (node, g): TensorExpr => {
-    const { shape, placeOf } = addressing(node);
-    return g.compute(shape, (i) => node.input().at(placeOf(i)));
-  };
+  (node): TensorExpr =>
+    gather(node.input(), addressing(node));
 
-const scatter =
+const scattering =
   (addressing: (node: Node) => Addressing): Operator =>
   (node): TensorExpr => {
     const [{ shape, placeOf }, updates] = [addressing(node), node.input(2)];
@@ -93,12 +80,12 @@ const scatter =
   };
 
 export const GATHERS: Operators = {
-  Gather: gather(bySlices),
-  GatherElements: gather(byElements),
-  GatherND: gather(byTuples),
-  Scatter: scatter(byElements),
-  ScatterElements: scatter(byElements),
-  ScatterND: scatter(byTuples),
+  Gather: gathering(bySlices),
+  GatherElements: gathering(byElements),
+  GatherND: gathering(byTuples),
+  Scatter: scattering(byElements),
+  ScatterElements: scattering(byElements),
+  ScatterND: scattering(byTuples),
   TensorScatter: (node, g) => {
     const [[cache, update], starts] = [node.inputs(2), node.optional(2)];
     const [axis, isCircular] = [

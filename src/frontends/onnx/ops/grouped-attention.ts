@@ -1,11 +1,12 @@
 import { repeat } from "../../../builder/loops.ts";
+import { attend } from "../../../builder/ops/attention.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
 import { concat, grouped, narrow, overwrite, pad } from "../../../builder/views.ts";
 import type { Node } from "../node.ts";
-import { attend, mergeHeads, rotated, splitHeads } from "./attention.ts";
+import { mergeHeads, rotated, scaleOf, splitHeads } from "./attention.ts";
 import { rmsNorm } from "./normalization.ts";
 
 // ONNX Runtime's GroupQueryAttention: attention with a cache, in which each item of the batch has its own length.
@@ -108,7 +109,7 @@ export function groupQueryAttention(node: Node, g: TensorProgram): TensorExpr[] 
   if (node.int("smooth_softmax", -1) > 0) refuse("its attribute 'smooth_softmax' is not supported");
   const isCausal = node.flag("causal", true);
   const { result } = attend(positioned(node, queries, "q", timeline), k.attended, v.attended, {
-    scale: node.float("scale", 0),
+    scale: scaleOf(node),
     softcap: node.float("softcap", 0),
     adjust(score, [b, h, i, row]): ScalarExpr {
       const query = startOf(b).add(i);

@@ -1,9 +1,9 @@
 import type { Indices } from "../../../builder/nest.ts";
+import { logSoftmax } from "../../../builder/ops/softmax.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
 import { requireShape } from "../../../builder/views.ts";
 import type { Node, Operators } from "../node.ts";
-import { logSoftmax } from "./normalization.ts";
 
 function negativeLogLikelihood(node: Node, scores: TensorExpr): TensorExpr {
   const [g, labels, weights] = [scores.program, node.input(1), node.optional(2)];

@@ -1,5 +1,7 @@
 import { FLOAT32 } from "../../../builder/element-types.ts";
 import type { Indices } from "../../../builder/nest.ts";
+import { Reducer } from "../../../builder/ops/reduction.ts";
+import { logSoftmax, softmax } from "../../../builder/ops/softmax.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
@@ -7,30 +9,14 @@ import { grouped, pad, requireShape, reshape } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import * as math from "../../../dialects/math/ops.ts";
 import type { Node, Operator, Operators } from "../node.ts";
-import { argExtreme, Reducer } from "./reduction.ts";
+import { extremePosition } from "./reduction.ts";
 
 const dimsFrom = (first: number, { rank }: TensorExpr): number[] => range(rank).slice(first);
 const epsilonOf = (node: Node): number => node.float("epsilon", 1e-5);
 const inverseRoot = (x: ScalarExpr, epsilon: number): ScalarExpr => x.like(1).div(x.add(epsilon).sqrt());
 
-function softmax(x: TensorExpr, axis: number): TensorExpr {
-  const over = new Reducer(x, [axis]);
-  const largest = over.max();
-  const powers = x.map((element, i) => element.widened().sub(over.at(largest, i)).exp());
-  const sums = new Reducer(powers, [axis]).sum();
-  return powers.map((power, i) => power.div(over.at(sums, i)).to(x.type));
-}
-
-export function logSoftmax(x: TensorExpr, axis: number): TensorExpr {
-  const over = new Reducer(x, [axis]);
-  const largest = over.max();
-  const shifted = (element: ScalarExpr, i: Indices): ScalarExpr => element.widened().sub(over.at(largest, i));
-  const logs = over.sum((element, i) => shifted(element, i).exp()).map((sum) => sum.log());
-  return x.map((element, i) => shifted(element, i).sub(over.at(logs, i)).to(x.type));
-}
-
 function hardmax(x: TensorExpr, axis: number): TensorExpr {
-  const best = argExtreme(x, axis, "gt");
+  const best = extremePosition(x, axis, "gt");
   return x.program.compute(x.shape, (i) => best.at(i.toSpliced(axis, 1)).eq(i[axis]).to(x.type));
 }
 

@@ -1,6 +1,7 @@
 import { FLOAT32, INT32, limitsOf, UINT8 } from "../../../builder/element-types.ts";
 import { choose } from "../../../builder/loops.ts";
 import type { Indices } from "../../../builder/nest.ts";
+import { Reducer } from "../../../builder/ops/reduction.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
@@ -9,9 +10,8 @@ import { requireShape, reshape } from "../../../builder/views.ts";
 import * as arith from "../../../dialects/arith/ops.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operators } from "../node.ts";
-import { convolve, withBias } from "./convolution.ts";
+import { convolution, withBias } from "./convolution.ts";
 import { matmul } from "./matmul.ts";
-import { Reducer } from "./reduction.ts";
 
 /** Gives a scale or a zero point for an element's indices. */
 type Parameter = (i: Indices) => ScalarExpr;
@@ -102,7 +102,11 @@ function integerConv(
   w: TensorExpr,
   wZero: TensorExpr | undefined,
 ): TensorExpr {
-  return convolve(node, centered(x, xZero && parameterOf(xZero, x, 1)), centered(w, wZero && parameterOf(wZero, w, 0)));
+  return convolution(
+    node,
+    centered(x, xZero && parameterOf(xZero, x, 1)),
+    centered(w, wZero && parameterOf(wZero, w, 0)),
+  );
 }
 
 function requantized(sums: TensorExpr, [a, b, result]: readonly Parameter[], zeroPoint: Parameter): TensorExpr {

@@ -1,3 +1,4 @@
+import { Axes } from "../../../builder/ops/axes.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
@@ -5,7 +6,6 @@ import type { TensorExpr } from "../../../builder/tensor.ts";
 import { grouped, reshape, transpose } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operators } from "../node.ts";
-import { Axes } from "./axes.ts";
 import { listedShape } from "./constants.ts";
 
 /** In Reshape, 0 copies the input's size. */

@@ -1,4 +1,5 @@
 import { FLOAT32 } from "../../../builder/element-types.ts";
+import { Axes } from "../../../builder/ops/axes.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
@@ -7,7 +8,6 @@ import { range } from "../../../dialects/kit.ts";
 import * as math from "../../../dialects/math/ops.ts";
 import type { Node, Operators } from "../node.ts";
 import { saturated } from "../precision.ts";
-import { Axes } from "./axes.ts";
 import { clamped, cubic, type Filter, indexOf, LINEAR } from "./interpolation.ts";
 
 /** How one dimension is resized. All are floats. */

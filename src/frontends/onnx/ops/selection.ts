@@ -1,22 +1,23 @@
 import { BOOL, INT64 } from "../../../builder/element-types.ts";
 import { repeat, repeatOver } from "../../../builder/loops.ts";
+import { selected, takeAlong } from "../../../builder/ops/gather.ts";
+import { scan } from "../../../builder/ops/scan.ts";
+import { argsort, ascending, descending, positionsOf, topPositions } from "../../../builder/ops/sort.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
 import { grouped, moveAxis, narrow, requireShape, take } from "../../../builder/views.ts";
 import type { Node, Operators } from "../node.ts";
-import { argsort, positionsOf, selected } from "./ordering.ts";
-import { scan } from "./reduction.ts";
 
 function topK(node: Node, g: TensorProgram): TensorExpr[] {
   const x = node.input();
-  const [axis, last] = [x.axis(node.int("axis", -1)), x.rank - 1];
+  const axis = x.axis(node.int("axis", -1));
   const k = g.int(node.has("k") ? node.int("k") : node.input(1).item());
-  g.require(k.le(x.shape[axis]), "its k is larger than the dimension");
-  const order = argsort(moveAxis(x, axis, last), node.flag("largest", true));
-  const indices = moveAxis(narrow(order, last, 0, k), last, axis);
-  return [indices.map((index, i) => x.at(i.with(axis, index))), indices];
+  const indices = topPositions([x], axis, k, node.flag("largest", true) ? descending : ascending);
+  return [takeAlong(x, axis, indices), indices];
 }
+
+const orderOf = (list: TensorExpr): TensorExpr => argsort([list], 0);
 
 /** The input and its axis. Without one, the input is taken as a list. */
 function alongOptionalAxis(node: Node): [TensorExpr, number] {
@@ -30,7 +31,7 @@ function unique(node: Node, g: TensorProgram): TensorExpr[] {
   const [count, width] = rows.shape;
   // Stable sorts from the last column to the first put the rows in lexicographic order.
   const [order] = repeat(g, width, [g.compute([count], ([i]) => i)], (k, [sofar]): [TensorExpr] => [
-    selected(sofar, 0, argsort(selected(take(rows, 1, width.sub(1).sub(k)), 0, sofar))),
+    selected(sofar, 0, orderOf(selected(take(rows, 1, width.sub(1).sub(k)), 0, sofar))),
   ]);
   const sorted = selected(rows, 0, order);
   const differs = g.reduce([count], [width], g.number(0, BOOL), (found, [i], [k]) =>
@@ -44,19 +45,15 @@ function unique(node: Node, g: TensorProgram): TensorExpr[] {
       .select(count, starts.at([i.add(1).min(lastGroup)]))
       .sub(start),
   );
-  const groups = selected(
-    scan(differs.to(INT64), { axis: 0, init: 0, combine: (a, b) => a.add(b) }),
-    0,
-    argsort(order),
-  );
+  const groups = selected(scan(differs.to(INT64), { axis: 0, combine: (a, b) => a.add(b) }), 0, orderOf(order));
   const firsts = selected(order, 0, starts);
   if (node.flag("sorted", true)) return [selected(x, axis, firsts), firsts, groups, counts];
-  const byAppearance = argsort(firsts);
+  const byAppearance = orderOf(firsts);
   const appearances = selected(firsts, 0, byAppearance);
   return [
     selected(x, axis, appearances),
     appearances,
-    selected(argsort(byAppearance), 0, groups),
+    selected(orderOf(byAppearance), 0, groups),
     selected(counts, 0, byAppearance),
   ];
 }
@@ -81,7 +78,7 @@ function nonMaxSuppression(node: Node, g: TensorProgram): TensorExpr {
       const [p, q] = [axis, axis + 2].map((k) => boxes.at([b, index, k]));
       return node.flag("center_point_box") ? [p.sub(q.div(2)), p.add(q.div(2))] : [p.min(q), p.max(q)];
     });
-  const order = argsort(scores, true);
+  const order = argsort([scores], 2, descending);
   // Each candidate is written at the end, which moves on only if it is kept; so there is one row to spare.
   const start: [TensorExpr, ScalarExpr] = [g.empty([batch.mul(classes).mul(perClass).add(1), 3], INT64), g.int(0)];
   const [rows, total] = repeatOver(g, [batch, classes], start, ([b, c], [before, first]) =>

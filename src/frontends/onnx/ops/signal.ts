@@ -1,11 +1,12 @@
 import { FLOAT32, FLOAT64 } from "../../../builder/element-types.ts";
+import { Axes } from "../../../builder/ops/axes.ts";
+import { fft, fromHalfSpectrum, halfSpectrum } from "../../../builder/ops/fft.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
-import { reshape } from "../../../builder/views.ts";
+import { reshape, take } from "../../../builder/views.ts";
 import * as math from "../../../dialects/math/ops.ts";
 import type { Node, Operator, Operators } from "../node.ts";
-import { Axes } from "./axes.ts";
 
 const turns = (numerator: ScalarExpr, denominator: ScalarExpr): ScalarExpr =>
   numerator
@@ -38,30 +39,21 @@ interface Transform {
   readonly isOneSided: boolean;
 }
 
-/** The direct Fourier transform along dimension 1 of [outer, samples, inner, 1 or 2], in quadratic time. */
+/** The transform along dimension 1 of [outer, samples, inner, 1 or 2]. */
 function fourier(x: TensorExpr, { length, isInverse, isOneSided }: Transform): TensorExpr {
-  const { program: g } = x;
-  const [outer, samples, inner, parts] = x.shape;
-  const { type } = g.number(0, x.type).widened();
-  const [cosines, sines] = [math.Cos, math.Sin].map((def) =>
-    g.compute([length], ([i]) =>
-      turns(isInverse ? i : i.neg(), length)
-        .math(def)
-        .to(type),
-    ),
-  );
-  const [half, givesReals] = [length.div(2).add(1), isInverse && isOneSided];
-  const shape = [outer, isOneSided && !isInverse ? half : length, inner, givesReals ? 1 : 2];
-  const sums = g.sum(shape, [samples.min(givesReals ? half : length), parts], ([o, bin, i, part], [sample, given]) => {
-    const [cos, sin] = [cosines, sines].map((table) => table.at([bin.mul(sample).rem(length)]));
-    const term = x
-      .at([o, sample, i, given])
-      .widened()
-      .mul(part.eq(given).select(cos, part.eq(0).select(sin.neg(), sin)));
-    // A bin that has a mirror image stands for both.
-    return givesReals ? sample.eq(0).or(sample.mul(2).eq(length)).select(term, term.mul(2)) : term;
+  const { program: g, shape } = x;
+  const parts = shape[3];
+  g.require(parts.eq(1).or(parts.eq(2)), "the last size of its input must be 1 or 2");
+  const imaginary = parts.is(1)
+    ? undefined
+    : g.compute(shape.slice(0, 3), (i) => parts.eq(2).select(x.at([...i, parts.sub(1)]), 0));
+  const signal = { real: take(x, 3, 0), imaginary };
+  if (isInverse && isOneSided) return reshape(fromHalfSpectrum(signal, 1, length), [shape[0], length, shape[2], 1]);
+  const bins = isOneSided ? halfSpectrum(signal, 1, length) : fft(signal, 1, { length, isInverse });
+  return g.compute([...bins.real.shape, 2], (i) => {
+    const at = i.slice(0, 3);
+    return i[3].eq(0).select(bins.real.at(at), bins.imaginary.at(at));
   });
-  return sums.map((sum) => (isInverse ? sum.div(length.to(type)) : sum).to(x.type));
 }
 
 function dft(node: Node, g: TensorProgram): TensorExpr {

@@ -1,3 +1,4 @@
+import { Axes } from "../../../builder/ops/axes.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
@@ -5,7 +6,6 @@ import type { TensorExpr } from "../../../builder/tensor.ts";
 import { concat, narrow, pad, requireShape } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operators } from "../node.ts";
-import { Axes } from "./axes.ts";
 import { type Border, clamped, reflected } from "./interpolation.ts";
 
 /** Beyond every size, and small enough that sums with it cannot wrap. */

@@ -1,31 +1,11 @@
-import type { Indices } from "../../../builder/nest.ts";
+import { type Slide, type Stencil, spanOf } from "../../../builder/ops/windows.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { Operand, ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
-import { pad } from "../../../builder/views.ts";
 import type { Node } from "../node.ts";
 
-/** How a window is laid out along one spatial dimension. */
-interface Stencil {
-  readonly taps: ScalarExpr;
-  readonly stride: number;
-  readonly dilation: number;
-  /** From its first tap to its last, inclusive. */
-  readonly span: ScalarExpr;
-  readonly low: ScalarExpr;
-  readonly high: ScalarExpr;
-}
-
-/** A window that takes `count` positions over a dimension of `size`. */
-export interface Slide extends Stencil {
-  readonly size: ScalarExpr;
-  readonly count: ScalarExpr;
-}
-
 export const spatialOf = ({ shape }: TensorExpr): ScalarExpr[] => shape.slice(2);
-export const countsOf = (slides: readonly Slide[]): ScalarExpr[] => slides.map(({ count }) => count);
-export const tapsOf = (slides: readonly Slide[]): ScalarExpr[] => slides.map(({ taps }) => taps);
 const autoPadOf = (node: Node): string => node.choice("auto_pad", ["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"]);
 
 function stencilsOf(node: Node, g: TensorProgram, kernel: readonly Operand[], rank: number): Stencil[] {
@@ -42,10 +22,10 @@ function stencilsOf(node: Node, g: TensorProgram, kernel: readonly Operand[], ra
   const [strides, dilations] = [listed("strides", rank, 1), listed("dilations", rank, 1)];
   const pads = g.ints(listed("pads", 2 * rank, 0));
   return g.sizes(kernel).map((taps, dim) => ({
+    axis: dim + 2,
     taps,
     stride: strides[dim],
     dilation: dilations[dim],
-    span: taps.sub(1).mul(dilations[dim]).add(1),
     low: pads[dim],
     high: pads[dim + rank],
   }));
@@ -65,7 +45,9 @@ export function slidesOver(
   kernel: readonly Operand[],
 ): Slide[] {
   return stencilsOf(node, g, kernel, sizes.length).map((stencil, dim) => {
-    const [size, { stride, span, low, high }] = [sizes[dim], stencil];
+    const { stride, low, high } = stencil;
+    const size = sizes[dim];
+    const span = spanOf(stencil);
     if (autoPadOf(node).startsWith("SAME")) {
       const count = size.ceilDiv(stride);
       return { ...stencil, ...balanced(node, count.sub(1).mul(stride).add(span).sub(size).max(0)), size, count };
@@ -96,46 +78,15 @@ export function slidesUnder(
 ): Slide[] {
   const wanted = node.ints("output_shape", []).slice(-counts.length);
   return stencilsOf(node, g, kernel, counts.length).map((stencil, dim) => {
-    const [count, { stride, span, low, high }] = [counts[dim], stencil];
+    const { stride, low, high } = stencil;
+    const count = counts[dim];
     const full = count
       .sub(1)
       .mul(stride)
-      .add(span)
+      .add(spanOf(stencil))
       .add(node.ints("output_padding", [])[dim] ?? 0);
     const size = wanted.at(dim) ?? (autoPadOf(node).startsWith("SAME") ? count.mul(stride) : undefined);
     if (size === undefined) return { ...stencil, count, size: full.sub(low).sub(high) };
     return { ...stencil, ...balanced(node, full.sub(size).max(0)), count, size: g.int(size) };
-  });
-}
-
-/** Where a tap of the window at `position` falls in the padded input. */
-export function tapAt({ stride, dilation }: Slide, position: ScalarExpr, tap: ScalarExpr): ScalarExpr {
-  return position.mul(stride).add(tap.mul(dilation));
-}
-
-export function tapsAt(slides: readonly Slide[], positions: Indices, taps: Indices): ScalarExpr[] {
-  return slides.map((slide, dim) => tapAt(slide, positions[dim], taps[dim]));
-}
-
-/** `x` with as much `filler` as the windows reach. */
-export function padFor(x: TensorExpr, slides: readonly Slide[], filler: ScalarExpr): TensorExpr {
-  const after = slides.map(({ count, stride, span, size, low, high }) => {
-    const reach = count.sub(1).mul(stride).add(span).sub(size).sub(low);
-    return reach.le(high).known ? high : reach.max(high);
-  });
-  return pad(x, [0, 0, ...slides.map(({ low }) => low)], [0, 0, ...after], filler);
-}
-
-/** Adds up overlapping windows: from [batch, channels, ...taps, ...counts] to [batch, channels, ...sizes]. */
-export function overlapAdd(columns: TensorExpr, slides: readonly Slide[]): TensorExpr {
-  const { program: g, shape } = columns;
-  return g.sum([shape[0], shape[1], ...slides.map(({ size }) => size)], tapsOf(slides), ([n, c, ...at], taps) => {
-    const parts = slides.map(({ stride, dilation, low, count }, dim) => {
-      const start = at[dim].add(low).sub(taps[dim].mul(dilation));
-      const position = start.max(0).div(stride).min(count.sub(1));
-      return { position, isHit: position.mul(stride).eq(start) };
-    });
-    const element = columns.at([n, c, ...taps, ...parts.map(({ position }) => position)]);
-    return g.all(parts.map(({ isHit }) => isHit)).select(element.widened(), 0);
   });
 }

@@ -1,8 +1,8 @@
-import { type ElementType, INT64, unsigned } from "../../../builder/element-types.ts";
-import type { Indices } from "../../../builder/nest.ts";
-import type { ScalarExpr } from "../../../builder/scalar.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
-import * as arith from "../../../dialects/arith/ops.ts";
+import * as arith from "../../dialects/arith/ops.ts";
+import { type ElementType, INT64, unsigned } from "../element-types.ts";
+import type { Indices } from "../nest.ts";
+import type { ScalarExpr } from "../scalar.ts";
+import type { TensorExpr } from "../tensor.ts";
 
 /** Groups of elements, each of which gives one result. */
 export interface Groups {
