@@ -5,12 +5,12 @@ import { Source } from "../ir/source.ts";
 import { UsageError } from "../rewrite/pass.ts";
 import { isBytecode, MAGIC } from "../syntax/bytecode/encoding.ts";
 import { type RandomAccess, sourceWithoutLongStrings } from "../syntax/long-strings.ts";
+import { Draft, isReadOnly, withDrafts } from "./drafts.ts";
 
 const require = createRequire(import.meta.url);
 
 // Importing `node:fs` reads all its exports, which loads Node's streams and adds 4 ms to every start.
-const { closeSync, fstatSync, openSync, readSync, realpathSync, renameSync, rmSync, statSync, writeSync }: typeof fs =
-  require("node:fs");
+const { closeSync, fstatSync, openSync, readSync, statSync, writeSync }: typeof fs = require("node:fs");
 
 /** The longest byte array that Node 20 can make. */
 const MAX_INPUT_BYTES = 2 ** 32 - 1;
@@ -27,6 +27,32 @@ export function accessing<T>(verb: string, path: string, action: () => T): T {
     const reason = isDirectory ? "it is a directory" : error.message.replace(/^\w+: |, \w+( '.*)?$/g, "");
     throw new UsageError(`cannot ${verb} '${path}': ${reason}`);
   }
+}
+
+/** What a file holds, where a command may read one and write another of the same kind in its place. */
+export type FileKind = "mlir" | "npy" | "elements";
+
+export const kindOfArray = (path: string): FileKind => (path.endsWith(".npy") ? "npy" : "elements");
+
+/** The files that the command has read, by their identity, which all their links share. */
+const inputs = new Map<string, FileKind | undefined>();
+
+const identityOf = ({ dev, ino }: fs.BigIntStats): string => `${dev}:${ino}`;
+
+/** Keeps the command from writing over `path`, or over standard input for `-`, unless with more of the same `kind`. */
+export function protectInput(path: string, kind?: FileKind): void {
+  const options = { bigint: true } as const;
+  inputs.set(
+    identityOf(accessing("read", path, () => (path === "-" ? fstatSync(STDIN, options) : statSync(path, options)))),
+    kind,
+  );
+}
+
+function refuseToReplace(path: string, existing: fs.Stats, kind: FileKind | undefined): void {
+  const identity = identityOf(statSync(path, { bigint: true }));
+  if (inputs.has(identity) && (kind === undefined || inputs.get(identity) !== kind))
+    throw new UsageError(`cannot write '${path}': it is an input of this command, and would be lost`);
+  if (isReadOnly(path, existing)) throw new UsageError(`cannot write '${path}': it is read-only`);
 }
 
 /** A pipe that another process made non-blocking reports EAGAIN until its other end catches up. */
@@ -59,7 +85,8 @@ function readAll(descriptor: number, name: string): Buffer {
 }
 
 /** The bytes of a file, or of standard input for `-`. */
-export function readBytes(path: string): Uint8Array {
+export function readBytes(path: string, kind?: FileKind): Uint8Array {
+  protectInput(path, kind);
   return accessing("read", path, () => {
     const descriptor = path === "-" ? STDIN : openSync(path, "r");
     try {
@@ -99,6 +126,12 @@ function randomAccess(path: string, size: number): RandomAccess {
 
 /** MLIR text, bytecode or ONNX from a file, or from standard input for `-`. Without `bytes`, it takes the least memory. */
 export function readSource(path: string, bytes?: Uint8Array): Source {
+  const source = sourceAt(path, bytes);
+  protectInput(path, isOnnx(path, source.bytes) ? undefined : "mlir");
+  return source;
+}
+
+function sourceAt(path: string, bytes?: Uint8Array): Source {
   const size = bytes || path === "-" ? 0 : accessing("read", path, () => statSync(path).size);
   if (size >= HUGE_TEXT_BYTES && size < MAX_INPUT_BYTES) {
     const file = randomAccess(path, size);
@@ -137,8 +170,7 @@ function writeAll(descriptor: number, chunks: Output, isNewFile = false): void {
   for (const [late, at] of postponed) writeBytes(descriptor, late.bytes(), at);
 }
 
-function writeFile(path: string, chunks: Output, isNew: boolean): void {
-  const descriptor = openSync(path, "w");
+function writeAndClose(descriptor: number, chunks: Output, isNew: boolean): void {
   try {
     writeAll(descriptor, chunks, isNew);
   } finally {
@@ -146,30 +178,39 @@ function writeFile(path: string, chunks: Output, isNew: boolean): void {
   }
 }
 
-/** Writes to standard output for `-`. Files appear whole and all together, or not at all. */
-export function writeOutputs(outputs: readonly (readonly [path: string, chunks: Output])[]): void {
-  const drafts: { draft: string; target: string }[] = [];
-  try {
-    for (const [path, chunks] of outputs)
-      accessing("write", path, () => {
-        const existing = path === "-" ? undefined : statSync(path, { throwIfNoEntry: false });
-        if (path === "-") writeAll(STDOUT, chunks);
-        else if (existing && !existing.isFile()) writeFile(path, chunks, false);
-        else {
-          const target = existing ? realpathSync(path) : path;
-          const draft = `${target}.${process.pid}-${drafts.length}.tmp`;
-          drafts.push({ draft, target });
-          writeFile(draft, chunks, true);
-        }
-      });
-    for (const { draft, target } of drafts) accessing("write", target, () => renameSync(draft, target));
-  } finally {
-    for (const { draft } of drafts) rmSync(draft, { force: true });
-  }
+function writeDraft(drafts: Draft[], path: string, chunks: Output, kind: FileKind | undefined): void {
+  const existing = statSync(path, { throwIfNoEntry: false });
+  if (existing) refuseToReplace(path, existing, kind);
+  const draft = new Draft(path, existing);
+  drafts.push(draft);
+  writeAndClose(draft.open(), chunks, true);
 }
 
-export function writeOutput(path: string, chunks: Output): void {
-  writeOutputs([[path, chunks]]);
+/** Standard output, a pipe or a device. */
+const isStream = (path: string): boolean =>
+  path === "-" || accessing("write", path, () => statSync(path, { throwIfNoEntry: false }))?.isFile() === false;
+
+/**
+ * Writes to standard output for `-`. Files appear whole and all together, or not at all. None takes the place of an
+ * input, unless both are of the same `kind`.
+ */
+export function writeOutputs(outputs: readonly (readonly [path: string, chunks: Output, kind?: FileKind])[]): void {
+  const files = outputs.filter(([path]) => !isStream(path));
+  for (const [path, chunks] of outputs.filter((output) => !files.includes(output)))
+    accessing("write", path, () =>
+      path === "-" ? writeAll(STDOUT, chunks) : writeAndClose(openSync(path, "w"), chunks, false),
+    );
+  if (files.length === 0) return;
+  withDrafts(
+    (drafts) => {
+      for (const [path, chunks, kind] of files) accessing("write", path, () => writeDraft(drafts, path, chunks, kind));
+    },
+    (draft) => accessing("write", draft.path, () => draft.commit()),
+  );
+}
+
+export function writeOutput(path: string, chunks: Output, kind?: FileKind): void {
+  writeOutputs([[path, chunks, kind]]);
 }
 
 export function writeError(text: string | Uint8Array): void {

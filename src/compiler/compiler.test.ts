@@ -1,11 +1,9 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { compile } from "../api/compile.ts";
 import { parse } from "../api/ir.ts";
 import { MemRefData, ShapedData, symbolIn } from "../dialects/kit.ts";
 import { interpret } from "../interpreter/interpreter.ts";
-import { load } from "../runtime/load.ts";
 import { assertCompiles, assertRefines, launchesOf, modelOf, textAfter } from "../testing/compiled.ts";
 import { interpretMain } from "../testing/ir.ts";
 import { STAGES } from "./pipeline.ts";
@@ -119,7 +117,7 @@ test("each kind of run-time fault is an error at its op", async () => {
     [
       '%r = arith.addi %a, %b : index %same = arith.cmpi eq, %a, %b : index cf.assert %same, "{0} differ"',
       [1, 2],
-      /\{0\} differ \(it is not true that 1 == 2\)/,
+      /\{0\} differ \(1 must equal 2\)/,
     ],
   ];
   for (const [ops, inputs, message] of faults) {
@@ -136,19 +134,3 @@ test("an op that cannot be compiled is named, at its place", () =>
     compile('func.func @main() {\n  "other.op"() : () -> ()\n  return }'),
     /<input>:2:3: 'other.op' op cannot be compiled/,
   ));
-
-test("a module of format version 1 still opens and runs", async () => {
-  const model = await load(readFileSync("src/runtime/fixtures/version-1.vmfb"));
-  const [result] = await model.run({ x: { shape: [2, 3], data: [1, 2, 3, 4, 5, 6] } });
-  assert.deepEqual(
-    [result.shape, [...(await result.read())]],
-    [
-      [2, 2],
-      [22, 28, 49, 64],
-    ],
-  );
-  await assert.rejects(
-    model.run([{ shape: [1, 2], data: [1, 2] }]),
-    /version-1.mlir:4:8: the operands' sizes disagree/,
-  );
-});

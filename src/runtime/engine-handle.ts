@@ -1,13 +1,19 @@
-import type { Engine } from "./engine.ts";
+import type { TensorData } from "./elements.ts";
+import type { Engine, Resident } from "./engine.ts";
 
 type MaybeAsync<Method> = Method extends (...args: infer Args) => infer Result
   ? (...args: Args) => Result | Promise<Result>
   : never;
 
-/** What models and tensors need of an engine, whether it is on this thread or in a worker. */
-export type EngineHandle = Pick<
-  Engine,
-  "functions" | "usedBytes" | "release" | "startProfile" | "dispose" | "afterLaunch"
-> & {
-  readonly [Name in "call" | "upload" | "read" | "endProfile"]: MaybeAsync<Engine[Name]>;
+/** What models and tensors need of an engine, on this thread or in a worker. Requests are served in the order of asking. */
+export type EngineHandle = Pick<Engine, "functions" | "usedBytes" | "release" | "startProfile" | "dispose"> & {
+  readonly [Name in "upload" | "read" | "endProfile"]: MaybeAsync<Engine[Name]>;
+} & {
+  /** Once `signal` has fired, the call ends early, with some error. */
+  call(
+    position: number,
+    inputs: readonly (Resident | TensorData)[],
+    signal?: AbortSignal,
+  ): Resident[] | Promise<Resident[]>;
+  watchLaunches?(listener: Engine["afterLaunch"]): void;
 };

@@ -1,11 +1,14 @@
-import { type Backend, CheckFailure, failCheck, type HostCalls, type LoadedCode, type Memory } from "./backend.ts";
+import { type Backend, failCheck, type HostCalls, type LoadedCode, type Memory } from "./backend.ts";
 import { arrayClassOf, bytesOf, type ElementArray, elementCount, signExtended, type TensorData } from "./elements.ts";
 import { RuntimeError } from "./errors.ts";
-import { Heap } from "./heap.ts";
+import { explain } from "./failures.ts";
+import { Heap, type HeapBooks } from "./heap.ts";
+import { JobBoard } from "./job-board.ts";
 import { type Header, type Parameter, padded, type Signature } from "./module-format.ts";
 import type { ModuleContents } from "./module-reader.ts";
 import { isNativeTarget } from "./native-abi.ts";
 import type { Threads } from "./platform.ts";
+import { Slots } from "./slots.ts";
 import { ThreadPool } from "./thread-pool.ts";
 
 /** A tensor in the engine's memory. */
@@ -33,26 +36,41 @@ export interface Launch {
   buffer(slot: number, bytes: number): Uint8Array;
 }
 
-const SLOT_BYTES = 8;
-const WORD = 2 ** 32;
+/** What another thread needs to make an engine on the same memory, code and workers. */
+export interface EngineSetup {
+  readonly header: Header;
+  readonly code: LoadedCode["forWorkers"];
+  readonly slotsStart: number;
+  readonly threads: number;
+  readonly board: SharedArrayBuffer | undefined;
+}
+
+/** What only one of the engines on a memory can have at a time. */
+export interface Loan {
+  readonly books: HeapBooks;
+  readonly profile: Map<number, KernelProfile> | undefined;
+}
+
 /** A module with this many constants is sure to use its threads, so they start while it loads. */
 const LARGE_DATA_BYTES = 1 << 22;
 
-const byteLengthOf = ({ type, shape }: Pick<Resident, "type" | "shape">): number =>
+export const byteLengthOf = ({ type, shape }: Pick<Resident, "type" | "shape">): number =>
   elementCount(shape) * arrayClassOf(type).BYTES_PER_ELEMENT;
 
 /** A loaded module with its memory and threads. Its calls block, and trust that the inputs fit the signature. */
 export class Engine {
+  readonly slots: Slots;
+  /** Heard only on the engine's own thread. */
+  afterLaunch?: (launch: Launch) => void;
   private readonly heap: Heap;
   /** Set while each launch is timed. */
   private profile: Map<number, KernelProfile> | undefined;
-  /** Heard only on the engine's own thread. */
-  afterLaunch?: (launch: Launch) => void;
-  private readonly slots: number;
-  private readonly slotView: DataView;
   /** What the running call has allocated and not released. */
   private readonly temporaries = new Set<number>();
-  private running: { readonly program: LoadedCode; readonly pool: ThreadPool } | undefined;
+  private isCancelled: (() => boolean) | undefined;
+  private pool!: ThreadPool;
+  /** Kept while the memory is not shared, since other memory needs the code loaded anew. */
+  private codeBytes: Uint8Array<ArrayBuffer> | undefined;
 
   static async load(
     reader: ModuleContents,
@@ -68,24 +86,67 @@ export class Engine {
       const needs = header.code.map(({ target, features }) => [target, ...features].join(" +")).join(", or ");
       throw new RuntimeError(`the module cannot run here: it needs ${needs}`);
     }
-    const code = (await reader.readCode())[chosen];
-    const memory = backends[header.code[chosen].target].createMemory(header.dataBytes);
+    const codeBytes = (await reader.readCode())[chosen];
+    const hasThreads = platform.canShareMemory && threads > 1;
+    const memory = backends[header.code[chosen].target].createMemory(header.dataBytes, hasThreads);
     await reader.readData((offset, length) => memory.view(memory.dataAddress + offset, length));
     const engine = new Engine(header, memory);
-    const program = await memory.instantiate(code, engine.hostCalls);
-    engine.running = { program, pool: new ThreadPool(program, platform, platform.canShareMemory ? threads : 1) };
-    if (header.dataBytes > LARGE_DATA_BYTES) engine.running.pool.start();
+    const code = await memory.instantiate(codeBytes, engine.hostCalls);
+    engine.pool = new ThreadPool(code, hasThreads && memory.isShared ? threads : 1, platform);
+    if (!memory.isShared) engine.codeBytes = codeBytes;
+    if (header.dataBytes > LARGE_DATA_BYTES) engine.pool.start();
+    return engine;
+  }
+
+  /** An engine with an empty heap, in the memory of one on another thread. */
+  static attach({ header, code, slotsStart, threads, board }: EngineSetup, backend: Backend): Engine {
+    const { memory, instantiate } = backend.attach(code);
+    const engine = new Engine(header, memory, slotsStart);
+    engine.pool = new ThreadPool(instantiate(engine.hostCalls), threads, undefined, board && new JobBoard(board));
     return engine;
   }
 
   private constructor(
     private readonly header: Header,
     private readonly memory: Memory,
+    slotsStart?: number,
   ) {
     this.heap = new Heap(memory);
-    this.slots = this.allocate(header.slotCount * SLOT_BYTES);
-    const { buffer, byteOffset, length } = memory.view(this.slots, header.slotCount * SLOT_BYTES);
-    this.slotView = new DataView(buffer, byteOffset, length);
+    this.slots = new Slots(memory, slotsStart ?? this.allocate(Slots.bytesFor(header.slotCount)), header.slotCount);
+  }
+
+  /** This engine, or if other threads cannot use its memory, one that takes its place. */
+  async inSharedMemory(): Promise<Engine> {
+    const { header, codeBytes, slots } = this;
+    const memory = this.memory.toShared?.();
+    if (!memory || !codeBytes) return this;
+    const engine = new Engine(header, memory, slots.start);
+    engine.pool = new ThreadPool(await memory.instantiate(codeBytes, engine.hostCalls), 1);
+    engine.receive(this.lend(true));
+    return engine;
+  }
+
+  /** For `attach`. Only this engine can start the workers, so it does. */
+  setup(): EngineSetup {
+    const { header, slots, pool } = this;
+    pool.start();
+    return {
+      header,
+      code: pool.code.forWorkers,
+      slotsStart: slots.start,
+      threads: pool.threads,
+      board: pool.board?.buffer,
+    };
+  }
+
+  /** Hands over the free memory, and if asked the tensors too. */
+  lend(withTensors: boolean): Loan {
+    return { books: this.heap.handOver(withTensors), profile: this.profile };
+  }
+
+  receive({ books, profile }: Loan): void {
+    this.heap.receive(books);
+    this.profile = profile;
   }
 
   get functions(): readonly Signature[] {
@@ -94,11 +155,6 @@ export class Engine {
 
   get usedBytes(): number {
     return this.heap.usedBytes;
-  }
-
-  private get alive(): NonNullable<Engine["running"]> {
-    if (!this.running) throw new RuntimeError("the model has been disposed");
-    return this.running;
   }
 
   private allocate(bytes: number, site?: number): number {
@@ -125,14 +181,22 @@ export class Engine {
       this.heap.release(address);
     },
     launch: (site, kernel, units, operations, bytes, wantedScratch) => {
-      const { pool } = this.alive;
+      const { pool } = this;
       const scratchBytes = padded(wantedScratch);
       const scratch = scratchBytes > 0 ? this.temporary(scratchBytes * pool.threads, site) : 0;
       const start = this.profile && performance.now();
-      pool.run({ kernel, slots: this.slots, units, scratch, scratchBytes }, operations, bytes);
+      pool.run(
+        { kernel, slots: this.slots.address, units, scratch, scratchBytes },
+        operations,
+        bytes,
+        this.isCancelled && this.hostCalls.poll,
+      );
       if (start !== undefined) this.record(site, performance.now() - start, operations, bytes);
       this.afterLaunch?.(this.launchAt(site));
       if (scratchBytes > 0) this.hostCalls.release(site, scratch);
+    },
+    poll: () => {
+      if (this.isCancelled?.()) throw new RuntimeError("the call was cancelled");
     },
     fail: failCheck,
   };
@@ -141,9 +205,7 @@ export class Engine {
     const { text: kernel = "", location } = this.header.sites[site];
     // Wasm writes only the low word of a kernel's pointer.
     const addressIn = (slot: number): number =>
-      isNativeTarget(this.alive.program.forWorkers.target)
-        ? this.getSlot(slot)
-        : this.slotView.getUint32(slot * SLOT_BYTES, true);
+      isNativeTarget(this.pool.code.forWorkers.target) ? this.slots.get(slot) : this.slots.lowWordOf(slot);
     return { kernel, location, buffer: (slot, bytes): Uint8Array => this.memory.view(addressIn(slot), bytes) };
   }
 
@@ -164,17 +226,6 @@ export class Engine {
     entry.bytes += bytes;
   }
 
-  private setSlot(slot: number, value: number): void {
-    this.slotView.setUint32(slot * SLOT_BYTES, value % WORD, true);
-    this.slotView.setUint32(slot * SLOT_BYTES + 4, value / WORD, true);
-  }
-
-  private getSlot(slot: number): number {
-    return (
-      this.slotView.getUint32(slot * SLOT_BYTES, true) + this.slotView.getUint32(slot * SLOT_BYTES + 4, true) * WORD
-    );
-  }
-
   private copyIn(tensor: TensorData, address: number): number {
     this.memory.view(address, tensor.data.byteLength).set(bytesOf(tensor.data));
     return address;
@@ -184,44 +235,34 @@ export class Engine {
   private passInputs(parameters: readonly Parameter[], inputs: readonly (Resident | TensorData)[]): void {
     let slot = 0;
     for (const [i, input] of inputs.entries()) {
-      this.setSlot(
+      this.slots.set(
         slot++,
         "address" in input ? input.address : this.copyIn(input, this.temporary(input.data.byteLength)),
       );
       for (const [dim, size] of parameters[i].shape.entries())
-        if (size === null) this.setSlot(slot++, input.shape[dim]);
+        if (size === null) this.slots.set(slot++, input.shape[dim]);
     }
   }
 
   private takeOutputs(parameters: readonly Parameter[]): Resident[] {
     let slot = 0;
     return parameters.map(({ type, shape }) => {
-      const address = this.getSlot(slot++);
+      const address = this.slots.get(slot++);
       this.temporaries.delete(address);
-      return { type, address, shape: shape.map((size) => size ?? this.getSlot(slot++)) };
+      return { type, address, shape: shape.map((size) => size ?? this.slots.get(slot++)) };
     });
   }
 
-  private explain(error: unknown): unknown {
-    if (error instanceof WebAssembly.RuntimeError) return new RuntimeError(`the program crashed: ${error.message}`);
-    if (error instanceof RangeError && /call stack/.test(error.message))
-      return new RuntimeError("calls are nested too deeply");
-    if (!(error instanceof CheckFailure)) return error;
-    const { text = "", relation, areFloats, location } = this.header.sites[error.site];
-    const compared = BigInt64Array.of(error.first, error.second);
-    const [first, second] = areFloats ? new Float64Array(compared.buffer) : compared;
-    return new RuntimeError(relation ? `${text} (it is not true that ${first} ${relation} ${second})` : text, location);
-  }
-
-  /** The caller owns the results, and frees each with `release`. */
-  call(position: number, inputs: readonly (Resident | TensorData)[]): Resident[] {
+  /** The caller owns the results, and frees each with `release`. `isCancelled` is asked about once a millisecond, or more. */
+  call(position: number, inputs: readonly (Resident | TensorData)[], isCancelled?: () => boolean): Resident[] {
     const signature = this.header.functions[position];
+    this.isCancelled = isCancelled;
     try {
       this.passInputs(signature.inputs, inputs);
-      this.alive.program.call(position, this.slots);
+      this.pool.code.call(position, this.slots.address);
       return this.takeOutputs(signature.outputs);
     } catch (error) {
-      throw this.explain(error);
+      throw explain(error, this.header.sites, signature, inputs);
     } finally {
       for (const address of this.temporaries) this.heap.release(address);
       this.temporaries.clear();
@@ -258,10 +299,7 @@ export class Engine {
   }
 
   dispose(): void {
-    this.running?.pool.stop();
-    this.running = undefined;
-    // Tensors can still be read. The rest need not wait for the garbage collector, which does not know its size.
-    const data = { address: this.memory.dataAddress, bytes: this.header.dataBytes };
-    for (const span of [data, ...this.heap.freeSpans]) this.memory.discard?.(span);
+    this.pool.stop();
+    this.memory.discard?.();
   }
 }

@@ -1,6 +1,11 @@
 import type { Memory, Span } from "./backend.ts";
 import { padded } from "./module-format.ts";
 
+export interface HeapBooks {
+  readonly free: Span[];
+  readonly allocated: readonly (readonly [address: number, bytes: number])[];
+}
+
 /** A best-fit allocator whose books are outside the memory that it hands out, so compiled code cannot damage them. */
 export class Heap {
   /** In address order, and never adjacent. */
@@ -9,11 +14,25 @@ export class Heap {
   usedBytes = 0;
 
   constructor(private readonly memory: Pick<Memory, "spare" | "extend">) {
-    this.addFree({ ...memory.spare });
+    if (memory.spare.bytes > 0) this.addFree({ ...memory.spare });
   }
 
-  get freeSpans(): readonly Readonly<Span>[] {
-    return this.free;
+  /** Gives up what is free, and if asked what is allocated too, to another heap in the same addresses. */
+  handOver(withAllocated: boolean): HeapBooks {
+    const allocated = withAllocated ? [...this.sizes] : [];
+    for (const [address, bytes] of allocated) {
+      this.sizes.delete(address);
+      this.usedBytes -= bytes;
+    }
+    return { free: this.free.splice(0), allocated };
+  }
+
+  receive({ free, allocated }: HeapBooks): void {
+    for (const span of free) this.addFree(span);
+    for (const [address, bytes] of allocated) {
+      this.sizes.set(address, bytes);
+      this.usedBytes += bytes;
+    }
   }
 
   private addFree(span: Span): void {

@@ -52,7 +52,13 @@ export function toTensorData(input: PlainInput | Element, type: string, fail: (r
   const signless = (arrayName: string): string => arrayName.replace("Uint", "Int");
   if (signless(data[Symbol.toStringTag]) !== signless(name))
     fail(`is of type ${type}, which needs a ${name} and not a ${data[Symbol.toStringTag]}`);
-  return { type, shape, data };
+  // Any byte but 0 is true, and compiled code reads only the lowest bit.
+  const hasOtherTruths = type === "i1" && (data as Uint8Array).some((byte) => byte !== 0 && byte !== 1);
+  return {
+    type,
+    shape,
+    data: hasOtherTruths ? Uint8Array.from(data as Uint8Array, (byte) => Number(byte !== 0)) : data,
+  };
 }
 
 function checkInput(input: ModelInput, parameter: Parameter, label: string): Tensor | TensorData {

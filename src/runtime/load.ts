@@ -3,6 +3,7 @@ import type { Backend } from "./backend.ts";
 import { type ByteSource, chunkSource, responseSource, streamSource } from "./byte-source.ts";
 import { Engine } from "./engine.ts";
 import { RuntimeError } from "./errors.ts";
+import { LocalEngine } from "./local-engine.ts";
 import { Model } from "./model.ts";
 import type { Header } from "./module-format.ts";
 import type { ModuleImage } from "./module-image.ts";
@@ -56,9 +57,13 @@ function threadCount({ threads = Math.min(platform.parallelism, DEFAULT_MAX_THRE
 }
 
 async function loadHere(contents: ModuleContents, options: LoadOptions): Promise<Model> {
-  return new Model(
-    await Engine.load(contents, await backendsFor(contents.header, options), platform, threadCount(options)),
+  const engine = await Engine.load(
+    contents,
+    await backendsFor(contents.header, options),
+    platform,
+    threadCount(options),
   );
+  return new Model(new LocalEngine(engine, platform.startCaller));
 }
 
 /** Loads a module that `compile` made. Its constants stream straight into the model's memory. */

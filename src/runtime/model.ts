@@ -1,19 +1,35 @@
-import type { KernelProfile } from "./engine.ts";
+/// <reference lib="esnext.disposable" preserve="true" />
+import type { Engine, KernelProfile, Resident } from "./engine.ts";
 import type { EngineHandle } from "./engine-handle.ts";
 import { RuntimeError } from "./errors.ts";
+import { Holdings } from "./holdings.ts";
 import { checkInputs, type ModelInputs, type PlainInput, toTensorData } from "./inputs.ts";
 import type { Signature } from "./module-format.ts";
+import { unlessAborted } from "./signals.ts";
 import { Tensor } from "./tensor.ts";
 
 export interface RunOptions {
   /** Needed only if the module exports more than one. */
   readonly function?: string;
+  /** Rejects the call with the signal's reason, and stops its work. */
+  readonly signal?: AbortSignal;
 }
+
+/** A model that is dropped gives up its threads and memory. Its tensors may live on. */
+const dropped = new FinalizationRegistry<Holdings>(async (holdings) => {
+  await holdings.vacate();
+  holdings.engine.dispose();
+});
 
 /** A loaded module, with its own memory and threads. Calls that overlap run one after another. */
 export class Model {
+  private readonly holdings: Holdings;
+
   /** @internal */
-  constructor(private readonly engine: EngineHandle) {}
+  constructor(private readonly engine: EngineHandle) {
+    this.holdings = new Holdings(engine);
+    dropped.register(this, this.holdings, this);
+  }
 
   /** The exported functions. */
   get functions(): readonly Signature[] {
@@ -41,15 +57,25 @@ export class Model {
     );
   }
 
-  /** Runs a function. Its results stay in the model's memory until they are disposed. */
+  /** Runs a function. Its results stay in the model's memory. */
   async run(inputs: ModelInputs = [], options: RunOptions = {}): Promise<Tensor[]> {
-    const { engine } = this;
+    const { engine, holdings } = this;
+    const { signal } = options;
+    signal?.throwIfAborted();
     const signature = this.signature(options.function);
     const checked = checkInputs(signature, inputs).map((input) =>
-      input instanceof Tensor ? input.residentIn(engine) : input,
+      input instanceof Tensor ? input.passedTo(holdings) : input,
     );
-    const results = await engine.call(this.functions.indexOf(signature), checked);
-    return results.map((resident) => new Tensor(engine, resident));
+    holdings.trim();
+    const results = engine.call(this.functions.indexOf(signature), checked, signal);
+    const release = (late: Resident[]): void => {
+      for (const resident of late) engine.release(resident);
+    };
+    return this.tensorsOf(await (signal ? unlessAborted(signal, Promise.resolve(results), release) : results));
+  }
+
+  private tensorsOf(residents: readonly Resident[]): Tensor[] {
+    return this.holdings.add(residents).map((holding) => new Tensor(this.holdings, holding));
   }
 
   /** Copies a tensor into the model's memory, to be passed to many calls. */
@@ -57,7 +83,8 @@ export class Model {
     const data = toTensorData(tensor, tensor.type, (reason) => {
       throw new RuntimeError(`the tensor ${reason}`);
     });
-    return new Tensor(this.engine, await this.engine.upload(data));
+    this.holdings.trim();
+    return this.tensorsOf([await this.engine.upload(data)])[0];
   }
 
   /** Times every kernel that `action` launches, by its place in the program. */
@@ -73,12 +100,23 @@ export class Model {
   }
 
   /** @internal */
-  watchLaunches(listener: EngineHandle["afterLaunch"]): void {
-    this.engine.afterLaunch = listener;
+  watchLaunches(listener: Engine["afterLaunch"]): void {
+    this.engine.watchLaunches?.(listener);
   }
 
-  /** Stops its threads. A program exits without this too. */
+  /** @internal */
+  holds(tensor: Tensor): boolean {
+    return tensor.belongsTo(this.holdings);
+  }
+
+  /** Stops its threads and frees its memory now. A program exits without this too. */
   dispose(): void {
+    dropped.unregister(this);
+    this.holdings.vacate();
     this.engine.dispose();
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
   }
 }

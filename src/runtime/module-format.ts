@@ -3,7 +3,7 @@ import { RuntimeError } from "./errors.ts";
 // A module file is a preamble, a JSON header, the code variants and the data, each padded to ALIGNMENT.
 // docs/module-format.md describes it. Files of every version must go on opening.
 
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 const MAGIC = 0x4d525354; // "TSRM"
 export const ALIGNMENT = 64;
 export const PREAMBLE_BYTES = ALIGNMENT;
@@ -34,6 +34,8 @@ export interface Site {
   readonly relation?: string;
   /** The two integers are the bits of `f64` values. */
   readonly areFloats?: true;
+  /** For each of the two that is a size of an input, its slot. */
+  readonly slots?: readonly (number | null)[];
 }
 
 /** The code, built for machines that have all of `features`. */
@@ -57,47 +59,18 @@ export function padded(bytes: number): number {
   return Math.ceil(bytes / ALIGNMENT) * ALIGNMENT;
 }
 
-/** Fletcher's two running sums, over 32-bit words. It keeps up with reading a file, which a CRC in JavaScript does not. */
-export class Checksum {
-  low = 1;
-  high = 0;
-
-  /** A last word that is not whole counts as if padded with zeros. */
-  add(bytes: Uint8Array): void {
-    const whole = bytes.length - (bytes.length % 4);
-    for (let at = 0; at < whole; at += RUN_BYTES)
-      this.addRun(new DataView(bytes.buffer, bytes.byteOffset + at, Math.min(RUN_BYTES, whole - at)));
-    if (whole < bytes.length) this.add(Uint8Array.from({ length: 4 }, (_, i) => bytes[whole + i] ?? 0));
-  }
-
-  private addRun(view: DataView): void {
-    const to = view.byteLength;
-    let { low, high } = this;
-    let at = 0;
-    for (; at + 16 <= to; at = (at + 16) | 0) {
-      const first = (low + view.getInt32(at, true)) | 0;
-      const second = (first + view.getInt32((at + 4) | 0, true)) | 0;
-      const third = (second + view.getInt32((at + 8) | 0, true)) | 0;
-      low = (third + view.getInt32((at + 12) | 0, true)) | 0;
-      high = (high + first + second + third + low) | 0;
-    }
-    for (; at < to; at += 4) {
-      low = (low + view.getInt32(at, true)) | 0;
-      high = (high + low) | 0;
-    }
-    this.low = low;
-    this.high = high;
-  }
-}
-
-const RUN_BYTES = 1 << 16;
-
 export interface Preamble {
+  readonly version: number;
   readonly headerBytes: number;
-  /** Of the header, and of all that follows it. */
-  readonly headerSum: Pick<Checksum, "low" | "high">;
-  readonly bodySum: Pick<Checksum, "low" | "high">;
+  /** The checksums of the header, and of all that follows it. */
+  readonly headerSum: bigint;
+  readonly bodySum: bigint;
 }
+
+/** Where the preamble's fields are. */
+const Offset = { version: 4, headerBytes: 8, headerSum: 12, bodySum: 20, padding: 28 } as const;
+
+export const corrupt = (reason: string): RuntimeError => new RuntimeError(`the module is corrupt: ${reason}`);
 
 export function isModule(bytes: Uint8Array): boolean {
   return bytes.length >= 4 && new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true) === MAGIC;
@@ -107,18 +80,55 @@ export function readPreamble(bytes: Uint8Array): Preamble {
   if (!isModule(bytes))
     throw new RuntimeError("this is not a module made by 'tessera compile'; IREE's own .vmfb files cannot be run");
   if (bytes.length < PREAMBLE_BYTES) throw new RuntimeError("the module is truncated");
-  const [, version, headerBytes, ...sums] = new Int32Array(bytes.slice().buffer);
+  const view = new DataView(bytes.buffer, bytes.byteOffset);
+  const version = view.getUint32(Offset.version, true);
+  const headerBytes = view.getUint32(Offset.headerBytes, true);
   if (version > FORMAT_VERSION)
     throw new RuntimeError(
-      `the module has format version ${version}, but this release reads up to version ${FORMAT_VERSION}: update tessera-mlir`,
+      `the module has format version ${version}, but this release reads up to version ${FORMAT_VERSION}: update tessera-mlir, unless the file is corrupt`,
     );
-  if (version < 1 || headerBytes < 0 || headerBytes > MAX_HEADER_BYTES)
-    throw new RuntimeError("the module is corrupt: its preamble makes no sense");
-  return { headerBytes, headerSum: { low: sums[0], high: sums[1] }, bodySum: { low: sums[2], high: sums[3] } };
+  if (version < 1 || headerBytes > MAX_HEADER_BYTES || bytes.subarray(Offset.padding, PREAMBLE_BYTES).some(Boolean))
+    throw corrupt("its preamble makes no sense");
+  const headerSum = view.getBigUint64(Offset.headerSum, true);
+  return { version, headerBytes, headerSum, bodySum: view.getBigUint64(Offset.bodySum, true) };
 }
 
-export function writePreamble({ headerBytes, headerSum, bodySum }: Preamble): Uint8Array {
-  const words = new Int32Array(PREAMBLE_BYTES / 4);
-  words.set([MAGIC, FORMAT_VERSION, headerBytes, headerSum.low, headerSum.high, bodySum.low, bodySum.high]);
-  return new Uint8Array(words.buffer);
+export function writePreamble({ headerBytes, headerSum, bodySum }: Omit<Preamble, "version">): Uint8Array {
+  const view = new DataView(new ArrayBuffer(PREAMBLE_BYTES));
+  view.setUint32(0, MAGIC, true);
+  view.setUint32(Offset.version, FORMAT_VERSION, true);
+  view.setUint32(Offset.headerBytes, headerBytes, true);
+  view.setBigUint64(Offset.headerSum, headerSum, true);
+  view.setBigUint64(Offset.bodySum, bodySum, true);
+  return new Uint8Array(view.buffer);
+}
+
+const isCount = (value: number): boolean => Number.isSafeInteger(value) && value >= 0;
+
+function isParameter({ type, shape }: Parameter): boolean {
+  return typeof type === "string" && shape.every((size) => size === null || isCount(size));
+}
+
+function isWhole({ functions, sites, code, slotCount, dataBytes }: Header): boolean {
+  return (
+    functions.every(
+      ({ name, inputs, outputs }) => typeof name === "string" && [...inputs, ...outputs].every(isParameter),
+    ) &&
+    sites.every((site) => site instanceof Object) &&
+    code.every(
+      ({ target, features, bytes }) => typeof target === "string" && Array.isArray(features) && isCount(bytes),
+    ) &&
+    [slotCount, dataBytes].every(isCount)
+  );
+}
+
+/** Version 1's checksum lets some damage through, so a header is checked even if its sum is right. */
+export function readHeader(json: Uint8Array): Header {
+  try {
+    const header: Header = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(json));
+    if (isWhole(header)) return header;
+  } catch {
+    // It is not JSON, or lacks a part.
+  }
+  throw corrupt("its header does not describe a module");
 }

@@ -1,5 +1,6 @@
+import { type Checksum, checksumsOf } from "./checksum.ts";
 import { type ByteView, type DeferredBytes, runToEnd, writtenParts } from "./deferred-bytes.ts";
-import { Checksum, type Header, PREAMBLE_BYTES, padded, writePreamble } from "./module-format.ts";
+import { FORMAT_VERSION, type Header, PREAMBLE_BYTES, padded, writePreamble } from "./module-format.ts";
 import type { ModuleContents, ProgressListener } from "./module-reader.ts";
 
 export type Piece = Uint8Array | DeferredBytes;
@@ -17,7 +18,7 @@ function* chunksOf(pieces: readonly Piece[], sum: Checksum): Generator<Uint8Arra
       yield part;
     }
     const padding = new Uint8Array(padded(piece.length) - piece.length);
-    sum.add(padding.subarray(padding.length % 4));
+    sum.add(padding);
     yield padding;
   }
 }
@@ -27,20 +28,30 @@ export class ModuleImage {
   private readonly json: Uint8Array;
   private knownPreamble: Uint8Array | undefined;
 
-  constructor(
+  static async create(header: Header, code: readonly Uint8Array[], data: readonly Piece[]): Promise<ModuleImage> {
+    return new ModuleImage(header, code, data, await checksumsOf(FORMAT_VERSION));
+  }
+
+  private constructor(
     private readonly header: Header,
     private readonly code: readonly Uint8Array[],
     private readonly data: readonly Piece[],
+    private readonly newSum: () => Checksum,
   ) {
     this.json = new TextEncoder().encode(JSON.stringify(header));
   }
 
   /** The file from the end of its preamble on. A chunk lasts until the next is asked for. */
   *afterPreamble(): Generator<Uint8Array> {
-    const [headerSum, bodySum] = [new Checksum(), new Checksum()];
+    const headerSum = this.newSum();
+    const bodySum = this.newSum();
     yield* chunksOf([this.json], headerSum);
     yield* chunksOf([...this.code, ...this.data], bodySum);
-    this.knownPreamble = writePreamble({ headerBytes: this.json.length, headerSum, bodySum });
+    this.knownPreamble = writePreamble({
+      headerBytes: this.json.length,
+      headerSum: headerSum.value(),
+      bodySum: bodySum.value(),
+    });
   }
 
   /** It holds the checksums of the rest, so it costs a pass over the weights unless the rest has been written. */

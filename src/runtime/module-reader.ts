@@ -1,7 +1,16 @@
 import { type ByteSource, readUpTo } from "./byte-source.ts";
+import { type Checksum, checksumsOf } from "./checksum.ts";
 import type { ByteView } from "./deferred-bytes.ts";
 import { RuntimeError } from "./errors.ts";
-import { Checksum, type Header, PREAMBLE_BYTES, type Preamble, padded, readPreamble } from "./module-format.ts";
+import {
+  corrupt,
+  type Header,
+  PREAMBLE_BYTES,
+  type Preamble,
+  padded,
+  readHeader,
+  readPreamble,
+} from "./module-format.ts";
 
 /** Small enough to be summed while it is still in the cache. */
 const STEP_BYTES = 1 << 21;
@@ -9,9 +18,8 @@ const STEP_BYTES = 1 << 21;
 /** Told how many of a module's bytes have been read. */
 export type ProgressListener = (loaded: number, total: number) => void;
 
-function checkSum(actual: Checksum, expected: Preamble["bodySum"], part: string): void {
-  if (actual.low !== expected.low || actual.high !== expected.high)
-    throw new RuntimeError(`the module is corrupt: the checksum of its ${part} is wrong`);
+function checkSum(actual: Checksum, expected: bigint, part: string): void {
+  if (actual.value() !== expected) throw corrupt(`the checksum of its ${part} is wrong`);
 }
 
 /** What loading takes from a module, in this order. */
@@ -24,28 +32,25 @@ export interface ModuleContents {
 
 /** Reads a module in file order: the header, the code, and then the data straight into its final place. */
 export class ModuleReader implements ModuleContents {
-  private readonly sum = new Checksum();
   private loaded = 0;
 
   static async open(source: ByteSource, onProgress?: ProgressListener): Promise<ModuleReader> {
     const start = new Uint8Array(PREAMBLE_BYTES);
     const preamble = readPreamble(start.subarray(0, await readUpTo(source, start)));
     const json = new Uint8Array(padded(preamble.headerBytes));
-    if ((await readUpTo(source, json)) < json.length) throw new RuntimeError("the module is truncated");
-    const sum = new Checksum();
+    if ((await readUpTo(source, json)) < json.length)
+      throw new RuntimeError("the module is truncated, or its preamble is corrupt");
+    const newSum = await checksumsOf(preamble.version);
+    const sum = newSum();
     sum.add(json);
     checkSum(sum, preamble.headerSum, "header");
-    return new ModuleReader(
-      source,
-      preamble,
-      JSON.parse(new TextDecoder().decode(json.subarray(0, preamble.headerBytes))),
-      onProgress,
-    );
+    return new ModuleReader(source, preamble, newSum(), readHeader(json.subarray(0, preamble.headerBytes)), onProgress);
   }
 
   private constructor(
     private readonly source: ByteSource,
     private readonly preamble: Preamble,
+    private readonly sum: Checksum,
     readonly header: Header,
     private readonly onProgress: ProgressListener | undefined,
   ) {}

@@ -4,7 +4,7 @@
 export const nativeTargetName = (architecture: string): string => `${architecture}-linux`;
 export const isNativeTarget = (target: string): boolean => target.endsWith(nativeTargetName(""));
 
-export const Status = { done: 0, failedCheck: 1, hostError: 2, tooDeep: 3 } as const;
+export const Status = { done: 0, failedCheck: 1, hostError: 2, tooDeep: 3, cancelled: 4 } as const;
 
 /**
  * The 64-bit words of the context that each entry is given. A failed check fills in the first three. The others are for

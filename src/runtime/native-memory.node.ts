@@ -1,6 +1,7 @@
 import { totalmem } from "node:os";
 import koffi from "koffi";
 import type { Memory, Span } from "./backend.ts";
+import { weigh } from "./ballast.ts";
 import { RuntimeError } from "./errors.ts";
 
 const libc = koffi.load(null);
@@ -16,32 +17,44 @@ const HUGE_PAGE_BYTES = 1 << 21;
 
 const wholePages = (bytes: number): number => Math.ceil(bytes / HUGE_PAGE_BYTES) * HUGE_PAGE_BYTES;
 
-/** A tensor can be read after its model is disposed, so the memory goes only when nothing refers to it. */
 const mappings = new FinalizationRegistry<Span>(({ address, bytes }) => munmap(address, bytes));
+
+/** What threads share of a `NativeMemory`. */
+export interface NativeRange {
+  readonly start: number;
+  readonly limit: number;
+  /** Holds the end of what is writable. */
+  readonly end: Float64Array<SharedArrayBuffer>;
+}
 
 /**
  * A range of addresses as large as the memory of the machine or container, which becomes writable as it is needed. All of it can be read,
  * with a margin at each end, since a kernel may load ahead of a loop that then does not run.
  */
-export class NativeMemory implements Memory {
+export class NativeMemory implements Omit<Memory, "instantiate"> {
+  readonly isShared = true;
   readonly dataAddress: number;
-  readonly spare: Span;
-  private readonly limit: number;
-  private end: number;
+  spare: Span = { address: 0, bytes: 0 };
 
-  constructor(dataBytes: number) {
+  static reserve(dataBytes: number): NativeMemory {
     const capacity = wholePages(Math.min(totalmem(), process.constrainedMemory() || Infinity));
     const bytes = capacity + 3 * HUGE_PAGE_BYTES;
     const address: number = mmap(0, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (address === MAP_FAILED) throw new RuntimeError(`out of memory: cannot reserve ${bytes} bytes of addresses`);
-    mappings.register(this, { address, bytes });
     // Streaming weights through small pages would miss the TLB every 4 KiB.
     madvise(address, bytes, MADV_HUGEPAGE);
-    this.dataAddress = this.end = wholePages(address) + HUGE_PAGE_BYTES;
-    this.limit = this.dataAddress + capacity;
-    const first = this.extend(Math.max(dataBytes, 1));
+    const start = wholePages(address) + HUGE_PAGE_BYTES;
+    const end = new Float64Array(new SharedArrayBuffer(8)).fill(start);
+    const memory = new NativeMemory({ start, limit: start + capacity, end });
+    mappings.register(memory, { address, bytes });
+    const first = memory.extend(Math.max(dataBytes, 1));
     if (!first) throw new RuntimeError("out of memory: the module's constants do not fit");
-    this.spare = { address: this.dataAddress + dataBytes, bytes: first.bytes - dataBytes };
+    memory.spare = { address: start + dataBytes, bytes: first.bytes - dataBytes };
+    return memory;
+  }
+
+  constructor(readonly range: NativeRange) {
+    this.dataAddress = range.start;
   }
 
   view(address: number, length: number): Uint8Array {
@@ -49,15 +62,17 @@ export class NativeMemory implements Memory {
   }
 
   extend(wanted: number): Span | undefined {
-    const [address, bytes] = [this.end, wholePages(wanted)];
-    if (address + bytes > this.limit || mprotect(address, bytes, PROT_READ | PROT_WRITE) !== 0) return undefined;
-    this.end += bytes;
+    const { start, limit, end } = this.range;
+    const [address] = end;
+    const bytes = wholePages(wanted);
+    if (address + bytes > limit || mprotect(address, bytes, PROT_READ | PROT_WRITE) !== 0) return undefined;
+    end[0] += bytes;
+    weigh(this, end[0] - start);
     return { address, bytes };
   }
 
-  discard({ address, bytes }: Span): void {
-    const start = wholePages(address);
-    const length = Math.floor((address + bytes - start) / HUGE_PAGE_BYTES) * HUGE_PAGE_BYTES;
-    if (length > 0) madvise(start, length, MADV_DONTNEED);
+  discard(): void {
+    const { start, end } = this.range;
+    madvise(start, end[0] - start, MADV_DONTNEED);
   }
 }

@@ -1,17 +1,22 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import koffi, { type LibraryHandle } from "koffi";
 import { failCheck, type HostCalls, type KernelRunner, type LoadedCode } from "./backend.ts";
 import { RuntimeError } from "./errors.ts";
 import { Status, Word } from "./native-abi.ts";
+import type { NativeRange } from "./native-memory.node.ts";
+import { inTemporaryFolder } from "./temporary-folder.node.ts";
 
 export interface NativeForWorkers {
   readonly target: string;
-  /** The address of the `kernel` entry. */
-  readonly entry: bigint;
+  /** The addresses of the two entries. */
+  readonly call: bigint;
+  readonly kernel: bigint;
+  readonly range: NativeRange;
 }
 
+const CALL = koffi.proto("int", ["int", "uintptr_t", "void *", "int64_t"]);
 const KERNEL = koffi.proto("int", ["int", "uintptr_t", "void *", "int64_t", "int64_t", "uintptr_t"]);
 /** Native code runs on a stack of koffi's. Host code leaves this much of it to the kernels that it launches. */
 const KERNEL_STACK_BYTES = 1 << 18;
@@ -53,42 +58,44 @@ function reportCheck(context: BigInt64Array, fail: HostCalls["fail"]): never {
   return fail(Number(context[Word.site]), context[Word.first], context[Word.second]);
 }
 
-export function nativeKernelRunner({ entry }: NativeForWorkers, fail: HostCalls["fail"] = failCheck): KernelRunner {
-  const [run, context] = [koffi.decode(entry, KERNEL), newContext()];
+export function nativeKernelRunner(forWorkers: NativeForWorkers, fail: HostCalls["fail"] = failCheck): KernelRunner {
+  const run = koffi.decode(forWorkers.kernel, KERNEL);
+  const context = newContext();
   return (kernel, slots, begin, end, scratch) => {
     if (run(kernel, slots, context, begin, end, scratch) !== Status.done) reportCheck(context, fail);
   };
 }
 
 /** The system loads code only from a file. It stays loaded when the file is gone. */
-async function openLibrary(code: Uint8Array): Promise<LibraryHandle> {
-  let folder: string | undefined;
-  try {
-    folder = await mkdtemp(join(tmpdir(), "tessera-"));
+function openLibrary(code: Uint8Array): Promise<LibraryHandle> {
+  return inTemporaryFolder(async (folder) => {
     const path = join(folder, "module.so");
     await writeFile(path, code);
     return koffi.load(path);
-  } catch (error) {
+  }).catch((error: Error) => {
     throw new RuntimeError(
-      `cannot load native code from '${tmpdir()}' (set TMPDIR to a folder that may hold programs): ${(error as Error).message}`,
+      `cannot load native code from '${tmpdir()}' (set TMPDIR to a folder that may hold programs): ${error.message}`,
     );
-  } finally {
-    if (folder) await rm(folder, { recursive: true });
-  }
+  });
 }
 
 export async function loadProgram(
   target: string,
   code: Uint8Array,
-  dataAddress: number,
+  range: NativeRange,
   host: HostCalls,
 ): Promise<LoadedCode> {
   const library = await openLibrary(code);
-  const enter = library.func("int call(int, uintptr_t, void *, int64_t)");
-  const forWorkers: NativeForWorkers = { target, entry: koffi.address(library.symbol("kernel")) };
+  const [call, kernel] = ["call", "kernel"].map((name) => koffi.address(library.symbol(name)));
+  // The library stays loaded for as long as something refers to it.
+  return Object.assign(nativeCode({ target, call, kernel, range }, host), { library });
+}
+
+export function nativeCode(forWorkers: NativeForWorkers, host: HostCalls): LoadedCode {
+  const enter = koffi.decode(forWorkers.call, CALL);
   const stackBytes = Number(koffi.config().sync_stack_size) - KERNEL_STACK_BYTES;
   const context = newContext();
-  context[Word.data] = BigInt(dataAddress);
+  context[Word.data] = BigInt(forWorkers.range.start);
   for (const [word, address] of CALLBACKS) context[word] = address;
   return {
     forWorkers,
@@ -100,6 +107,7 @@ export async function loadProgram(
       running = undefined;
       if (status === Status.failedCheck) reportCheck(context, host.fail);
       if (status === Status.hostError) throw call.error;
+      if (status === Status.cancelled) throw new RuntimeError("the call was cancelled");
       if (status === Status.tooDeep) throw new RuntimeError("calls are nested too deeply");
     },
   };

@@ -3,7 +3,7 @@ import { RuntimeError } from "./errors.ts";
 import { padded } from "./module-format.ts";
 
 const MAGIC = [0x93, ...new TextEncoder().encode("NUMPY")];
-const KINDS: Record<string, string> = { f: "f", i: "i", u: "ui" };
+const KINDS: Record<string, string> = { f: "f", i: "i", u: "ui", V: "ui" };
 
 /** For each element in row-major order, where it is in column-major order. */
 function columnMajorPosition(position: number, shape: readonly number[]): number {
@@ -15,18 +15,29 @@ function columnMajorPosition(position: number, shape: readonly number[]): number
   return result;
 }
 
-/** Reads NumPy's `.npy` format, in either byte order and either memory order. */
-export function decodeNpy(bytes: Uint8Array): TensorData {
+/** NumPy's letter for the kind of an element. Floats that it lacks, such as bf16, are written as their bits. */
+const kindOf = (type: string): string =>
+  type === "i1" ? "b" : /^f(16|32|64)$/.test(type) ? "f" : /^s?i/.test(type) ? "i" : "u";
+
+/**
+ * Reads NumPy's `.npy` format, in either byte order and either memory order. The result has the type `expected` if that
+ * is one that NumPy lacks, and the file holds it as `encodeNpy` writes it or as raw bytes.
+ */
+export function decodeNpy(bytes: Uint8Array, expected?: string): TensorData {
   if (bytes.length < 12 || MAGIC.some((byte, i) => bytes[i] !== byte))
     throw new RuntimeError("this is not a .npy file");
   const view = new DataView(bytes.buffer, bytes.byteOffset);
   const [headerStart, headerBytes] = bytes[6] === 1 ? [10, view.getUint16(8, true)] : [12, view.getUint32(8, true)];
   const header = new TextDecoder().decode(bytes.subarray(headerStart, headerStart + headerBytes));
-  const [, order, kind, size] = /['"]descr['"]\s*:\s*['"]([<>|=]?)(b(?=1)|[fiu])([1248])['"]/.exec(header) ?? [];
+  const [, order, kind, size] = /['"]descr['"]\s*:\s*['"]([<>|=]?)(b(?=1)|[fiuV])([1248])['"]/.exec(header) ?? [];
   const sizes = /['"]shape['"]\s*:\s*\(([\d\s,L]*)\)/.exec(header)?.[1];
   if (!kind || sizes === undefined)
     throw new RuntimeError(`the .npy file does not hold plain numbers: its header is ${header.trim().slice(0, 200)}`);
-  const type = kind === "b" ? "i1" : `${KINDS[kind]}${Number(size) * 8}`;
+  const isExpected =
+    expected !== undefined &&
+    [kindOf(expected), "V"].includes(kind) &&
+    arrayClassOf(expected).BYTES_PER_ELEMENT === Number(size);
+  const type = isExpected ? expected : kind === "b" ? "i1" : `${KINDS[kind]}${Number(size) * 8}`;
   const shape = (sizes.match(/\d+/g) ?? []).map(Number);
   const [count, width] = [elementCount(shape), Number(size)];
   const stored = bytes.subarray(headerStart + headerBytes).subarray(0, count * width);
@@ -42,12 +53,13 @@ export function decodeNpy(bytes: Uint8Array): TensorData {
       for (let byte = 0; byte < width; byte++)
         target[i * width + byte] = stored[from + (order === ">" ? width - 1 - byte : byte)];
     }
+  if (type === "i1") for (let i = 0; i < count; i++) target[i] &&= 1;
   return { type, shape, data };
 }
 
-/** The pieces of a `.npy` file. Floats that NumPy lacks, such as bf16, are written as their bits. */
+/** The pieces of a `.npy` file. */
 export function encodeNpy({ type, shape, data }: TensorData): Uint8Array[] {
-  const kind = type === "i1" ? "b" : /^f(16|32|64)$/.test(type) ? "f" : /^s?i/.test(type) ? "i" : "u";
+  const kind = kindOf(type);
   const size = data.BYTES_PER_ELEMENT;
   const sizes = `${shape.join(", ")}${shape.length === 1 ? "," : ""}`;
   const fields = `{'descr': '${size === 1 ? "|" : "<"}${kind}${size}', 'fortran_order': False, 'shape': (${sizes}), }`;

@@ -1,8 +1,10 @@
 import { type ByteSource, responseSource } from "./byte-source.ts";
 import { RuntimeError } from "./errors.ts";
+import type { CallerService } from "./local-engine.ts";
 import type { Platform } from "./platform.ts";
-import { RemoteEngine } from "./remote-engine.ts";
+import { engineWorker, RemoteEngine } from "./remote-engine.ts";
 import { browserThreads } from "./threads.browser.ts";
+import { WorkerLink } from "./worker-link.ts";
 
 export const platform: Platform = {
   ...browserThreads,
@@ -15,4 +17,7 @@ export const platform: Platform = {
   },
 
   loadInWorker: "document" in globalThis ? RemoteEngine.load : undefined,
+  startCaller: browserThreads.canShareMemory
+    ? async (): Promise<WorkerLink<CallerService>> => new WorkerLink(engineWorker(), {})
+    : undefined,
 };

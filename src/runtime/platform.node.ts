@@ -8,6 +8,8 @@ import type { Platform } from "./platform.ts";
 /** Node 22 takes the flag too, but its kernels get slower under it. */
 const FIRST_NODE_TO_WIDEN = 24;
 
+const workerScript = (): string => createRequire(import.meta.url).resolve("#worker");
+
 export const platform: Platform = {
   parallelism: availableParallelism(),
   canShareMemory: true,
@@ -22,11 +24,13 @@ export const platform: Platform = {
   },
 
   startWorker(setup): () => void {
-    const worker = new Worker(createRequire(import.meta.url).resolve("#worker"), { workerData: setup, execArgv: [] });
+    const worker = new Worker(workerScript(), { workerData: setup, execArgv: [] });
     // The other threads take over the chunks of a worker that could not start.
     worker.on("error", () => undefined).unref();
     return () => void worker.terminate();
   },
+
+  startCaller: async () => (await import("./threads.node.ts")).linkedWorker(workerScript(), {}),
 
   nativeBackends: async () => (await import("./native-backend.node.ts")).nativeBackends(),
 };

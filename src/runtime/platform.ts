@@ -1,7 +1,9 @@
 import type { Backend, LoadedCode } from "./backend.ts";
 import type { ByteSource } from "./byte-source.ts";
 import type { EngineHandle } from "./engine-handle.ts";
+import type { CallerService } from "./local-engine.ts";
 import type { ProgressListener } from "./module-reader.ts";
+import type { WorkerLink } from "./worker-link.ts";
 
 /** What a worker is started with. */
 export interface WorkerSetup {
@@ -27,6 +29,8 @@ export interface Platform extends Threads {
   open(location: string | URL): Promise<ByteSource>;
   /** Set on a thread that must never be kept busy: a page's main thread. */
   loadInWorker?(source: ByteSource, threads: number, onProgress?: ProgressListener): Promise<EngineHandle>;
+  /** Starts a thread that makes calls for this one, where memory can be shared. */
+  startCaller?(): Promise<WorkerLink<CallerService>>;
   /** The ways to run machine code, by target, where there are any. */
   nativeBackends?(): Promise<Record<string, Backend>>;
 }

@@ -1,10 +1,12 @@
 import type { ByteSource } from "./byte-source.ts";
+import { type CancelToken, cancel, newCancelToken } from "./cancel-token.ts";
 import type { ElementArray, TensorData } from "./elements.ts";
 import type { Engine, KernelProfile, Resident } from "./engine.ts";
 import type { EngineHandle } from "./engine-handle.ts";
 import { RuntimeError } from "./errors.ts";
 import type { Signature } from "./module-format.ts";
 import type { ProgressListener } from "./module-reader.ts";
+import { cancelledBy } from "./signals.ts";
 import { type Lender, lend, WorkerLink } from "./worker-link.ts";
 
 /** A result, and how many bytes the engine's tensors take after it. */
@@ -12,7 +14,7 @@ type Metered<T> = [value: T, usedBytes: number];
 
 export interface EngineService extends Pick<Engine, "read" | "startProfile" | "endProfile"> {
   load(threads: number): Promise<Metered<readonly Signature[]>>;
-  call(position: number, inputs: readonly (Resident | TensorData)[]): Metered<Resident[]>;
+  call(position: number, inputs: readonly (Resident | TensorData)[], token?: CancelToken): Metered<Resident[]>;
   upload(tensor: TensorData): Metered<Resident>;
   release(resident: Resident): Metered<void>;
 }
@@ -21,16 +23,19 @@ export interface PageService extends Lender {
   onProgress: ProgressListener;
 }
 
+export const engineWorker = (): Worker =>
+  new Worker(new URL("./engine.worker.js", import.meta.url), { type: "module" });
+
 /** An engine in a worker. It takes requests in the order in which they are made. */
 export class RemoteEngine implements EngineHandle {
   functions: readonly Signature[] = [];
   usedBytes = 0;
 
   static async load(source: ByteSource, threads: number, onProgress?: ProgressListener): Promise<RemoteEngine> {
-    const worker = new WorkerLink<EngineService, PageService>(
-      new Worker(new URL("./engine.worker.js", import.meta.url), { type: "module" }),
-      { ...lend(source), onProgress: (loaded, total): void => onProgress?.(loaded, total) },
-    );
+    const worker = new WorkerLink<EngineService, PageService>(engineWorker(), {
+      ...lend(source),
+      onProgress: (loaded, total): void => onProgress?.(loaded, total),
+    });
     const engine = new RemoteEngine(worker);
     try {
       engine.functions = await engine.meter(worker.remote.load(threads));
@@ -49,8 +54,12 @@ export class RemoteEngine implements EngineHandle {
     return value;
   }
 
-  call(position: number, inputs: readonly (Resident | TensorData)[]): Promise<Resident[]> {
-    return this.meter(this.worker.remote.call(position, inputs));
+  call(position: number, inputs: readonly (Resident | TensorData)[], signal?: AbortSignal): Promise<Resident[]> {
+    const { remote } = this.worker;
+    if (!signal) return this.meter(remote.call(position, inputs));
+    const token = newCancelToken();
+    const end = (): void => cancel(token);
+    return cancelledBy(signal, end, this.meter(remote.call(position, inputs, token))).finally(end);
   }
 
   upload(tensor: TensorData): Promise<Resident> {

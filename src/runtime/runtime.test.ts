@@ -59,7 +59,7 @@ for (const threads of [1, 2])
       many.data[99_000] = wrong;
       await assert.rejects(model.run([kept, many]), {
         location: "lookup.mlir:7:14",
-        message: new RegExp(`out of range.* ${wrong} `),
+        message: new RegExp(`out of range.*\\(${wrong} must`),
       });
     }
     assert.equal(model.usedBytes, before);
@@ -88,14 +88,26 @@ test("10,000 decode steps of the tiny model leak nothing, and overlapping calls 
     assert.ok((await logits.read()).every((value, i) => Math.abs(value - expected[i]) < 1e-4));
 });
 
-test("a damaged module is refused with the reason", async () => {
-  const bytes = await compile(LOOKUP);
-  const changed = (at, value) => bytes.with(at, value);
-  await assert.rejects(load(changed(0, 0)), /not a module/);
-  await assert.rejects(load(changed(4, 2)), /format version 2/);
-  await assert.rejects(load(changed(70, 0)), /corrupt.*header/);
-  await assert.rejects(load(changed(bytes.length - 100, bytes.at(-100) ^ 1)), /corrupt.*code and data/);
-  for (const length of [10, 80, bytes.length - 1]) await assert.rejects(load(bytes.subarray(0, length)), /truncated/);
+test("a size that does not match is named, with its input", async () => {
+  const model =
+    await modelOf(`func.func @add(%a: tensor<?xf32> {tessera.name = "a"}, %b: tensor<2x?xf32>) -> tensor<?xf32> {
+    %row = tensor.collapse_shape %b [[0, 1]] : tensor<2x?xf32> into tensor<?xf32>
+    %first = tensor.cast %a : tensor<?xf32> to tensor<4xf32>
+    %second = tensor.cast %row : tensor<?xf32> to tensor<4xf32>
+    %sum = arith.addf %first, %second : tensor<4xf32>
+    %r = tensor.cast %sum : tensor<4xf32> to tensor<?xf32>
+    return %r : tensor<?xf32> }`);
+  const zeros = (...shape) => ({ shape, data: new Float32Array(shape.reduce((a, b) => a * b)) });
+  await assert.rejects(model.run([zeros(3), zeros(2, 2)]), /\(dimension 0 of input 'a' is 3, but must equal 4\)/);
+  await assert.rejects(model.run([zeros(4), zeros(2, 3)]), /6 must equal 4; input 'a' is 4xf32, input 1 is 2x3xf32/);
+});
+
+test("any byte but 0 is true", async () => {
+  const model = await modelOf(`func.func @count(%x: tensor<4xi1>) -> tensor<4xi32> {
+    %r = arith.extui %x : tensor<4xi1> to tensor<4xi32>
+    return %r : tensor<4xi32> }`);
+  const [result] = await model.run([{ shape: [4], data: Uint8Array.of(0, 1, 2, 128) }]);
+  assert.deepEqual([...(await result.read())], [0, 1, 1, 1]);
 });
 
 test("a module loads from a stream, with progress", async () => {

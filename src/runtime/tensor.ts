@@ -1,43 +1,49 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 import { type ElementArray, elementCount, type TensorData } from "./elements.ts";
 import type { Resident } from "./engine.ts";
-import type { EngineHandle } from "./engine-handle.ts";
 import { RuntimeError } from "./errors.ts";
-
-const forgotten = new FinalizationRegistry<{ engine: EngineHandle; resident: Resident }>(({ engine, resident }) =>
-  engine.release(resident),
-);
+import type { Holding, Holdings } from "./holdings.ts";
 
 /** A tensor in a model's own memory. Pass it to the next call as it is, and nothing is copied. */
 export class Tensor {
   /** The MLIR element type, such as "f32" or "i64". */
   readonly type: string;
   readonly shape: readonly number[];
-  private resident: Resident | undefined;
 
   /** @internal */
   constructor(
-    private readonly engine: EngineHandle,
-    resident: Resident,
+    private readonly holdings: Holdings,
+    private readonly holding: Holding,
   ) {
-    this.type = resident.type;
-    this.shape = resident.shape;
-    this.resident = resident;
-    forgotten.register(this, { engine, resident }, this);
+    this.type = holding.type;
+    this.shape = holding.shape;
+    holdings.disposeWith(this, holding);
+  }
+
+  private get alive(): Holding {
+    const { holding } = this;
+    if (!holding.resident && !holding.data) throw new RuntimeError("the tensor has been disposed");
+    return holding;
   }
 
   /** @internal */
-  residentIn(engine: EngineHandle): Resident {
-    if (!this.resident) throw new RuntimeError("the tensor has been disposed");
-    if (engine !== this.engine)
+  belongsTo(holdings: Holdings): boolean {
+    return holdings === this.holdings;
+  }
+
+  /** @internal */
+  passedTo(holdings: Holdings): Resident | TensorData {
+    const { alive } = this;
+    if (!this.belongsTo(holdings))
       throw new RuntimeError("the tensor belongs to another model: pass `await tensor.toData()` instead");
-    return this.resident;
+    return holdings.use(alive);
   }
 
   /** A copy of the elements in row-major order. `start` and `end` pick a part, as they do for `Array.slice`. */
   async read(start = 0, end = Number.POSITIVE_INFINITY): Promise<ElementArray> {
     const count = elementCount(this.shape);
     const [from, to] = [start, end].map((at) => Math.trunc(at < 0 ? Math.max(count + at, 0) : Math.min(at, count)));
-    return this.engine.read(this.residentIn(this.engine), from, Math.max(from, to));
+    return this.holdings.read(this.alive, from, Math.max(from, to));
   }
 
   /** A copy, with its type and shape. */
@@ -45,10 +51,12 @@ export class Tensor {
     return { type: this.type, shape: this.shape, data: await this.read() };
   }
 
-  /** Frees its memory now. Otherwise that waits for the garbage collector, which does not know how large it is. */
+  /** Frees its memory now, which is quicker than leaving it to the garbage collector. */
   dispose(): void {
-    if (this.resident) this.engine.release(this.resident);
-    this.resident = undefined;
-    forgotten.unregister(this);
+    this.holdings.dispose(this.holding);
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
   }
 }

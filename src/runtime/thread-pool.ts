@@ -1,4 +1,4 @@
-import type { LoadedCode } from "./backend.ts";
+import type { KernelRunner, LoadedCode } from "./backend.ts";
 import { RuntimeError } from "./errors.ts";
 import { type Job, JobBoard } from "./job-board.ts";
 import type { Threads } from "./platform.ts";
@@ -15,25 +15,33 @@ const WORK_BEFORE_STARTING = 20_000_000;
 
 /** Persistent workers that share the chunks of each launch with the calling thread. */
 export class ThreadPool {
-  private board: JobBoard | undefined;
   private stoppers: (() => void)[] = [];
   private workSoFar = 0;
 
+  /** With no `platform` it starts no workers, and uses any that serve `board`. */
   constructor(
-    private readonly program: LoadedCode,
-    private readonly platform: Threads,
+    readonly code: LoadedCode,
     readonly threads: number,
+    private readonly platform?: Threads,
+    public board?: JobBoard,
   ) {}
 
   start(): void {
-    if (this.board || this.threads === 1) return;
+    if (this.board || this.threads === 1 || !this.platform) return;
     const board = new JobBoard();
     this.board = board;
     for (let thread = 1; thread < this.threads; thread++)
-      this.stoppers.push(this.platform.startWorker({ program: this.program.forWorkers, board: board.buffer, thread }));
+      this.stoppers.push(this.platform.startWorker({ program: this.code.forWorkers, board: board.buffer, thread }));
   }
 
-  run(job: Omit<Job, "chunks">, operations: number, bytes: number): void {
+  /** `poll` is called before each chunk that this thread takes, and ends the job by throwing. */
+  run(job: Omit<Job, "chunks">, operations: number, bytes: number, poll?: () => void): void {
+    const runKernel: KernelRunner = poll
+      ? (...chunk): void => {
+          poll();
+          this.code.runKernel(...chunk);
+        }
+      : this.code.runKernel;
     const { kernel, slots, units, scratch } = job;
     const work = operations + WORK_PER_BYTE * bytes;
     this.workSoFar += work;
@@ -42,14 +50,14 @@ export class ThreadPool {
     const chunks = Math.min(units, Math.max(1, shares, Math.ceil(work / MAX_CHUNK_WORK)));
     if (!this.board || chunks === 1) {
       for (let chunk = 0; chunk < chunks; chunk++)
-        this.program.runKernel(
+        runKernel(
           kernel,
           slots,
           Math.floor((chunk * units) / chunks),
           Math.floor(((chunk + 1) * units) / chunks),
           scratch,
         );
-    } else if (!this.board.run({ ...job, chunks }, this.program.runKernel)) {
+    } else if (!this.board.run({ ...job, chunks }, runKernel)) {
       this.stop();
       throw new RuntimeError("a worker thread stopped in the middle of a kernel; new workers serve the next call");
     }

@@ -1,15 +1,21 @@
-import { type Backend, failCheck, type HostCalls, type KernelRunner, type LoadedCode, type Span } from "./backend.ts";
+import {
+  type Backend,
+  failCheck,
+  type HostCalls,
+  type KernelRunner,
+  type LoadedCode,
+  type Memory,
+  type Span,
+} from "./backend.ts";
 import { RuntimeError } from "./errors.ts";
+import { importingMemory, LinearMemory, WASM_PAGE_BYTES } from "./wasm-memory.ts";
 
 export const WASM_TARGET = "wasm32";
 export const RELAXED_SIMD = "relaxed-simd";
 /** The engine joins pairs of 128-bit vectors. Code that asks for this runs anywhere, but is slow without it. */
 export const WIDE_SIMD = "wide-simd";
-const WASM_PAGE_BYTES = 1 << 16;
-export const WASM_MAX_PAGES = 1 << 16;
 /** The first page stays unused, so that code may subtract a constant offset from any address. */
 export const WASM_DATA_ADDRESS: number = WASM_PAGE_BYTES;
-const MIN_GROWTH_PAGES = 256;
 
 export interface WasmForWorkers {
   readonly target: typeof WASM_TARGET;
@@ -34,51 +40,38 @@ function hasRelaxedSimd(): boolean {
   return madd(3) === 12;
 }
 
+/** Kernels call nothing but `fail`. */
 function importsFor(
   memory: WebAssembly.Memory,
   host: Pick<HostCalls, "fail"> & Partial<HostCalls>,
 ): WebAssembly.Imports {
-  const { allocate = host.fail, release = host.fail, launch = host.fail, fail } = host;
-  return { host: { memory, allocate, release, launch, fail } };
+  const { allocate = host.fail, release = host.fail, launch = host.fail, poll = host.fail, fail } = host;
+  return { host: { memory, allocate, release, launch, poll, fail } };
 }
 
 export function wasmKernelRunner({ module, memory }: WasmForWorkers): KernelRunner {
   return new WebAssembly.Instance(module, importsFor(memory, { fail: failCheck })).exports.kernel as KernelRunner;
 }
 
-function createMemory(dataBytes: number): ReturnType<Backend["createMemory"]> {
-  const dataEnd = WASM_DATA_ADDRESS + dataBytes;
-  const initial = Math.ceil(dataEnd / WASM_PAGE_BYTES) + 1;
-  if (initial > WASM_MAX_PAGES)
-    throw new RuntimeError("out of memory: the module's constants do not fit in Wasm's 4 GiB");
-  const memory = new WebAssembly.Memory({ initial, maximum: WASM_MAX_PAGES, shared: true });
-  let { buffer } = memory;
+function loadedCode({ exports }: WebAssembly.Instance, forWorkers: WasmForWorkers): LoadedCode {
+  return { call: exports.call as LoadedCode["call"], runKernel: exports.kernel as KernelRunner, forWorkers };
+}
+
+function memoryOn(linear: LinearMemory, spare: Span = { address: 0, bytes: 0 }): Memory {
+  const { memory, isShared } = linear;
   return {
     dataAddress: WASM_DATA_ADDRESS,
-    spare: { address: dataEnd, bytes: buffer.byteLength - dataEnd },
-    view: (address, length) => new Uint8Array(buffer, address, length),
-
-    extend(bytes): Span | undefined {
-      const address = buffer.byteLength;
-      const [needed, left] = [Math.ceil(bytes / WASM_PAGE_BYTES), WASM_MAX_PAGES - address / WASM_PAGE_BYTES];
-      if (needed > left) return undefined;
-      try {
-        memory.grow(Math.min(left, Math.max(needed, MIN_GROWTH_PAGES)));
-      } catch {
-        return undefined;
-      }
-      buffer = memory.buffer;
-      return { address, bytes: buffer.byteLength - address };
-    },
-
+    spare,
+    isShared,
+    view: (address, length) => linear.view(address, length),
+    extend: (bytes) => linear.extend(bytes),
+    toShared: isShared ? undefined : (): Memory => memoryOn(linear.toShared()),
     async instantiate(code, host): Promise<LoadedCode> {
-      const { module, instance } = await WebAssembly.instantiate(code, importsFor(memory, host));
-      const forWorkers: WasmForWorkers = { target: WASM_TARGET, module, memory };
-      return {
-        call: instance.exports.call as LoadedCode["call"],
-        runKernel: instance.exports.kernel as KernelRunner,
-        forWorkers,
-      };
+      const loading = WebAssembly.instantiate(importingMemory(code, isShared), importsFor(memory, host));
+      const { module, instance } = await loading.catch((error: Error) => {
+        throw new RuntimeError(`this engine cannot load the module's code: ${error.message}`);
+      });
+      return loadedCode(instance, { target: WASM_TARGET, module, memory });
     },
   };
 }
@@ -86,5 +79,21 @@ function createMemory(dataBytes: number): ReturnType<Backend["createMemory"]> {
 export function wasmBackend(widensVectors = false): Backend {
   const has = (feature: string): boolean =>
     feature === RELAXED_SIMD ? hasRelaxedSimd() : feature === WIDE_SIMD && widensVectors;
-  return { supports: (features) => features.every(has), createMemory };
+  return {
+    supports: (features) => features.every(has),
+    createMemory(dataBytes, wantsShared): Memory {
+      const dataEnd = WASM_DATA_ADDRESS + dataBytes;
+      const pages = Math.ceil(dataEnd / WASM_PAGE_BYTES) + 1;
+      const spare = { address: dataEnd, bytes: pages * WASM_PAGE_BYTES - dataEnd };
+      return memoryOn(LinearMemory.create(pages, wantsShared), spare);
+    },
+    attach(forWorkers): ReturnType<Backend["attach"]> {
+      const shared = forWorkers as WasmForWorkers;
+      return {
+        memory: memoryOn(new LinearMemory(shared.memory)),
+        instantiate: (host) =>
+          loadedCode(new WebAssembly.Instance(shared.module, importsFor(shared.memory, host)), shared),
+      };
+    },
+  };
 }

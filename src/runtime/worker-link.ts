@@ -20,7 +20,9 @@ interface Message {
   readonly e?: unknown;
 }
 
-type Port = Pick<Worker, "addEventListener"> & {
+export type Port = {
+  addEventListener(type: "message", listener: (event: Pick<MessageEvent, "data">) => void): void;
+  addEventListener(type: "error", listener: (event: Partial<Pick<ErrorEvent, "message">>) => void): void;
   postMessage(message: unknown, options: StructuredSerializeOptions): void;
 };
 
@@ -58,7 +60,7 @@ export class WorkerLink<Remote extends object, Local extends object = object> {
   private stoppedBy: Error | undefined;
 
   constructor(
-    private readonly worker: Worker,
+    private readonly worker: Port & Pick<Worker, "terminate">,
     functions: Local,
     errors?: ErrorCodec,
   ) {

@@ -61,7 +61,7 @@ export const command = defineCommand({
         elideElementsAbove: given["mlir-elide-elementsattrs-if-larger"],
       });
     });
-    writeOutput(path, output);
+    writeOutput(path, output, stage && "mlir");
     return 0;
   },
 });

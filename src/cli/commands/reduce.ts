@@ -111,7 +111,7 @@ async function reduceInput(
   writeError(`Keeping this failure: ${describeOutcome(kept)}${after}\n`);
 
   const session = await Session.begin(trial, fault, input.module);
-  const save = (): void => writeOutput(output, session.output);
+  const save = (): void => writeOutput(output, session.output, "mlir");
   const status = (): string => `${opCount(input.module)} ops to ${opCount(session.best)}, ${session.tried} candidates`;
   const report = progressReporter();
   if (keepsBest) save();

@@ -53,7 +53,7 @@ test("results go to .npy and raw files, which read back as inputs and expectatio
     0,
   );
   assert.match(
-    String(run("--input=@y.npy", "--input=1", "--expected_output=2x1xf32=6 7").stderr),
+    String(run("--input=@y.npy", "--input=1", "--expected_output=2x1xf32=6 7", "--expected_output=1").stderr),
     /1 of 2 elements differ.* is 6 and not 7/,
   );
 });
@@ -132,5 +132,24 @@ test("check runs each test from fresh globals, and fails if one does", () => {
   assert.equal(check(2).status, 0);
   const { status, stdout, stderr } = check(4);
   assert.deepEqual([status, String(stdout)], [1, "[  OK  ] a\n[FAILED] b\n1 passed, 1 failed\n"]);
-  assert.match(String(stderr), /:12:5: error: in @b: expectation failed.*2 == 4/);
+  assert.match(String(stderr), /:12:5: error: in @b: expectation failed.*2 must equal 4/);
+});
+
+test("every result is checked, or is said to be ignored", () => {
+  const args = ["run", "scale.vmfb", "--input=2x1xf32=1", "--input=2", "--expected_output=2x1xf32=2"];
+  const { status, stdout, stderr } = tessera(args);
+  assert.deepEqual([status, String(stdout)], [1, ""]);
+  assert.match(String(stderr), /2 results, but only 1 would be checked/);
+  assert.equal(tessera([...args, "--expected_output=(ignored)"]).status, 0);
+});
+
+test("run reads back what it wrote, in types that NumPy lacks", () => {
+  const types = ["bf16", "f8E5M2", "i4", "index"].map((type) => `tensor<2x${type}>`);
+  const names = types.map((_, i) => `%x${i}`);
+  const same = `func.func @same(${types.map((type, i) => `${names[i]}: ${type}`)}) -> (${types}) { return ${names} : ${types} }`;
+  const each = (flag) => types.map((_, i) => `--${flag}=@back${i}.npy`);
+  const inputs = types.map((type) => `--input=${type.slice(7, -1)}=-2,3`);
+  assert.equal(tessera(["run", "-", ...inputs, ...each("output")], same).status, 0);
+  const { stdout } = tessera(["run", "-", ...each("input"), ...each("expected_output"), "--output=-"], same);
+  assert.match(String(stdout), /2xbf16=-2 3\n\[SUCCESS\]/);
 });

@@ -4,7 +4,7 @@ import type { Parameter } from "../../runtime/module-format.ts";
 import { encodeNpy } from "../../runtime/npy.ts";
 import { formatTensor, parseTensor } from "../../tools/calls/tensor-text.ts";
 import { defineCommand } from "../command.ts";
-import { type Output, readBytes, writeError, writeOutput, writeOutputs } from "../files.ts";
+import { type FileKind, kindOfArray, type Output, readBytes, writeError, writeOutput, writeOutputs } from "../files.ts";
 import { countFlag, type Flag, listFlag } from "../flags.ts";
 import { differenceOf } from "../run/compare.ts";
 import { refuseOtherFlags } from "../run/compiler-flags.ts";
@@ -54,8 +54,12 @@ export const command = defineCommand({
         throw new UsageError(
           `'${name}' has ${outputs.length} results, but '--${flag}' was given ${given[flag].length} times`,
         );
+    if (given.expected_output.length > 0 && given.expected_output.length < outputs.length)
+      throw new UsageError(
+        `'${name}' has ${outputs.length} results, but only ${given.expected_output.length} would be checked: give '--expected_output' for each, or '--expected_output=${IGNORED}' to skip one`,
+      );
     const expected = given.expected_output.map((text, i) =>
-      text === IGNORED ? undefined : parseTensor(text, readBytes, outputs[i].type),
+      text === IGNORED ? undefined : parseTensor(text, (path) => readBytes(path, kindOfArray(path)), outputs[i].type),
     );
     const targets = given.output.length + expected.length > 0 ? given.output : outputs.map(() => "-");
 
@@ -74,9 +78,15 @@ export const command = defineCommand({
       return 1;
     }
 
-    const files = targets.flatMap((target, i): [string, Output][] =>
+    const files = targets.flatMap((target, i): [string, Output, FileKind][] =>
       target.startsWith("@")
-        ? [[target.slice(1), target.endsWith(".npy") ? encodeNpy(results[i]) : [bytesOf(results[i].data)]]]
+        ? [
+            [
+              target.slice(1),
+              target.endsWith(".npy") ? encodeNpy(results[i]) : [bytesOf(results[i].data)],
+              kindOfArray(target),
+            ],
+          ]
         : [],
     );
     writeOutputs(files);

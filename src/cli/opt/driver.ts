@@ -161,7 +161,7 @@ export class Driver {
       outputs.push(...(await this.process(context, source, part)));
     }
     const [path, start] = [given.o ?? "-", now()];
-    if (!this.hasFailed || path === "-") writeOutput(path, chained(outputs));
+    if (!this.hasFailed || path === "-") writeOutput(path, chained(outputs), "mlir");
     timing.record("Output", start);
     this.tracing?.end();
     if (given["mlir-pass-statistics"])

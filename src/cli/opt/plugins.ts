@@ -4,7 +4,7 @@ import { createJiti } from "jiti";
 import * as library from "../../index.ts";
 import type { Dialect } from "../../ir/context.ts";
 import { type Pass, UsageError } from "../../rewrite/pass.ts";
-import { accessing } from "../files.ts";
+import { accessing, protectInput } from "../files.ts";
 
 /** Compiles TypeScript. A plugin's `tessera-mlir` is this very copy, since types and ops are compared by identity. */
 const loader = createJiti(import.meta.url, { fsCache: false, virtualModules: { "tessera-mlir": library } });
@@ -12,6 +12,7 @@ const loader = createJiti(import.meta.url, { fsCache: false, virtualModules: { "
 /** The list that the plugin at `path` exports as `name`, whose items must all have `member`. */
 async function exportedList<T>(path: string, name: string, member: keyof T & string): Promise<T[]> {
   accessing("load", path, () => statSync(path));
+  protectInput(path);
   const exported = await loader.import<Record<string, unknown>>(resolve(path)).catch((error: unknown) => {
     throw new UsageError(`cannot load '${path}': ${error instanceof Error ? error.message : error}`);
   });

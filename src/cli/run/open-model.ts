@@ -6,7 +6,7 @@ import { type LoadOptions, load, loadImage } from "../../runtime/load.ts";
 import type { Model } from "../../runtime/model.ts";
 import { isModule, type Signature } from "../../runtime/module-format.ts";
 import { parseTensor } from "../../tools/calls/tensor-text.ts";
-import { accessing, readBytes } from "../files.ts";
+import { accessing, kindOfArray, protectInput, readBytes } from "../files.ts";
 import { type CommandLine, choiceFlag, countFlag, listFlag, textFlag } from "../flags.ts";
 import { showProgress, withProgress } from "../progress.ts";
 import { compilerFlags } from "./compiler-flags.ts";
@@ -30,6 +30,7 @@ const MAGIC_BYTES = 4;
 function peek(path: string): { bytes: Uint8Array; isWhole: boolean } {
   if (path === "-" || !accessing("read", path, () => statSync(path)).isFile())
     return { bytes: readBytes(path), isWhole: true };
+  protectInput(path);
   const [bytes, descriptor] = [new Uint8Array(MAGIC_BYTES), accessing("read", path, () => openSync(path, "r"))];
   readSync(descriptor, bytes);
   closeSync(descriptor);
@@ -75,5 +76,5 @@ export async function openModel(line: CommandLine<typeof modelFlags>): Promise<M
 }
 
 export function readInputs(texts: readonly string[], { inputs }: Signature): TensorData[] {
-  return texts.map((text, i) => parseTensor(text, readBytes, inputs.at(i)?.type));
+  return texts.map((text, i) => parseTensor(text, (path) => readBytes(path, kindOfArray(path)), inputs.at(i)?.type));
 }

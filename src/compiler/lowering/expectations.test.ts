@@ -17,10 +17,10 @@ const expecting = (kind, type, actual, expected, tolerances = "") =>
 test("a failure names its place and the first values that differ", async () => {
   assert.match(
     await expecting("eq", "2x2xi8", "[[1, -2], [3, 4]]", "[[1, 5], [6, 4]]"),
-    /^t.mlir:3:5: expectation failed.* -2 == 5\)/,
+    /^t.mlir:3:5: expectation failed.* \(-2 must equal 5\)/,
   );
-  assert.match(await expecting("almost_eq", "3xf16", "[1.0, 2.5, 7.0]", "1.0"), /not close .* 2.5 == 1\)/);
-  assert.match(await expecting("eq", "i1", "true", "false"), / 1 == 0\)/);
+  assert.match(await expecting("almost_eq", "3xf16", "[1.0, 2.5, 7.0]", "1.0"), /not close .* \(2.5 must equal 1\)/);
+  assert.match(await expecting("eq", "i1", "true", "false"), /\(1 must equal 0\)/);
 });
 
 test("floats agree within the tolerances, and NaN equals NaN", async () => {

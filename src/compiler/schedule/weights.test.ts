@@ -5,6 +5,7 @@ import { platform } from "#platform";
 import { compile, compileAndLoad } from "../../api/compile.ts";
 import { chunkSource } from "../../runtime/byte-source.ts";
 import { Engine } from "../../runtime/engine.ts";
+import { LocalEngine } from "../../runtime/local-engine.ts";
 import { Model } from "../../runtime/model.ts";
 import { ModuleReader } from "../../runtime/module-reader.ts";
 import { WASM_TARGET, WIDE_SIMD, wasmBackend } from "../../runtime/wasm-backend.ts";
@@ -55,7 +56,7 @@ test("the variant for wide vectors gives the same products", async () => {
   const reader = await ModuleReader.open(chunkSource([await compile(PRODUCT)].values()));
   assert.ok(reader.header.code[0].features.includes(WIDE_SIMD));
   const engine = await Engine.load(reader, { [WASM_TARGET]: wasmBackend(true) }, platform, 1);
-  await assertMultiplies(new Model(engine), [4, 12, 31, 47, 135]);
+  await assertMultiplies(new Model(new LocalEngine(engine, undefined)), [4, 12, 31, 47, 135]);
 });
 
 test("weights that two products read alike are stored once", async () => {

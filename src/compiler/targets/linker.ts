@@ -34,6 +34,13 @@ function describeLocation(location: Location): string | undefined {
   return location instanceof NameLocation ? location.name : undefined;
 }
 
+/** The slot in which the runtime has passed `value`, if it is a size of an input. */
+function slotOfInput(value: Value): number | null {
+  const passed = producer(value, arith.IndexCast)?.in ?? value;
+  const fn = passed.block?.parentOp;
+  return !passed.definingOp && fn?.def === func.Func && isExported(fn) ? passed.index : null;
+}
+
 function contentsOf(global: Operation): Piece {
   const { type, initial_value } = memref.Global.view(global);
   const size = elementBytes(type.element);
@@ -90,10 +97,12 @@ export class Linker {
     const { predicate, lhs, rhs } = comparison;
     const relation = (predicate[0] === "u" ? "unsigned " : "") + RELATIONS[predicate.slice(-2)];
     const areFloats = [lhs, rhs].every((side) => producer(side, arith.Bitcast)?.in.type === f64) || undefined;
-    return { site: this.site(op, { text, relation, areFloats }), compared: [lhs, rhs] };
+    const slots = [lhs, rhs].map(slotOfInput);
+    const details = { text, relation, areFloats, slots: slots.some((slot) => slot !== null) ? slots : undefined };
+    return { site: this.site(op, details), compared: [lhs, rhs] };
   }
 
-  link(code: readonly Code[]): ModuleImage {
+  link(code: readonly Code[]): Promise<ModuleImage> {
     const slotsOf = (fn: Operation): number => {
       const { inputs, results } = func.Func.view(fn).function_type;
       return Math.max(inputs.length - (fn.attribute(KERNEL) ? LAUNCH_PARAMETERS.length : 0), results.length);
@@ -105,7 +114,7 @@ export class Linker {
       slotCount: this.functions.reduce((most, fn) => Math.max(most, slotsOf(fn)), 1),
       dataBytes: this.dataBytes,
     };
-    return new ModuleImage(
+    return ModuleImage.create(
       header,
       code.map(({ bytes }) => bytes),
       this.data,

@@ -71,3 +71,23 @@ test("a long sum keeps its accuracy, whatever the width of a vector", async () =
   const [sum] = await result.read();
   assert.ok(Math.abs(sum / (0.1 * length) - 1) < 2e-6, `the sum is ${sum}`);
 });
+
+test("functions and kernels take and give more values than Wasm allows", async () => {
+  const all = Array.from({ length: 1010 }, (_, i) => i);
+  const types = all.map(() => "i32").join();
+  const names = (prefix) => all.map((i) => `%${prefix}${i}`);
+  const parameters = names("x").map((name) => `${name}: i32`);
+  const sums = all.map((i) => `%s${i + 1} = arith.addi %s${i}, %y${i} : i32`);
+  const model = await modelOf(`func.func private @reverse(${parameters}) -> (${types}) attributes {no_inline} {
+    return ${names("x").reverse()} : ${types} }
+  func.func @main(${parameters}, %t: tensor<?xi32>) -> (${types}, tensor<?xi32>) {
+    ${names("y")} = func.call @reverse(${names("x")}) : (${types}) -> (${types})
+    %r = linalg.map ins(%t : tensor<?xi32>) outs(%t : tensor<?xi32>) (%s0: i32, %unused: i32) {
+      ${sums.join("\n")}
+      linalg.yield %s${all.length} : i32
+    }
+    return ${names("y")}, %r : ${types}, tensor<?xi32> }`);
+  const results = await model.run([...all, { shape: [1], data: [7] }]);
+  const firsts = await Promise.all(results.map(async (result) => (await result.read())[0]));
+  assert.deepEqual(firsts, [...all.toReversed(), 7 + all.reduce((a, b) => a + b)]);
+});

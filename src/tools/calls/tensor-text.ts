@@ -60,7 +60,7 @@ function fromBytes(
   const data = new (arrayClassOf(type))(elementCount(shape));
   if (bytes.length !== data.byteLength) fail(`needs ${data.byteLength} bytes, but the file has ${bytes.length}`);
   bytesOf(data).set(bytes);
-  return { type, shape, data };
+  return toTensorData({ shape, data }, type, fail);
 }
 
 /**
@@ -72,7 +72,7 @@ export function parseTensor(text: string, readFile: (path: string) => Uint8Array
     throw new UsageError(`the value '${text.length > 80 ? `${text.slice(0, 80)}...` : text}' ${reason}`);
   };
   try {
-    if (text.startsWith("@")) return decodeNpy(readFile(text.slice(1)));
+    if (text.startsWith("@")) return decodeNpy(readFile(text.slice(1)), expected);
     if (/^[^=]+\.npy$/.test(text)) fail("names a file, so it needs an @ in front");
     const [, sizes = "", type = expected, contents = ""] = /^\s*((?:\d+x)*)([a-z]\w*\d\w*|index)\s*(?:=(.*))?$/s.exec(
       text,

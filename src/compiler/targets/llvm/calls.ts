@@ -1,5 +1,6 @@
 import * as func from "../../../dialects/func/ops.ts";
 import { i64, lookupSymbol, type Operation, required, type Type, typesOf } from "../../../dialects/kit.ts";
+import { CANCEL_SLOT } from "../../../runtime/backend.ts";
 import { Status, Word } from "../../../runtime/native-abi.ts";
 import { LAUNCH_PARAMETERS } from "../../schedule/kernel.ts";
 import type { Linker } from "../linker.ts";
@@ -35,6 +36,12 @@ export function callHost(w: FunctionWriter, word: number, args: readonly (string
   return answer;
 }
 
+/** Ends the call if it has been cancelled. The host does this in each trip of a loop, and before each call. */
+export function poll(w: FunctionWriter): void {
+  const flag = w.named(`load volatile i32, ${wordAt(w, "%slots", CANCEL_SLOT)}`);
+  w.require(w.named(`icmp eq i32 ${flag}, 0`), () => Status.cancelled);
+}
+
 export function writeAssertion(w: FunctionWriter, op: Operation): Operand[] {
   const { site, compared } = w.linker.check(op);
   w.require(w.get(op.operand(0)).name, () => {
@@ -57,6 +64,7 @@ export function writeCall(w: FunctionWriter, op: Operation): Operand[] {
     callHost(w, Word.launch, [`i32 ${w.linker.site(op, { text: callee })}`, `i32 ${kernel}`, ...work]);
     return [];
   }
+  poll(w);
   w.declare("ptr @llvm.stacksave()");
   const top = w.named(`ptrtoint ptr ${w.named("call ptr @llvm.stacksave()")} to i64`);
   w.require(w.named(`icmp ugt i64 ${top}, %stackEnd`), () => Status.tooDeep);

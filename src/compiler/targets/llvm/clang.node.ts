@@ -1,8 +1,9 @@
 import { execFile } from "node:child_process";
-import { mkdir, mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
-import { machine as hostArchitecture, tmpdir } from "node:os";
+import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
+import { machine as hostArchitecture } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { UsageError } from "../../../dialects/kit.ts";
+import { inTemporaryFolder } from "../../../runtime/temporary-folder.node.ts";
 import type { Machine } from "./machines.ts";
 
 const MIN_VERSION = 16;
@@ -22,14 +23,16 @@ async function clangsOnPath(): Promise<string[]> {
     .sort((a, b) => versionOf(b) - versionOf(a));
 }
 
-async function workFolder(path: string | undefined): Promise<string> {
+/** Runs `action` in the folder `path`, or else in one that is removed afterwards. */
+async function inFolder<T>(path: string | undefined, action: (folder: string) => Promise<T>): Promise<T> {
   try {
-    if (path === undefined) return await mkdtemp(join(tmpdir(), "tessera-"));
+    if (path === undefined) return await inTemporaryFolder(action);
     await mkdir(path, { recursive: true });
     // clang would take a relative path that begins with a dash for a flag.
-    return resolve(path);
+    return await action(resolve(path));
   } catch (error) {
-    throw new UsageError(`cannot make a folder for clang's files: ${(error as Error).message}`);
+    if (!(error instanceof Error && "syscall" in error)) throw error;
+    throw new UsageError(`cannot make a folder for clang's files: ${error.message}`);
   }
 }
 
@@ -65,11 +68,10 @@ export class Clang {
   }
 
   /** Compiles `units` of LLVM IR, all at once, and links them. The files stay in `keptIn`, if that is given. */
-  async sharedObject(units: readonly string[], { architecture }: Machine, keptIn?: string): Promise<Uint8Array> {
-    const folder = await workFolder(keptIn);
-    const [target, library] = [`--target=${architecture}-linux-gnu`, join(folder, "module.so")];
-    const objects = units.map((_, i) => join(folder, `${i}.o`));
-    try {
+  sharedObject(units: readonly string[], { architecture }: Machine, keptIn?: string): Promise<Uint8Array> {
+    return inFolder(keptIn, async (folder) => {
+      const [target, library] = [`--target=${architecture}-linux-gnu`, join(folder, "module.so")];
+      const objects = units.map((_, i) => join(folder, `${i}.o`));
       const compiled = await Promise.all(
         units.map(async (text, i) => {
           const source = join(folder, `${i}.ll`);
@@ -88,8 +90,6 @@ export class Clang {
           `${this.path} cannot link the module, which takes '${isForeign ? "lld" : "binutils"}': ${failure}`,
         );
       return await readFile(library);
-    } finally {
-      if (keptIn === undefined) await rm(folder, { recursive: true });
-    }
+    });
   }
 }

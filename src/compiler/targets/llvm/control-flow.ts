@@ -1,6 +1,7 @@
 import { i1, type Operation, type Value } from "../../../dialects/kit.ts";
 import * as scf from "../../../dialects/scf/ops.ts";
 import { cannotCompile } from "../../unsupported.ts";
+import { poll } from "./calls.ts";
 import type { FunctionWriter, Operand } from "./function-writer.ts";
 import { binary } from "./instructions.ts";
 
@@ -18,6 +19,7 @@ function writeLoop(
   w.end(`br i1 ${w.named(`icmp ${lessThan} ${lower}, ${upper.name}`)}, label %${body}, label %${exit}`, body);
   const head = w.merge(entering);
   const [counter, ...carried] = head.merged;
+  if (!w.isKernel) poll(w);
   const yielded = writeBody(counter, carried);
   const next = binary(w, "add", counter, step);
   // A kernel's counters never come near wrapping. Elsewhere, the distance to the end is what is compared.
@@ -72,6 +74,7 @@ export function writeWhile(w: FunctionWriter, op: Operation): Operand[] {
   const entering = w.edge(inits.map(w.get));
   w.end(`br label %${test}`, test);
   const { merged, close } = w.merge(entering);
+  poll(w);
   const [condition, ...forwarded] = w.block(before.body, merged);
   w.end(`br ${condition}, label %${body}, label %${exit}`, body);
   close(w.edge(w.block(after.body, forwarded)));

@@ -28,21 +28,23 @@ const runSquare = (env, ...flags) =>
   );
 
 /** A module whose code would not even load. */
-const moduleFor = (target, features) =>
-  new ModuleImage(
-    { functions: [], sites: [], code: [{ target, features, bytes: 4 }], slotCount: 1, dataBytes: 0 },
-    [new Uint8Array(4)],
-    [],
+const moduleFor = async (target, features) =>
+  (
+    await ModuleImage.create(
+      { functions: [], sites: [], code: [{ target, features, bytes: 4 }], slotCount: 1, dataBytes: 0 },
+      [new Uint8Array(4)],
+      [],
+    )
   ).toBytes();
 
-test("the library loads native code only when the caller allows it", () =>
-  assert.rejects(load(moduleFor(`${machine()}-linux`, [])), /no sandbox.*allowNative/));
+test("the library loads native code only when the caller allows it", async () =>
+  assert.rejects(load(await moduleFor(`${machine()}-linux`, [])), /no sandbox.*allowNative/));
 
 test("code for another CPU is refused before it is loaded", { skip: process.platform !== "linux" }, async () => {
   const options = { allowNative: true };
-  await assert.rejects(load(moduleFor(`${machine()}-linux`, ["avx9000"]), options), /cannot run here.*\+avx9000/);
-  await assert.rejects(load(moduleFor("vax-linux", []), options), /cannot run here: it needs vax-linux/);
-  await assert.rejects(load(moduleFor(`${machine()}-linux`, []), options), /cannot load native code/);
+  await assert.rejects(load(await moduleFor(`${machine()}-linux`, ["avx9000"]), options), /cannot run here.*\+avx9000/);
+  await assert.rejects(load(await moduleFor("vax-linux", []), options), /cannot run here: it needs vax-linux/);
+  await assert.rejects(load(await moduleFor(`${machine()}-linux`, []), options), /cannot load native code/);
 });
 
 test("without clang, the command says what to install and builds for Wasm", () => {

@@ -15,11 +15,12 @@ import {
   type Value,
   VectorType,
 } from "../../../dialects/kit.ts";
-import { KERNEL } from "../../schedule/kernel.ts";
+import { KERNEL, LAUNCH_PARAMETERS } from "../../schedule/kernel.ts";
 import type { Linker } from "../linker.ts";
 import type { ValueType } from "./instructions.ts";
 import { KernelAddresses } from "./kernel-addresses.ts";
-import { writeOp } from "./ops.ts";
+import { loadFromSlots, MAX_PASSED, storeInSlots, withLocals } from "./limits.ts";
+import { pollingBy, writeOp } from "./ops.ts";
 
 /** Exact, NaN payloads included. */
 function spellNumber(type: ValueType, number: NumberAttr): string {
@@ -55,11 +56,13 @@ export class FunctionWriter {
   readonly isKernel: boolean;
   readonly addresses: KernelAddresses | undefined;
   private readonly names = new Map<Value, string>();
-  private readonly locals: string[] = [];
+  private readonly locals: ValueType[] = [];
   /** Locals whose values are dead. Engines limit how many a function may have. */
   private readonly spare = new Map<ValueType, string[]>();
   private readonly lines: string[] = [];
   private labels = 0;
+  /** The local that counts the trips of all its loops. */
+  private trips: string | undefined;
 
   constructor(
     readonly linker: Linker,
@@ -88,9 +91,13 @@ export class FunctionWriter {
   };
 
   freshLocal(type: ValueType): string {
-    const name = `$v${this.locals.length}`;
-    this.locals.push(`(local ${name} ${type})`);
-    return name;
+    return `$v${this.locals.push(type) - 1}`;
+  }
+
+  /** Code that now and then lets the runtime cancel the call. The host runs it in each trip of a loop. */
+  polling(): string {
+    this.trips ??= this.freshLocal("i32");
+    return pollingBy("local", this.trips);
   }
 
   /** Code that pushes `value`. */
@@ -151,13 +158,17 @@ export class FunctionWriter {
   /** The function, under `name`. `extraParameters` follow its own. */
   text(name: string, extraParameters = ""): string {
     const { body } = this.fn.regions[0];
-    const parameters = body.arguments.map((argument) => {
+    const parameters = body.arguments.slice(0, MAX_PASSED).map((argument) => {
       this.names.set(argument, `$p${argument.index}`);
       return `(param $p${argument.index} ${this.typeOf(argument.type)})`;
     });
-    const results = this.block(body);
+    const firstSlot = MAX_PASSED - (this.isKernel ? LAUNCH_PARAMETERS.length : 0);
+    loadFromSlots(this, body.arguments.slice(MAX_PASSED), firstSlot);
+    const returned = this.block(body);
+    storeInSlots(this, returned.slice(MAX_PASSED), MAX_PASSED);
+    const results = returned.slice(0, MAX_PASSED);
     this.line(...results.map(this.get));
     const signature = [...parameters, extraParameters, ...results.map(({ type }) => `(result ${this.typeOf(type)})`)];
-    return `(func ${name} ${signature.join(" ")}\n${this.locals.join(" ")}\n${this.lines.join("\n")})`;
+    return withLocals(this.fn, name, signature.join(" "), this.locals, this.lines.join("\n"));
   }
 }

@@ -20,6 +20,7 @@ import { LAUNCH_PARAMETERS } from "../../schedule/kernel.ts";
 import { cannotCompile } from "../../unsupported.ts";
 import type { FunctionWriter } from "./function-writer.ts";
 import { isShift, SCALAR_INSTRUCTIONS, VECTOR_INSTRUCTIONS } from "./instructions.ts";
+import { loadFromSlots, MAX_PASSED, slotAt, storeInSlots } from "./limits.ts";
 import { addressOf, load, store } from "./memory.ts";
 import {
   broadcast,
@@ -36,7 +37,14 @@ import {
 /** Either writes the op, or gives code that pushes its results. */
 type Writer = (w: FunctionWriter, op: Operation) => string | undefined;
 
-export const SLOT_BYTES = 8;
+/** A power of two. Of the shortest trips, so many take about as long as 100 polls. */
+const STEPS_BETWEEN_POLLS = 4096;
+
+/** Code that counts a step in `counter`, and calls `poll` after so many. */
+export function pollingBy(kind: "local" | "global", counter: string): string {
+  const count = `${kind}.get ${counter} i32.const 1 i32.add ${kind}.set ${counter}`;
+  return `${count} ${kind}.get ${counter} i32.const ${STEPS_BETWEEN_POLLS - 1} i32.and i32.eqz if call $poll end`;
+}
 
 function writeLoop(
   w: FunctionWriter,
@@ -49,6 +57,7 @@ function writeLoop(
 ): void {
   const [label, type] = [w.freshLabel(), w.typeOf(counter.type)];
   w.line(w.get(lower), `local.tee ${w.localOf(counter)}`, w.get(upper), `${type}.lt_${sign} if loop ${label}`);
+  if (!w.isKernel) w.line(w.polling());
   writeBody();
   // A kernel's counters never come near wrapping. Elsewhere, the distance to the end is what is compared.
   const advance = `${w.get(counter)} ${w.get(step)} ${type}.add`;
@@ -100,7 +109,7 @@ const writeWhile: Writer = (w, op) => {
   const label = w.freshLabel();
   w.assign(before.body.arguments, inits);
   for (const argument of after.body.arguments) w.localOf(argument);
-  w.line(`loop ${label}`);
+  w.line(`loop ${label}`, w.polling());
   const [condition, ...forwarded] = w.block(before.body);
   w.line(w.get(condition));
   w.assign(after.body.arguments, forwarded);
@@ -115,10 +124,16 @@ const writeCall: Writer = (w, op) => {
   const { callee, args } = func.Call.view(op);
   const fn = required(lookupSymbol(op, callee), "callee");
   const kernel = w.linker.kernels.indexOf(fn);
-  if (kernel < 0) return `${args.map(w.get).join(" ")} call $f${w.linker.functions.indexOf(fn)}`;
+  if (kernel < 0) {
+    w.line(pollingBy("global", "$calls"));
+    storeInSlots(w, args.slice(MAX_PASSED), MAX_PASSED);
+    w.line(...args.slice(0, MAX_PASSED).map(w.get), `call $f${w.linker.functions.indexOf(fn)}`);
+    w.line(w.set(op.results.slice(0, MAX_PASSED)));
+    loadFromSlots(w, op.results.slice(MAX_PASSED), MAX_PASSED);
+    return undefined;
+  }
   const [, units, operations, bytes, scratch] = args.map(w.get);
-  for (const [slot, value] of args.slice(LAUNCH_PARAMETERS.length).entries())
-    w.line(store(w, value, { base: "global.get $slots", offset: slot * SLOT_BYTES }));
+  for (const [slot, value] of args.slice(LAUNCH_PARAMETERS.length).entries()) w.line(store(w, value, slotAt(slot)));
   return `i32.const ${w.linker.site(op, { text: callee })} i32.const ${kernel} ${units} f64.convert_i64_u ${operations} ${bytes} ${scratch} f64.convert_i64_u call $launch`;
 };
 

@@ -2,15 +2,16 @@ import compile from "watr/compile";
 import { platform } from "#platform";
 import * as func from "../../../dialects/func/ops.ts";
 import { type Operation, range } from "../../../dialects/kit.ts";
-import { RELAXED_SIMD, WASM_MAX_PAGES, WASM_TARGET, WIDE_SIMD, wasmBackend } from "../../../runtime/wasm-backend.ts";
+import { RELAXED_SIMD, WASM_TARGET, WIDE_SIMD, wasmBackend } from "../../../runtime/wasm-backend.ts";
+import { WASM_MAX_PAGES } from "../../../runtime/wasm-memory.ts";
 import { LAUNCH_PARAMETERS } from "../../schedule/kernel.ts";
 import type { Code, Target } from "../../target.ts";
 import { cannotCompile } from "../../unsupported.ts";
 import type { Linker } from "../linker.ts";
 import { FunctionWriter } from "./function-writer.ts";
 import { hasVectorInstruction, hasVectorsOf } from "./instructions.ts";
+import { MAX_PASSED, SLOT_BYTES } from "./limits.ts";
 import { load } from "./memory.ts";
-import { SLOT_BYTES } from "./ops.ts";
 import { stackTiles } from "./tall-tiles.ts";
 import { LANES } from "./vectors.ts";
 
@@ -20,6 +21,8 @@ const IMPORTS = `(import "host" "memory" (memory 1 ${WASM_MAX_PAGES} shared))
 (import "host" "release" (func $release (param i32 f64)))
 (import "host" "launch" (func $launch (param i32 i32 f64 f64 f64 f64)))
 (import "host" "fail" (func $fail (param i32 i64 i64)))
+(import "host" "poll" (func $poll))
+(global $calls (mut i32) (i32.const 0))
 (global $slots (mut i32) (i32.const 0))`;
 
 /** Runs the one of `cases` that the first parameter picks. */
@@ -36,13 +39,14 @@ function wasmText(linker: Linker, hasFusedMultiplyAdd: boolean): string {
     const w = writers.get(fn) as FunctionWriter;
     const { inputs } = func.Func.view(fn).function_type;
     return inputs
-      .slice(skipped)
+      .slice(skipped, MAX_PASSED)
       .map((type, slot) => load(w, type, { base: "local.get 1", offset: slot * SLOT_BYTES }))
       .join(" ");
   };
   const toSlots = (fn: Operation): string =>
     func.Func.view(fn)
-      .function_type.results.map(
+      .function_type.results.slice(0, MAX_PASSED)
+      .map(
         (type, slot) =>
           `${writers.get(fn)?.typeOf(type) === "i32" ? "i64.extend_i32_u " : ""}local.set 2 local.get 1 local.get 2 i64.store offset=${slot * SLOT_BYTES}`,
       )
@@ -56,14 +60,22 @@ function wasmText(linker: Linker, hasFusedMultiplyAdd: boolean): string {
   return [
     `(module\n${IMPORTS}`,
     `(func (export "call") (param i32 i32) (local i64)\nlocal.get 1 global.set $slots\n${selecting(calls)})`,
-    `(func (export "kernel") (param i32 i32 i32 i32 i32)\n${selecting(launches)})`,
+    `(func (export "kernel") (param i32 i32 i32 i32 i32)\nlocal.get 1 global.set $slots\n${selecting(launches)})`,
     ...[...writers].map(([fn, w]) => w.text(nameOf(fn), w.isKernel ? "(param $scratch i32)" : "")),
     ")\n",
   ].join("\n");
 }
 
-/** From the limits of the WebAssembly JavaScript Interface. */
-const MAX_FUNCTION_BYTES = 7_654_321;
+/** Code that is shorter than this is within all of an engine's limits, such as on the size and number of functions. */
+const SAFE_BYTES = 100_000;
+
+async function refuseIfOverLimits(linker: Linker, { bytes }: Code): Promise<void> {
+  const code = new Uint8Array(bytes);
+  if (code.length < SAFE_BYTES || WebAssembly.validate(code)) return;
+  await WebAssembly.compile(code).catch(({ message }: Error) =>
+    cannotCompile(linker.module, `it is over a limit of Wasm (the native target has none): ${message}`),
+  );
+}
 
 /** Where pairs of vectors share a register, this many tiles fill the registers. */
 const WIDE_TILES = 3;
@@ -99,9 +111,7 @@ export const wasmTarget: Target = {
   async emit(linker, runsHere): Promise<Code[]> {
     const variants = runsHere ? [bestVariantHere(linker)] : allVariants(linker);
     // The last variant is one that this engine can read.
-    const { bytes } = variants[variants.length - 1];
-    if (bytes.length > MAX_FUNCTION_BYTES && !WebAssembly.validate(new Uint8Array(bytes)))
-      cannotCompile(linker.module, `a function has more than the ${MAX_FUNCTION_BYTES} bytes of code that Wasm allows`);
+    await refuseIfOverLimits(linker, variants[variants.length - 1]);
     return variants;
   },
 };

@@ -1,0 +1,47 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import { compile } from "../api/compile.ts";
+import { checksumsOf } from "./checksum.ts";
+import { load } from "./index.ts";
+import { PREAMBLE_BYTES } from "./module-format.ts";
+
+const fixture = (name) => new Uint8Array(readFileSync(`src/runtime/fixtures/${name}`));
+const runsX86 = process.platform === "linux" && process.arch === "x64";
+
+for (const name of ["version-1.vmfb", "version-1-x86-64.vmfb", "version-2.vmfb", "version-2-x86-64.vmfb"])
+  test(`${name} still opens and runs`, { skip: name.includes("x86") && !runsX86 }, async () => {
+    for (const options of [{ threads: 1 }, { threads: 2, signal: new AbortController().signal }]) {
+      const model = await load(fixture(name), { ...options, allowNative: true });
+      const [result] = await model.run({ x: { shape: [2, 3], data: [1, 2, 3, 4, 5, 6] } }, options);
+      assert.deepEqual(await result.toData(), { type: "f32", shape: [2, 2], data: Float32Array.of(22, 28, 49, 64) });
+      await assert.rejects(
+        model.run([{ shape: [1, 2], data: [1, 2] }], options),
+        /version-1.mlir:4:8: the operands' sizes disagree.*2.* must equal 3/,
+      );
+      model.dispose();
+    }
+  });
+
+test("the checksum is XXH64", async () => {
+  const sum = (await checksumsOf(2))();
+  sum.add(new TextEncoder().encode("abc"));
+  assert.equal(sum.value(), 0x44bc2cf5ad770999n);
+});
+
+test("any flipped bit is noticed, and so are two sign bits", async () => {
+  const bytes = await compile(fixture("version-1.mlir"));
+  const flipped = (...places) => bytes.map((byte, at) => (places.includes(at) ? byte ^ 0x80 : byte));
+  const refusal = { name: "RuntimeError", message: /corrupt|truncated|not a module/ };
+  for (let at = 0; at < bytes.length; at += at < PREAMBLE_BYTES ? 1 : 61)
+    await assert.rejects(load(flipped(at)), refusal);
+  await assert.rejects(load(flipped(bytes.length - 125, bytes.length - 117)), /corrupt.*code and data/);
+  await assert.rejects(load(bytes.with(0, 0)), /not a module/);
+  await assert.rejects(load(bytes.with(4, 3)), /format version 3/);
+  for (const length of [10, 80, bytes.length - 1]) await assert.rejects(load(bytes.subarray(0, length)), /truncated/);
+});
+
+test("damage to a header that version 1's checksum misses is still refused", async () => {
+  const damaged = fixture("version-1.vmfb").map((byte, at) => (at === 67 || at === 75 ? byte ^ 0x80 : byte));
+  await assert.rejects(load(damaged), /corrupt: its header does not describe a module/);
+});
