@@ -5,7 +5,7 @@ import { choose, repeat } from "../loops.ts";
 import type { TensorProgram } from "../program.ts";
 import type { Operand, ScalarExpr } from "../scalar.ts";
 import type { TensorExpr } from "../tensor.ts";
-import { moveAxis, narrow, pad, reshape, take } from "../views.ts";
+import { grouped, moveAxis, narrow, pad, reshape, take } from "../views.ts";
 
 /** Complex numbers, as two tensors of one shape. Without `imaginary`, they are real. */
 export interface Complex {
@@ -54,6 +54,15 @@ function times(part: ScalarExpr, a: Parts, b: Parts): ScalarExpr {
   return a(part).mul(b(0)).add(part.eq(0).select(cross.neg(), cross));
 }
 
+/** [2, bins, parts, samples]: the whole transform of a short length, as a real matrix. */
+function matrixOf(program: TensorProgram, radix: number, parts: Operand, type: ElementType): TensorExpr {
+  const roots = rotations(program, program.ints([radix, radix, radix]), type);
+  return program.compute([2, radix, parts, radix], ([part, bin, given, sample]) => {
+    const root = roots.at([program.int(part.ne(given)), bin, sample]);
+    return part.lt(given).select(root.neg(), root);
+  });
+}
+
 /**
  * One step of Stockham's algorithm, from [parts, radix * rest, lines] to [2, rest, radix * lines]. It leaves a shorter
  * transform of more lines, and the bins in their natural order at the end.
@@ -61,11 +70,7 @@ function times(part: ScalarExpr, a: Parts, b: Parts): ScalarExpr {
 function stage(signal: TensorExpr, radix: number, rest: ScalarExpr): TensorExpr {
   const { program, type } = signal;
   const [parts, samples, lines] = signal.shape;
-  const roots = rotations(program, program.ints([radix, radix, radix]), type);
-  const matrix = program.compute([2, radix, parts, radix], ([part, bin, given, sample]) => {
-    const root = roots.at([program.int(part.ne(given)), bin, sample]);
-    return part.lt(given).select(root.neg(), root);
-  });
+  const matrix = matrixOf(program, radix, parts, type);
   const columns = reshape(signal, [parts, radix, rest.mul(lines)]);
   const products = program.sum([2, radix, rest.mul(lines)], [parts, radix], ([part, bin, column], [given, sample]) =>
     matrix.at([part, bin, given, sample]).mul(columns.at([given, sample, column])),
@@ -166,7 +171,6 @@ function transform(signal: TensorExpr): TensorExpr {
     const byHalves = (): TensorExpr[] => [transformByHalves(signal)];
     return reshape(choose(program, isPowerOfTwo, byHalves, () => [transformByChirp(signal)])[0], shape);
   }
-  if (length.known <= 1) return withBothParts(signal);
   const radices = radicesOf(length.known);
   if (!radices) return transformByChirp(signal);
   return reshape(
@@ -188,34 +192,53 @@ function resized(x: TensorExpr, axis: number, length: ScalarExpr): TensorExpr {
   return narrow(pad(x, none, none.with(axis, missing), x.program.number(0, x.type)), axis, 0, length);
 }
 
-/** The discrete Fourier transform along `axis`, in n log n steps for every length, and in float32 at least. */
-export function fft(x: Complex, axis: number, options: FourierOptions = {}): Required<Complex> {
+/** The first `bins` bins along `axis` of [parts, ...]. A short transform is one product, which needs no transposes. */
+function directly(stacked: TensorExpr, axis: number, length: number, bins: ScalarExpr): TensorExpr {
+  const { program, type } = stacked;
+  const [parts, ...shape] = stacked.shape;
+  const matrix = matrixOf(program, length, parts, type);
+  const sums = program.sum([...shape.toSpliced(axis, 1), bins, 2], [length, parts], (i, [sample, given]) => {
+    const [bin, part] = i.slice(-2);
+    return stacked.at([given, ...i.slice(0, -2).toSpliced(axis, 0, sample)]).mul(matrix.at([part, bin, given, sample]));
+  });
+  return moveAxis(moveAxis(sums, shape.length - 1, axis), shape.length, 0);
+}
+
+function inStages(stacked: TensorExpr, axis: number, bins: ScalarExpr): TensorExpr {
+  const moved = moveAxis(stacked, axis + 1, 1);
+  const all = reshape(transform(grouped(moved, 1, 2)), [2, ...moved.shape.slice(1)]);
+  return moveAxis(narrow(all, 1, 0, bins), 1, axis + 1);
+}
+
+function firstBins(x: Complex, axis: number, options: FourierOptions, isHalf: boolean): Required<Complex> {
   const { program, type } = x.real;
-  const { isInverse = false } = options;
   const [length] = program.sizes([options.length ?? x.real.shape[axis]]);
-  const samplesFirst = (part: TensorExpr): TensorExpr => moveAxis(resized(part, axis, length), axis, 0);
-  const real = samplesFirst(x.real);
-  const imaginary = x.imaginary && samplesFirst(x.imaginary);
-  const shape = [length, ...x.real.shape.toSpliced(axis, 1)];
-  const stacked = program.compute([imaginary ? 2 : 1, ...shape], ([part, ...i]) =>
+  const real = resized(x.real, axis, length);
+  const imaginary = x.imaginary && resized(x.imaginary, axis, length);
+  const stacked = program.compute([imaginary ? 2 : 1, ...real.shape], ([part, ...i]) =>
     part
       .eq(0)
       .select(real.at(i), imaginary?.at(i) ?? 0)
       .widened(),
   );
-  const signal = reshape(stacked, [stacked.shape[0], length, program.product(shape.slice(1))]);
-  const bins = isInverse
-    ? conjugate(transform(conjugate(signal))).map((bin) => bin.div(length.to(bin.type)))
-    : transform(signal);
-  const partOf = (part: number): TensorExpr => moveAxis(reshape(take(bins, 0, part), shape), 0, axis).to(type);
-  return { real: partOf(0), imaginary: partOf(1) };
+  const count = isHalf ? length.div(2).add(1).min(length) : length;
+  const { known = Infinity } = length;
+  const forward = (signal: TensorExpr): TensorExpr =>
+    known <= MAX_RADIX ? directly(signal, axis, known, count) : inStages(signal, axis, count);
+  const bins = options.isInverse
+    ? conjugate(forward(conjugate(stacked))).map((bin) => bin.div(length.to(bin.type)))
+    : forward(stacked);
+  return { real: take(bins, 0, 0).to(type), imaginary: take(bins, 0, 1).to(type) };
+}
+
+/** The discrete Fourier transform along `axis`, in n log n steps for every length, and in float32 at least. */
+export function fft(x: Complex, axis: number, options: FourierOptions = {}): Required<Complex> {
+  return firstBins(x, axis, options, false);
 }
 
 /** The bins of `fft` up to the middle one. For a real signal, the others mirror them. */
 export function halfSpectrum(x: Complex, axis: number, length?: Operand): Required<Complex> {
-  const { real, imaginary } = fft(x, axis, { length });
-  const count = real.shape[axis].div(2).add(1).min(real.shape[axis]);
-  return { real: narrow(real, axis, 0, count), imaginary: narrow(imaginary, axis, 0, count) };
+  return firstBins(x, axis, { length }, true);
 }
 
 /** The real signal of `length` samples that has `x` as its `halfSpectrum`. */

@@ -71,7 +71,8 @@ async function assertTransforms(run, n) {
 const forward = (real, imaginary) => Object.values(fft({ real, imaginary }, 0));
 
 test("an FFT of a static length takes small factors, a middling prime and a large one", async () => {
-  for (const n of [1, 2 * 3 * 5 * 7 * 11, 2 * 37, 131]) await assertTransforms(await compiled([[n], [n]], forward), n);
+  for (const n of [0, 1, 12, 2 * 3 * 5 * 7 * 11, 2 * 37, 131])
+    await assertTransforms(await compiled([[n], [n]], forward), n);
 });
 
 test("an FFT takes every length at run time", async () => {
