@@ -30,7 +30,8 @@ export interface TensorData {
 
 const SIGNED = [Int8Array, Int16Array, Int32Array, BigInt64Array];
 const UNSIGNED = [Uint8Array, Uint16Array, Uint32Array, BigUint64Array];
-const NAMED = new Map<string, ElementArrayClass>([
+/** It grows by each other type that is asked about. */
+const KNOWN = new Map<string, ElementArrayClass>([
   ["f32", Float32Array],
   ["f64", Float64Array],
   ["i1", Uint8Array],
@@ -39,10 +40,13 @@ const NAMED = new Map<string, ElementArrayClass>([
 
 /** The typed array that holds elements of an MLIR type. */
 export function arrayClassOf(type: string): ElementArrayClass {
+  const known = KNOWN.get(type);
+  if (known) return known;
   const [, kind, width] = /^(s?i|ui|[bt]?f)([1-9]\d*)(E\w+)?$/.exec(type) ?? [];
   const size = [8, 16, 32, 64].findIndex((bits) => Number(width) <= bits);
-  const arrayClass = NAMED.get(type) ?? (kind === "i" || kind === "si" ? SIGNED : UNSIGNED)[size];
+  const arrayClass = (kind === "i" || kind === "si" ? SIGNED : UNSIGNED)[size];
   if (!arrayClass) throw new RuntimeError(`'${type}' is not an element type that a tensor can have here`);
+  KNOWN.set(type, arrayClass);
   return arrayClass;
 }
 

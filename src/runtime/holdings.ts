@@ -93,11 +93,11 @@ export class Holdings {
     holding.data = data;
   }
 
-  /** Starts to move tensors out until the rest are within the budget. */
+  /** Starts to move tensors out if they are over the budget. Many small ones go at once, which is quicker. */
   trim(): void {
     if (this.stayingBytes <= this.budget) return;
     for (const holding of this.staying) {
-      if (this.stayingBytes <= this.budget) break;
+      if (this.stayingBytes <= this.budget - MIN_BUDGET_BYTES / 8) break;
       this.moveOut(holding).catch(ignore);
     }
   }

@@ -50,7 +50,7 @@ export function toTensorData(input: PlainInput | Element, type: string, fail: (r
   if (!ArrayBuffer.isView(data)) return { type, shape, data: convert(data, type, fail) };
   const { name } = arrayClassOf(type);
   const signless = (arrayName: string): string => arrayName.replace("Uint", "Int");
-  if (signless(data[Symbol.toStringTag]) !== signless(name))
+  if (data[Symbol.toStringTag] !== name && signless(data[Symbol.toStringTag]) !== signless(name))
     fail(`is of type ${type}, which needs a ${name} and not a ${data[Symbol.toStringTag]}`);
   // Any byte but 0 is true, and compiled code reads only the lowest bit.
   const hasOtherTruths = type === "i1" && (data as Uint8Array).some((byte) => byte !== 0 && byte !== 1);
@@ -71,7 +71,7 @@ function checkInput(input: ModelInput, parameter: Parameter, label: string): Ten
   const fits =
     tensor.shape.length === parameter.shape.length &&
     parameter.shape.every((size, dim) => size === null || size === tensor.shape[dim]);
-  return fits && storedAs(type) === storedAs(parameter.type)
+  return fits && (type === parameter.type || storedAs(type) === storedAs(parameter.type))
     ? tensor
     : fail(`must be ${spellTensorType(parameter)}, but is ${spellTensorType(tensor)}`);
 }

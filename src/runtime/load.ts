@@ -57,6 +57,7 @@ function threadCount({ threads = Math.min(platform.parallelism, DEFAULT_MAX_THRE
 }
 
 async function loadHere(contents: ModuleContents, options: LoadOptions): Promise<Model> {
+  await platform.workersStopped?.();
   const engine = await Engine.load(
     contents,
     await backendsFor(contents.header, options),

@@ -10,6 +10,8 @@ const FIRST_NODE_TO_WIDEN = 24;
 
 const workerScript = (): string => createRequire(import.meta.url).resolve("#worker");
 
+let stopping: Promise<void> | undefined;
+
 export const platform: Platform = {
   parallelism: availableParallelism(),
   canShareMemory: true,
@@ -27,8 +29,12 @@ export const platform: Platform = {
     const worker = new Worker(workerScript(), { workerData: setup, execArgv: [] });
     // The other threads take over the chunks of a worker that could not start.
     worker.on("error", () => undefined).unref();
-    return () => void worker.terminate();
+    return () => {
+      stopping = Promise.all([stopping, worker.terminate()]).then(() => undefined);
+    };
   },
+
+  workersStopped: async () => stopping,
 
   startCaller: async () => (await import("./threads.node.ts")).linkedWorker(workerScript(), {}),
 

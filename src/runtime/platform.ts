@@ -29,6 +29,8 @@ export interface Platform extends Threads {
   open(location: string | URL): Promise<ByteSource>;
   /** Set on a thread that must never be kept busy: a page's main thread. */
   loadInWorker?(source: ByteSource, threads: number, onProgress?: ProgressListener): Promise<EngineHandle>;
+  /** A stopped worker holds its model's memory until the event loop has seen it end, which a loop of loads never lets it. */
+  workersStopped?(): Promise<unknown>;
   /** Starts a thread that makes calls for this one, where memory can be shared. */
   startCaller?(): Promise<WorkerLink<CallerService>>;
   /** The ways to run machine code, by target, where there are any. */

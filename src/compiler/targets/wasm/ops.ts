@@ -37,13 +37,13 @@ import {
 /** Either writes the op, or gives code that pushes its results. */
 type Writer = (w: FunctionWriter, op: Operation) => string | undefined;
 
-/** A power of two. Of the shortest trips, so many take about as long as 100 polls. */
-const STEPS_BETWEEN_POLLS = 4096;
+/** A counter that goes up by this comes back to 0 every 4,096 steps, which takes one instruction to see. */
+const POLLING_STEP = 2 ** 20;
 
-/** Code that counts a step in `counter`, and calls `poll` after so many. */
+/** Code that counts a step in `counter`, and now and then calls `poll`. */
 export function pollingBy(kind: "local" | "global", counter: string): string {
-  const count = `${kind}.get ${counter} i32.const 1 i32.add ${kind}.set ${counter}`;
-  return `${count} ${kind}.get ${counter} i32.const ${STEPS_BETWEEN_POLLS - 1} i32.and i32.eqz if call $poll end`;
+  const count = `${kind}.get ${counter} i32.const ${POLLING_STEP} i32.add ${kind}.set ${counter}`;
+  return `${count} ${kind}.get ${counter} i32.eqz if call $poll end`;
 }
 
 function writeLoop(
