@@ -1,4 +1,4 @@
-import { Block, bool, i64, type Value } from "../dialects/kit.ts";
+import { allDefined, Block, bool, i64, type Value } from "../dialects/kit.ts";
 import * as scf from "../dialects/scf/ops.ts";
 import { BOOL, type ElementType } from "./element-types.ts";
 import { choose } from "./loops.ts";
@@ -30,12 +30,12 @@ const typeOf = ({ shape, type }: Layout): ReturnType<typeof tensorType> => tenso
 const openSizes = (layouts: readonly Layout[]): number =>
   layouts.flatMap(({ shape }) => shape).filter((size) => !size).length;
 
-/** Builds steps that are thrown away, until it is clear which sizes never change. */
+/** Builds steps that are thrown away, until it is clear which sizes never change. Gives nothing if a rank does. */
 function layoutsOf(
   program: TensorProgram,
   iteration: Iteration,
   assumed: readonly Layout[],
-): { states: readonly Layout[]; items: Layout[] } {
+): { states: readonly Layout[]; items: Layout[] } | undefined {
   const block = new Block([i64, ...assumed.map(typeOf)]);
   const { states, items } = program.inside(block, () => {
     const [i, ...values] = block.arguments;
@@ -43,16 +43,17 @@ function layoutsOf(
     const next = iteration.step(program.scalar(program.algebra.outer(i)), current);
     const states = assumed.map(({ type, shape }, k) => {
       const state = next.states.at(k);
-      if (state?.type !== type || state.rank !== shape.length)
-        refuse(`its body changes the type or rank of state ${k}`);
+      if (state?.type !== type) refuse(`its body changes the type of state ${k}`);
+      if (state.rank !== shape.length) return undefined;
       return { type, shape: shape.map((size, dim) => (size?.is(state.shape[dim]) ? size : undefined)) };
     });
     return {
-      states,
+      states: allDefined(states),
       items: next.items.map(({ type, shape }) => ({ type, shape: shape.map(({ term }) => program.scalar(term)) })),
     };
   });
   block.erase();
+  if (!states) return undefined;
   if (openSizes(states) > openSizes(assumed)) return layoutsOf(program, iteration, states);
   const outside = (size: ScalarExpr): ScalarExpr | undefined => (program.canCompute(size) ? size : undefined);
   return { states, items: items.map(({ type, shape }) => ({ type, shape: shape.map(outside) })) };
@@ -75,12 +76,14 @@ function pushed(
   return overwrite(roomy, reshape(item, [1, ...item.shape]), [i, ...origin]);
 }
 
-/** The last states, and then the stacks of items. */
-export function iterate(program: TensorProgram, iteration: Iteration): TensorExpr[] {
+/** The last states, and then the stacks of items. It builds nothing if a step changes the rank of a state. */
+export function iterate(program: TensorProgram, iteration: Iteration): TensorExpr[] | undefined {
   const { emitter, algebra } = program;
   const { limit, condition } = iteration;
   if (!limit && !condition) refuse("it has neither a trip count nor a condition, so it would never end");
-  const { states, items } = layoutsOf(program, iteration, iteration.states);
+  const found = layoutsOf(program, iteration, iteration.states);
+  if (!found) return undefined;
+  const { states, items } = found;
   const trips = condition ? undefined : limit?.max(0);
   const capacity = openSizes(items) === 0 ? trips : undefined;
   const stacks = items.map(({ type, shape }) => ({ type, shape: [capacity, ...shape] }));

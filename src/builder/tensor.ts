@@ -11,7 +11,7 @@ import {
 import * as tensor from "../dialects/tensor/ops.ts";
 import { type ElementType, widened } from "./element-types.ts";
 import type { TensorProgram } from "./program.ts";
-import { refuse } from "./refusal.ts";
+import { refuse, refuseDynamic } from "./refusal.ts";
 import type { Operand, ScalarExpr } from "./scalar.ts";
 
 /** An SSA value, a constant, or the elements of a small tensor that shape arithmetic made. */
@@ -123,7 +123,8 @@ export class TensorExpr {
   /** Each of its elements, in row-major order. Their values may be unknown until run time, but not their number. */
   list(): ScalarExpr[] {
     const count = product(staticShape(this.shape) ?? [Infinity]);
-    if (count > MAX_LISTED) refuse(`it needs a short list of known length, not the shape ${spellShape(this.shape)}`);
+    if (count === Infinity) refuseDynamic(`it needs a list of known length, not the shape ${spellShape(this.shape)}`);
+    if (count > MAX_LISTED) refuse(`it needs a short list, not the shape ${spellShape(this.shape)}`);
     return Array.from({ length: count }, (_, i) => this.at(this.program.delinearize(this.program.int(i), this.shape)));
   }
 

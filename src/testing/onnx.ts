@@ -14,11 +14,14 @@ import {
   NODE,
   OPSET,
   SHAPE,
+  SPARSE_TENSOR,
   TENSOR,
   TENSOR_TYPE,
   TYPE,
   VALUE_INFO,
 } from "../frontends/onnx/format/fields.ts";
+import { decodeModel } from "../frontends/onnx/format/model.ts";
+import { needsSpecializing, specializations } from "../frontends/onnx/specialize.ts";
 import { arrayClassOf, type TensorData } from "../runtime/elements.ts";
 import { elementReader } from "../tools/calls/tensor-text.ts";
 
@@ -34,6 +37,8 @@ export interface GraphSpec {
   readonly inputs?: Readonly<Record<string, string>>;
   /** In place of its elements, a tensor may have `@location offset`. */
   readonly constants?: Readonly<Record<string, string>>;
+  /** For each name: the values, their indices and the whole shape. */
+  readonly sparse?: Readonly<Record<string, readonly [values: string, indices: string, shape: readonly number[]]>>;
   readonly nodes: readonly NodeSpec[];
   /** Names, each perhaps followed by its type. By default, the last node's outputs. */
   readonly outputs?: readonly string[];
@@ -123,6 +128,16 @@ function graph(spec: GraphSpec): Uint8Array {
   return message(
     ...repeated(GRAPH.node, nodesOf(spec)),
     ...repeated(
+      GRAPH.sparse_initializer,
+      Object.entries(spec.sparse ?? {}).map(([name, [values, indices, shape]]) =>
+        message(
+          [SPARSE_TENSOR.values, initializer(name, values)],
+          [SPARSE_TENSOR.indices, initializer("", indices)],
+          ...repeated(SPARSE_TENSOR.dims, shape),
+        ),
+      ),
+    ),
+    ...repeated(
       GRAPH.initializer,
       Object.entries(spec.constants ?? {}).map(([name, text]) => initializer(name, text)),
     ),
@@ -166,10 +181,29 @@ function dataOf(text: string): TensorData {
   return { type: name, shape: sizes.map(Number), data: new (arrayClassOf(name))(buffer) };
 }
 
+/** Compiles for these inputs as a session does, from the most general module on. */
+async function resultsOf(
+  bytes: Uint8Array,
+  feeds: Record<string, TensorData>,
+  options?: CompileOptions,
+): Promise<TensorData[]> {
+  let failure: unknown;
+  for (const specialization of specializations(decodeModel(bytes).graph.inputs, feeds))
+    try {
+      const model = await compileAndLoad(bytes, { ...specialization, ...options, threads: 1 });
+      return await Promise.all((await model.run(feeds)).map((result) => result.toData()));
+    } catch (error) {
+      if (!needsSpecializing(error)) throw error;
+      failure = error;
+    }
+  throw failure;
+}
+
 /** Compiles and runs a model, and gives each output as `[2,2] 1 2 3 4`, rounded to four decimals. */
 export async function runOnnx(spec: ModelSpec, inputs: readonly string[], options?: CompileOptions): Promise<string[]> {
-  const model = await compileAndLoad(onnxModel(spec), { ...options, threads: 1 });
-  const results = await Promise.all((await model.run(inputs.map(dataOf))).map((result) => result.toData()));
+  const names = Object.keys(spec.inputs ?? {});
+  const feeds = Object.fromEntries(inputs.map((text, i) => [names[i], dataOf(text)]));
+  const results = await resultsOf(onnxModel(spec), feeds, options);
   return results.map((result) => {
     const elements = range(result.data.length).map(elementReader(result));
     return [`[${result.shape}]`, ...elements.map((element) => Number(Number(element).toFixed(4)))].join(" ");

@@ -27,13 +27,33 @@ function startWorkerFor(source: Source): Worker {
 /** Each call has its own worker, so all the memory that compiling took is free afterwards. */
 export async function compileInWorker(
   input: string | Uint8Array,
-  { fileName, demoteI64, demoteF64, parameters, sizes, standInWeights, externalData }: CompileOptions,
+  {
+    fileName,
+    demoteI64,
+    demoteF64,
+    parameters,
+    sizes,
+    inputShapes,
+    inputValues,
+    leastSize,
+    sizeHints,
+    standInWeights,
+    externalData,
+  }: CompileOptions,
 ): Promise<Uint8Array<ArrayBuffer>> {
   // They are named one by one, since the caller's object may hold more than can be sent. The type keeps the list whole.
-  const options = { fileName, demoteI64, demoteF64, parameters, sizes, standInWeights } satisfies Record<
-    keyof PlainOptions,
-    unknown
-  >;
+  const options = {
+    fileName,
+    demoteI64,
+    demoteF64,
+    parameters,
+    sizes,
+    inputShapes,
+    inputValues,
+    leastSize,
+    sizeHints,
+    standInWeights,
+  } satisfies Record<keyof PlainOptions, unknown>;
   const source = new Source(fileName ?? "<input>", input);
   const worker = new WorkerLink<CompilerService, InputService>(
     startWorkerFor(source),

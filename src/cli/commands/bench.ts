@@ -1,10 +1,10 @@
 import { formatKernelRows, kernelRows } from "../../tools/calls/profile-table.ts";
 import { defineCommand } from "../command.ts";
 import { writeOutput } from "../files.ts";
-import { countFlag, switchFlag } from "../flags.ts";
+import { type CommandLine, countFlag, switchFlag } from "../flags.ts";
 import { showProgress, withProgress } from "../progress.ts";
 import { refuseOtherFlags } from "../run/compiler-flags.ts";
-import { callFlags, modelFlags, openModel, readInputs } from "../run/open-model.ts";
+import { callFlags, modelFlags, readInputs, withModel } from "../run/open-model.ts";
 
 /** Warming up lets the engine optimize the kernels and the threads start. */
 const WARM_UP = { runs: 2, ms: 300 };
@@ -37,10 +37,10 @@ export const command = defineCommand({
   usage: "FILE [--input=VALUE]... [FLAGS]",
   flags,
   takesOtherFlags: true,
-  async run(line) {
+  run: withModel(async (line: CommandLine<typeof flags>, openModel) => {
     refuseOtherFlags(line, flags);
     const { flags: given } = line;
-    const model = await openModel(line);
+    const model = await openModel();
     const loadedBytes = process.memoryUsage.rss();
     const signature = model.signature(given.function);
     const inputs = await Promise.all(readInputs(given.input, signature).map((input) => model.upload(input)));
@@ -71,5 +71,5 @@ export const command = defineCommand({
         : [summary, kernels ? `\n${formatKernelRows(kernels)}` : ""],
     );
     return 0;
-  },
+  }),
 });

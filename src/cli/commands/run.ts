@@ -5,10 +5,10 @@ import { encodeNpy } from "../../runtime/npy.ts";
 import { formatTensor, parseTensor } from "../../tools/calls/tensor-text.ts";
 import { defineCommand } from "../command.ts";
 import { type FileKind, kindOfArray, type Output, readBytes, writeError, writeOutput, writeOutputs } from "../files.ts";
-import { countFlag, type Flag, listFlag } from "../flags.ts";
+import { type CommandLine, countFlag, type Flag, listFlag } from "../flags.ts";
 import { differenceOf } from "../run/compare.ts";
 import { refuseOtherFlags } from "../run/compiler-flags.ts";
-import { callFlags, modelFlags, openModel, readInputs } from "../run/open-model.ts";
+import { callFlags, modelFlags, readInputs, withModel } from "../run/open-model.ts";
 
 const DEFAULT_SHOWN_ELEMENTS = 1024;
 const IGNORED = "(ignored)";
@@ -41,12 +41,12 @@ export const command = defineCommand({
   usage: "FILE [--input=VALUE]... [--output=TARGET]... [FLAGS]",
   flags,
   takesOtherFlags: true,
-  async run(line) {
+  run: withModel(async (line: CommandLine<typeof flags>, openModel) => {
     refuseOtherFlags(line, flags);
     const { flags: given } = line;
     const stray = given.output.find((target) => !/^(@.+|-|)$/s.test(target));
     if (stray) throw new UsageError(`'--output' takes @FILE, - or nothing, not '${stray}'`);
-    const model = await openModel(line);
+    const model = await openModel();
     const signature = model.signature(given.function);
     const { name, outputs } = signature;
     for (const flag of ["output", "expected_output"] as const)
@@ -100,5 +100,5 @@ export const command = defineCommand({
       expected.length > 0 ? "[SUCCESS] all function outputs matched their expected values.\n" : "",
     ]);
     return 0;
-  },
+  }),
 });

@@ -3,6 +3,7 @@ import { registerOnDemand } from "../../compiler/on-demand/loaders.ts";
 import type { ParameterFile } from "../../compiler/weights/parameter-files.ts";
 import { allDialects } from "../../dialects/all.ts";
 import { isOnnx } from "../../frontends/onnx/format/detect.ts";
+import type { Specialization } from "../../frontends/onnx/specialize.ts";
 import { Context } from "../../ir/context.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { UsageError } from "../../rewrite/pass.ts";
@@ -13,6 +14,7 @@ import type { FlagValues } from "../flags.ts";
 import { showProgress } from "../progress.ts";
 import { tuneEngineFor } from "../tune-engine.ts";
 import type { compilerFlags } from "./compiler-flags.ts";
+import { specializationOf } from "./onnx-flags.ts";
 import { targetOf } from "./target-flags.ts";
 
 export interface Compilation {
@@ -31,6 +33,7 @@ export async function openSource(
   path: string,
   flags: FlagValues<typeof compilerFlags>,
   bytes?: Uint8Array,
+  specialization: Specialization = specializationOf(flags),
 ): Promise<Compilation> {
   const target = await targetOf(flags);
   const context = new Context(allDialects, true);
@@ -47,7 +50,11 @@ export async function openSource(
     instrumentations: [{ beforePass: ({ name, summary }) => showProgress(`Compiling: ${name}. ${summary}`) }],
   };
   if (isOnnx(path, source.bytes))
-    return { context, module: await (await import("./read-onnx.ts")).readOnnx(path, source.bytes), options };
+    return {
+      context,
+      module: await (await import("./read-onnx.ts")).readOnnx(path, specialization, source.bytes),
+      options,
+    };
   await registerOnDemand(context, source);
   return { context, module: readModule(context, source), options };
 }

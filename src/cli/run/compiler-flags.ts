@@ -1,10 +1,12 @@
 import { UsageError } from "../../rewrite/pass.ts";
 import { type CommandLine, type Flags, listFlag, switchFlag, unknownFlag } from "../flags.ts";
+import { onnxFlags } from "./onnx-flags.ts";
 import { targetFlags } from "./target-flags.ts";
 
 /** The flags of every command that may compile a source file. */
 export const compilerFlags = {
   ...targetFlags,
+  ...onnxFlags,
   "iree-input-demote-i64-to-i32": switchFlag("Keep i64 inputs and constants as i32, and check that inputs fit"),
   "iree-input-demote-f64-to-f32": switchFlag("Compute in f32 in place of f64; the signatures keep f64"),
   "iree-opt-import-parameters": listFlag(

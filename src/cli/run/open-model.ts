@@ -1,5 +1,7 @@
 import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
+import { isOnnx } from "../../frontends/onnx/format/detect.ts";
+import { needsSpecializing, type Specialization } from "../../frontends/onnx/specialize.ts";
 import { UsageError } from "../../rewrite/pass.ts";
 import type { TensorData } from "../../runtime/elements.ts";
 import { type LoadOptions, load, loadImage } from "../../runtime/load.ts";
@@ -10,6 +12,7 @@ import { accessing, kindOfArray, protectInput, readBytes } from "../files.ts";
 import { type CommandLine, choiceFlag, countFlag, listFlag, textFlag } from "../flags.ts";
 import { showProgress, withProgress } from "../progress.ts";
 import { compilerFlags } from "./compiler-flags.ts";
+import { specializationOf } from "./onnx-flags.ts";
 
 /** The flags of every command that runs a module. */
 export const modelFlags = {
@@ -26,21 +29,33 @@ export const callFlags = {
 
 const MAGIC_BYTES = 4;
 
+interface ModelFile {
+  readonly path: string;
+  readonly bytes: Uint8Array;
+  readonly isWhole: boolean;
+}
+
 /** The start of a regular file. Anything else can be read only once, so it is read whole. */
-function peek(path: string): { bytes: Uint8Array; isWhole: boolean } {
+function peek({ flags, positionals }: CommandLine<typeof modelFlags>): ModelFile {
+  const paths = [flags.module ?? [], positionals].flat();
+  if (paths.length !== 1) throw new UsageError("name one module or source file, as FILE or as --module=FILE");
+  const [path] = paths;
   if (path === "-" || !accessing("read", path, () => statSync(path)).isFile())
-    return { bytes: readBytes(path), isWhole: true };
+    return { path, bytes: readBytes(path), isWhole: true };
   protectInput(path);
   const [bytes, descriptor] = [new Uint8Array(MAGIC_BYTES), accessing("read", path, () => openSync(path, "r"))];
   readSync(descriptor, bytes);
   closeSync(descriptor);
-  return { bytes, isWhole: false };
+  return { path, bytes, isWhole: false };
 }
 
 type Loader = (options: LoadOptions) => Promise<Model>;
 
-async function loaderOf(path: string, flags: CommandLine<typeof modelFlags>["flags"]): Promise<Loader> {
-  const { bytes, isWhole } = peek(path);
+async function loaderOf(
+  { path, bytes, isWhole }: ModelFile,
+  flags: CommandLine<typeof modelFlags>["flags"],
+  specialization?: Specialization,
+): Promise<Loader> {
   if (isModule(bytes) || path.endsWith(".vmfb")) {
     if (flags.parameters.length > 0)
       throw new UsageError("a compiled module holds its weights already: give '--parameters' to 'compile'");
@@ -50,29 +65,57 @@ async function loaderOf(path: string, flags: CommandLine<typeof modelFlags>["fla
     import("./compile-source.ts"),
     import("../../compiler/compile.ts"),
   ]);
-  const { context, module, options } = await openSource(path, flags, isWhole ? bytes : undefined);
+  const { context, module, options } = await openSource(path, flags, isWhole ? bytes : undefined, specialization);
   const image = await compileModule(context, module, options, "here");
   return (loadOptions) => loadImage(image, loadOptions);
 }
 
 /** Compiles if need be. Each model that the result loads has its own globals. */
-export async function modelLoader({
-  flags,
-  positionals,
-}: CommandLine<typeof modelFlags>): Promise<() => Promise<Model>> {
-  const paths = [flags.module ?? [], positionals].flat();
-  if (paths.length !== 1) throw new UsageError("name one module or source file, as FILE or as --module=FILE");
+export async function modelLoader(
+  line: CommandLine<typeof modelFlags>,
+  file: ModelFile = peek(line),
+  specialization?: Specialization,
+): Promise<() => Promise<Model>> {
+  const { flags } = line;
   // From Node 22 on, relaxed SIMD needs no flag.
   if (Number.parseInt(process.versions.node, 10) < 22) setFlagsFromString("--experimental-wasm-relaxed-simd");
   const threads = flags.threads ?? (flags.device === "local-sync" ? 1 : undefined);
   const onProgress = (loaded: number, total: number): void =>
     showProgress(`Loading: ${Math.floor((100 * loaded) / total)}%`);
-  const loader = await withProgress(() => loaderOf(paths[0], flags));
+  const loader = await withProgress(() => loaderOf(file, flags, specialization));
   return () => withProgress(() => loader({ threads, onProgress, allowNative: true }));
 }
 
-export async function openModel(line: CommandLine<typeof modelFlags>): Promise<Model> {
-  return (await modelLoader(line))();
+/**
+ * A command that opens a model and calls it. If an ONNX model turns out to need more knowledge of its inputs, the
+ * command starts again with a module that has it.
+ */
+export function withModel<Line extends CommandLine<typeof modelFlags & typeof callFlags>>(
+  command: (line: Line, openModel: () => Promise<Model>) => Promise<number>,
+): (line: Line) => Promise<number> {
+  return async (line) => {
+    let file: ModelFile | undefined;
+    let model: Model | undefined;
+    let untried: Specialization[] | undefined;
+    let specialization: Specialization | undefined;
+    const open = async (): Promise<Model> => {
+      file ??= peek(line);
+      model?.dispose();
+      model = await (await modelLoader(line, file, specialization))();
+      return model;
+    };
+    for (;;)
+      try {
+        return await command(line, open);
+      } catch (error) {
+        if (!needsSpecializing(error) || !file || isModule(file.bytes) || !isOnnx(file.path, file.bytes)) throw error;
+        const { specializationsFor } = await import("./read-onnx.ts");
+        const bytes = file.isWhole ? file.bytes : readBytes(file.path);
+        untried ??= specializationsFor(bytes, line.flags.input, specializationOf(line.flags));
+        specialization = untried.shift();
+        if (!specialization) throw error;
+      }
+  };
 }
 
 export function readInputs(texts: readonly string[], { inputs }: Signature): TensorData[] {

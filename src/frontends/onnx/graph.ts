@@ -1,5 +1,5 @@
 import type { TensorProgram } from "../../builder/program.ts";
-import { concerning, refuse } from "../../builder/refusal.ts";
+import { concerning, NotStatic, refuse } from "../../builder/refusal.ts";
 import { spellShape, TensorExpr } from "../../builder/tensor.ts";
 import { NameLocation } from "../../dialects/kit.ts";
 import { elementTypeOf } from "./format/element-types.ts";
@@ -16,6 +16,9 @@ import { type ExternalFiles, elementsOf } from "./format/weights.ts";
 import { Node, type Surroundings } from "./node.ts";
 import { functionKey, nameOf, OPERATORS, qualifiedName } from "./operators.ts";
 import { unrounded } from "./precision.ts";
+import type { GraphValue } from "./sequence.ts";
+import { ADVICE } from "./specialize.ts";
+import type { Symbols } from "./symbols.ts";
 
 /** What the graphs of one function, or of the model itself, share. */
 export interface Frame {
@@ -23,6 +26,7 @@ export interface Frame {
   readonly files: ExternalFiles;
   readonly functions: ReadonlyMap<string, FunctionProto>;
   readonly opsets: Opsets;
+  readonly trustsHints: boolean;
   /** The attributes that the function was called with. */
   readonly attributes?: Attributes;
 }
@@ -30,16 +34,22 @@ export interface Frame {
 /** The values of one graph. Nested graphs and calls are imported in place, each in a scope of its own. */
 export class Scope implements Surroundings {
   /** An initializer is decoded when it is first used. An optional input that a call leaves out is `undefined`. */
-  private readonly values = new Map<string, TensorExpr | TensorProto | undefined>();
+  private readonly values = new Map<string, GraphValue | TensorProto | undefined>();
   private readonly declared: ReadonlyMap<string, readonly DeclaredSize[] | undefined>;
   readonly program: TensorProgram;
+  readonly trustsHints: boolean;
+  /** What holds in this graph. A function sees none of the model's inputs, and so has none. */
+  readonly symbols: Symbols | undefined;
 
   constructor(
     private readonly frame: Frame,
     private readonly graph: GraphProto,
+    outerSymbols?: Symbols,
     private readonly parent?: Scope,
   ) {
     this.program = frame.program;
+    this.trustsHints = frame.trustsHints;
+    this.symbols = outerSymbols?.enter(graph);
     this.declared = new Map([...graph.others, ...graph.outputs].map(({ name, shape }) => [name, shape]));
     for (const initializer of graph.initializers) this.values.set(initializer.name, initializer);
   }
@@ -50,23 +60,25 @@ export class Scope implements Surroundings {
     );
   }
 
-  inline(graph: GraphProto, inputs: readonly TensorExpr[]): TensorExpr[] {
+  inline(graph: GraphProto, inputs: readonly GraphValue[]): GraphValue[] {
     if (inputs.length !== graph.inputs.length)
       refuse(`its graph takes ${graph.inputs.length} inputs, but gets ${inputs.length}`);
     const given = new Map(graph.inputs.map(({ name }, i) => [name, inputs[i]]));
     // Branches and steps must agree on their types, whether or not they have computed anything.
-    return new Scope(this.frame, graph, this).run(given).map(unrounded);
+    return new Scope(this.frame, graph, this.symbols, this)
+      .run(given)
+      .map((value) => (value instanceof TensorExpr ? unrounded(value) : value));
   }
 
   declaredShape(name: string): readonly DeclaredSize[] | undefined {
     return this.declared.get(name);
   }
 
-  private lookUp(name: string): TensorExpr | undefined {
+  private lookUp(name: string): GraphValue | undefined {
     if (!this.values.has(name))
       return this.parent ? this.parent.lookUp(name) : refuse(`no input, initializer or earlier node gives '${name}'`);
     const found = this.values.get(name);
-    const value = found instanceof TensorExpr || !found ? found : this.constant(found);
+    const value = found && "typeCode" in found ? this.constant(found) : found;
     this.values.set(name, value);
     return value;
   }
@@ -82,7 +94,7 @@ export class Scope implements Surroundings {
     );
   }
 
-  private call(callee: FunctionProto, inputs: readonly (TensorExpr | undefined)[], given: Attributes): TensorExpr[] {
+  private call(callee: FunctionProto, inputs: readonly (GraphValue | undefined)[], given: Attributes): GraphValue[] {
     const { frame } = this;
     const inner = {
       ...frame,
@@ -92,7 +104,7 @@ export class Scope implements Surroundings {
     return new Scope(inner, callee.body).run(new Map(callee.body.inputs.map(({ name }, i) => [name, inputs[i]])));
   }
 
-  private resultsOf(proto: NodeProto): readonly (TensorExpr | undefined)[] {
+  private resultsOf(proto: NodeProto): readonly (GraphValue | undefined)[] {
     const inputs = proto.inputs.map((name) => (name ? this.lookUp(name) : undefined));
     const attributes = this.attributesOf(proto);
     const callee = this.frame.functions.get(functionKey(proto));
@@ -104,15 +116,18 @@ export class Scope implements Surroundings {
       node.checkAllRead();
       return results;
     } catch (error) {
+      if (error instanceof NotStatic) refuse(error.message + ADVICE.values);
       // An input of the wrong rank, or a list of the wrong length, shows as a size or an item that is not there.
       if (!(error instanceof TypeError || error instanceof RangeError)) throw error;
-      const types = inputs.map((input) => (input ? input.type.name + spellShape(input.shape) : "none"));
+      const types = inputs.map((input) =>
+        input instanceof TensorExpr ? input.type.name + spellShape(input.shape) : input ? "sequence" : "none",
+      );
       return refuse(`its attributes and inputs (${types.join(", ")}) do not fit the operator: ${error.message}`);
     }
   }
 
   /** Imports every node, and gives the graph's outputs. */
-  run(inputs: ReadonlyMap<string, TensorExpr | undefined>): TensorExpr[] {
+  run(inputs: ReadonlyMap<string, GraphValue | undefined>): GraphValue[] {
     const { location } = this.program.builder;
     for (const [name, input] of inputs) this.values.set(name, input);
     for (const node of this.graph.nodes)

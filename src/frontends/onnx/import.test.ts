@@ -25,7 +25,19 @@ test("a dynamic size broadcasts if it turns out to be 1", async () => {
 test("equal symbols are checked once, and then need no broadcast", async () => {
   const spec = { ...ADD, inputs: { x: "float32[n]", y: "float32[n]" } };
   assert.doesNotMatch(await textOf(spec), /select|tensor.extract/);
-  await assert.rejects(runOnnx(spec, ["float32[2] 1 2", "float32[1] 1"]), /dimension 0 of 'y' .* also named 'n'/);
+  assert.match(await textOf(spec, { sizeHints: false }), /select/);
+});
+
+test("nodes may come in any order, even where a branch reads a later one", async () => {
+  const branches = { then_branch: { nodes: ["t = Identity(a)"] }, else_branch: { nodes: ["e = Identity(x)"] } };
+  const nodes = ["y = Relu(z)", ["z = If(c)", branches], "a = Neg(b)", "b = Add(x, x)"];
+  const spec = { inputs: { c: "bool[]", x: "float32[1]" }, nodes, outputs: ["y"] };
+  assert.deepEqual(await runOnnx(spec, ["bool[] 1", "float32[1] -3"]), ["[1] 6"]);
+});
+
+test("a sparse initializer lists positions or coordinates", async () => {
+  const sparse = { a: ["float32[2] 5 7", "int64[2] 1 2", [2, 2]], b: ["float32[2] 1 1", "int64[2,2] 0 0 1 0", [2, 2]] };
+  assert.deepEqual(await runOnnx({ sparse, nodes: ["y = Add(a, b)"] }, []), ["[2,2] 1 5 8 0"]);
 });
 
 test("symbols can be given static sizes", async () => {
@@ -130,6 +142,8 @@ const REFUSALS = [
   [withNodes(["y = Cast(x)", { to: 8 }]), /the element type string is not supported/],
   [onnxModel({ functions: { F: { nodes: ["y = local.F()"] } }, nodes: ["y = local.F()"] }), /the function calls itself/],
   [onnxModel({ functions: Object.fromEntries(Array.from({ length: 30 }, doubling)), nodes: ["y = local.F29()"] }), /limit of 1000000 nodes/],
+  [onnxModel({ sparse: { a: ["float32[1] 1", "int64[1] 4", [2, 2]] }, nodes: ["y = Neg(a)"] }), /its index 4 is out of range/],
+  [withNodes("y = SplitToSequence(x)"), /the output 'y' is a sequence, not a tensor/],
   [external("absent.bin"), /the external data 'absent.bin' is missing/],
   [external("short.bin"), /'short.bin' is truncated: it has 8 bytes, but needs 12/],
   [external("a/../../short.bin"), /outside the model's folder/],

@@ -3,29 +3,42 @@ import * as builtin from "../../dialects/builtin/ops.ts";
 import { Block, DiagnosticError, errorAt, FileLocation, type Operation, Region } from "../../dialects/kit.ts";
 import { verify } from "../../ir/verifier.ts";
 import { checkCalls } from "./calls.ts";
-import { type DeclaredSize, decodeModel, type GraphProto, graphsIn } from "./format/model.ts";
+import { decodeModel, type GraphProto, graphsIn } from "./format/model.ts";
 import { type ExternalDataReader, readExternalFiles } from "./format/weights.ts";
 import { buildMain } from "./main-function.ts";
 import { functionKey, listUnsupported } from "./operators.ts";
+import { needsSpecializing, type Specialization } from "./specialize.ts";
 
-export interface ImportOptions {
+export interface ImportOptions extends Specialization {
   /** The model's name in diagnostics. */
   readonly fileName?: string;
   /** For a model that keeps weights in other files. It is asked only for paths that stay inside the model's folder. */
   readonly externalData?: ExternalDataReader;
-  /** Static sizes for some of the symbols in the inputs' shapes. */
-  readonly sizes?: Readonly<Record<string, number>>;
 }
 
-function withSizes(graph: GraphProto, given: ImportOptions["sizes"] = {}): GraphProto {
-  const sizes = new Map<DeclaredSize, number>(Object.entries(given));
-  for (const [symbol, size] of sizes)
-    if (!Number.isInteger(size) || size < 0) refuse(`the size of '${symbol}' must be a whole number, not ${size}`);
-  const inputs = graph.inputs.map((input) => ({
-    ...input,
-    shape: input.shape?.map((size) => sizes.get(size) ?? size),
-  }));
-  return { ...graph, inputs };
+function checkOptions(
+  { inputs }: GraphProto,
+  { sizes = {}, inputShapes = {}, inputValues = {} }: Specialization,
+): void {
+  const checkSize = (name: string, size: number): void => {
+    if (!Number.isInteger(size) || size < 0) refuse(`the size of '${name}' must be a whole number, not ${size}`);
+  };
+  for (const [symbol, size] of Object.entries(sizes)) checkSize(symbol, size);
+  for (const [name, shape] of Object.entries(inputShapes))
+    for (const size of shape) if (typeof size === "number") checkSize(name, size);
+  const names = inputs.map(({ name }) => name);
+  for (const name of [...Object.keys(inputShapes), ...Object.keys(inputValues)])
+    if (!names.includes(name)) refuse(`the model has no input named '${name}': its inputs are ${names.join(", ")}`);
+}
+
+/** A wrong hint, such as one symbol for a cache and for a longer mask, can make a sound model look unsound. */
+function withHintsIfPossible(build: (options: Specialization) => Block, options: Specialization): Block {
+  try {
+    return build(options);
+  } catch (error) {
+    if (!(error instanceof Refusal) || needsSpecializing(error) || options.sizeHints === false) throw error;
+    return build({ ...options, sizeHints: false });
+  }
 }
 
 /**
@@ -42,14 +55,19 @@ export async function importOnnx(bytes: Uint8Array, options: ImportOptions = {})
     );
     const unsupported = listUnsupported(graphs, functions);
     if (unsupported.length > 0) refuse(["unsupported operators:", ...unsupported].join("\n  "));
+    checkOptions(model.graph, options);
     checkCalls(model.graph, functions);
     const files = await readExternalFiles(
       graphs.map(({ graph }) => graph),
       options.externalData,
     );
 
-    const body = new Block();
-    buildMain(body, location, withSizes(model.graph, options.sizes), { files, functions, opsets: model.opsets });
+    const build = (specialization: Specialization): Block => {
+      const block = new Block();
+      buildMain(block, location, model.graph, { files, functions, opsets: model.opsets }, specialization);
+      return block;
+    };
+    const body = withHintsIfPossible(build, options);
     const module = builtin.Module.instantiate({ bodyRegion: new Region(body) }, location);
     verify(module);
     return module;

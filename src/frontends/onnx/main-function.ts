@@ -1,9 +1,8 @@
 import { publicType } from "../../builder/element-types.ts";
 import { TensorProgram } from "../../builder/program.ts";
 import { concerning, refuse } from "../../builder/refusal.ts";
-import type { ScalarExpr } from "../../builder/scalar.ts";
 import { type TensorExpr, tensorType } from "../../builder/tensor.ts";
-import { valueAs } from "../../builder/views.ts";
+import { grouped, reshape, valueAs } from "../../builder/views.ts";
 import * as cf from "../../dialects/cf/ops.ts";
 import { NAME_ATTRIBUTES, TYPE_ATTRIBUTE } from "../../dialects/func/interface-attributes.ts";
 import * as func from "../../dialects/func/ops.ts";
@@ -31,14 +30,14 @@ import { elementTypeOf } from "./format/element-types.ts";
 import type { GraphProto, ValueInfo } from "./format/model.ts";
 import { type Frame, Scope } from "./graph.ts";
 import { rounded } from "./precision.ts";
-
-/** The size that each symbol of the inputs stands for. */
-type Symbols = Map<string, ScalarExpr>;
+import { type GraphValue, Sequence } from "./sequence.ts";
+import { ADVICE, argumentsOf, type Specialization } from "./specialize.ts";
+import { Symbols } from "./symbols.ts";
 
 function argumentType({ name, typeCode, shape }: ValueInfo): TensorType {
   return concerning(`the input '${name}'`, () => {
     const element = elementTypeOf(typeCode).mlir;
-    const sizes = shape ?? refuse("its rank is not declared");
+    const sizes = shape ?? refuse(`its rank is not declared${ADVICE.shapes}`);
     return TensorType.get(
       sizes.map((size) => (typeof size === "number" ? size : DYNAMIC)),
       element,
@@ -53,42 +52,32 @@ function describe({ name }: ValueInfo, { type: element }: TensorExpr, value: Val
   return seen === value.type ? named : named.with(TYPE_ATTRIBUTE, TypeAttr.get(seen));
 }
 
+/** An argument, checked to be as `options` say. One whose values are given becomes a constant. */
 function adoptInput(
   program: TensorProgram,
   argument: Value,
-  { name, typeCode, shape = [] }: ValueInfo,
-  symbols: Symbols,
+  { name, typeCode }: ValueInfo,
+  { leastSize, inputValues = {} }: Specialization,
 ): TensorExpr {
-  const type = elementTypeOf(typeCode);
   program.locate(new NameLocation(name));
-  const input = program.adopt(argument, type);
-  for (const [dim, symbol] of shape.entries()) {
-    if (typeof symbol !== "string") continue;
-    const size = symbols.get(symbol) ?? input.shape[dim];
-    symbols.set(symbol, size);
-    const message = `dimension ${dim} of '${name}' differs from an earlier one that is also named '${symbol}'`;
-    program.requireEqual(input.shape[dim], size, message);
-  }
-  return input;
+  const input = program.adopt(argument, elementTypeOf(typeCode));
+  for (const [dim, size] of input.shape.entries())
+    if (leastSize && size.known === undefined)
+      program.require(size.ge(leastSize), `dimension ${dim} of '${name}' must be at least ${leastSize}`);
+  if (!Object.hasOwn(inputValues, name)) return input;
+  return concerning(`the input '${name}'`, () => {
+    const values = inputValues[name].map((value) => program.number(value, input.type));
+    program.requireEqual(input.count, values.length, `it was compiled for ${values.length} values`);
+    const message = `'${name}' must be ${inputValues[name].join(", ")}, which it was compiled for`;
+    for (const [i, element] of grouped(input).list().entries()) program.require(element.eq(values[i]), message);
+    return reshape(program.listed(values, input.type), input.shape);
+  });
 }
 
-/**
- * Where broadcasting left it open which of several sizes an output has, its declared symbol decides. Other declared
- * sizes are ignored, since exporters often get them wrong.
- */
-function settleBroadcasts(
-  program: TensorProgram,
-  output: TensorExpr,
-  { name, shape = [] }: ValueInfo,
-  symbols: Symbols,
-): void {
-  program.locate(new NameLocation(name));
-  for (const [dim, size] of output.shape.entries()) {
-    const symbol = shape[dim];
-    const declared = typeof symbol === "string" && symbols.get(symbol);
-    if (declared && program.broadcasts.absorbs(size, declared))
-      program.requireEqual(size, declared, `the inputs' sizes do not give dimension ${dim} the size '${symbol}'`);
-  }
+/** An optional output is taken to be there. */
+function asOutput(value: GraphValue, { name }: ValueInfo): TensorExpr {
+  if (value instanceof Sequence && !value.isOptional) refuse(`the output '${name}' is a sequence, not a tensor`);
+  return rounded(value instanceof Sequence ? value.at(value.program.int(0)) : value);
 }
 
 /** Moves whatever depends only on the inputs' sizes to the front, so that the compiler knows it from the start. */
@@ -104,21 +93,27 @@ function hoistSizeChecks(entry: Block): void {
   }
 }
 
-/** Adds the function `main` to `module`. An input that has an initializer is a constant, not an argument. */
+/** Adds the function `main` to `module`. */
 export function buildMain(
   module: Block,
   location: Location,
   graph: GraphProto,
   model: Pick<Frame, "files" | "functions" | "opsets">,
+  options: Specialization,
 ): void {
-  const initialized = new Set(graph.initializers.map(({ name }) => name));
-  const inputs = graph.inputs.filter(({ name }) => !initialized.has(name));
+  const inputs = argumentsOf(graph.inputs, options);
   const entry = new Block(inputs.map(argumentType), location);
   const program = new TensorProgram(module, new Builder(entry));
-  const symbols: Symbols = new Map();
-  const given = inputs.map((info, i) => [info.name, adoptInput(program, entry.arguments[i], info, symbols)] as const);
-  const outputs = new Scope({ ...model, program }, graph).run(new Map(given)).map(rounded);
-  for (const [i, output] of outputs.entries()) settleBroadcasts(program, output, graph.outputs[i], symbols);
+  const given = inputs.map((info, i) => ({ ...info, tensor: adoptInput(program, entry.arguments[i], info, options) }));
+  const trustsHints = options.sizeHints !== false;
+  const scope = new Scope(
+    { ...model, program, trustsHints },
+    graph,
+    trustsHints ? new Symbols(program, given) : undefined,
+  );
+  const results = scope.run(new Map(given.map(({ name, tensor }) => [name, tensor])));
+  const outputs = results.map((result, i) => asOutput(result, graph.outputs[i]));
+  for (const [i, output] of outputs.entries()) scope.symbols?.settleBroadcasts(output, graph.outputs[i]);
 
   program.locate(location);
   const values = outputs.map((output) => valueAs(output, tensorType(output.shape, output.type)));
@@ -129,7 +124,7 @@ export function buildMain(
   new Builder(module, undefined, location).create(func.Func, {
     sym_name: "main",
     function_type: FunctionType.get(typesOf(entry.arguments), typesOf(values)),
-    arg_attrs: inputs.map((info, i) => describe(info, given[i][1], entry.arguments[i])),
+    arg_attrs: given.map((info, i) => describe(info, info.tensor, entry.arguments[i])),
     res_attrs: graph.outputs.map((info, i) => describe(info, outputs[i], values[i])),
     body: new Region(entry),
   });

@@ -2,23 +2,25 @@ import type { ElementType } from "../../builder/element-types.ts";
 import type { TensorProgram } from "../../builder/program.ts";
 import { refuse } from "../../builder/refusal.ts";
 import type { ScalarExpr } from "../../builder/scalar.ts";
-import type { TensorExpr } from "../../builder/tensor.ts";
+import { TensorExpr } from "../../builder/tensor.ts";
 import { elementTypeOf } from "./format/element-types.ts";
 import type { AttributeProto, Attributes, DeclaredSize, GraphProto, TensorProto } from "./format/model.ts";
 import { takesStoredFloats, unrounded } from "./precision.ts";
+import { asTensor, type GraphValue } from "./sequence.ts";
 import { checkUnreadAttribute, checkUnreadInput } from "./unread.ts";
 
 /** Imports one node. It may leave out the outputs that the node does not ask for. */
-export type Operator = (node: Node, program: TensorProgram) => TensorExpr | readonly (TensorExpr | undefined)[];
+export type Operator = (node: Node, program: TensorProgram) => GraphValue | readonly (GraphValue | undefined)[];
 /** By ONNX's name, with the domain in front unless it is the default one. */
 export type Operators = Readonly<Record<string, Operator>>;
 
 /** What a node needs of the graph around it. */
 export interface Surroundings {
   readonly program: TensorProgram;
+  readonly trustsHints: boolean;
   constant(proto: TensorProto): TensorExpr;
   /** Imports a nested graph in place. */
-  inline(graph: GraphProto, inputs: readonly TensorExpr[]): TensorExpr[];
+  inline(graph: GraphProto, inputs: readonly GraphValue[]): GraphValue[];
   declaredShape(name: string): readonly DeclaredSize[] | undefined;
 }
 
@@ -26,7 +28,7 @@ export interface Surroundings {
 export class Node {
   /** The names of the attributes, and the positions of the inputs, that the operator has asked for. */
   private readonly asked = new Set<string | number>();
-  private readonly operands: readonly (TensorExpr | undefined)[];
+  private readonly operands: readonly (GraphValue | undefined)[];
 
   constructor(
     private readonly surroundings: Surroundings,
@@ -34,12 +36,14 @@ export class Node {
     private readonly operator: string,
     /** The version of its domain. */
     readonly opset: number,
-    private readonly given: readonly (TensorExpr | undefined)[],
+    private readonly given: readonly (GraphValue | undefined)[],
     private readonly outputs: readonly string[],
     private readonly attributes: Attributes,
   ) {
     // This builds tensors, so it cannot wait until an input is asked for in the midst of a formula.
-    this.operands = takesStoredFloats(operator, given) ? given : given.map((input) => input && unrounded(input));
+    this.operands = takesStoredFloats(operator, given)
+      ? given
+      : given.map((input) => (input instanceof TensorExpr ? unrounded(input) : input));
   }
 
   /** Refuses the node if it has something that may matter, and that its operator never asked for. */
@@ -47,7 +51,8 @@ export class Node {
     for (const [name, attribute] of this.attributes)
       if (!this.asked.has(name)) checkUnreadAttribute(this.operator, name, attribute);
     for (const [position, input] of this.given.entries())
-      if (input && !this.asked.has(position) && !input.count.is(0)) checkUnreadInput(this.operator, position);
+      if (input && !this.asked.has(position) && !(input instanceof TensorExpr && input.count.is(0)))
+        checkUnreadInput(this.operator, position);
   }
 
   input(position = 0): TensorExpr {
@@ -55,14 +60,26 @@ export class Node {
   }
 
   optional(position: number): TensorExpr | undefined {
+    const value = this.value(position);
+    return value && asTensor(value);
+  }
+
+  /** An optional input that need not be a tensor. */
+  value(position: number): GraphValue | undefined {
     this.asked.add(position);
     return this.operands[position];
+  }
+
+  /** The inputs from `first` on, which need not be tensors. */
+  values(first = 0): GraphValue[] {
+    return this.given.slice(first).map((_, i) => this.value(first + i) ?? this.input(first + i));
   }
 
   /** An optional input that stays a narrow float if it is one. */
   stored(position: number): TensorExpr | undefined {
     this.asked.add(position);
-    return this.given[position];
+    const value = this.given[position];
+    return value && asTensor(value);
   }
 
   /** The first `count` inputs, or all of them. */
@@ -85,6 +102,11 @@ export class Node {
   /** The shape that the model declares for the first output, if it does. */
   get declaredShape(): readonly DeclaredSize[] | undefined {
     return this.surroundings.declaredShape(this.outputs[0]);
+  }
+
+  /** Whether it may assume the usual case of a dynamic size, and check that at run time. */
+  get trustsHints(): boolean {
+    return this.surroundings.trustsHints;
   }
 
   has(name: string): boolean {
@@ -160,9 +182,19 @@ export class Node {
   }
 
   /** A nested graph, as a function that imports it wherever it is called. */
-  graph(name: string): (inputs?: readonly TensorExpr[]) => TensorExpr[] {
+  graph(name: string): (inputs?: readonly GraphValue[]) => GraphValue[] {
     const graph = this.read(name, (attribute) => attribute.graph);
-    return (inputs = []): TensorExpr[] => this.surroundings.inline(graph, inputs);
+    return (inputs = []): GraphValue[] => this.surroundings.inline(graph, inputs);
+  }
+
+  declaredOutputTypes(name: string): ElementType[] {
+    return this.read(name, ({ graph }) => graph).outputs.map(({ typeCode }) => elementTypeOf(typeCode));
+  }
+
+  /** The element type of an attribute that is a tensor type. */
+  typeAttribute(name: string): ElementType | undefined {
+    const code = this.read(name, ({ typeCode }) => typeCode, 0);
+    return code === 0 ? undefined : elementTypeOf(code);
   }
 
   /** Integers that older opsets give as the attribute `name`, and newer ones as an input. */

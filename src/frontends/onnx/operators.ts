@@ -19,6 +19,7 @@ import { RESHAPES } from "./ops/reshape.ts";
 import { RESIZES } from "./ops/resize.ts";
 import { SAMPLINGS } from "./ops/sampling.ts";
 import { SELECTIONS } from "./ops/selection.ts";
+import { SEQUENCES } from "./ops/sequences.ts";
 import { SIGNALS } from "./ops/signal.ts";
 import { SLICES } from "./ops/slice.ts";
 
@@ -40,6 +41,7 @@ export const FAMILIES: Readonly<Record<string, Operators>> = {
   Quantization: QUANTIZATION,
   "Sorting and selection": SELECTIONS,
   "Control flow": CONTROL_FLOW,
+  "Sequences and optionals": SEQUENCES,
   Signals: SIGNALS,
   "Random numbers": RANDOM,
   Losses: LOSSES,

@@ -12,7 +12,9 @@ const DECLARED = new Map([...UNROUNDED].map(([declared, unrounded]) => [unrounde
 /** The type that a value has in the model. */
 export const declaredType = (type: ElementType): ElementType => DECLARED.get(type) ?? type;
 
-export const unrounded = (x: TensorExpr): TensorExpr => x.to(UNROUNDED.get(x.type) ?? x.type);
+export const unroundedType = (type: ElementType): ElementType => UNROUNDED.get(type) ?? type;
+
+export const unrounded = (x: TensorExpr): TensorExpr => x.to(unroundedType(x.type));
 export const rounded = (x: TensorExpr): TensorExpr => x.to(declaredType(x.type));
 
 /** Operators that compute no float from their inputs. They take narrow floats as they are stored, if all of them are. */
@@ -22,7 +24,10 @@ const MOVERS: ReadonlySet<string> = new Set([
   "Pad", "Reshape", "Shape", "Size", "Slice", "Split", "Squeeze", "TensorScatter", "Tile", "Transpose", "Unsqueeze",
 ]);
 
-export function takesStoredFloats(operator: string, inputs: readonly (TensorExpr | undefined)[]): boolean {
+export function takesStoredFloats(
+  operator: string,
+  inputs: readonly ({ readonly type: ElementType } | undefined)[],
+): boolean {
   return MOVERS.has(operator) && !inputs.some((input) => input && DECLARED.has(input.type));
 }
 

@@ -34,6 +34,8 @@ const LEEWAYS: Readonly<Record<string, Leeway | undefined>> = {
   LpPool: POOL,
   LSTM: RECURRENT,
   MaxPool: POOL,
+  // It is read if there is no element.
+  Optional: { harmless: ["type"] },
   QuantizeLinear: { harmless: FLOAT8_OPTIONS },
   // Each is read in the modes that use it. Input 1 is the region to crop.
   Resize: { harmless: ["antialias", "exclude_outside", "extrapolation_value", "keep_aspect_ratio_policy", 1] },

@@ -46,6 +46,10 @@ const UNSUPPORTED: Readonly<Record<number, string | undefined>> = {
 export function elementTypeOf(code: number): ElementType {
   return (
     ELEMENT_TYPES.get(code) ??
-    refuse(code === 0 ? "only tensors are supported" : `the element type ${UNSUPPORTED[code] ?? code} is not supported`)
+    refuse(
+      code === 0
+        ? "only tensors are supported as inputs"
+        : `the element type ${UNSUPPORTED[code] ?? code} is not supported`,
+    )
   );
 }

@@ -34,6 +34,7 @@ export const ATTRIBUTE = {
   floats: 7,
   ints: 8,
   strings: 9,
+  tp: 14,
   ref_attr_name: 21,
   sparse_tensor: 22,
 } as const;

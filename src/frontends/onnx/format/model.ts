@@ -12,12 +12,14 @@ import {
   OPSET,
   OPTIONAL_TYPE,
   SHAPE,
+  SPARSE_TENSOR,
   TENSOR,
   TENSOR_TYPE,
   TYPE,
   VALUE_INFO,
 } from "./fields.ts";
 import { Message } from "./message.ts";
+import { inDependencyOrder } from "./order.ts";
 
 // The parts of onnx.proto that inference needs.
 
@@ -33,6 +35,8 @@ export interface TensorProto {
   readonly shape: readonly number[];
   /** Little-endian bytes, a list of numbers, or a place in another file. */
   readonly data: Uint8Array | (number | bigint)[] | ExternalData;
+  /** If it is sparse: where its elements go in a tensor of zeros, and that tensor's shape. */
+  readonly sparse?: { readonly indices: TensorProto; readonly shape: readonly number[] };
 }
 
 /** A number, a symbol, or nothing for a size that is neither known nor named. */
@@ -43,6 +47,8 @@ export interface ValueInfo {
   /** 0 for anything but a tensor. */
   readonly typeCode: number;
   readonly shape?: readonly DeclaredSize[];
+  /** Whether it is an input that has an initializer, which a caller may override. */
+  readonly isInitialized?: boolean;
 }
 
 /** A single value is a list of one, so the two forms of each kind read alike. */
@@ -52,6 +58,8 @@ export interface AttributeProto {
   readonly strings: readonly string[];
   readonly tensor?: TensorProto;
   readonly graph?: GraphProto;
+  /** For a tensor type, its element type. */
+  readonly typeCode?: number;
   /** In a function's body: the function's attribute that gives the value. */
   readonly reference: string;
 }
@@ -122,6 +130,13 @@ function tensorOf(tensor: Message): TensorProto {
   return { name: tensor.string(TENSOR.name), typeCode: tensor.integer(TENSOR.data_type), shape, data: dataOf(tensor) };
 }
 
+function sparseTensorOf(sparse: Message): TensorProto {
+  const [values, indices] = [SPARSE_TENSOR.values, SPARSE_TENSOR.indices].map((field) =>
+    tensorOf(sparse.message(field) ?? new Message(new Uint8Array())),
+  );
+  return { ...values, sparse: { indices, shape: sparse.integers(SPARSE_TENSOR.dims).map(Number) } };
+}
+
 function valueInfoOf(info: Message): ValueInfo {
   const type = info.message(VALUE_INFO.type);
   // An optional tensor is taken to be there.
@@ -148,7 +163,10 @@ function attributesOf(attributes: readonly Message[], depth: number): Attributes
         integers: [...attribute.integers(ATTRIBUTE.i), ...attribute.integers(ATTRIBUTE.ints)],
         floats: [...attribute.floats(ATTRIBUTE.f), ...attribute.floats(ATTRIBUTE.floats)],
         strings: [...attribute.strings(ATTRIBUTE.s), ...attribute.strings(ATTRIBUTE.strings)],
-        tensor: attribute.messages(ATTRIBUTE.t).map(tensorOf).at(-1),
+        tensor:
+          attribute.messages(ATTRIBUTE.t).map(tensorOf).at(-1) ??
+          attribute.messages(ATTRIBUTE.sparse_tensor).map(sparseTensorOf).at(-1),
+        typeCode: attribute.message(ATTRIBUTE.tp)?.message(TYPE.tensor_type)?.integer(TENSOR_TYPE.elem_type),
         graph: attribute.messages(ATTRIBUTE.g).map((graph) => graphOf(graph, depth + 1))[0],
         reference: attribute.string(ATTRIBUTE.ref_attr_name),
       },
@@ -170,10 +188,16 @@ function nodeOf(node: Message, depth: number): NodeProto {
 
 function graphOf(graph: Message, depth: number): GraphProto {
   if (depth > MAX_GRAPH_DEPTH) throw new Error(`graphs are nested more than ${MAX_GRAPH_DEPTH} deep`);
+  const initializers = [
+    ...graph.messages(GRAPH.initializer).map(tensorOf),
+    ...graph.messages(GRAPH.sparse_initializer).map(sparseTensorOf),
+  ];
+  const initialized = new Set(initializers.map(({ name }) => name));
+  const inputs = graph.messages(GRAPH.input).map(valueInfoOf);
   return {
-    nodes: graph.messages(GRAPH.node).map((node) => nodeOf(node, depth)),
-    initializers: graph.messages(GRAPH.initializer).map(tensorOf),
-    inputs: graph.messages(GRAPH.input).map(valueInfoOf),
+    nodes: inDependencyOrder(graph.messages(GRAPH.node).map((node) => nodeOf(node, depth))),
+    initializers,
+    inputs: inputs.map((input) => (initialized.has(input.name) ? { ...input, isInitialized: true } : input)),
     outputs: graph.messages(GRAPH.output).map(valueInfoOf),
     others: graph.messages(GRAPH.value_info).map(valueInfoOf),
   };
@@ -186,7 +210,7 @@ function functionOf(fn: Message): FunctionProto {
   const [inputs, outputs] = [FUNCTION.input, FUNCTION.output].map((field) =>
     fn.strings(field).map((name) => ({ name, typeCode: 0 })),
   );
-  const nodes = fn.messages(FUNCTION.node).map((node) => nodeOf(node, 0));
+  const nodes = inDependencyOrder(fn.messages(FUNCTION.node).map((node) => nodeOf(node, 0)));
   return {
     opType: fn.string(FUNCTION.name),
     domain: domainOf(fn.string(FUNCTION.domain)),

@@ -1,6 +1,13 @@
 import { BOOL, type ElementType } from "../../../builder/element-types.ts";
 import { concerning, refuse } from "../../../builder/refusal.ts";
-import { DenseElementsAttr, encodeNumbers, IntegerType, product, TensorType } from "../../../dialects/kit.ts";
+import {
+  DenseElementsAttr,
+  encodeNumbers,
+  IntegerType,
+  product,
+  storageBytes,
+  TensorType,
+} from "../../../dialects/kit.ts";
 import { elementTypeOf } from "./element-types.ts";
 import { type ExternalData, type GraphProto, refuseLfsPointer, type TensorProto } from "./model.ts";
 
@@ -23,8 +30,9 @@ export async function readExternalFiles(
     ...initializers,
     ...nodes.flatMap(({ attributes }) => [...attributes.values()].flatMap(({ tensor }) => tensor ?? [])),
   ]);
+  const parts = tensors.flatMap(({ data, sparse }) => (sparse ? [data, sparse.indices.data] : [data]));
   const files = new Map<string, Uint8Array>();
-  for (const path of new Set(tensors.flatMap(({ data }) => (isExternal(data) ? data.location : [])))) {
+  for (const path of new Set(parts.flatMap((data) => (isExternal(data) ? data.location : [])))) {
     if (!staysInFolder(path)) refuse(`the external data '${path}' is outside the model's folder`);
     const hint = read ? "it belongs beside the model" : "give it with the option 'externalData'";
     const bytes = (await read?.(path)) ?? refuse(`the external data '${path}' is missing: ${hint}`);
@@ -65,10 +73,49 @@ function bytesOf(
   return file.subarray(offset, offset + length);
 }
 
-/** The elements of a tensor. Raw and external data of whole bytes are not copied. */
-export function elementsOf({ typeCode, shape, data }: TensorProto, files: ExternalFiles): DenseElementsAttr {
-  const type = elementTypeOf(typeCode);
+function checkShape(shape: readonly number[]): void {
   if (shape.some((size) => size < 0)) refuse(`its shape [${shape.join(", ")}] has a negative size`);
+}
+
+const MAX_DENSE_BYTES = 2 ** 31;
+
+/** `indices` has a position, or else a row of coordinates, for each of `values`. */
+function densified(
+  element: ElementType["mlir"],
+  values: DenseElementsAttr,
+  indices: DenseElementsAttr,
+  shape: readonly number[],
+): DenseElementsAttr {
+  checkShape(shape);
+  const width = storageBytes(element);
+  if (product(shape) * width > MAX_DENSE_BYTES) refuse(`it is sparse, and would take over ${MAX_DENSE_BYTES} bytes`);
+  const sizes = indices.type.shape.length === 2 ? shape : [product(shape)];
+  const count = product(values.type.shape);
+  if (product(indices.type.shape) !== count * sizes.length) refuse("its indices and its values differ in number");
+  const bytes = new Uint8Array(product(shape) * width);
+  for (let i = 0; i < count; i++) {
+    const position = sizes.reduce((before, size, dim) => {
+      const index = Number(indices.part(i * sizes.length + dim).value);
+      return index >= 0 && index < size ? before * size + index : refuse(`its index ${index} is out of range`);
+    }, 0);
+    const from = values.isSplat ? 0 : i * width;
+    bytes.set(values.bytes.subarray(from, from + width), position * width);
+  }
+  return DenseElementsAttr.fromBytes(TensorType.get(shape, element), bytes);
+}
+
+/** The elements of a tensor. Raw and external data of whole bytes are not copied. */
+export function elementsOf(tensor: TensorProto, files: ExternalFiles): DenseElementsAttr {
+  const { sparse } = tensor;
+  const stored = storedElementsOf(tensor, files);
+  return sparse
+    ? densified(elementTypeOf(tensor.typeCode).mlir, stored, storedElementsOf(sparse.indices, files), sparse.shape)
+    : stored;
+}
+
+function storedElementsOf({ typeCode, shape, data }: TensorProto, files: ExternalFiles): DenseElementsAttr {
+  const type = elementTypeOf(typeCode);
+  checkShape(shape);
   const [count, width] = [product(shape), type === BOOL ? 8 : type.mlir.width];
   const size = Math.ceil((count * width) / 8);
   const stored = bytesOf(data, type, size, files);

@@ -1,10 +1,11 @@
-import { BOOL, type ElementType, FLOAT32, INT64 } from "../../../builder/element-types.ts";
+import { type ElementType, FLOAT32, INT64 } from "../../../builder/element-types.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
 import { DenseElementsAttr, TensorType } from "../../../dialects/kit.ts";
 import type { Node, Operators } from "../node.ts";
+import { ADVICE } from "../specialize.ts";
 
 function constantOf(
   g: TensorProgram,
@@ -18,20 +19,25 @@ function constantOf(
 /** The sizes that an input lists. If their number is dynamic, the declared rank of the result gives it. */
 export function listedShape(node: Node, position: number): ScalarExpr[] {
   const list = node.input(position);
-  const rank = node.declaredShape?.length;
+  const rank = node.trustsHints ? node.declaredShape?.length : undefined;
   if (list.count.known === undefined && rank !== undefined)
-    list.program.requireEqual(list.count, rank, `the shape must have ${rank} sizes, as the result declares`);
+    list.program.requireEqual(
+      list.count,
+      rank,
+      `the shape must have ${rank} sizes, as the result declares${ADVICE.shapes}`,
+    );
   return list.program.ints(list.list());
 }
 
 export const CONSTANTS: Operators = {
   Constant: (node, g) => {
     if (node.has("value")) return node.tensor("value");
+    if (node.has("sparse_value")) return node.tensor("sparse_value");
     if (node.has("value_int")) return constantOf(g, [node.bigints("value_int")[0] ?? 0n], INT64, false);
     if (node.has("value_ints")) return constantOf(g, node.bigints("value_ints"), INT64, true);
     if (node.has("value_float")) return constantOf(g, [node.float("value_float")], FLOAT32, false);
     if (node.has("value_floats")) return constantOf(g, node.floats("value_floats"), FLOAT32, true);
-    return refuse("only dense constants of numbers are supported");
+    return refuse("only constants of numbers are supported");
   },
   ConstantOfShape: (node, g) =>
     g.filled(listedShape(node, 0), node.has("value") ? node.tensor("value").item() : g.number(0, FLOAT32)),
@@ -62,6 +68,4 @@ export const CONSTANTS: Operators = {
         .select(values.at([1]), values.at([0])),
     );
   },
-  OptionalHasElement: (node, g) => g.single(g.number(node.optional(0) ? 1 : 0, BOOL)),
-  OptionalGetElement: (node) => node.input(),
 };

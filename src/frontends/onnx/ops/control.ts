@@ -2,25 +2,82 @@ import { BOOL } from "../../../builder/element-types.ts";
 import { iterate } from "../../../builder/iterate.ts";
 import { choose } from "../../../builder/loops.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
-import { refuse } from "../../../builder/refusal.ts";
+import { Refusal, refuse, refuseDynamic } from "../../../builder/refusal.ts";
+import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
-import { moveAxis, take } from "../../../builder/views.ts";
-import { range } from "../../../dialects/kit.ts";
+import { concat, moveAxis, reshape, take } from "../../../builder/views.ts";
+import { Carried } from "../carried.ts";
 import type { Node, Operators } from "../node.ts";
+import { asTensor, type GraphValue, Sequence } from "../sequence.ts";
+import { ADVICE, needsSpecializing } from "../specialize.ts";
 
-function loop(node: Node, g: TensorProgram): TensorExpr[] {
-  const [limit, condition] = [node.optional(0)?.item(), node.optional(1)?.item()];
-  const states = range(node.inputCount)
-    .slice(2)
-    .map((position) => node.input(position));
-  const body = node.graph("body");
-  return iterate(g, {
-    limit,
+interface Step {
+  readonly goesOn?: ScalarExpr;
+  readonly states: readonly GraphValue[];
+  readonly items: readonly TensorExpr[];
+}
+
+/** As the builder's `Iteration`, but a state may be a sequence, or change its rank. */
+interface Loop {
+  readonly limit?: ScalarExpr;
+  readonly condition?: ScalarExpr;
+  readonly states: readonly GraphValue[];
+  step(i: ScalarExpr, states: readonly GraphValue[]): Step;
+}
+
+const MAX_UNROLLED_STEPS = 64;
+
+/** The steps from `first` on as one loop, unless they change a rank. */
+function rolled(g: TensorProgram, { limit, condition, states, step }: Loop, first: number): GraphValue[] | undefined {
+  const carried = new Carried();
+  const results = iterate(g, {
+    limit: limit?.sub(first),
     condition,
+    states: carried.pack(states),
+    step: (i, current) => {
+      const next = step(i.add(first), carried.unpack(current));
+      return { ...next, states: carried.pack(next.states) };
+    },
+  });
+  return results && carried.unpack(results);
+}
+
+/** The last states, and then the stacks of items. Steps that change a rank are built one by one, ahead of the loop. */
+export function runLoop(g: TensorProgram, given: Loop): GraphValue[] {
+  const { limit, step } = given;
+  // Unrolling keeps the items of a sequence apart, with their static sizes.
+  const unrolls = (limit?.known ?? Infinity) <= MAX_UNROLLED_STEPS && given.states.some((x) => x instanceof Sequence);
+  const rows: TensorExpr[][] = [];
+  const stacked = (k: number, rest: readonly TensorExpr[]): TensorExpr =>
+    concat([...rows.map((row) => row[k]), ...rest], 0);
+  for (let loop = given; ; ) {
+    const done = rows.length;
+    const runs = g.all([loop.condition ?? [], limit?.gt(done) ?? []].flat());
+    if (runs.known === 0 && done > 0) return [...loop.states, ...rows[0].map((_, k) => stacked(k, []))];
+    const results = unrolls && runs.known ? undefined : rolled(g, loop, done);
+    const count = loop.states.length;
+    if (results) return results.map((result, k) => (k < count ? result : stacked(k - count, [asTensor(result)])));
+    if (runs.known === 0) return [...loop.states];
+    const reason = "the rank of a state depends on how often the loop runs";
+    if (done === MAX_UNROLLED_STEPS || (done > 0 && !runs.known)) refuseDynamic(reason);
+    g.require(runs, reason + ADVICE.values);
+    const next = step(g.int(done), loop.states);
+    rows.push(next.items.map((item) => reshape(item, [1, ...item.shape])));
+    loop = { ...loop, states: next.states, condition: loop.condition && next.goesOn };
+  }
+}
+
+function loop(node: Node, g: TensorProgram): GraphValue[] {
+  const states = node.values(2);
+  const body = node.graph("body");
+  return runLoop(g, {
+    limit: node.optional(0)?.item(),
+    condition: node.optional(1)?.item(),
     states,
     step: (i, current) => {
       const [goesOn, ...rest] = body([g.single(i), g.single(g.number(1, BOOL)), ...current]);
-      return { goesOn: goesOn.item(), states: rest.slice(0, states.length), items: rest.slice(states.length) };
+      const items = rest.slice(states.length).map(asTensor);
+      return { goesOn: asTensor(goesOn).item(), states: rest.slice(0, states.length), items };
     },
   });
 }
@@ -34,7 +91,7 @@ function scan(node: Node, g: TensorProgram): TensorExpr[] {
   const length = sequences[0].shape[axes[0]];
   for (const [i, x] of sequences.entries()) g.requireEqual(x.shape[axes[i]], length, "its sequences differ in length");
   const body = node.graph("body");
-  const results = iterate(g, {
+  const results = runLoop(g, {
     limit: length,
     states,
     step: (t, current) => {
@@ -42,9 +99,9 @@ function scan(node: Node, g: TensorProgram): TensorExpr[] {
         take(x, axes[i], option("scan_input_directions", i) ? length.sub(1).sub(t) : t),
       );
       const outputs = body([...current, ...items]);
-      return { states: outputs.slice(0, stateCount), items: outputs.slice(stateCount) };
+      return { states: outputs.slice(0, stateCount), items: outputs.slice(stateCount).map(asTensor) };
     },
-  });
+  }).map(asTensor);
   const stacks = results.slice(stateCount).map((stack, i) => {
     const reversed = (): TensorExpr => g.compute(stack.shape, (at) => stack.at(at.with(0, length.sub(1).sub(at[0]))));
     return moveAxis(
@@ -56,8 +113,25 @@ function scan(node: Node, g: TensorProgram): TensorExpr[] {
   return [...results.slice(0, stateCount), ...stacks];
 }
 
-export const CONTROL_FLOW: Operators = {
-  If: (node, g) => choose(g, node.input().item(), node.graph("then_branch"), node.graph("else_branch")),
-  Loop: loop,
-  Scan: scan,
-};
+function branch(node: Node, g: TensorProgram): readonly GraphValue[] {
+  const condition = node.input().item();
+  const [whenTrue, whenFalse] = ["then_branch", "else_branch"].map((name) => node.graph(name));
+  if (condition.known !== undefined) return condition.known ? whenTrue() : whenFalse();
+  const carried = new Carried();
+  try {
+    return carried.unpack(
+      choose(
+        g,
+        condition,
+        () => carried.pack(whenTrue()),
+        () => carried.pack(whenFalse()),
+      ),
+    );
+  } catch (error) {
+    // Only the branch that runs has to make sense, and the two need not agree on ranks.
+    if (error instanceof Refusal && !needsSpecializing(error)) refuseDynamic(error.message);
+    throw error;
+  }
+}
+
+export const CONTROL_FLOW: Operators = { If: branch, Loop: loop, Scan: scan };

@@ -174,7 +174,7 @@ export const ELEMENTWISE: Operators = {
     if (from !== to) refuse(`${x.type.name} and ${type.name} differ in width`);
     return x.type === BOOL || type === BOOL ? x.to(type) : x.reinterpreted(type);
   }),
-  Identity: (node) => node.input(),
+  Identity: (node) => node.values()[0],
   Dropout: (node, g) => {
     const [x, isTraining] = [node.input(), node.optional(2)?.item()];
     const dropsNothing = node.optional(1)?.item().eq(0) ?? 0;

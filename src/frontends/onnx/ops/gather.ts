@@ -1,6 +1,6 @@
 import { type Addressing, gather, scatter } from "../../../builder/ops/gather.ts";
 import { meanOf } from "../../../builder/ops/mean.ts";
-import { refuse } from "../../../builder/refusal.ts";
+import { refuse, refuseDynamic } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
 import { requireShape } from "../../../builder/views.ts";
@@ -26,7 +26,7 @@ function bySlices(node: Node): Addressing {
 function byTuples(node: Node): Addressing {
   const [data, indices] = node.inputs(2);
   const [batchRank, outerRank] = [node.int("batch_dims", 0), indices.rank - 1];
-  const length = indices.shape.at(-1)?.known ?? refuse("the last size of its indices must be static");
+  const length = indices.shape.at(-1)?.known ?? refuseDynamic("the last size of its indices must be static");
   if (batchRank + length > data.rank) refuse(`it has ${batchRank + length} indices for rank ${data.rank}`);
   return {
     shape: [...indices.shape.slice(0, -1), ...data.shape.slice(batchRank + length)],

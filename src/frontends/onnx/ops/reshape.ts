@@ -1,29 +1,27 @@
 import { Axes } from "../../../builder/ops/axes.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
-import { refuse } from "../../../builder/refusal.ts";
+import { refuse, refuseDynamic } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
 import { grouped, reshape, transpose } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operators } from "../node.ts";
+import { ADVICE } from "../specialize.ts";
 import { listedShape } from "./constants.ts";
 
 /** In Reshape, 0 copies the input's size. */
-function copyingZero(g: TensorProgram, size: ScalarExpr, original: ScalarExpr | undefined): ScalarExpr {
+function copyingZero(node: Node, g: TensorProgram, size: ScalarExpr, original: ScalarExpr | undefined): ScalarExpr {
   if (!original || size.is(original)) return size;
-  if (size.known !== undefined || size.term.isData) return size.eq(0).select(original, size);
+  if (size.known !== undefined || size.term.isData || !node.trustsHints) return size.eq(0).select(original, size);
   // The size of another tensor is meant as it is. Ruling out the accident keeps it equal to that size.
-  g.require(
-    size.ne(0).or(original.eq(0)),
-    "a size of 0 would be replaced by the input's size, since allowzero is not set",
-  );
+  g.require(size.ne(0).or(original.eq(0)), `a computed size is 0, and so stands for the input's size${ADVICE.hints}`);
   return size;
 }
 
 function reshapeOperator(node: Node, g: TensorProgram): TensorExpr {
   const x = node.input();
   const given = listedShape(node, 1);
-  const sizes = node.flag("allowzero") ? given : given.map((size, dim) => copyingZero(g, size, x.shape[dim]));
+  const sizes = node.flag("allowzero") ? given : given.map((size, dim) => copyingZero(node, g, size, x.shape[dim]));
   const open = sizes.map((size) => size.eq(-1));
   if (g.any(open).known === 0) return reshape(x, sizes);
   g.require(g.total(open.map(g.int)).le(1), "more than one size is -1");
@@ -35,13 +33,15 @@ function reshapeOperator(node: Node, g: TensorProgram): TensorExpr {
   );
 }
 
-/** Without axes, Squeeze drops every size of 1. A dynamic size may not be one, unless the declared rank says so. */
+/** Without axes, Squeeze drops every size of 1. A dynamic size is taken not to be one, unless the declared rank says so. */
 function unitAxes(node: Node, g: TensorProgram, { shape, rank }: TensorExpr): number[] {
-  const known = range(rank).filter((dim) => shape[dim].is(1));
-  const dynamic = range(rank).filter((dim) => shape[dim].known === undefined);
-  if (node.declaredShape?.length === rank - known.length - dynamic.length) return [...known, ...dynamic];
-  for (const dim of dynamic) g.require(shape[dim].ne(1), "the rank of its result may not depend on a dynamic size");
-  return known;
+  const units = range(rank).filter((dim) => shape[dim].eq(1).known);
+  const open = range(rank).filter((dim) => shape[dim].eq(1).known === undefined);
+  const message = (dim: number): string => `the rank of its result depends on whether dimension ${dim} has size 1`;
+  if (open.length > 0 && !node.trustsHints) refuseDynamic(message(open[0]));
+  const dropsAll = node.declaredShape?.length === rank - units.length - open.length;
+  for (const dim of open) g.require(dropsAll ? shape[dim].eq(1) : shape[dim].ne(1), message(dim) + ADVICE.shapes);
+  return dropsAll ? [...units, ...open] : units;
 }
 
 export const RESHAPES: Operators = {

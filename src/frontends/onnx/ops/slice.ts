@@ -37,13 +37,18 @@ function slice(node: Node, g: TensorProgram): TensorExpr {
   );
 }
 
-function split(node: Node, g: TensorProgram): TensorExpr[] {
+function split(node: Node): TensorExpr[] {
   const x = node.input();
   const [axis, count] = [x.axis(node.int("axis", 0)), node.outputCount];
   const whole = x.shape[axis];
   const chunk = whole.ceilDiv(count);
   const sizes = node.list(1, "split") ?? range(count).map((i) => (i < count - 1 ? chunk : whole.sub(chunk.mul(i))));
-  g.requireEqual(g.total(sizes), whole, "the sizes of the parts do not add up to the input's");
+  return splitInto(x, axis, sizes);
+}
+
+export function splitInto(x: TensorExpr, axis: number, sizes: readonly ScalarExpr[]): TensorExpr[] {
+  const { program: g } = x;
+  g.requireEqual(g.total(sizes), x.shape[axis], "the sizes of the parts do not add up to the input's");
   let end = g.int(0);
   return g.sizes(sizes).map((size) => {
     end = end.add(size);
