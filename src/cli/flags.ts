@@ -110,3 +110,12 @@ export function describeFlags(table: Flags): string {
     name.length === 1 ? `-${name}${valueName ? ` ${valueName}` : ""}` : `--${name}${valueName ? `=${valueName}` : ""}`;
   return helpRows(Object.entries(table).map(([name, flag]) => [spell(name, flag), flag.help]));
 }
+
+/** A switch that may also be given a value, which is `implied` if it is not. */
+export function optionalValueFlag(help: string, implied: string, allowed?: RegExp): Flag<string | undefined> {
+  return {
+    help,
+    initial: undefined,
+    take: (text) => (text === "" ? implied : !allowed || allowed.test(text) ? text : undefined),
+  };
+}

@@ -4,6 +4,7 @@ import { suggestion } from "../rewrite/suggestion.ts";
 import { RuntimeError } from "../runtime/errors.ts";
 import { formatDiagnostic } from "../syntax/format-diagnostic.ts";
 import type { Command } from "./command.ts";
+import { explanationOf } from "./explained-error.ts";
 import { writeError, writeOutput } from "./files.ts";
 import { describeFlags, helpRows, parseCommandLine } from "./flags.ts";
 
@@ -75,7 +76,7 @@ export async function main(args: readonly string[]): Promise<void> {
     process.exitCode = await dispatch(args);
   } catch (error) {
     process.exitCode ||= 1;
-    if (error instanceof DiagnosticError) writeError(formatDiagnostic(error.diagnostic));
+    if (error instanceof DiagnosticError) writeError(formatDiagnostic(error.diagnostic) + explanationOf(error).details);
     else if (error instanceof RuntimeError) writeError(`${error.location ?? "tessera"}: error: ${error.reason}\n`);
     else if (error instanceof UsageError) writeError(`tessera: error: ${error.message}\n`);
     else if (!(error instanceof Error && "code" in error && error.code === "EPIPE")) throw error;

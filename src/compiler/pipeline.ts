@@ -33,6 +33,6 @@ export function stagePasses(target: Target, options: InputOptions, decisions = n
     ],
   };
   return STAGES.map((name) =>
-    definePass({ name, summary: steps[name][0], anchor: "builtin.module", run: steps[name][1] }),
+    definePass({ name, summary: steps[name][0], anchor: "builtin.module", isStage: true, run: steps[name][1] }),
   );
 }

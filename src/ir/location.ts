@@ -164,3 +164,13 @@ export class LocationAttr extends Attribute {
     return String(this.location);
   }
 }
+
+/** `file:line:column`, or else the name that an exporter gave the op. */
+export function describeLocation(location: Location): string | undefined {
+  if (location instanceof CallSiteLocation)
+    return describeLocation(location.callee) ?? describeLocation(location.caller);
+  const at = location.position;
+  if (at) return `${at.file}:${at.line}:${at.column}`;
+  if (location instanceof FusedLocation) return location.parts.map(describeLocation).find(Boolean);
+  return location instanceof NameLocation ? location.name : undefined;
+}

@@ -51,6 +51,8 @@ export interface Pass<Options extends Record<string, PassOption> = Record<string
   readonly options?: Options;
   /** The dialects whose ops it creates. */
   readonly requires?: readonly string[];
+  /** Set on a stage of the compiler, which needs all its rewrites. Only its decisions are numbered and can be refused. */
+  readonly isStage?: boolean;
   /** Changes what is inside `op`. Every change goes through `rewriter`, so that it is named and checked. */
   run(op: Operation, rewriter: Rewriter, options: OptionValues<Options>): void;
 }

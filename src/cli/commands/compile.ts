@@ -9,8 +9,9 @@ import { defineCommand } from "../command.ts";
 import { inputPath, type Output, writeOutput } from "../files.ts";
 import { choiceFlag, countFlag, switchFlag, textFlag } from "../flags.ts";
 import { withProgress } from "../progress.ts";
-import { openSource } from "../run/compile-source.ts";
+import { followedBy, openSource } from "../run/compile-source.ts";
 import { compilerFlags, refuseOtherFlags } from "../run/compiler-flags.ts";
+import { withTracing } from "../trace/flags.ts";
 import { refuseIdleValueFlags, valueFlags } from "../values/flags.ts";
 
 const flags = {
@@ -21,7 +22,7 @@ const flags = {
   "mlir-print-op-generic": switchFlag("With --compile-to, print every op in the generic form"),
   "mlir-elide-elementsattrs-if-larger": countFlag("With --compile-to, leave out constants of more than N elements"),
   "verify-values": switchFlag(
-    "Interpret each stage and run the code, and name the first stage or kernel that changed a result",
+    "Interpret each stage and run the code, and name the first decision, stage or kernel that changed a result",
   ),
   ...valueFlags,
 };
@@ -46,15 +47,19 @@ export const command = defineCommand({
     const output = await withProgress(async (): Promise<Output> => {
       const compilation = await openSource(input, given);
       const { context, module, options } = compilation;
-      if (given["verify-values"]) {
-        const image = await (await import("../values/verify-compilation.ts")).compileVerifying(
-          compilation,
-          given,
-          stage,
-        );
-        if (image) return fileOf(image);
-      } else if (stage) compileTo(context, module, stage, options);
-      else return fileOf(await compileModule(context, module, options, "file"));
+      const image = await withTracing(given, async (followers) => {
+        if (given["verify-values"])
+          return (await import("../values/verify-compilation.ts")).compileVerifying(
+            compilation,
+            given,
+            stage,
+            followers,
+          );
+        if (!stage) return compileModule(context, module, followedBy(options, followers), "file");
+        compileTo(context, module, stage, followedBy(options, followers));
+        return undefined;
+      });
+      if (image) return fileOf(image);
       return printChunks(module, {
         debugInfo: given["mlir-print-debuginfo"],
         generic: given["mlir-print-op-generic"],

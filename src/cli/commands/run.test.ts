@@ -153,3 +153,13 @@ test("run reads back what it wrote, in types that NumPy lacks", () => {
   const { stdout } = tessera(["run", "-", ...each("input"), ...each("expected_output"), "--output=-"], same);
   assert.match(String(stdout), /2xbf16=-2 3\n\[SUCCESS\]/);
 });
+
+test("compile and run trace their decisions, and give the same results at a limit", () => {
+  const inputs = ["--input=2x2xf32=1,2,3,4", "--input=2"];
+  const traced = tessera(["run", "scale.mlir", ...inputs, "--trace=decisions"]);
+  assert.match(String(traced.stderr), /^#1 [a-z-]+ {2}at scale\.mlir:\d+:\d+\n.*\n {2}does: .*\n {2}because: /m);
+  const limited = tessera(["compile", "scale.mlir", "--rewrite-limit=0", "-o", "plain.vmfb"]);
+  assert.match(String(limited.stderr), /stopped after 0 decisions; the next would be by '/);
+  assert.equal(String(tessera(["run", "plain.vmfb", ...inputs]).stdout), String(traced.stdout));
+  assert.match(String(tessera(["run", "plain.vmfb", "--trace"]).stderr), /give the source file/);
+});

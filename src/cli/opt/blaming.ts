@@ -1,21 +1,14 @@
-import type { Diagnostic } from "../../ir/diagnostics.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { type Blame, blame } from "../../tools/blame/blame.ts";
 import { type BlameStyle, formatBlame, formatReproducer } from "../../tools/blame/format.ts";
 import type { Experiment } from "../../tools/blame/replay.ts";
 import { checkModule, firstCounterexample, recordModule, witnessOf } from "../../tools/values/compare.ts";
-import { colorDiffs } from "../color.ts";
+import type { Explained } from "../explained-error.ts";
 import { writeOutput } from "../files.ts";
 import { valueOptionsOf } from "../values/options.ts";
 import { reportOutcomes } from "../values/outcomes.ts";
 import type { OptFlags } from "./flags.ts";
 import { sourceOfFunction } from "./function-source.ts";
-
-/** An error, and the text that explains it. */
-export interface Explained {
-  readonly diagnostic: Diagnostic;
-  readonly details: string;
-}
 
 const forShell = (word: string): string => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
@@ -43,7 +36,11 @@ function explain(found: Blame | undefined, given: OptFlags): Explained | undefin
   if (given.reproducer && reproducer) writeOutput(given.reproducer, [formatReproducer(reproducer, style)]);
   // The diff shows the op that the rule started from.
   const op = rewrites.length > 0 && fault !== "invalid-ir" ? undefined : diagnostic.op;
-  return { diagnostic: { ...diagnostic, op }, details: colorDiffs(formatBlame(found, style)) };
+  return {
+    diagnostic: { ...diagnostic, op },
+    details: formatBlame(found, style),
+    guilty: rewrites.map(({ number }) => number),
+  };
 }
 
 /** Why the passes failed, if a rule is to blame. */

@@ -10,9 +10,12 @@ import { formatDiagnostic } from "../../syntax/format-diagnostic.ts";
 import { parseSource } from "../../syntax/parse.ts";
 import { printChunks } from "../../syntax/print.ts";
 import type { Experiment } from "../../tools/blame/replay.ts";
+import { colorDiffs } from "../color.ts";
+import { type Explained, explanationOf } from "../explained-error.ts";
 import { type Output, writeError, writeOutput } from "../files.ts";
+import { tracingFor } from "../trace/flags.ts";
+import type { Tracing } from "../trace/tracing.ts";
 import { tuneEngineFor } from "../tune-engine.ts";
-import type { Explained } from "./blaming.ts";
 import { checkExpectations } from "./expected-diagnostics.ts";
 import { type OptFlags, printOptionsOf, SPLIT_MARKER } from "./flags.ts";
 import { irDumps } from "./ir-dumps.ts";
@@ -21,7 +24,6 @@ import { now, Statistics, Timing } from "./reports.ts";
 import { crashReproducer, reproducerOf, takeReproducerSettings } from "./reproducer.ts";
 import { dialectsRequiredBy, pipelineFromText } from "./requested-pipeline.ts";
 import { type Part, splitInput } from "./split-input.ts";
-import type { Tracing } from "./tracing.ts";
 
 /** Takes each part of an input through reading, the passes and writing. */
 export class Driver {
@@ -121,7 +123,7 @@ export class Driver {
   private report(diagnostic: Diagnostic, details = ""): void {
     const withNotes = !this.given["mlir-disable-diagnostic-notes"];
     const op = withNotes && this.given["mlir-print-op-on-diagnostic"] ? diagnostic.op : undefined;
-    writeError(formatDiagnostic({ ...diagnostic, op, notes: withNotes ? diagnostic.notes : [] }) + details);
+    writeError(formatDiagnostic({ ...diagnostic, op, notes: withNotes ? diagnostic.notes : [] }) + colorDiffs(details));
     this.hasFailed = true;
   }
 
@@ -136,9 +138,9 @@ export class Driver {
       if (!failure) outputs = await this.serialize(top);
     } catch (error) {
       if (!(error instanceof DiagnosticError)) throw error;
-      failure = { diagnostic: error.diagnostic, details: "" };
+      failure = explanationOf(error);
     }
-    this.tracing?.endPart();
+    this.tracing?.endPart(failure);
     const mode = this.given["verify-diagnostics"];
     if (mode)
       for (const fault of checkExpectations(source, part, failure?.diagnostic, mode === "only-expected"))
@@ -152,8 +154,7 @@ export class Driver {
     const { given, timing } = this;
     const context = await this.contextFor(source);
     await tuneEngineFor("opt", source);
-    if (given.trace || given["rewrite-limit"] !== undefined)
-      this.tracing = new (await import("./tracing.ts")).Tracing(given);
+    this.tracing = await tracingFor(given, "rewrite");
     const outputs: Output[] = [];
     for (const [i, part] of splitInput(source, isBytecode(source) ? undefined : given["split-input-file"]).entries()) {
       const marker = given["output-split-marker"] ?? SPLIT_MARKER;

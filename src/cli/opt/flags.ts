@@ -1,17 +1,18 @@
 import type { PrintOptions } from "../../syntax/op-printer.ts";
-import { choiceFlag, countFlag, type Flag, type FlagValues, listFlag, switchFlag, textFlag } from "../flags.ts";
+import {
+  choiceFlag,
+  countFlag,
+  type Flag,
+  type FlagValues,
+  listFlag,
+  optionalValueFlag,
+  switchFlag,
+  textFlag,
+} from "../flags.ts";
+import { traceFlags } from "../trace/flags.ts";
 import { valueFlags } from "../values/flags.ts";
 
 export const SPLIT_MARKER = "// -----";
-
-/** A switch that may also be given a value, which is `implied` if it is not. */
-function optionalValueFlag(help: string, implied: string, allowed?: RegExp): Flag<string | undefined> {
-  return {
-    help,
-    initial: undefined,
-    take: (text) => (text === "" ? implied : !allowed || allowed.test(text) ? text : undefined),
-  };
-}
 
 /** A count, or -1 for no limit. */
 function limitFlag(help: string): Flag<number | undefined> {
@@ -80,14 +81,7 @@ const passFlags = {
 };
 
 const debuggingFlags = {
-  trace: optionalValueFlag(
-    "Show each rewrite as a diff, and count them by rule; or =json, only =counts, or a timeline in =FILE.html",
-    "text",
-    /^(text|json|counts|.+\.html)$/,
-  ),
-  "trace-filter": listFlag("TEXT", "Trace only the rules whose names contain this"),
-  "trace-output": textFlag("FILE", "Write the trace here instead of to standard error"),
-  "rewrite-limit": countFlag("Make only the first N rewrites"),
+  ...traceFlags,
   reproducer: textFlag("FILE", "If a rule is to blame, write the smallest program found that shows it here"),
   "verify-values": switchFlag(
     "Interpret the IR before and after the passes, and name the rewrite that changed a result",

@@ -7,6 +7,7 @@ import type { Specialization } from "../../frontends/onnx/specialize.ts";
 import { Context } from "../../ir/context.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { UsageError } from "../../rewrite/pass.ts";
+import type { Instrumentation } from "../../rewrite/pass-manager.ts";
 import { isModule } from "../../runtime/module-format.ts";
 import { readModule } from "../../syntax/read.ts";
 import { readBytes, readSource } from "../files.ts";
@@ -57,4 +58,8 @@ export async function openSource(
     };
   await registerOnDemand(context, source);
   return { context, module: readModule(context, source), options };
+}
+
+export function followedBy(options: CompilerOptions, followers: readonly Instrumentation[]): CompilerOptions {
+  return { ...options, instrumentations: [...(options.instrumentations ?? []), ...followers] };
 }

@@ -1,5 +1,6 @@
 import { UsageError } from "../../rewrite/pass.ts";
 import { type CommandLine, type Flags, listFlag, switchFlag, unknownFlag } from "../flags.ts";
+import { traceFlags } from "../trace/flags.ts";
 import { onnxFlags } from "./onnx-flags.ts";
 import { targetFlags } from "./target-flags.ts";
 
@@ -15,6 +16,7 @@ export const compilerFlags = {
   ),
   parameters: listFlag("[SCOPE=]FILE", "The same as --iree-opt-import-parameters"),
   "stand-in-weights": switchFlag("Give seeded values to weights that are elided or in no file"),
+  ...traceFlags,
 };
 
 /** A flag that is IREE's but has no meaning here is refused as such, not as a typing mistake. */

@@ -11,6 +11,7 @@ import { parseTensor } from "../../tools/calls/tensor-text.ts";
 import { accessing, kindOfArray, protectInput, readBytes } from "../files.ts";
 import { type CommandLine, choiceFlag, countFlag, listFlag, textFlag } from "../flags.ts";
 import { showProgress, withProgress } from "../progress.ts";
+import { asksForTracing, withTracing } from "../trace/flags.ts";
 import { compilerFlags } from "./compiler-flags.ts";
 import { specializationOf } from "./onnx-flags.ts";
 
@@ -59,14 +60,18 @@ async function loaderOf(
   if (isModule(bytes) || path.endsWith(".vmfb")) {
     if (flags.parameters.length > 0)
       throw new UsageError("a compiled module holds its weights already: give '--parameters' to 'compile'");
+    if (asksForTracing(flags))
+      throw new UsageError("'--trace' and '--rewrite-limit' are for compiling: give the source file, not its module");
     return (options) => load(isWhole ? bytes : path, options);
   }
-  const [{ openSource }, { compileModule }] = await Promise.all([
+  const [{ followedBy, openSource }, { compileModule }] = await Promise.all([
     import("./compile-source.ts"),
     import("../../compiler/compile.ts"),
   ]);
   const { context, module, options } = await openSource(path, flags, isWhole ? bytes : undefined, specialization);
-  const image = await compileModule(context, module, options, "here");
+  const image = await withTracing(flags, (followers) =>
+    compileModule(context, module, followedBy(options, followers), "here"),
+  );
   return (loadOptions) => loadImage(image, loadOptions);
 }
 

@@ -2,14 +2,11 @@ import * as arith from "../../dialects/arith/ops.ts";
 import * as cf from "../../dialects/cf/ops.ts";
 import * as func from "../../dialects/func/ops.ts";
 import {
-  CallSiteLocation,
   DenseElementsAttr,
+  describeLocation,
   elementBytes,
-  FusedLocation,
   f64,
   i1,
-  type Location,
-  NameLocation,
   type Operation,
   producer,
   required,
@@ -24,15 +21,6 @@ import { KERNEL, LAUNCH_PARAMETERS } from "../schedule/kernel.ts";
 import type { Code } from "../target.ts";
 
 const RELATIONS: Readonly<Record<string, string>> = { eq: "==", ne: "!=", lt: "<", le: "<=", gt: ">", ge: ">=" };
-
-function describeLocation(location: Location): string | undefined {
-  if (location instanceof CallSiteLocation)
-    return describeLocation(location.callee) ?? describeLocation(location.caller);
-  const at = location.position;
-  if (at) return `${at.file}:${at.line}:${at.column}`;
-  if (location instanceof FusedLocation) return location.parts.map(describeLocation).find(Boolean);
-  return location instanceof NameLocation ? location.name : undefined;
-}
 
 /** The slot in which the runtime has passed `value`, if it is a size of an input. */
 function slotOfInput(value: Value): number | null {

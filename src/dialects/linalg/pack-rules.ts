@@ -12,7 +12,7 @@ import {
   typesOf,
   type Value,
 } from "../kit.ts";
-import { type Mixed, sameMixed, splitMixed } from "../shared/mixed.ts";
+import { joinMixed, type Mixed, sameMixed, splitMixed } from "../shared/mixed.ts";
 import { destinationOf } from "../shared/result-shapes.ts";
 import { hasUnitStrides, hasZeroOffsets, leadingSlice, sliceOf } from "../shared/slices.ts";
 import * as tensor from "../tensor/ops.ts";
@@ -47,11 +47,20 @@ const packOfUnpack = rule("pack-of-unpack", Pack, {
   build: ({ source }) => source,
 });
 
-/** unpack(pack(x)) -> x, without padding */
+/** Whether `dest`, of the type of `model`, is known to have its size along `dim`. */
+function isAsLong(dest: Ranked, model: Ranked, dim: number): boolean {
+  if (dest === model || model.type.shape[dim] !== DYNAMIC) return true;
+  const sizes = producer(dest, tensor.Empty)?.dynamicSizes;
+  const query = sizes && producer(joinMixed(dest.type.shape, sizes)[dim] as Value, tensor.Dim);
+  return query?.source === model && sameMixed(query.index, dim);
+}
+
+/** unpack(pack(x)) -> x, without padding, unless the unpacking may drop a part of the last tiles */
 const unpackOfPack = rule("unpack-of-pack", Unpack, {
   match(unpack) {
     const pack = producer(unpack.source, Pack);
-    return pack?.source.type === unpack.dest.type && !pack.padding_value && haveOneLayout(pack, unpack) && pack;
+    if (pack?.source.type !== unpack.dest.type || pack.padding_value || !haveOneLayout(pack, unpack)) return undefined;
+    return pack.inner_dims_pos.every((dim) => isAsLong(unpack.dest, pack.source, dim)) && pack;
   },
   build: ({ source }) => source,
 });

@@ -90,6 +90,18 @@ test("padding merges with a fill of the same value, whatever the stride", () => 
   assert.equal(left(fill("%0", "%l", L) + pad("%1", "%v", "%s") + inserted, L, `, %l: ${L}`), "fill insert_slice");
 });
 
+test("an unpack cancels a pack of a dynamic size only if it keeps the last tile whole", () => {
+  const [F, P] = ["tensor<?xf32>", "tensor<1x3xf32>"];
+  const into = (dest) => `%c0 = arith.constant 0 : index
+    %size = tensor.dim %f, %c0 : ${F}
+    %same = tensor.empty(%size) : ${F}
+    %0 = linalg.pack %f inner_dims_pos = [0] inner_tiles = [3] into %p : ${F} -> ${P}
+    %r = linalg.unpack %0 inner_dims_pos = [0] inner_tiles = [3] into ${dest} : ${P} -> ${F}`;
+  const more = `, %f: ${F}, %other: ${F}, %p: ${P}`;
+  assert.equal(left(into("%same"), F, more), "");
+  assert.equal(left(into("%other"), F, more), "pack unpack");
+});
+
 test("pack and unpack cancel and simplify", () => {
   const [F, P] = ["tensor<6xf32>", "tensor<3x2xf32>"];
   const more = `, %f: ${F}, %p: ${P}`;

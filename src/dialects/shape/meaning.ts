@@ -81,7 +81,7 @@ export interface Meaning {
 
 /** A static result type promises a rank, which the shape may not have. An error has none. */
 export const allowsAnyRank = ({ op }: { readonly op: Operation }): boolean =>
-  !op.results.some(({ type }) => type instanceof RankedType && type.isStatic);
+  !op.results.some(({ type }) => type instanceof RankedType && (type.isStatic || type.rank > 1));
 
 function errorsOf(op: Operation): Data[] {
   if (!allowsAnyRank({ op })) throw new UndefinedBehavior("gives an error for a type that states a rank");

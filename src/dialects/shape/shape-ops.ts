@@ -58,6 +58,7 @@ export const ShapeOf = defineOp("shape.shape_of", {
     if (!(type instanceof RankedType)) return verifyErrors({ op });
     return !holdsRank(result.type, type.rank) && inferenceMismatch(extentTensorType(type.rank), result.type);
   },
+  speculatable: (view) => view.arg.type instanceof RankedType || allowsAnyRank(view),
   evaluate: ({ arg }) => shapeData(extentsOfData(arg)),
 });
 

@@ -143,8 +143,8 @@ export const Mask = defineOp("vector.mask", {
     const results = machine.run(maskRegion, []);
     // An op inside reads the mask and the passthru itself.
     if (passthru === undefined || maskRegion.body.first !== maskRegion.body.last) return results;
-    if (!sameItems(typesOf(op.results), [op.operand(1).type]))
-      throw new NoSemantics("has no one result of its passthru's type");
+    if (!sameItems(typesOf(op.results), [op.operand(1).type]) || !(op.result.type instanceof VectorType))
+      throw new NoSemantics("has no one vector result of its passthru's type");
     return mapElements([mask, results[0], passthru], 1, ([lane, on, off]) => [
       lane === poison ? lane : lane ? on : off,
     ]);

@@ -18,7 +18,7 @@ const KEY_MOVES: Readonly<Record<string, number>> = { ArrowUp: -1, ArrowDown: 1,
 
 function stepsOf({ passes }: Trace, filter: string): Step[] {
   return passes.flatMap((pass) => {
-    const rewrites = pass.rewrites.filter(({ rule, op }) => rule.includes(filter) || op.includes(filter));
+    const rewrites = pass.rewrites.filter(({ rule, op }) => rule.includes(filter) || op?.includes(filter));
     return rewrites.length > 0 || !filter ? [{ pass }, ...rewrites.map((rewrite) => ({ pass, rewrite }))] : [];
   });
 }

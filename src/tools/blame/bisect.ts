@@ -23,15 +23,23 @@ export interface Culprit {
   readonly counterexample?: Counterexample;
 }
 
-/** The first number after `good`, up to `bad`, that is bad while the one before it is not. */
-function bisect(good: number, bad: number, isBad: (count: number) => boolean): number {
-  let [low, high] = [good, bad];
+/** Yields numbers to be told whether they are bad, and ends with the first after `good` that is, while the one before is not. */
+export function* bisection(good: number, bad: number): Generator<number, number, boolean> {
+  let low = good;
+  let high = bad;
   while (high - low > 1) {
     const middle = Math.floor((low + high) / 2);
-    if (isBad(middle)) high = middle;
+    if (yield middle) high = middle;
     else low = middle;
   }
   return high;
+}
+
+function bisect(good: number, bad: number, isBad: (count: number) => boolean): number {
+  const search = bisection(good, bad);
+  let step = search.next();
+  while (!step.done) step = search.next(isBad(step.value));
+  return step.value;
 }
 
 const lastPassOf = ({ passes }: Replay): Pick<Culprit, "pass" | "passNumber"> => ({

@@ -1,4 +1,4 @@
-import { formatDiff } from "../trace/format.ts";
+import { formatDiff, placeOf } from "../trace/format.ts";
 import type { TracedRewrite } from "../trace/trace.ts";
 import { describeCounterexample } from "../values/report.ts";
 import type { Blame, RuleCode } from "./blame.ts";
@@ -27,10 +27,10 @@ export function formatReproducer(
 }
 
 function describeRewrite(rewrite: TracedRewrite, isCycle: boolean): string {
-  const { number, rule, symbol, location } = rewrite;
-  const place = [symbol !== undefined && `in @${symbol}`, location && `at ${location}`].filter(Boolean);
+  const { number, rule } = rewrite;
+  if (number === undefined) return formatDiff(rewrite).join("\n");
   const hint = isCycle ? `by '${rule}'` : `(--rewrite-limit=${number - 1} stops before it)`;
-  return [[`rewrite: #${number}`, ...place, hint].join(" "), ...formatDiff(rewrite)].join("\n");
+  return [[`rewrite: #${number}`, placeOf(rewrite), hint].filter(Boolean).join(" "), ...formatDiff(rewrite)].join("\n");
 }
 
 function describeReproducer(reproducer: Reproducer | undefined, style: BlameStyle): string {

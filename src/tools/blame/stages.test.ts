@@ -33,7 +33,8 @@ function swapSubtractions(root: Operation) {
 }
 
 function faultIn(result) {
-  return formatStageFault(result, firstCounterexample(result.reports.at(-1).comparisons));
+  const { headline, details } = formatStageFault(result, firstCounterexample(result.reports.at(-1).comparisons));
+  return `${headline}\n\n${details}`;
 }
 
 test("every stage and the code agree with the source, also on the inputs that demotion accepts", async () => {
@@ -56,6 +57,7 @@ test("the first wrong stage is named, before and after planning", async () => {
       faultIn(result),
       new RegExp(`^the stage '${stage}' changed what @main does\n\n@main: result #0 differs`),
     );
+    assert.match(faultIn(result), /decision: none/);
     assert.equal(result.image, undefined);
   }
 });

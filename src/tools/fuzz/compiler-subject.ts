@@ -1,4 +1,4 @@
-import { compileModule } from "../../compiler/compile.ts";
+import { compileModule, compileTo } from "../../compiler/compile.ts";
 import { KERNEL } from "../../compiler/schedule/kernel.ts";
 import type { Target } from "../../compiler/target.ts";
 import * as arith from "../../dialects/arith/ops.ts";
@@ -19,7 +19,9 @@ import { RuntimeError } from "../../runtime/errors.ts";
 import { loadImage } from "../../runtime/load.ts";
 import type { Model } from "../../runtime/model.ts";
 import { copyOf } from "../reduce/search.ts";
+import { RewriteLimit } from "../trace/limit.ts";
 import { type Observed, Observer, observed, type Snapshot } from "../values/observe.ts";
+import { Dice } from "./dice.ts";
 import { mainOf, type Program } from "./program.ts";
 import { differenceBeyondRounding } from "./rounding.ts";
 import { type Failure, failureOfError, generalized, halves, inputFlag, type Subject, type Verdict } from "./subject.ts";
@@ -119,7 +121,18 @@ function joined([first, ...rest]: readonly Case[]): Operation {
   return module;
 }
 
-/** The compiler, with and without demotion and on one thread and two, against the interpreter. */
+/** How one module is compiled and run. */
+interface Variant {
+  readonly demoteI64?: boolean;
+  /** How many decisions the compiler may take. */
+  readonly limit?: number;
+  readonly threadCounts: readonly number[];
+}
+
+/** A limit needs a module for the program alone, so only one program in this many gets one. */
+const LIMITED_EVERY = 4;
+
+/** The compiler against the interpreter: with and without demotion, on one thread and two, and at random limits. */
 export class CompilerSubject implements Subject {
   /** Programs share a module, and so its workers, which are slow to start. */
   readonly batchSize = 25;
@@ -128,43 +141,52 @@ export class CompilerSubject implements Subject {
     private readonly context: Context,
     /** What to build for, and the flags that say so in a reproducer's command. */
     private readonly build: { readonly target?: Target; readonly flags: string } = { flags: "" },
-    private readonly demotions: readonly boolean[] = [false, true],
-    private readonly threadCounts: readonly number[] = [1, 2],
+    /** The one variant to test, while a failure is reduced. */
+    private readonly only?: Variant,
   ) {}
 
   async test(programs: readonly Program[]): Promise<Verdict[]> {
     const cases = programs.map(Case.of);
-    for (const demoteI64 of this.demotions) {
-      const passing = cases.filter((each): each is Case => each?.verdict === "compared");
-      await this.check(demoteI64 ? passing.filter(({ program }) => holdsI64(program.module)) : passing, demoteI64);
+    const passing = (): Case[] => cases.filter((each): each is Case => each?.verdict === "compared");
+    await this.check(passing(), this.only ?? { threadCounts: [1, 2] });
+    if (!this.only) {
+      const withI64 = passing().filter(({ program }) => holdsI64(program.module));
+      await this.check(withI64, { demoteI64: true, threadCounts: [1, 2] });
+      for (const each of passing().filter(({ program }) => program.number % LIMITED_EVERY === 0))
+        await this.check([each], { limit: this.randomLimit(each.program), threadCounts: [1] });
     }
     return cases.map((each) => each?.verdict ?? "refused");
   }
 
-  private async check(cases: readonly Case[], demoteI64: boolean): Promise<void> {
+  /** A limit that refuses at least one of the program's decisions, if it takes any. */
+  private randomLimit({ number, module }: Program): number {
+    const counter = new RewriteLimit(Infinity);
+    compileTo(this.context, copyOf(module), "schedule", { target: this.build.target, instrumentations: [counter] });
+    return new Dice(number).below(counter.count);
+  }
+
+  private async check(cases: readonly Case[], variant: Variant): Promise<void> {
     if (cases.length === 0) return;
-    const flags = this.build.flags + (demoteI64 ? " --iree-input-demote-i64-to-i32" : "");
-    const only = (threads: number): Subject => new CompilerSubject(this.context, this.build, [demoteI64], [threads]);
+    const { demoteI64, limit, threadCounts } = variant;
+    const flags =
+      this.build.flags +
+      (demoteI64 ? " --iree-input-demote-i64-to-i32" : "") +
+      (limit === undefined ? "" : ` --rewrite-limit=${limit}`);
+    const only = (threads: number): Subject =>
+      new CompilerSubject(this.context, this.build, { ...variant, threadCounts: [threads] });
     const models: Model[] = [];
     try {
-      const image = await compileModule(
-        this.context,
-        joined(cases),
-        {
-          target: this.build.target,
-          demoteI64,
-          instrumentations: [overstateWork],
-        },
-        "here",
-      );
-      for (const threads of this.threadCounts) models.push(await loadImage(image, { threads, allowNative: true }));
+      const instrumentations = limit === undefined ? [overstateWork] : [overstateWork, new RewriteLimit(limit)];
+      const options = { target: this.build.target, demoteI64, instrumentations };
+      const image = await compileModule(this.context, joined(cases), options, "here");
+      for (const threads of threadCounts) models.push(await loadImage(image, { threads, allowNative: true }));
     } catch (error) {
       if (cases.length === 1)
         cases[0].verdict = { ...failureOfError(error, cases[0].command(flags)), subject: only(1) };
-      else for (const half of halves(cases)) await this.check(half, demoteI64);
+      else for (const half of halves(cases)) await this.check(half, variant);
       return;
     }
-    for (const [i, threads] of this.threadCounts.entries()) {
+    for (const [i, threads] of threadCounts.entries()) {
       for (const each of cases.filter(({ verdict }) => verdict === "compared")) {
         const failure = await each.failureOn(models[i], `${flags} --threads=${threads}`);
         if (failure) each.verdict = { ...failure, subject: only(threads) };

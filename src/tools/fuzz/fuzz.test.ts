@@ -76,7 +76,7 @@ test("the passes keep the values of generated programs", async () => {
   assert.ok(tally.compared > 450);
 });
 
-test("compiled programs give the interpreter's results", async () => {
+test("compiled programs give the interpreter's results, also at random limits on decisions", async () => {
   const generator = new Generator(context, COMPILE_PROFILE, 0);
   const { findings, tally } = await fuzz(generator, new CompilerSubject(context), { count: 50 });
   assert.deepEqual(

@@ -1,5 +1,5 @@
 import { counted } from "../values/spell.ts";
-import { countRules, type Trace, type TracedPass, type TracedRewrite } from "./trace.ts";
+import { countRules, describeCounts, type Trace, type TracedDecision, type TracedRewrite } from "./trace.ts";
 
 const MAX_LISTED = 10;
 
@@ -22,29 +22,35 @@ export function formatDiff({ context, before, after, moved, replaced }: TracedRe
   ];
 }
 
-function formatRewrite(rewrite: TracedRewrite): string {
-  const { number, rule, symbol, location, isInvalid } = rewrite;
-  const place = [symbol !== undefined && `in @${symbol}`, location && `at ${location}`].filter(Boolean).join(" ");
-  const heading = `#${number} ${rule}${isInvalid ? " (invalid, and undone)" : ""}  ${place}`.trimEnd();
-  return `${[heading, ...formatDiff(rewrite)].join("\n")}\n\n`;
+export function formatDecision({ summary, reason, otherwise }: TracedDecision): string[] {
+  return [`  does:      ${summary}`, `  because:   ${reason}`, `  otherwise: ${otherwise}`];
 }
 
-const totalOf = (passes: readonly TracedPass[]): number =>
-  countRules(passes).reduce((sum, [, count]) => sum + count, 0);
+/** Such as `in @main at a.mlir:3:8`. */
+export function placeOf({ symbol, location }: TracedRewrite): string {
+  return [symbol !== undefined && `in @${symbol}`, location && `at ${location}`].filter(Boolean).join(" ");
+}
+
+function formatRewrite(rewrite: TracedRewrite): string {
+  const { number, rule, isInvalid, decision } = rewrite;
+  const title = `${number ? `#${number} ` : ""}${rule}${isInvalid ? " (invalid, and undone)" : ""}`;
+  const lines = [...formatDiff(rewrite), ...(decision ? formatDecision(decision) : [])];
+  return `${[`${title}  ${placeOf(rewrite)}`.trimEnd(), ...lines].join("\n")}\n\n`;
+}
 
 /** A table of how often each rule applied. */
 function formatCounts({ passes }: Trace): string {
   const counts = countRules(passes);
   const width = String(counts[0]?.[1]).length + 2;
   const rows = counts.map(([rule, count]) => `${String(count).padStart(width)}  ${rule}\n`);
-  return `=== ${counted(totalOf(passes), "rewrite")} by ${counted(counts.length, "rule")}\n${rows.join("")}`;
+  return `=== ${describeCounts(passes)} by ${counted(counts.length, "rule")}\n${rows.join("")}`;
 }
 
 /** The trace as text, in pieces. Passes with nothing to show are left out. */
 export function* formatTrace(trace: Trace): Generator<string> {
   for (const pass of trace.passes) {
     if (pass.rewrites.length === 0 && !pass.hasFailed) continue;
-    const outcome = `${pass.hasFailed ? "failed after " : ""}${counted(totalOf([pass]), "rewrite")}`;
+    const outcome = `${pass.hasFailed ? "failed after " : ""}${describeCounts([pass])}`;
     yield `=== ${pass.name} on ${pass.target}: ${outcome}\n\n`;
     for (const rewrite of pass.rewrites) yield formatRewrite(rewrite);
   }

@@ -1,3 +1,5 @@
+import type { Decision } from "../../compiler/decisions.ts";
+import { describeLocation } from "../../ir/location.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { symbolName } from "../../ir/symbols.ts";
 import type { Value } from "../../ir/value.ts";
@@ -11,7 +13,7 @@ import type { Trace, TracedPass, TracedRewrite } from "./trace.ts";
 
 export interface TraceOptions {
   /** Which rewrites to keep. The others are only counted. */
-  keep?(rule: string): boolean;
+  keep?(rule: string, isDecision: boolean): boolean;
   /** The number of the first rewrite to keep. Until then tracing costs little, and values are named as they are then. */
   readonly first?: number;
   /** Also keep the whole text before and after each pass. */
@@ -31,6 +33,24 @@ interface Running {
   readonly counts: Map<string, number>;
   readonly starts: WeakMap<Operation, Start>;
   readonly before: string | undefined;
+  readonly isStage: boolean;
+  decisionCount: number;
+}
+
+export function traceDecision({ kind, location, reason }: Decision, number: number): TracedRewrite {
+  const at = location.position;
+  const line = at?.source?.excerpt(at.line, at.column)?.text.trim();
+  return {
+    number,
+    rule: kind.name,
+    location: describeLocation(location),
+    context: line ? [line] : [],
+    before: [],
+    after: [],
+    moved: [],
+    replaced: [],
+    decision: { summary: kind.summary, reason, otherwise: kind.otherwise },
+  };
 }
 
 export function describeTarget(op: Operation): string {
@@ -54,19 +74,21 @@ export class Tracer implements Instrumentation {
     return this.options.withText ? print(op, { localScope: true, elideElementsAbove: MAX_SHOWN_ELEMENTS }) : undefined;
   }
 
-  beforePass(_: Pass, op: Operation): void {
+  beforePass({ isStage = false }: Pass, op: Operation): void {
     const before = this.textOf(op);
-    this.running = { before, target: op, rewrites: [], counts: new Map(), starts: new WeakMap() };
+    const starts = new WeakMap();
+    this.running = { before, target: op, rewrites: [], counts: new Map(), starts, isStage, decisionCount: 0 };
   }
 
   private finish({ name }: Pass, op: Operation, ending: Partial<TracedPass>): void {
     if (!this.running) return;
-    const { rewrites, counts, before } = this.running;
+    const { rewrites, counts, before, decisionCount } = this.running;
     this.passes.push({
       name,
       target: describeTarget(op),
       rewrites,
       counts: Object.fromEntries(counts),
+      ...(decisionCount > 0 && { decisionCount }),
       before,
       ...ending,
     });
@@ -90,15 +112,14 @@ export class Tracer implements Instrumentation {
   }
 
   private record(rule: string, op: Operation, journal: Journal, isInvalid: boolean): void {
-    if (!this.running?.texts || this.options.keep?.(rule) === false) return;
-    const { texts, starts, rewrites } = this.running;
+    if (!this.running?.texts || this.options.keep?.(rule, false) === false) return;
+    const { texts, starts, rewrites, isStage } = this.running;
     const { operands = [], symbol } = starts.get(op) ?? {};
-    const at = op.location.position;
     rewrites.push({
-      number: this.count + 1,
+      number: isStage ? undefined : this.count + 1,
       rule,
       op: op.name,
-      location: at && `${at.file}:${at.line}:${at.column}`,
+      location: describeLocation(op.location),
       symbol,
       ...diffOf(journal, op, operands, texts, isInvalid),
       ...(isInvalid && { isInvalid }),
@@ -107,11 +128,23 @@ export class Tracer implements Instrumentation {
 
   afterRewrite(rule: string, op: Operation, journal: Journal): void {
     this.record(rule, op, journal, false);
+    if (!this.running?.isStage) this.count++;
+    this.tally(rule);
+    if (this.running?.texts) catchUp(this.running.texts, journal);
+  }
+
+  private tally(rule: string): void {
+    this.running?.counts.set(rule, (this.running.counts.get(rule) ?? 0) + 1);
+  }
+
+  afterDecision(decision: Decision): void {
+    const { name } = decision.kind;
     this.count++;
+    this.tally(name);
     if (!this.running) return;
-    const { counts, texts } = this.running;
-    counts.set(rule, (counts.get(rule) ?? 0) + 1);
-    if (texts) catchUp(texts, journal);
+    this.running.decisionCount++;
+    if (this.count >= (this.options.first ?? 1) && this.options.keep?.(name, true) !== false)
+      this.running.rewrites.push(traceDecision(decision, this.count));
   }
 
   beforeUndo(rule: string, op: Operation, journal: Journal): void {
