@@ -22,9 +22,9 @@ export class Broadcasts {
     return this.sourcesOf(part).every((source) => this.sourcesOf(size).some((other) => other.is(source)));
   }
 
-  private commonSize(a: ScalarExpr, b: ScalarExpr, message: string): ScalarExpr {
+  private commonSize(a: ScalarExpr, b: ScalarExpr, message: () => string): ScalarExpr {
     if (a.is(1) || b.is(1) || a.is(b)) return a.is(1) ? b : a;
-    this.program.require(a.eq(b).or(a.eq(1)).or(b.eq(1)), message);
+    this.program.require(a.eq(b).or(a.eq(1)).or(b.eq(1)), message());
     if (a.known !== undefined || this.absorbs(a, b)) return a;
     if (b.known !== undefined || this.absorbs(b, a)) return b;
     const size = a.eq(1).select(b, a);
@@ -35,7 +35,7 @@ export class Broadcasts {
   /** The shape that all of `shapes` broadcast to. */
   common(shapes: readonly Sizes[]): ScalarExpr[] {
     const rank = shapes.reduce((most, { length }) => Math.max(most, length), 0);
-    const message = `the shapes ${shapes.map(spellShape).join(" and ")} cannot be broadcast together`;
+    const message = (): string => `the shapes ${shapes.map(spellShape).join(" and ")} cannot be broadcast together`;
     return range(rank).map((dim) =>
       shapes.flatMap((shape) => shape.at(dim - rank) ?? []).reduce((a, b) => this.commonSize(a, b, message)),
     );
@@ -44,6 +44,7 @@ export class Broadcasts {
   /** Requires that `shape` broadcasts to `target`, and leaves that as it is. */
   requireInto(shape: Sizes, target: Sizes): void {
     const { program } = this;
+    if (shape.every((size, dim) => size.is(1) || size.is(target.at(dim - shape.length) ?? -1))) return;
     const fits = shape.map((size, dim) => size.eq(1).or(size.eq(target.at(dim - shape.length) ?? -1)));
     program.require(program.all(fits), `the shape ${spellShape(shape)} cannot be broadcast to ${spellShape(target)}`);
   }

@@ -11,9 +11,10 @@ import {
   type Value,
 } from "../dialects/kit.ts";
 import * as linalg from "../dialects/linalg/ops.ts";
+import type { Ranked } from "../dialects/tensor/types.ts";
 import { polynomialOf } from "../terms/polynomial.ts";
-import { everywhere, findTerms, isLoad, type Load, type Term, type Variable } from "../terms/term.ts";
-import { INT32 } from "./element-types.ts";
+import { everywhere, findTerms, integerOf, isLoad, type Load, type Term, type Variable } from "../terms/term.ts";
+import { type ElementType, INT32 } from "./element-types.ts";
 import type { Shape, TensorProgram } from "./program.ts";
 import type { ScalarExpr } from "./scalar.ts";
 import { staticShape, type TensorExpr } from "./tensor.ts";
@@ -60,12 +61,13 @@ function unrolled(program: TensorProgram, { shape, extents, inits, step }: Check
 
 /** `index` as a result of an indexing map, where linalg allows that for a dimension of `size`. */
 function affineOf(index: Term, size: ScalarExpr, loops: readonly Variable[]): AffineExpr | undefined {
-  if (index.kind === "variable" && index.size !== size.term) return undefined;
+  const dimOf = (atom: Term): AffineExpr | undefined =>
+    atom.kind === "variable" && atom.role === "loop" ? AffineDim.get(loops.indexOf(atom)) : undefined;
+  if (index.kind === "variable") return index.size === size.term ? dimOf(index) : undefined;
   const parts = polynomialOf(index).monomials.map(({ coefficient, atoms }) => {
     if (coefficient < 0n || atoms.length > 1) return undefined;
     if (atoms.length === 0) return AffineConstant.get(coefficient);
-    const [atom] = atoms;
-    return atom.kind === "variable" ? AffineDim.get(loops.indexOf(atom)).mul(coefficient) : undefined;
+    return dimOf(atoms[0])?.mul(coefficient);
   });
   return allDefined(parts)?.reduce((sum, part) => sum.add(part), AffineConstant.get(0));
 }
@@ -88,35 +90,52 @@ function inputsOf(program: TensorProgram, terms: readonly Term[], loops: readonl
     (loop) => loop >= rank && !inputs.some(({ map }) => map.results.includes(AffineDim.get(loop))),
   );
   if (unsized.length === 0) return inputs;
-  const window = program.empty(
-    unsized.map((loop) => program.scalar(loops[loop].size)),
-    INT32,
-  );
-  return [...inputs, { value: window.value, map: AffineMap.projection(loops.length, unsized) }];
+  const taps = unsized.map((loop) => program.scalar(loops[loop].size));
+  return [...inputs, { value: destination(program, taps, INT32), map: AffineMap.projection(loops.length, unsized) }];
+}
+
+/** The loops of a nest, and the index that each gives. */
+function loopsOf(
+  program: TensorProgram,
+  shape: Indices,
+  extents: Indices,
+): { loops: Variable[]; i: Indices; r: Indices } {
+  const variables = [...shape, ...extents].map((size, depth) => program.loop(depth, size));
+  const isSingle = ({ size }: Variable): boolean => integerOf(size) === 1n;
+  const indices = variables.map((loop) => (isSingle(loop) ? program.int(0) : program.scalar(loop)));
+  return {
+    loops: variables.filter((loop, depth) => depth < shape.length || !isSingle(loop)),
+    i: indices.slice(0, shape.length),
+    r: indices.slice(shape.length),
+  };
+}
+
+/** What a generic writes into. Tensors are values, so every generic of one shape and type can have the same. */
+function destination(program: TensorProgram, shape: Indices, type: ElementType, init?: ScalarExpr): Ranked {
+  const key = `${type.mlir.id} ${shape.map(({ term }) => term.id)}`;
+  const empty = program.once(key, () => program.empty(shape, type)).value;
+  if (!init) return empty;
+  const fill = (): Ranked => linalg.fill(program.builder, program.emitter.scalar(init.term), empty);
+  return program.once(`${key} ${init.term.id}`, () => program.adopt(fill(), type, shape)).value;
 }
 
 function generic(program: TensorProgram, { shape, extents, inits, step }: Checked): TensorExpr[] {
   const { algebra, emitter } = program;
-  const [parallel, reducing] = [shape, extents].map((sizes) => sizes.map(({ term }) => algebra.loop(term)));
-  const isSingle = ({ size }: Variable): boolean => size === algebra.integer(1);
-  const indexOf = (loop: Variable): ScalarExpr => (isSingle(loop) ? program.int(0) : program.scalar(loop));
+  const { loops, i, r } = loopsOf(program, shape, extents);
   const accumulators = inits.map(({ type }) => algebra.accumulator(type.mlir));
-  const sofar = accumulators.map((accumulator, i) => program.scalar(accumulator, inits[i].type));
-  const results = step(parallel.map(indexOf), reducing.map(indexOf), sofar);
-  const outputs = results.map(({ type }, i) => {
-    const empty = program.empty(shape, type);
-    if (!inits[i]) return empty;
-    return program.adopt(linalg.fill(program.builder, emitter.scalar(inits[i].term), empty.value), type, shape);
-  });
-  if ([...shape, ...extents].some((size) => size.is(0))) return outputs;
+  const sofar = accumulators.map((accumulator, k) => program.scalar(accumulator, inits[k].type));
+  const results = step(i, r, sofar);
+  const outputs = results.map(({ type }, k) => destination(program, shape, type, inits[k]));
+  const adopted = (values: readonly Value[]): TensorExpr[] =>
+    values.map((value, k) => program.adopt(value, results[k].type, shape));
+  if ([...shape, ...extents].some((size) => size.is(0))) return adopted(outputs);
 
-  const loops = [...parallel, ...reducing.filter((loop) => !isSingle(loop))];
   const terms = results.map(({ term }) => term);
   const inputs = inputsOf(program, terms, loops, shape.length);
   const loaded = inputs.flatMap(({ load }) => (load ? [[load, algebra.accumulator(load.type)] as const] : []));
   const parts: linalg.GenericParts = {
     inputs: inputs.map(({ value }) => value),
-    inits: outputs.map(({ value }) => value),
+    inits: outputs,
     indexingMaps: [
       ...inputs.map(({ map }) => map),
       ...outputs.map(() => AffineMap.projection(loops.length, range(shape.length))),
@@ -133,11 +152,26 @@ function generic(program: TensorProgram, { shape, extents, inits, step }: Checke
     ];
     return emitter.within(inner, bindings, false, () => bodies.map(emitter.scalar));
   });
-  return values.map((value, i) => program.adopt(value, results[i].type, shape));
+  return adopted(values);
 }
 
 /** Builds one `linalg.generic`, unless the results can be worked out here. */
 export function buildNest(program: TensorProgram, { shape, extents = [], inits = [], step }: Nest): TensorExpr[] {
   const nest = { shape: program.sizes(shape), extents: program.sizes(extents), inits, step };
   return unrolled(program, nest) ?? generic(program, nest);
+}
+
+/** result[i] = the sum of term(i, r), in the type that `term` gives */
+export function buildSum(
+  program: TensorProgram,
+  shape: Shape,
+  extents: Shape,
+  term: (i: Indices, r: Indices) => ScalarExpr,
+): TensorExpr {
+  const checked = { shape: program.sizes(shape), extents: program.sizes(extents) };
+  const { i, r } = loopsOf(program, checked.shape, checked.extents);
+  const summand = term(i, r);
+  const inits = [summand.like(0)];
+  return (unrolled(program, { ...checked, inits, step: (at, over, [sofar]) => [sofar.add(term(at, over))] }) ??
+    generic(program, { ...checked, inits, step: (_, __, [sofar]) => [sofar.add(summand)] }))[0];
 }

@@ -12,10 +12,10 @@ import * as tensor from "../dialects/tensor/ops.ts";
 import { Algebra } from "../terms/algebra.ts";
 import { Emitter } from "../terms/emitter.ts";
 import { SIZE_LIMIT } from "../terms/facts.ts";
-import { everywhere, findTerms, type Term } from "../terms/term.ts";
+import { everywhere, findTerms, type Term, type Variable } from "../terms/term.ts";
 import { Broadcasts } from "./broadcasts.ts";
 import { BOOL, type ElementType, INT64 } from "./element-types.ts";
-import { buildNest, type Indices } from "./nest.ts";
+import { buildNest, buildSum, type Indices } from "./nest.ts";
 import { refuse } from "./refusal.ts";
 import { type Operand, ScalarExpr } from "./scalar.ts";
 import { TensorExpr } from "./tensor.ts";
@@ -29,6 +29,9 @@ export class TensorProgram {
   readonly broadcasts: Broadcasts = new Broadcasts(this);
   private readonly tensors = new Map<object, TensorExpr>();
   private readonly closedBlocks = new Set<Block | undefined>();
+  /** For each open block, what has been built or checked there and can serve again, by a key. */
+  private readonly reusable: Map<string | Term, TensorExpr | ScalarExpr>[] = [new Map()];
+  private readonly loops = new Map<string, Variable>();
   /** Whether small tensors are lists of scalars, whatever their elements depend on. */
   wantsScalars = false;
 
@@ -51,9 +54,27 @@ export class TensorProgram {
   /** Runs `fill` with new ops going to `block`. What it asserts holds only in there. */
   inside<T>(block: Block, fill: () => T): T {
     this.closedBlocks.delete(block);
+    this.reusable.push(new Map());
     const result = this.emitter.within(this.builder.atEnd(block), [], true, () => this.algebra.scoped(fill));
+    this.reusable.pop();
     this.closedBlocks.add(block);
     return result;
+  }
+
+  /** What `build` gave for `key` here or in a block around, or else what it gives now. */
+  once<T extends TensorExpr | ScalarExpr>(key: string | Term, build: () => T): T {
+    for (const built of this.reusable) if (built.has(key)) return built.get(key) as T;
+    const fresh = build();
+    this.reusable[this.reusable.length - 1].set(key, fresh);
+    return fresh;
+  }
+
+  /** The variable of a nest's loop. Nests share them, so that what has been proved of one holds for the next. */
+  loop(depth: number, { term }: ScalarExpr): Variable {
+    const key = `${depth} ${term.id}`;
+    const variable = this.loops.get(key) ?? this.algebra.loop(term);
+    this.loops.set(key, variable);
+    return variable;
   }
 
   /** Runs `build`, which works on tensors of a few elements, as a part of a formula. */
@@ -141,8 +162,11 @@ export class TensorProgram {
   sizes(shape: Shape): ScalarExpr[] {
     const sizes = this.ints(shape);
     for (const size of sizes)
-      if (size.known !== undefined || !size.ge(0).known)
-        this.require(size.isBelow(SIZE_LIMIT), "a size of its result is negative or too large");
+      this.once(size.term, () => {
+        if (size.known !== undefined || !size.ge(0).known)
+          this.require(size.isBelow(SIZE_LIMIT), "a size of its result is negative or too large");
+        return size;
+      });
     return sizes;
   }
 
@@ -217,10 +241,7 @@ export class TensorProgram {
 
   /** result[i] = the sum of term(i, r), in the type that `term` gives */
   sum(shape: Shape, extents: Shape, term: (i: Indices, r: Indices) => ScalarExpr): TensorExpr {
-    const anywhere = (sizes: Shape): ScalarExpr[] =>
-      this.ints(sizes).map((size) => this.scalar(this.algebra.loop(size.term)));
-    const zero = term(anywhere(shape), anywhere(extents)).like(0);
-    return this.reduce(shape, extents, zero, (sofar, i, r) => sofar.add(term(i, r)));
+    return buildSum(this, shape, extents, term);
   }
 
   /** Applies `body` to the elements of `inputs`, broadcast to one shape. */

@@ -1,14 +1,23 @@
 import * as arith from "../dialects/arith/ops.ts";
-import { type AnyOpDef, i1 } from "../dialects/kit.ts";
+import { type AnyOpDef, IntegerAttr, i1 } from "../dialects/kit.ts";
 import * as math from "../dialects/math/ops.ts";
 import type { Algebra } from "../terms/algebra.ts";
-import type { Term } from "../terms/term.ts";
+import { integerOf, type Term } from "../terms/term.ts";
 import { BOOL, type ElementType, INT32, INT64, widened } from "./element-types.ts";
 import { refuse } from "./refusal.ts";
 
 /** A plain number takes the type of the scalar that it meets. */
 export type Operand = ScalarExpr | number | bigint;
 type ByKind = readonly [float: AnyOpDef | undefined, signed: AnyOpDef, unsigned?: AnyOpDef];
+
+const RELATIONS = {
+  eq: (a: bigint, b: bigint): boolean => a === b,
+  ne: (a: bigint, b: bigint): boolean => a !== b,
+  lt: (a: bigint, b: bigint): boolean => a < b,
+  le: (a: bigint, b: bigint): boolean => a <= b,
+  gt: (a: bigint, b: bigint): boolean => a > b,
+  ge: (a: bigint, b: bigint): boolean => a >= b,
+};
 
 /**
  * A size, an index or an element, as a term of the compiler's algebra. Terms fold and simplify as they are built, so
@@ -17,6 +26,7 @@ type ByKind = readonly [float: AnyOpDef | undefined, signed: AnyOpDef, unsigned?
 export class ScalarExpr {
   static of(algebra: Algebra, value: Operand, type: ElementType): ScalarExpr {
     if (value instanceof ScalarExpr) return value;
+    if (type === INT64 && Number.isSafeInteger(value)) return new ScalarExpr(algebra, algebra.integer(value), type);
     const number = type.kind !== "float" && typeof value === "number" ? Math.trunc(value) : value;
     if (type.kind !== "float" && !Number.isFinite(Number(number)))
       refuse(`${value} is not a value of type ${type.name}`);
@@ -31,7 +41,7 @@ export class ScalarExpr {
 
   /** Its simplest form, given the equalities that have been asserted so far. */
   get term(): Term {
-    return this.algebra.normalize(this.given);
+    return this.given.kind === "constant" ? this.given : this.algebra.normalize(this.given);
   }
 
   /** Its value, if that is known while building. */
@@ -71,16 +81,25 @@ export class ScalarExpr {
     return this.apply(def ?? refuse(`it needs integers, not ${this.type.name}`), other);
   }
 
-  add(other: Operand): ScalarExpr {
-    return this.byKind([arith.AddF, arith.AddI], other);
+  // Most arithmetic here is on sizes and indices, with 0 or 1. That needs no algebra.
+  private isInteger(value: bigint): boolean {
+    return this.type !== BOOL && integerOf(this.given) === value;
+  }
+
+  add(operand: Operand): ScalarExpr {
+    const other = this.like(operand);
+    if (this.isInteger(0n)) return other;
+    return other.isInteger(0n) ? this : this.byKind([arith.AddF, arith.AddI], other);
   }
 
   sub(other: Operand): ScalarExpr {
     return this.byKind([arith.SubF, arith.SubI], other);
   }
 
-  mul(other: Operand): ScalarExpr {
-    return this.byKind([arith.MulF, arith.MulI], other);
+  mul(operand: Operand): ScalarExpr {
+    const other = this.like(operand);
+    if (this.isInteger(1n)) return other;
+    return other.isInteger(1n) ? this : this.byKind([arith.MulF, arith.MulI], other);
   }
 
   /** Integers round towards zero. */
@@ -187,10 +206,21 @@ export class ScalarExpr {
     return this.math(math.RoundEven);
   }
 
-  private compare(relation: "eq" | "ne" | "lt" | "le" | "gt" | "ge", other: Operand): ScalarExpr {
+  private truth(holds: boolean): ScalarExpr {
+    return new ScalarExpr(this.algebra, this.algebra.constant(IntegerAttr.bool(holds)), BOOL);
+  }
+
+  private compare(relation: keyof typeof RELATIONS, other: Operand): ScalarExpr {
+    const right = this.like(other);
+    if (this.type === INT64) {
+      const a = integerOf(this.term);
+      const b = integerOf(right.term);
+      if (a !== undefined && b !== undefined) return this.truth(RELATIONS[relation](a, b));
+      if (this.term === right.term) return this.truth(RELATIONS[relation](0n, 0n));
+    }
     const sign = relation === "eq" || relation === "ne" ? "" : this.type.kind === "signed" ? "s" : "u";
     const predicate = (this.isFloat ? (relation === "ne" ? "u" : "o") : sign) + relation;
-    return this.applyAs(BOOL, this.isFloat ? arith.CmpF : arith.CmpI, [other], { predicate });
+    return this.applyAs(BOOL, this.isFloat ? arith.CmpF : arith.CmpI, [right], { predicate });
   }
 
   eq(other: Operand): ScalarExpr {
@@ -219,14 +249,20 @@ export class ScalarExpr {
 
   /** Whether 0 <= this < `size`. */
   isBelow(size: Operand): ScalarExpr {
-    return this.applyAs(BOOL, arith.CmpI, [size], { predicate: "ult" });
+    const limit = this.like(size);
+    const a = integerOf(this.term);
+    const b = integerOf(limit.term);
+    if (a !== undefined && b !== undefined && b >= 0n) return this.truth(a >= 0n && a < b);
+    return this.applyAs(BOOL, arith.CmpI, [limit], { predicate: "ult" });
   }
 
   /** Two plain numbers are int64. */
   select(whenTrue: Operand, whenFalse: Operand): ScalarExpr {
     if (this.type.mlir !== i1) refuse(`a condition must be bool, not ${this.type.name}`);
     const a = ScalarExpr.of(this.algebra, whenTrue, whenFalse instanceof ScalarExpr ? whenFalse.type : INT64);
-    const term = this.algebra.op(arith.Select, [this.term, a.term, a.like(whenFalse).term], a.type.mlir);
+    const b = a.like(whenFalse);
+    if (this.given.kind === "constant") return this.known ? a : b;
+    const term = this.algebra.op(arith.Select, [this.term, a.term, b.term], a.type.mlir);
     return new ScalarExpr(this.algebra, term, a.type);
   }
 

@@ -24,6 +24,12 @@ export const staticShape = (shape: readonly ScalarExpr[]): number[] | undefined 
 export const spellShape = (shape: readonly ScalarExpr[]): string =>
   `[${shape.map(({ known }) => known ?? "?").join(", ")}]`;
 
+/** Whether `index` is a loop from 0 up to `size`. */
+const countsTo = ({ term }: ScalarExpr, size: ScalarExpr): boolean =>
+  term.kind === "variable" && term.size === size.term;
+const isWithin = (index: ScalarExpr, size: ScalarExpr): boolean =>
+  countsTo(index, size) || index.isBelow(size).known === 1;
+
 export function tensorType(shape: readonly (ScalarExpr | undefined)[], { mlir }: ElementType): TensorType {
   return TensorType.get(
     shape.map((size) => size?.known ?? DYNAMIC),
@@ -92,9 +98,8 @@ export class TensorExpr {
     if ("definingOp" in content) return undefined;
     const isDense = content instanceof DenseElementsAttr;
     const isUniform = isDense ? content.isSplat : content.length === 1;
-    const isInside = indices.every((index, dim) => index.isBelow(this.shape[dim]).known);
-    const isFixed = staticShape(indices) !== undefined;
-    if (!isInside || !(isFixed || isUniform)) return undefined;
+    if (!isUniform && !staticShape(indices)) return undefined;
+    if (!indices.every((index, dim) => isWithin(index, this.shape[dim]))) return undefined;
     const position = isUniform ? 0 : (program.linearize(indices, this.shape).known ?? 0);
     return isDense ? program.scalar(program.algebra.constant(content.part(position)), type) : content[position];
   }
@@ -111,7 +116,12 @@ export class TensorExpr {
   atBroadcast(indices: readonly ScalarExpr[]): ScalarExpr {
     const extra = indices.length - this.rank;
     if (extra < 0) refuse(`the shape ${spellShape(this.shape)} cannot be broadcast to rank ${indices.length}`);
-    return this.at(this.shape.map((size, dim) => size.eq(1).select(0, indices[extra + dim])));
+    return this.at(
+      this.shape.map((size, dim) => {
+        const index = indices[extra + dim];
+        return countsTo(index, size) ? index : size.eq(1).select(0, index);
+      }),
+    );
   }
 
   /** Its only element. */

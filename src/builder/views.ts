@@ -15,6 +15,7 @@ const sameShape = (a: readonly ScalarExpr[], b: readonly ScalarExpr[]): boolean 
 
 export function requireShape(x: TensorExpr, shape: Shape): void {
   const { program } = x;
+  if (sameShape(x.shape, program.ints(shape))) return;
   const message = `it needs the shape ${spellShape(program.ints(shape))}, not ${spellShape(x.shape)}`;
   for (const [dim, size] of x.sizes(shape.length).entries()) program.requireEqual(size, shape[dim], message);
 }
@@ -37,7 +38,8 @@ export function reshape(x: TensorExpr, shape: Shape): TensorExpr {
       sizes,
       content instanceof DenseElementsAttr ? content.reshape(result) : content,
     );
-  const fields = { source: x.value, shape: program.listed(sizes, INT64).value, result };
+  const list = program.once(`sizes ${sizes.map(({ term }) => term.id)}`, () => program.listed(sizes, INT64));
+  const fields = { source: x.value, shape: list.value, result };
   return program.adopt(program.builder.create(tensor.Reshape, fields), type, sizes);
 }
 
