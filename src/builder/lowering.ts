@@ -16,6 +16,8 @@ import {
   type Rule,
   ruleForAny,
   type Slots,
+  type Type,
+  typesOf,
   Value,
   type View,
 } from "../dialects/kit.ts";
@@ -76,8 +78,9 @@ export class Site {
     return expr instanceof TensorExpr ? expr : this.program.single(expr);
   };
 
-  /** A number, or the only element of a tensor. */
-  readonly scalar = (value: Value): ScalarExpr => {
+  /** A number, or the only element of a tensor. A plain number is an index. */
+  readonly scalar = (value: Value | number): ScalarExpr => {
+    if (typeof value === "number") return this.program.int(value);
     const expr = this.expr(value);
     return expr instanceof ScalarExpr ? expr : expr.item();
   };
@@ -134,24 +137,30 @@ export class Site {
     return this.program.builder.clone(op, cloner).results;
   }
 
-  /** Builds what replaces `op`, at `b`. */
-  static lower(op: Operation, b: Builder, build: Build<Operation>): Value[] {
-    const module = op.findParent(({ def }) => def === builtin.Module);
-    const site = new Site(new TensorProgram(module?.regions[0].body ?? b.block, b));
-    try {
-      // Before any nested block is opened, so that their sizes can be used everywhere.
-      const operands = op.operands.filter(hasNumbers);
-      site.bind(
-        operands,
-        operands.map((operand) => site.expr(operand)),
-      );
-      return [build(op, site)]
-        .flat()
-        .map((result, i) => (result instanceof Value ? result : valueFor(site.program, result, op.resultAt(i).type)));
-    } catch (error) {
-      throw error instanceof Refusal ? new DiagnosticError(opError(op, `cannot be compiled: ${error.message}`)) : error;
-    }
+  /** Takes `values` in now, before any nested block is opened, so that their sizes can be used everywhere. */
+  adopt(values: readonly Value[]): void {
+    for (const value of values.filter(hasNumbers)) this.bound.set(value, this.expr(value));
   }
+}
+
+/** Values of `types`, built at `b` from what `build` gives. A refusal is an error at the op that `b` stands before. */
+function builtAll(b: Builder, types: readonly Type[], build: (site: Site) => Result | readonly Result[]): Value[] {
+  const owner = b.anchor ?? b.block.parentOp;
+  const module = owner?.findParent(({ def }) => def === builtin.Module);
+  const site = new Site(new TensorProgram(module?.regions[0].body ?? b.block, b));
+  try {
+    return [build(site)]
+      .flat()
+      .map((result, i) => (result instanceof Value ? result : valueFor(site.program, result, types[i])));
+  } catch (error) {
+    if (!(error instanceof Refusal && owner)) throw error;
+    throw new DiagnosticError(opError(owner, `cannot be compiled: ${error.message}`));
+  }
+}
+
+/** One value, for a rule that makes the rest of its change op by op. */
+export function built<T extends Type>(b: Builder, type: T, build: (site: Site) => Expr): Value<T> {
+  return builtAll(b, [type], build)[0] as Value<T>;
 }
 
 /**
@@ -167,7 +176,11 @@ export function lowering<S extends Slots>(
   builds.set(def, buildOp);
   const rule = ruleForAny(`lower-${def.name.replace(/[._]/g, "-")}`, [def], {
     match: (op) => applies(def.view(op)),
-    build: (_, b, op) => Site.lower(op, b, buildOp),
+    build: (_, b, op) =>
+      builtAll(b, typesOf(op.results), (site) => {
+        site.adopt(op.operands);
+        return buildOp(op, site);
+      }),
   });
   definedRules.set(rule.name, build);
   return rule;

@@ -15,9 +15,9 @@ import {
 import { joinMixed } from "../../dialects/shared/mixed.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import * as util from "../../dialects/util/ops.ts";
-import { ensureSizes } from "../lowering/build.ts";
 import { isInElementBody } from "../lowering/irregular.ts";
 import { Globals } from "../plan/globals.ts";
+import { ensureSizes } from "../single-ops.ts";
 
 /** The same values, of which later stages know only the types. */
 export const hidden = (b: Builder, operands: readonly Value[]): readonly Value[] =>

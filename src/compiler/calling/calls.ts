@@ -15,8 +15,8 @@ import {
 } from "../../dialects/kit.ts";
 import * as util from "../../dialects/util/ops.ts";
 import { lower } from "../../rewrite/lower.ts";
-import { choose } from "../lowering/build.ts";
 import { retype, viewedAs } from "../retyping/retype.ts";
+import { choose } from "../single-ops.ts";
 import { cannotCompile } from "../unsupported.ts";
 
 /** Makes the body of a `util.func` or `util.initializer` fit for a `func.func`. */

@@ -1,3 +1,4 @@
+import { built } from "../../builder/lowering.ts";
 import * as func from "../../dialects/func/ops.ts";
 import {
   Builder,
@@ -19,16 +20,15 @@ import {
   type Value,
   VectorType,
 } from "../../dialects/kit.ts";
-import { convert } from "../../dialects/linalg/scalar-functions.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import type { Ranked } from "../../dialects/tensor/types.ts";
 import type { Parameter } from "../../runtime/module-format.ts";
 import { functionsOf, isExported } from "../functions.ts";
 import { bufferHolding, readBuffer } from "../lowering/buffers/buffers.ts";
-import { extract, mapEach } from "../lowering/build.ts";
 import { Globals } from "../plan/globals.ts";
 import { viewedAs } from "../retyping/retype.ts";
 import { MAX_WIDTH } from "../retyping/widths.ts";
+import { extract } from "../single-ops.ts";
 import { cannotCompile } from "../unsupported.ts";
 import { moveSignature, signatureOf } from "./signature.ts";
 
@@ -66,7 +66,7 @@ export function toTensor(b: Builder, value: Value): Ranked {
 function withElements(b: Builder, source: Ranked, element: Type): Ranked {
   return source.type.element === element
     ? source
-    : mapEach(b, [source], [element], (inner, [value]) => convert(inner, value, element))[0];
+    : built(b, source.type.withElement(element), (site) => site.tensor(source));
 }
 
 /** Hides each exported function, unless it would do as it is, behind one that only the runtime calls. */

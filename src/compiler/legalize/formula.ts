@@ -11,9 +11,11 @@ import {
   type Value,
 } from "../../dialects/kit.ts";
 import * as math from "../../dialects/math/ops.ts";
+import { binary, select } from "../single-ops.ts";
 
-// Scalars whose methods build ops, so that an expansion reads as its formula. A plain number takes the type of the
-// scalar that it meets.
+// Machine numbers whose methods each build one op, so that an expansion reads as its formula. Unlike the builder's
+// expressions, nothing is simplified or moved, so the order of roundings is as written. A plain number takes the type of
+// the scalar that it meets.
 
 type Operand<T> = T | number | bigint;
 
@@ -50,7 +52,7 @@ export abstract class Formula {
   }
 
   binary(def: AnyOpDef, other: Operand<this>, attributes: object = {}): this {
-    return this.with(this.emit(def, { lhs: this.value, rhs: this.of(other).value, ...attributes }));
+    return this.with(binary(this.b, def, this.value, this.of(other).value, attributes));
   }
 
   cast(def: AnyOpDef, out: Type): Value {
@@ -63,8 +65,7 @@ export abstract class Formula {
 
   /** This, or `replacement` where `condition` holds. */
   unless(condition: Bool, replacement: Operand<this>): this {
-    const fields = { condition: condition.value, true_value: this.of(replacement).value, false_value: this.value };
-    return this.with(this.emit(arith.Select, fields));
+    return this.with(select(this.b, condition.value, this.of(replacement).value, this.value));
   }
 }
 

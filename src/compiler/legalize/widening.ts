@@ -72,13 +72,25 @@ const TAKES_BOOLEANS = /^arith\.(andi|ori|xori|select|ext[su]i)$/;
 
 /** Whether targets lack this form of an op on machine types. */
 function isIllegalForm(op: Operation): boolean {
-  const [from, to] = [op.uses[0]?.value.type, op.result?.type];
+  const from = op.operandCount > 0 ? op.operand(0).type : undefined;
+  const to = op.result.type;
   if (op.def === arith.IndexCast) return from !== i64 && to !== i64;
   if (op.def === arith.TruncF) return op.attribute("roundingmode") !== undefined;
   if (op.def === arith.CmpI) return from === i1 && !["eq", "ne"].includes(arith.CmpI.view(op).predicate);
   if (op.def === arith.FPToSI || op.def === arith.FPToUI) return to === i1;
   if (op.def === arith.IndexCastUI || op.def === arith.ScalingExtF || op.def === arith.ScalingTruncF) return true;
   return op.uses.some(({ value }) => value.type === i1) && !TAKES_BOOLEANS.test(op.name);
+}
+
+function touchesNarrowType(op: Operation): boolean {
+  for (let i = 0; i < op.operandCount; i++) if (needsCarrier(op.operand(i).type)) return true;
+  for (let i = 0; i < op.resultCount; i++) if (needsCarrier(op.resultAt(i).type)) return true;
+  return false;
+}
+
+function hasOverflowFlags(op: Operation): boolean {
+  const flags = op.attribute("overflowFlags");
+  return flags !== undefined && flags !== arith.overflowFlags.defaultValue;
 }
 
 /** The lower bound, upper bound and step lead the operands of `scf.for`. */
@@ -165,18 +177,17 @@ class Widener {
 
   /** Gives the op that now holds the regions. */
   private convertOp(op: Operation): Operation {
-    const types = typesOf([...op.operands, ...op.results]);
-    const b = Builder.before(op);
-    const isNarrow = types.some(needsCarrier);
+    const isNarrow = touchesNarrowType(op);
     if (isScalarArithmetic(op)) {
-      if (isNarrow || isIllegalForm(op)) this.convertArithmetic(b, op);
-      else if (op.attribute("overflowFlags")) op.def.update(op, { overflowFlags: [] });
+      if (isNarrow || isIllegalForm(op)) this.convertArithmetic(Builder.before(op), op);
+      else if (hasOverflowFlags(op)) op.def.update(op, { overflowFlags: [] });
       else if (op.attribute("isExact")) op.def.update(op, { isExact: false });
     } else if (["scf", "cf", "func"].includes(op.def.dialect)) {
-      if (isNarrow || (op.def === scf.For && types[0] === i1)) return this.convertControlFlow(b, op);
+      if (isNarrow || (op.def === scf.For && op.operand(0).type === i1))
+        return this.convertControlFlow(Builder.before(op), op);
     } else if (isNarrow) {
       if (op.def === memref.Load) this.define(op.result, extended(Builder.after(op), op.result));
-      else if (op.def === memref.Store) this.convertStore(b, op);
+      else if (op.def === memref.Store) this.convertStore(Builder.before(op), op);
       else cannotCompile(op);
     }
     return op;

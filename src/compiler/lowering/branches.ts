@@ -18,8 +18,8 @@ import {
 } from "../../dialects/kit.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import * as ub from "../../dialects/ub/ops.ts";
+import { caseNumber, choose, compare, ensure, select, truth } from "../single-ops.ts";
 import { cannotCompile } from "../unsupported.ts";
-import { caseNumber, choose, compare, ensure, select, truth } from "./build.ts";
 
 /** The number of the state in which a region has finished. */
 const DONE = -1;

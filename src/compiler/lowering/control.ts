@@ -3,7 +3,7 @@ import { type AnyOpDef, bool, isNumberType, type Operation, type Rule, rule } fr
 import * as memref from "../../dialects/memref/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import { inlineBody } from "../../dialects/shared/region-edits.ts";
-import { caseNumber, choose } from "./build.ts";
+import { caseNumber, choose } from "../single-ops.ts";
 
 /** execute_region { body } -> body */
 const inlineRegion = rule("lower-execute-region", scf.ExecuteRegion, {

@@ -1,3 +1,8 @@
+import { FLOAT64, INT64, unsigned } from "../../builder/element-types.ts";
+import { built } from "../../builder/lowering.ts";
+import { reduce } from "../../builder/ops/reduction.ts";
+import type { ScalarExpr } from "../../builder/scalar.ts";
+import { grouped } from "../../builder/views.ts";
 import * as arith from "../../dialects/arith/ops.ts";
 import * as check from "../../dialects/check/ops.ts";
 import {
@@ -5,7 +10,6 @@ import {
   bool,
   FloatType,
   f64,
-  floatLike,
   i1,
   i64,
   type Rule,
@@ -15,73 +19,52 @@ import {
   type Value,
 } from "../../dialects/kit.ts";
 import * as linalg from "../../dialects/linalg/ops.ts";
-import { convert } from "../../dialects/linalg/scalar-functions.ts";
-import * as math from "../../dialects/math/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import type { Ranked } from "../../dialects/tensor/types.ts";
 import { hidden } from "../calling/barriers.ts";
-import {
-  all,
-  binary,
-  compare,
-  compareFloats,
-  ensure,
-  ensureSizes,
-  extract,
-  flatten,
-  reduceAll,
-  select,
-  some,
-  toIndex,
-  truth,
-} from "./build.ts";
+import { compare, ensure, ensureSizes, truth } from "../single-ops.ts";
 
 /** An element in 64 bits, in which it is compared and reported. */
-function widened(b: Builder, element: Value): Value {
-  return convert(
-    b,
-    element,
-    element.type instanceof FloatType ? f64 : i64,
-    element.type === i1 ? "cast_unsigned" : "cast_signed",
-  );
+const widened = (element: ScalarExpr): ScalarExpr => element.to(element.isFloat ? FLOAT64 : INT64);
+
+const areIdentical = (actual: ScalarExpr, expected: ScalarExpr): ScalarExpr =>
+  actual.reinterpreted(INT64).eq(expected.reinterpreted(INT64));
+
+function agree(actual: ScalarExpr, expected: ScalarExpr, tolerance: check.Tolerance | undefined): ScalarExpr {
+  if (!actual.isFloat) return areIdentical(actual, expected);
+  const areAlike = areIdentical(actual, expected).or(actual.ne(actual).and(expected.ne(expected)));
+  if (!tolerance) return areAlike;
+  const size = expected.abs();
+  const limit = size.mul(tolerance.rtol).add(tolerance.atol);
+  return areAlike.or(size.lt(Infinity).and(actual.sub(expected).abs().le(limit)));
 }
 
-function areIdentical(b: Builder, wide: readonly Value[]): Value {
-  const [actual, expected] = wide.map((value) =>
-    value.type === f64 ? b.create(arith.Bitcast, { in: value, out: i64 }) : value,
-  );
-  return compare(b, "eq", actual, expected);
-}
-
-function agree(b: Builder, elements: readonly Value[], tolerance: check.Tolerance | undefined): Value {
-  const wide = elements.map((element) => widened(b, element));
-  if (wide[0].type !== f64) return areIdentical(b, wide);
-  const areNaN = all(b, ...wide.map((value) => compareFloats(b, "uno", value, value)));
-  if (!tolerance) return some(b, areIdentical(b, wide), areNaN);
-  const [actual, expected] = wide;
-  const [distance, size] = [binary(b, arith.SubF, actual, expected), expected].map((value) =>
-    b.create(math.AbsF, { operand: value.as(floatLike) }),
-  );
-  const limit = binary(b, arith.AddF, tolerance.atol, binary(b, arith.MulF, tolerance.rtol, size));
-  const isClose = all(b, compareFloats(b, "olt", size, Infinity), compareFloats(b, "ole", distance, limit));
-  return some(b, areIdentical(b, wide), areNaN, isClose);
-}
-
+const UINT64 = unsigned(64);
 const NOWHERE = -1;
 
 function expectAgreement(b: Builder, actual: Ranked, expected: Ranked, tolerance?: check.Tolerance): readonly Value[] {
   ensureSizes(b, tensor.sizesOf(b, actual), tensor.sizesOf(b, expected), "expectation failed: the shapes");
-  const sides = [actual, expected].map((side) => flatten(b, side));
-  const first = reduceAll(b, sides, arith.indexValue(b, NOWHERE), (inner, [x, y, earliest]) => {
-    const here = select(inner, agree(inner, [x, y], tolerance), NOWHERE, inner.create(linalg.Index, { dim: 0 }));
-    return binary(inner, arith.MinUI, earliest, here);
+  const first = built(b, i64, ({ program, tensor }) => {
+    const [x, y] = [actual, expected].map((side) => grouped(tensor(side)));
+    return program.reduce([], x.shape, program.number(NOWHERE, UINT64), (earliest, _, i) =>
+      earliest.min(agree(widened(x.at(i)), widened(y.at(i)), tolerance).select(NOWHERE, i[0].to(UINT64))),
+    );
   });
   const message = `expectation failed: an element is not ${tolerance ? "close to " : ""}the expected one`;
   return scf.buildIf(b, compare(b, "ne", first, NOWHERE).as(bool), (inner) => {
     // A failed comparison reports its operands, unless it was decided while compiling.
-    const wide = sides.map((side) => widened(inner, extract(inner, side, [toIndex(inner, first)])));
-    ensure(inner, areIdentical(inner, hidden(inner, wide)), message);
+    const wide = [actual, expected].map((side) =>
+      built(inner, side.type.element instanceof FloatType ? f64 : i64, (site) =>
+        grouped(site.tensor(side)).at([site.scalar(first)]),
+      ),
+    );
+    const shown = hidden(inner, wide);
+    ensure(
+      inner,
+      built(inner, i1, ({ scalar }) => areIdentical(scalar(shown[0]), scalar(shown[1]))),
+      message,
+    );
     // A kernel may round an element otherwise than this scalar code does.
     ensure(inner, truth(inner, false), message);
   });
@@ -116,8 +99,11 @@ const lowerTruth = rule("lower-expect-true", [check.ExpectTrue, check.ExpectFals
 const lowerAllTrue = rule("lower-expect-all-true", check.ExpectAllTrue, {
   match: ({ operand }) => operand.is(rankedTensor) && operand,
   build(operand, b) {
-    const holds = reduceAll(b, [operand], truth(b, true), (inner, [x, others]) =>
-      all(inner, others, compare(inner, "ne", x, 0)),
+    const holds = built(
+      b,
+      i1,
+      ({ program, tensor }) =>
+        reduce([grouped(tensor(operand))], [0], [program.all([])], ([others], [x]) => [others.and(x.ne(0))])[0],
     );
     ensure(b, holds, "expectation failed: an element is not true");
     return [];

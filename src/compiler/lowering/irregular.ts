@@ -22,7 +22,7 @@ import { joinMixed, type Mixed } from "../../dialects/shared/mixed.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import type { Ranked } from "../../dialects/tensor/types.ts";
 import { isReductionLoop, isScalarArithmetic } from "../../terms/lifter.ts";
-import { add, all, compare, ensure, extract, type Index, insert, overSizes, select, sub } from "./build.ts";
+import { add, all, compare, ensure, extract, type Index, insert, overSizes, select, sub } from "../single-ops.ts";
 
 // Fusion takes an op whose elements can be computed one apart from another. Any other becomes plain loops.
 

@@ -21,7 +21,7 @@ import {
 import * as math from "../../dialects/math/ops.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import * as ub from "../../dialects/ub/ops.ts";
-import { binary, compare, compareFloats, select } from "./build.ts";
+import { binary, compare, compareFloats, select } from "../single-ops.ts";
 
 const ARITH_TWINS = new Map<AnyOpDef, AnyOpDef>([
   [indexOps.Add, arith.AddI],

@@ -1,3 +1,8 @@
+import { built, type Site } from "../../builder/lowering.ts";
+import { type Combine, reduce } from "../../builder/ops/reduction.ts";
+import type { ScalarExpr } from "../../builder/scalar.ts";
+import type { TensorExpr } from "../../builder/tensor.ts";
+import { pad } from "../../builder/views.ts";
 import * as arith from "../../dialects/arith/ops.ts";
 import {
   type AnyOpDef,
@@ -29,7 +34,6 @@ import { inlineBody } from "../../dialects/shared/region-edits.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import type { Ranked } from "../../dialects/tensor/types.ts";
 import { type Retyping, viewedAs } from "../retyping/retype.ts";
-import { cannotCompile } from "../unsupported.ts";
 import {
   add,
   all,
@@ -37,18 +41,14 @@ import {
   compare,
   ensure,
   extract,
-  generate,
   indexValues,
-  mapEach,
   max,
   min,
-  reduceAll,
   select,
-  some,
   sub,
-  toIndex,
   truth,
-} from "./build.ts";
+} from "../single-ops.ts";
+import { cannotCompile } from "../unsupported.ts";
 
 // A shape becomes a tensor of indices, a size an index, and a witness a boolean. An error is poison, so it may become any
 // value, but it must not stop the program: only `shape.assuming` does that.
@@ -82,7 +82,7 @@ function fitted(b: Builder, value: Value, type: Type): Value {
 }
 
 /** A rule that is written on the plain types. */
-function lowering(
+function shapeRule(
   name: string,
   roots: readonly AnyOpDef[],
   build: (b: Builder, operands: Value[], op: Operation) => Value | readonly Value[],
@@ -109,32 +109,38 @@ const rankOf = (b: Builder, extents: Value): Mixed => tensor.dimOf(b, extents.as
 const listOf = (b: Builder, extents: readonly Value[]): Ranked =>
   b.create(tensor.FromElements, { elements: extents, result: shape.extentTensorType(extents.length) });
 
-function withOnes(b: Builder, extents: Value, low: Mixed, high: Mixed): Ranked {
-  return tensor.pad(b, extents.as(rankedTensor), { low: [low], high: [high] }, arith.indexValue(b, 1));
-}
-
 /** The shapes at one rank, with ones in front of the shorter. */
-function aligned(b: Builder, shapes: readonly Value[]): Ranked[] {
-  const rank = shapes.reduce<Mixed>((most, each) => max(b, most, rankOf(b, each)), 0);
-  return shapes.map((each) => withOnes(b, each, sub(b, rank, rankOf(b, each)), 0));
+function aligned({ program, tensor }: Site, shapes: readonly Value[]): TensorExpr[] {
+  const lists = shapes.map(tensor);
+  const rank = lists.reduce((most, { shape }) => most.max(shape[0]), program.int(0));
+  return lists.map((list) => pad(list, [rank.sub(list.shape[0])], [0], program.int(1)));
 }
 
-const broadcastOf = (b: Builder, extents: readonly Value[]): Value =>
-  extents.reduce((found, extent) => select(b, compare(b, "eq", found, 1), extent, found));
+type Extents = readonly ScalarExpr[];
 
-function holdsThroughout(
-  b: Builder,
-  shapes: readonly Value[],
-  test: (b: Builder, extents: readonly Value[]) => Value[],
-): Value {
+/** A shape with the extent that `combine` gives at each position from the end. */
+function combined(b: Builder, shapes: readonly Value[], combine: (extents: Extents) => ScalarExpr): Ranked {
+  return built(b, shape.extentTensorType(), (site) => {
+    const lists = aligned(site, shapes);
+    return lists[0].map((_, i) => combine(lists.map((list) => list.at(i))));
+  });
+}
+
+const broadcastOf = (extents: Extents): ScalarExpr =>
+  extents.reduce((found, extent) => found.eq(1).select(extent, found));
+
+function holdsThroughout(b: Builder, shapes: readonly Value[], test: (extents: Extents) => ScalarExpr[]): Value {
   if (shapes.length < 2) return truth(b, true);
-  return reduceAll(b, aligned(b, shapes), truth(b, true), (inner, args) =>
-    all(inner, ...args.slice(-1), ...test(inner, args.slice(0, -1))),
-  );
+  return built(b, i1, (site) => {
+    const { program } = site;
+    const step: Combine = (sofar, extents) => [program.all([...sofar, ...test(extents)])];
+    return reduce(aligned(site, shapes), [0], [program.all([])], step)[0];
+  });
 }
 
 function extentAt(b: Builder, extents: Value, dim: Value): Value {
-  return extract(b, withOnes(b, extents, 0, 1), [binary(b, arith.MinUI, dim, rankOf(b, extents)).as(index)]);
+  const padded = tensor.pad(b, extents.as(rankedTensor), { low: [0], high: [1] }, arith.indexValue(b, 1));
+  return extract(b, padded, [binary(b, arith.MinUI, dim, rankOf(b, extents)).as(index)]);
 }
 
 function shapeOf(b: Builder, shaped: Value): Ranked {
@@ -144,9 +150,11 @@ function shapeOf(b: Builder, shaped: Value): Ranked {
   const source = shaped.is(anyTensor)
     ? shaped
     : cannotCompile(required(b.anchor, "op"), `the rank of '${shaped.type}' is not known`);
-  return generate(b, [b.create(tensor.Rank, { tensor: source })], indexType, (inner, [dim]) =>
-    inner.create(tensor.Dim, { source, index: dim }),
-  );
+  const body = b.region([indexType], (inner, [dim]) => {
+    inner.create(tensor.Yield, { value: inner.create(tensor.Dim, { source, index: dim.as(index) }) });
+  });
+  const dynamicExtents = [b.create(tensor.Rank, { tensor: source })];
+  return b.create(tensor.Generate, { dynamicExtents, body, result: shape.extentTensorType() });
 }
 
 const ARITHMETIC = new Map<AnyOpDef, AnyOpDef>([
@@ -158,11 +166,11 @@ const ARITHMETIC = new Map<AnyOpDef, AnyOpDef>([
 
 export const shapeRules: readonly Rule[] = [
   /** const_shape, const_size, const_witness -> arith.constant */
-  lowering("lower-shape-constant", [shape.ConstShape, shape.ConstSize, shape.ConstWitness], (b, _, { result }) =>
+  shapeRule("lower-shape-constant", [shape.ConstShape, shape.ConstSize, shape.ConstWitness], (b, _, { result }) =>
     b.create(arith.Constant, { value: required(constantAttribute(result), "constant") }),
   ),
   /** a conversion, or one of operands that must be equal -> the first operand */
-  lowering(
+  shapeRule(
     "lower-shape-identity",
     [
       shape.Any,
@@ -178,36 +186,41 @@ export const shapeRules: readonly Rule[] = [
     (_, [first]) => first,
   ),
   /** add, mul, max, min -> the same on indices, extent by extent for shapes */
-  lowering("lower-shape-arithmetic", [...ARITHMETIC.keys()], (b, operands, { def }) => {
-    const [lhs, rhs] = operands[0].type === indexType ? operands : aligned(b, operands);
-    return binary(b, required(ARITHMETIC.get(def), "arithmetic"), lhs, rhs);
+  shapeRule("lower-shape-arithmetic", [...ARITHMETIC.keys()], (b, operands, { def }) => {
+    const op = required(ARITHMETIC.get(def), "arithmetic");
+    return operands[0].type === indexType
+      ? binary(b, op, operands[0], operands[1])
+      : combined(b, operands, ([lhs, rhs]) => lhs.apply(op, rhs));
   }),
   /** div(a, b) -> floordiv(a, b == 0 ? 1 : b) */
-  lowering("lower-shape-div", [shape.Div], (b, [lhs, rhs]) =>
+  shapeRule("lower-shape-div", [shape.Div], (b, [lhs, rhs]) =>
     binary(b, arith.FloorDivSI, lhs, select(b, compare(b, "eq", rhs, 0), 1, rhs)),
   ),
   /** shape_of(t) -> [dim(t, 0), dim(t, 1), ...] */
-  lowering("lower-shape-of", [shape.ShapeOf], (b, [shaped]) => shapeOf(b, shaped)),
+  shapeRule("lower-shape-of", [shape.ShapeOf], (b, [shaped]) => shapeOf(b, shaped)),
   /** dim(t, i) -> shape_of(t)[i] */
-  lowering("lower-shape-dim", [shape.Dim], (b, [shaped, dim]) => extentAt(b, shapeOf(b, shaped), dim)),
+  shapeRule("lower-shape-dim", [shape.Dim], (b, [shaped, dim]) => extentAt(b, shapeOf(b, shaped), dim)),
   /** get_extent(s, i) -> s[i] */
-  lowering("lower-get-extent", [shape.GetExtent], (b, [extents, dim]) => extentAt(b, extents, dim)),
+  shapeRule("lower-get-extent", [shape.GetExtent], (b, [extents, dim]) => extentAt(b, extents, dim)),
   /** rank(s) -> dim(s, 0) */
-  lowering("lower-shape-rank", [shape.Rank], (b, [extents]) => arith.indexValue(b, rankOf(b, extents))),
+  shapeRule("lower-shape-rank", [shape.Rank], (b, [extents]) => arith.indexValue(b, rankOf(b, extents))),
   /** num_elements(s) -> the product of s */
-  lowering("lower-num-elements", [shape.NumElements], (b, [extents]) =>
-    reduceAll(b, [extents.as(rankedTensor)], arith.indexValue(b, 1), (inner, [extent, total]) =>
-      binary(inner, arith.MulI, total, extent),
+  shapeRule("lower-num-elements", [shape.NumElements], (b, [extents]) =>
+    built(
+      b,
+      indexType,
+      ({ program, tensor }) =>
+        reduce([tensor(extents)], [0], [program.int(1)], ([total], [extent]) => [total.mul(extent)])[0],
     ),
   ),
   /** from_extents(a, b) -> [a, b] */
-  lowering("lower-from-extents", [shape.FromExtents], listOf),
+  shapeRule("lower-from-extents", [shape.FromExtents], listOf),
   /** value_as_shape(t) -> index_cast(t) */
-  lowering("lower-value-as-shape", [shape.ValueAsShape], (b, [list]) =>
-    mapEach(b, [list.as(rankedTensor)], [indexType], (inner, [extent]) => toIndex(inner, extent)),
+  shapeRule("lower-value-as-shape", [shape.ValueAsShape], (b, [list]) =>
+    built(b, list.as(rankedTensor).type.withElement(indexType), (site) => site.tensor(list)),
   ),
   /** shape.concat -> tensor.concat */
-  lowering("lower-shape-concat", [shape.Concat], (b, shapes) =>
+  shapeRule("lower-shape-concat", [shape.Concat], (b, shapes) =>
     tensor.concat(
       b,
       shapes.map((each) => each.as(rankedTensor)),
@@ -215,7 +228,7 @@ export const shapeRules: readonly Rule[] = [
     ),
   ),
   /** split_at(s, i) -> s[:i], s[i:] */
-  lowering("lower-split-at", [shape.SplitAt], (b, [extents, given]) => {
+  shapeRule("lower-split-at", [shape.SplitAt], (b, [extents, given]) => {
     const [rank, at] = [rankOf(b, extents), given.as(index)];
     const head = min(b, max(b, select(b, compare(b, "slt", at, 0), add(b, at, rank), at).as(index), 0), rank);
     const part = (start: Mixed, size: Mixed): Ranked =>
@@ -223,27 +236,23 @@ export const shapeRules: readonly Rule[] = [
     return [part(0, head), part(head, sub(b, rank, head))];
   }),
   /** broadcast(shapes) -> at each position from the end, the extent that is not 1 */
-  lowering("lower-shape-broadcast", [shape.Broadcast], (b, shapes) =>
-    shapes.length > 0 ? mapEach(b, aligned(b, shapes), [indexType], broadcastOf) : listOf(b, []),
+  shapeRule("lower-shape-broadcast", [shape.Broadcast], (b, shapes) =>
+    shapes.length > 0 ? combined(b, shapes, broadcastOf) : listOf(b, []),
   ),
   /** is_broadcastable(shapes) -> each extent is 1 or the broadcast one */
-  lowering("lower-is-broadcastable", [shape.IsBroadcastable, shape.CstrBroadcastable], (b, shapes) =>
-    holdsThroughout(b, shapes, (inner, extents) =>
-      extents.map((extent) =>
-        some(inner, compare(inner, "eq", extent, 1), compare(inner, "eq", extent, broadcastOf(inner, extents))),
-      ),
-    ),
+  shapeRule("lower-is-broadcastable", [shape.IsBroadcastable, shape.CstrBroadcastable], (b, shapes) =>
+    holdsThroughout(b, shapes, (extents) => extents.map((extent) => extent.eq(1).or(extent.eq(broadcastOf(extents))))),
   ),
   /** shape_eq(shapes) -> equal ranks and equal extents */
-  lowering("lower-shape-eq", [shape.ShapeEq, shape.CstrEq], (b, shapes) =>
+  shapeRule("lower-shape-eq", [shape.ShapeEq, shape.CstrEq], (b, shapes) =>
     all(
       b,
       ...shapes.map((each) => compare(b, "eq", rankOf(b, each), rankOf(b, shapes[0]))),
-      holdsThroughout(b, shapes, (inner, extents) => extents.map((extent) => compare(inner, "eq", extent, extents[0]))),
+      holdsThroughout(b, shapes, (extents) => extents.map((extent) => extent.eq(extents[0]))),
     ),
   ),
   /** assuming_all(a, b) -> a and b */
-  lowering("lower-assuming-all", [shape.AssumingAll], (b, witnesses) => all(b, ...witnesses)),
+  shapeRule("lower-assuming-all", [shape.AssumingAll], (b, witnesses) => all(b, ...witnesses)),
   /** assuming(w) { body } -> assert(w), body */
   rule("lower-assuming", shape.Assuming, {
     match: () => true,

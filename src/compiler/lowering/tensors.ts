@@ -7,7 +7,6 @@ import * as arith from "../../dialects/arith/ops.ts";
 import { Cloner, elementOf, FloatType, type Rule, rankedTensor, rule, ruleForAny } from "../../dialects/kit.ts";
 import * as linalg from "../../dialects/linalg/ops.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
-import { mapEach } from "./build.ts";
 
 /** op(tensors) -> generic { op(elements) } */
 const elementwiseToGeneric = ruleForAny("lower-elementwise-on-tensors", (def) => def.traits.has("elementwise"), {
@@ -15,18 +14,22 @@ const elementwiseToGeneric = ruleForAny("lower-elementwise-on-tensors", (def) =>
   build(sources, b, op) {
     const cloner = new Cloner(({ type }) => elementOf(type));
     const elements = op.results.map(({ type }) => elementOf(type));
-    const results = mapEach(b, sources, elements, (inner, args) => inner.clone(op, cloner.map(sources, args)).results);
+    const results = linalg.elementwise(
+      b,
+      sources,
+      elements,
+      (inner, args) => inner.clone(op, cloner.map(sources, args)).results,
+    );
     return results.map((result, i) => tensor.castTo(b, result, op.results[i].as(rankedTensor).type));
   },
 });
 
-/** tensor.bitcast(t) -> generic { arith.bitcast } */
+/** tensor.bitcast(t) -> arith.bitcast(t) */
 const lowerBitcast = rule("lower-tensor-bitcast", tensor.Bitcast, {
   match: ({ source }) => source.is(rankedTensor) && source,
   build(source, b, { dest: { type } }) {
-    const out = type.element;
-    if (source.type.element === out) return tensor.castTo(b, source, type);
-    const [cast] = mapEach(b, [source], [out], (inner, [value]) => inner.create(arith.Bitcast, { in: value, out }));
+    const out = source.type.withElement(type.element);
+    const cast = out === source.type ? source : b.create(arith.Bitcast, { in: source, out }).as(rankedTensor);
     return tensor.castTo(b, cast, type);
   },
 });

@@ -8,16 +8,17 @@ import {
   type Rewriter,
   rankedTensor,
 } from "../../dialects/kit.ts";
+import * as linalg from "../../dialects/linalg/ops.ts";
 import type { Ranked } from "../../dialects/tensor/types.ts";
 import { functionsOf, isExported } from "../functions.ts";
-import { compare, ensure, mapEach } from "../lowering/build.ts";
+import { compare, ensure } from "../single-ops.ts";
 
 const widened = (b: Builder, narrow: Ranked): Ranked =>
-  mapEach(b, [narrow], [i64], (inner, [value]) => inner.create(arith.ExtSI, { in: value, out: i64 }))[0];
+  b.create(arith.ExtSI, { in: narrow, out: narrow.type.withElement(i64) }).as(rankedTensor);
 
 function demoteInput(b: Builder, input: Ranked): void {
   const uses = new Set(input.uses);
-  const [narrow] = mapEach(b, [input], [i32], (inner, [value]) => {
+  const [narrow] = linalg.elementwise(b, [input], [i32], (inner, [value]) => {
     const low = inner.create(arith.TruncI, { in: value, out: i32 });
     const msg = `input ${input.index} holds a value that does not fit in i32, which --iree-input-demote-i64-to-i32 requires`;
     ensure(inner, compare(inner, "eq", value, inner.create(arith.ExtSI, { in: low, out: i64 })), msg);

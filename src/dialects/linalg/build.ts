@@ -2,7 +2,7 @@ import { foldedApply } from "../affine/ops.ts";
 import { indexValue } from "../arith/ops.ts";
 import {
   AffineDim,
-  type AffineMap,
+  AffineMap,
   type Builder,
   Cloner,
   type Operation,
@@ -10,9 +10,11 @@ import {
   range,
   rankedTensor,
   type TensorType,
+  type Type,
   Value,
 } from "../kit.ts";
 import type { Mixed } from "../shared/mixed.ts";
+import * as tensor from "../tensor/ops.ts";
 import type { IteratorType } from "./attributes.ts";
 import { Index, Yield } from "./body-ops.ts";
 import { Fill } from "./elementwise-ops.ts";
@@ -105,5 +107,20 @@ export function remapLoops(
   const indexingMaps = nest.indexingMaps.map((map) => map.compose(oldLoops));
   return genericOp(b, { inputs, inits, indexingMaps, ...parts }, (inner, args) =>
     inlineBody(inner, nest, args, indexThrough(oldLoops)),
+  );
+}
+
+/** A generic that gives tensors of these element types, element by element, from `sources` of one shape. */
+export function elementwise(
+  b: Builder,
+  sources: readonly Value<TensorType>[],
+  elements: readonly Type[],
+  body: BodyBuilder,
+): readonly Value<TensorType>[] {
+  const sizes = tensor.sizesOf(b, sources[0]);
+  const inits = elements.map((element) => tensor.empty(b, sizes, element));
+  const indexingMaps = [...sources, ...inits].map(() => AffineMap.identity(sizes.length));
+  return generic(b, { inputs: sources, inits, indexingMaps }, (inner, args) =>
+    body(inner, args.slice(0, sources.length)),
   );
 }

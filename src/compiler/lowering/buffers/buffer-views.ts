@@ -19,7 +19,7 @@ import {
   some,
   sub,
   toIndex,
-} from "../build.ts";
+} from "../../single-ops.ts";
 import { checkSizes, denseStrides, describe, describing, flatType, isEmpty, linearized } from "./descriptors.ts";
 
 /** cast(m) -> m, checked to have what the type states */

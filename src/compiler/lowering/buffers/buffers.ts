@@ -28,7 +28,6 @@ import { leadingSlice } from "../../../dialects/shared/slices.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
 import type { Ranked } from "../../../dialects/tensor/types.ts";
 import { buildIteration } from "../../../passes/linalg/to-loops.ts";
-import { cannotCompile } from "../../unsupported.ts";
 import {
   add,
   all,
@@ -46,7 +45,8 @@ import {
   overSizes,
   some,
   sub,
-} from "../build.ts";
+} from "../../single-ops.ts";
+import { cannotCompile } from "../../unsupported.ts";
 import { ATOMICS } from "../control.ts";
 import { checkedLoopRanges } from "../irregular.ts";
 

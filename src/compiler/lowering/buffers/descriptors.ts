@@ -23,8 +23,8 @@ import type { Mixed } from "../../../dialects/shared/mixed.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
 import * as util from "../../../dialects/util/ops.ts";
 import { type Retyping, viewedAs } from "../../retyping/retype.ts";
+import { add, compare, ensure, type Index, indexValues, mul, productOf, some } from "../../single-ops.ts";
 import { cannotCompile } from "../../unsupported.ts";
-import { add, compare, ensure, type Index, indexValues, mul, productOf, some } from "../build.ts";
 import type { Buffer } from "./buffers.ts";
 
 /** A buffer of any rank and layout. Element `i` lies at `offset + i · strides` in `memory`, which has `capacity` elements. */

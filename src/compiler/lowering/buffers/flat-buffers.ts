@@ -14,8 +14,8 @@ import {
 import * as memref from "../../../dialects/memref/ops.ts";
 import { joinMixed, type Mixed } from "../../../dialects/shared/mixed.ts";
 import * as ub from "../../../dialects/ub/ops.ts";
+import { add, compare, ensure, type Index, indexValues, max, productOf, select, sub } from "../../single-ops.ts";
 import { cannotCompile } from "../../unsupported.ts";
-import { add, compare, ensure, type Index, indexValues, max, productOf, select, sub } from "../build.ts";
 import { viewRules } from "./buffer-views.ts";
 import {
   assemble,

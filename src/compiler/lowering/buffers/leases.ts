@@ -16,7 +16,7 @@ import * as memref from "../../../dialects/memref/ops.ts";
 import * as scf from "../../../dialects/scf/ops.ts";
 import { Globals } from "../../plan/globals.ts";
 import { type Retyping, retype } from "../../retyping/retype.ts";
-import { all, binary, compare, ensure } from "../build.ts";
+import { all, binary, compare, ensure } from "../../single-ops.ts";
 import { onlyPassesBuffers } from "./descriptors.ts";
 
 // Freed memory is used again, so a use after a `memref.dealloc` would reach another buffer. Where the code does not

@@ -18,7 +18,7 @@ import type { Ranked } from "../../../dialects/tensor/types.ts";
 import * as tm from "../../../dialects/tm_tensor/ops.ts";
 import * as vector from "../../../dialects/vector/ops.ts";
 import { toTensor } from "../../calling/entry-points.ts";
-import { select } from "../build.ts";
+import { select } from "../../single-ops.ts";
 import { type Masking, vectorRule } from "./lanes.ts";
 
 /** A generic over the inputs and then the accumulator, which changes only where the mask allows. */
@@ -126,36 +126,17 @@ const lowerFma = rule("lower-vector-fma", vector.FMA, {
   build: (_, b, { op }) => fused(b, op.operands).as(anyVector),
 });
 
-/** The running totals of `source` along a dimension, and the last ones. */
-export function scan(
-  b: Builder,
-  kind: vector.CombiningKind,
-  source: Ranked,
-  start: Ranked,
-  dimension: number,
-  inclusive: boolean,
-): readonly Ranked[] {
-  const { type } = source;
-  const region = b.region([type.element, type.element], (inner, [total, lane]) =>
+/** vector.scan -> tm_tensor.scan */
+const lowerScan = vectorRule("lower-vector-scan", vector.Scan, (b, view) => {
+  const { kind, reduction_dim: dimension, inclusive } = view;
+  const outputs = [view.source, view.initial_value].map((operand) => toTensor(b, operand));
+  const { element } = view.source.type;
+  const region = b.region([element, element], (inner, [total, lane]) =>
     inner.create(tm.Yield, { operands: [vector.combine(inner, kind, total, lane)] }),
   );
-  return b.create(tm.Scan, {
-    inputs: [source],
-    outputs: [source, start],
-    dimension,
-    inclusive,
-    region,
-    results: [type, start.type],
-  });
-}
-
-/** vector.scan -> tm_tensor.scan */
-const lowerScan = vectorRule(
-  "lower-vector-scan",
-  vector.Scan,
-  (b, { kind, source, initial_value, reduction_dim, inclusive }) =>
-    scan(b, kind, toTensor(b, source), toTensor(b, initial_value), reduction_dim, inclusive),
-);
+  const results = outputs.map(({ type }) => type);
+  return b.create(tm.Scan, { inputs: [outputs[0]], outputs, dimension, inclusive, region, results });
+});
 
 export const vectorArithmeticRules: readonly Rule[] = [
   lowerReduction,

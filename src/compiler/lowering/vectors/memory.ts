@@ -1,4 +1,6 @@
-import * as arith from "../../../dialects/arith/ops.ts";
+import { INT64 } from "../../../builder/element-types.ts";
+import { built } from "../../../builder/lowering.ts";
+import { scan } from "../../../builder/ops/scan.ts";
 import {
   type Builder,
   bool,
@@ -23,20 +25,14 @@ import {
   all,
   compare,
   extract,
-  flatten,
-  generate,
   type Index,
   indexValues,
   insert,
-  mapEach,
   mul,
   overSizes,
-  reshape,
-  select,
   toIndex,
-} from "../build.ts";
-import { scan } from "./arithmetic.ts";
-import { type Masking, vectorRule } from "./lanes.ts";
+} from "../../single-ops.ts";
+import { computed, lanesOf, type Masking, reshaped, vectorRule } from "./lanes.ts";
 
 /** Where the lanes of a vector lie in a buffer or tensor. */
 interface Access {
@@ -114,9 +110,7 @@ function runFrom(
   if (origin.length < 2 || (linalg.isBuffer(base) && base.type.layout)) return { base, placeOf, conditionsOf };
   const sizes = linalg.sizesOf(outer, base);
   return {
-    base: linalg.isBuffer(base)
-      ? memref.collapseShape(outer, base, [range(origin.length)])
-      : flatten(outer, base.as(rankedTensor)),
+    base: linalg.isBuffer(base) ? memref.collapseShape(outer, base, [range(origin.length)]) : lanesOf(outer, base),
     placeOf: (b, lane) => [placeOf(b, lane).reduce((position, i, dim) => add(b, mul(b, position, sizes[dim]), i))],
     conditionsOf,
   };
@@ -124,10 +118,14 @@ function runFrom(
 
 /** The lanes that `mask` leaves on follow each other without gaps. */
 function packedBy(b: Builder, mask: vector.Vector): Run["distanceOf"] {
-  const { shape, rank } = mask.type;
-  const [counts] = mapEach(b, [toTensor(b, mask)], [indexType], (inner, [isOn]) => select(inner, isOn, 1, 0));
-  const none = generate(b, shape.slice(0, -1), indexType, (inner) => arith.indexValue(inner, 0));
-  const [earlier] = scan(b, "add", counts, none, rank - 1, false);
+  const flags = toTensor(b, mask);
+  const earlier = built(b, flags.type.withElement(indexType), ({ program, tensor }) =>
+    scan(tensor(flags).to(INT64), {
+      axis: flags.type.rank - 1,
+      combine: (count, flag) => count.add(flag),
+      exclusiveFrom: () => program.int(0),
+    }),
+  );
   return (inner, lane) => lane.with(-1, extract(inner, earlier, lane).as(index));
 }
 
@@ -187,13 +185,13 @@ const lowerScatter = vectorRule(
       b,
       runFrom(b, { base, origin: offsets, masks: [mask], distanceOf: scatteredBy(b, indices) }),
       valueToStore,
-    ).map((updated) => reshape(b, updated.as(rankedTensor), linalg.sizesOf(b, base))),
+    ).map((updated) => reshaped(b, updated.as(rankedTensor), linalg.sizesOf(b, base))),
 );
 
 /** The lane of a transfer's mask that belongs to a lane of its vector. */
-function maskLane(b: Builder, { permutation_map }: vector.Transfer, mask: Ranked, lane: readonly Index[]): Value {
+function maskLane<T>({ permutation_map }: vector.Transfer, lane: readonly T[]): (T | number)[] {
   const dims = maskedDims(permutation_map);
-  return extract(b, mask, dims.length > 0 ? dims.map((dim) => lane[dim]) : [0]);
+  return dims.length > 0 ? dims.map((dim) => lane[dim]) : [0];
 }
 
 function transferred(outer: Builder, transfer: vector.Transfer, { enabled }: Masking): Access {
@@ -206,7 +204,7 @@ function transferred(outer: Builder, transfer: vector.Transfer, { enabled }: Mas
     base,
     placeOf,
     conditionsOf: (b, lane) => [
-      ...masks.map((each) => maskLane(b, transfer, each, lane)),
+      ...masks.map((each) => extract(b, each, maskLane(transfer, lane))),
       ...dims.flatMap((dim, i) =>
         dim === BROADCAST || in_bounds[i] ? [] : compare(b, "slt", add(b, indices[dim], lane[i]), sizes[dim]),
       ),
@@ -216,18 +214,11 @@ function transferred(outer: Builder, transfer: vector.Transfer, { enabled }: Mas
 
 /** transfer_read -> the padding, with each lane that is on and in bounds read into it */
 const lowerTransferRead = vectorRule("lower-transfer-read", vector.TransferRead, (b, view, masking) => {
-  const [
-    {
-      padding,
-      vector: { type },
-    },
-    { enabled, passthru },
-  ] = [view, masking];
-  const others = generate(b, type.shape, type.element, (inner, lane) =>
-    enabled && passthru
-      ? select(inner, maskLane(inner, view, enabled, lane), padding, extract(inner, passthru, lane))
-      : padding,
-  );
+  const masks = masking.enabled && masking.passthru ? [masking.enabled, masking.passthru] : [];
+  const others = computed(b, view.vector.type, masks, (lane, [enabled, passthru], site) => {
+    const padding = site.scalar(view.padding);
+    return enabled ? enabled.at(maskLane(view, lane)).select(padding, passthru.at(lane)) : padding;
+  });
   return read(b, transferred(b, view, masking), others);
 });
 

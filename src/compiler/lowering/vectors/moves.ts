@@ -1,3 +1,4 @@
+import { elementTypeFor, unsigned } from "../../../builder/element-types.ts";
 import * as arith from "../../../dialects/arith/ops.ts";
 import * as func from "../../../dialects/func/ops.ts";
 import {
@@ -6,11 +7,8 @@ import {
   boolLike,
   Cloner,
   DenseElementsAttr,
-  FloatType,
+  greatestCommonDivisor,
   haveCompatibleShapes,
-  IntegerType,
-  i1,
-  i64,
   index,
   indexType,
   type Operation,
@@ -18,7 +16,6 @@ import {
   Region,
   type Rule,
   range,
-  rankedTensor,
   required,
   rowMajorStrides,
   rule,
@@ -30,20 +27,16 @@ import {
   type VectorType,
   withElementOf,
 } from "../../../dialects/kit.ts";
-import { convert } from "../../../dialects/linalg/scalar-functions.ts";
 import type { Mixed } from "../../../dialects/shared/mixed.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
-import type { Ranked } from "../../../dialects/tensor/types.ts";
 import * as vector from "../../../dialects/vector/ops.ts";
 import { shapeOf } from "../../../dialects/vector/shapes.ts";
 import { Interpreter } from "../../../interpreter/interpreter.ts";
 import { fromTensor, toTensor } from "../../calling/entry-points.ts";
-import { add, all, binary, compare, extract, flatten, generate, mapEach, mul, reshape, toIndex } from "../build.ts";
-import { vectorRule } from "./lanes.ts";
+import { add, binary, extract, mul } from "../../single-ops.ts";
+import { computed, lanesOf, reshaped, vectorRule } from "./lanes.ts";
 
 // Vector ops that only move lanes about.
-
-const lanesOf = (b: Builder, value: Value): Ranked => flatten(b, toTensor(b, value));
 
 /** For each result, which lane of the operands, laid end to end, each of its lanes is. The op's own meaning tells. */
 function laneOrigins(op: Operation): DenseElementsAttr[] {
@@ -88,9 +81,9 @@ const lowerRearrangement = ruleForAny(
         0,
       );
       return tables.map((value, i) => {
-        const table = b.create(arith.Constant, { value }).as(rankedTensor);
-        const [gathered] = mapEach(b, [table], [lanes.type.element], (inner, [origin]) =>
-          extract(inner, lanes, [origin.as(index)]),
+        const table = b.create(arith.Constant, { value });
+        const gathered = computed(b, op.results[i].type, [lanes, table], (at, [source, origins]) =>
+          source.at([origins.at(at)]),
         );
         return fromTensor(b, gathered, op.results[i].type);
       });
@@ -99,21 +92,13 @@ const lowerRearrangement = ruleForAny(
 );
 
 /** broadcast(v) -> generic { v[i], or v[0] along a dimension of size 1 } */
-const lowerBroadcast = vectorRule("lower-vector-broadcast", vector.Broadcast, (b, { source, vector: { type } }) => {
-  const lanes = toTensor(b, source);
-  const { shape, rank } = lanes.type;
-  return generate(b, type.shape, type.element, (inner, at) =>
-    extract(
-      inner,
-      lanes,
-      shape.map((size, dim) => (size === 1 ? 0 : at[at.length - rank + dim])),
-    ),
-  );
-});
+const lowerBroadcast = vectorRule("lower-vector-broadcast", vector.Broadcast, (b, { source, vector: { type } }) =>
+  computed(b, type, [toTensor(b, source)], (at, [lanes]) => lanes.atBroadcast(at)),
+);
 
 /** shape_cast -> reshape */
 const lowerShapeCast = vectorRule("lower-vector-shape-cast", vector.ShapeCast, (b, { source, result }) =>
-  reshape(b, toTensor(b, source), result.type.shape),
+  reshaped(b, toTensor(b, source), result.type.shape),
 );
 
 /** The lane at which the part at `position` begins. Out of bounds the part is poison, so any will do. */
@@ -133,14 +118,14 @@ const lowerExtract = vectorRule("lower-vector-extract", vector.Extract, (b, view
     sizes: [product(shape)],
     strides: [1],
   };
-  return reshape(b, tensor.extractSlice(b, lanesOf(b, view.source), slice), shape);
+  return reshaped(b, tensor.extractSlice(b, lanesOf(b, view.source), slice), shape);
 });
 
 /** insert x, v[i] -> its lanes, with a slice replaced */
 const lowerInsert = vectorRule("lower-vector-insert", vector.Insert, (b, view) => {
   const [part, { type }] = [lanesOf(b, view.valueToStore), view.dest];
   const slice = { offsets: [startOf(b, type, vector.positionOf(view))], sizes: part.type.shape, strides: [1] };
-  return reshape(b, tensor.insertSlice(b, part, lanesOf(b, view.dest), slice), type.shape);
+  return reshaped(b, tensor.insertSlice(b, part, lanesOf(b, view.dest), slice), type.shape);
 });
 
 /** vector.from_elements -> tensor.from_elements */
@@ -157,52 +142,34 @@ const lowerToElements = vectorRule("lower-vector-to-elements", vector.ToElements
   return elements.map((_, i) => extract(b, lanes, [i]));
 });
 
-const greatestCommonDivisor = (a: number, b: number): number => (b === 0 ? a : greatestCommonDivisor(b, a % b));
-
-function bitsOf(b: Builder, lane: Value): Value {
-  const { type } = lane;
-  return convert(
-    b,
-    type instanceof FloatType ? b.create(arith.Bitcast, { in: lane, out: IntegerType.get(type.width) }) : lane,
-    i64,
-    "cast_unsigned",
-  );
-}
-
-function fromBits(b: Builder, bits: Value, type: Type): Value {
-  if (type === indexType) return toIndex(b, bits);
-  return b.create(arith.Bitcast, { in: convert(b, bits, IntegerType.get(arith.widthOf({ type }))), out: type });
-}
+const UINT64 = unsigned(64);
 
 /** bitcast(v) -> each lane put together from the pieces that both widths divide into, lowest first */
 const lowerBitCast = vectorRule("lower-vector-bitcast", vector.BitCast, (b, { source, result: { type } }) => {
   const lanes = lanesOf(b, source);
   const [from, to] = [source.type, type].map(({ element }) => arith.widthOf({ type: element }));
-  const width = greatestCommonDivisor(from, to);
-  const cast = generate(b, [type.elementCount], type.element, (inner, [lane]) => {
+  const width = Number(greatestCommonDivisor(BigInt(from), BigInt(to)));
+  return computed(b, type, [lanes], (at, [words], { program }) => {
     const pieces = range(to / width).map((k) => {
-      const bit = add(inner, mul(inner, lane, to), k * width);
-      const word = bitsOf(inner, extract(inner, lanes, [binary(inner, arith.DivUI, bit, from).as(index)]));
-      const shifted = binary(inner, arith.ShRUI, word, convert(inner, binary(inner, arith.RemUI, bit, from), i64));
-      return binary(
-        inner,
-        arith.ShLI,
-        binary(inner, arith.AndI, shifted, BigInt.asIntN(64, (1n << BigInt(width)) - 1n)),
-        k * width,
-      );
+      const bit = program
+        .linearize(at, type.shape)
+        .mul(to)
+        .add(k * width);
+      const word = words
+        .at([bit.div(from)])
+        .reinterpreted(unsigned(from))
+        .to(UINT64);
+      const piece = word.apply(arith.ShRUI, bit.rem(from).to(UINT64)).and((1n << BigInt(width)) - 1n);
+      return piece.apply(arith.ShLI, k * width);
     });
-    return fromBits(
-      inner,
-      pieces.reduce((x, y) => binary(inner, arith.OrI, x, y)),
-      type.element,
-    );
+    const bits = pieces.reduce((x, y) => x.or(y));
+    return bits.to(unsigned(to)).reinterpreted(elementTypeFor(type));
   });
-  return reshape(b, cast, type.shape);
 });
 
 /** step -> generic { i } */
 const lowerStep = vectorRule("lower-vector-step", vector.Step, (b, { result }) =>
-  generate(b, result.type.shape, indexType, (_, [i]) => i),
+  computed(b, result.type, [], ([i]) => i),
 );
 
 /** vscale -> 1 */
@@ -212,8 +179,8 @@ const lowerScale = vectorRule("lower-vector-scale", vector.VectorScale, (b) => a
 const lowerCornerMask = ruleForAny("lower-corner-mask", [vector.CreateMask, vector.ConstantMask], {
   match: (op): readonly Mixed[] => vector.ConstantMask.match(op)?.mask_dim_sizes ?? vector.CreateMask.view(op).operands,
   build(sizes, b, { result: { type } }) {
-    const mask = generate(b, shapeOf(type), i1, (inner, at) =>
-      all(inner, ...sizes.map((size, dim) => compare(inner, "slt", at[dim] ?? 0, size))),
+    const mask = computed(b, type, [], (at, _, { program, scalar }) =>
+      program.all(sizes.map((size, dim) => scalar(size).gt(at[dim] ?? 0))),
     );
     return fromTensor(b, mask, type);
   },

@@ -1,7 +1,6 @@
-import * as arith from "../../dialects/arith/ops.ts";
-import * as cf from "../../dialects/cf/ops.ts";
+import * as arith from "../dialects/arith/ops.ts";
+import * as cf from "../dialects/cf/ops.ts";
 import {
-  AffineMap,
   type AnyOpDef,
   type Builder,
   bool,
@@ -11,19 +10,16 @@ import {
   index,
   indexType,
   integerLike,
-  range,
   rankedTensor,
-  TensorType,
-  type Type,
   type Value,
-} from "../../dialects/kit.ts";
-import * as linalg from "../../dialects/linalg/ops.ts";
-import * as scf from "../../dialects/scf/ops.ts";
-import { type Mixed, splitMixed } from "../../dialects/shared/mixed.ts";
-import * as tensor from "../../dialects/tensor/ops.ts";
-import type { Ranked } from "../../dialects/tensor/types.ts";
+} from "../dialects/kit.ts";
+import * as scf from "../dialects/scf/ops.ts";
+import type { Mixed } from "../dialects/shared/mixed.ts";
+import * as tensor from "../dialects/tensor/ops.ts";
+import type { Ranked } from "../dialects/tensor/types.ts";
 
-// The vocabulary that this stage's rules are written in.
+// One op at a time, for the rules whose ops must keep their order: those on buffers, branches and checks. A tensor that
+// is a formula of others is the builder's job.
 
 export type Index = Value<IndexType>;
 /** A number stands for a constant of the other operand's type, or for an index if both are numbers. */
@@ -35,8 +31,8 @@ function pair(b: Builder, lhs: Operand, rhs: Operand): { lhs: Value; rhs: Value 
   return { lhs: valueFor(lhs), rhs: valueFor(rhs) };
 }
 
-export function binary(b: Builder, def: AnyOpDef, lhs: Operand, rhs: Operand): Value {
-  return b.insert(def.instantiate(pair(b, lhs, rhs), b.location)).result;
+export function binary(b: Builder, def: AnyOpDef, lhs: Operand, rhs: Operand, attributes: object = {}): Value {
+  return b.insert(def.instantiate({ ...pair(b, lhs, rhs), ...attributes }, b.location)).result;
 }
 
 export const [add, sub, mul, min, max] = [arith.AddI, arith.SubI, arith.MulI, arith.MinSI, arith.MaxSI].map(
@@ -114,68 +110,6 @@ export function overSizes(
     body,
   );
 }
-
-/** A tensor with an element from `elementAt` at each position. */
-export function generate(
-  b: Builder,
-  sizes: readonly Mixed[],
-  element: Type,
-  elementAt: (b: Builder, at: Index[]) => Value,
-): Ranked {
-  const parts = {
-    inputs: [],
-    inits: [tensor.empty(b, sizes, element)],
-    indexingMaps: [AffineMap.identity(sizes.length)],
-  };
-  return linalg.generic(b, parts, (inner) =>
-    elementAt(
-      inner,
-      range(sizes.length).map((dim) => inner.create(linalg.Index, { dim })),
-    ),
-  )[0];
-}
-
-/** Tensors of the given element types, computed element by element from `sources`, which have one shape. */
-export function mapEach(
-  b: Builder,
-  sources: readonly Ranked[],
-  elements: readonly Type[],
-  body: linalg.BodyBuilder,
-): readonly Ranked[] {
-  const sizes = tensor.sizesOf(b, sources[0]);
-  const inits = elements.map((element) => tensor.empty(b, sizes, element));
-  const indexingMaps = [...sources, ...inits].map(() => AffineMap.identity(sizes.length));
-  return linalg.generic(b, { inputs: sources, inits, indexingMaps }, (inner, args) =>
-    body(inner, args.slice(0, sources.length)),
-  );
-}
-
-/** Folds tensors of one shape into a scalar. `step` gets an element of each, and then the total so far. */
-export function reduceAll(b: Builder, sources: readonly Ranked[], start: Value, step: linalg.BodyBuilder): Value {
-  const { rank } = sources[0].type;
-  const none = AffineMap.projection(rank, []);
-  const parts = {
-    inputs: sources,
-    inits: [linalg.fill(b, start, tensor.empty(b, [], start.type))],
-    indexingMaps: [...sources.map(() => AffineMap.identity(rank)), none],
-    iteratorTypes: linalg.iteratorsWriting(none),
-  };
-  return extract(b, linalg.generic(b, parts, step)[0], []);
-}
-
-/** The same elements in another shape. */
-export function reshape(b: Builder, source: Ranked, sizes: readonly Mixed[]): Ranked {
-  const shape = b.create(tensor.FromElements, {
-    elements: indexValues(b, sizes),
-    result: TensorType.get([sizes.length], indexType),
-  });
-  return b
-    .create(tensor.Reshape, { source, shape, result: source.type.withShape(splitMixed(sizes).statics) })
-    .as(rankedTensor);
-}
-
-export const flatten = (b: Builder, source: Ranked): Ranked =>
-  reshape(b, source, [source.type.isStatic ? source.type.elementCount : productOf(b, tensor.sizesOf(b, source))]);
 
 /** The position of `value` among `cases`, counted from 1, or else 0. */
 export function caseNumber(b: Builder, value: Value, cases: readonly bigint[]): Value {
