@@ -37,6 +37,10 @@ const COMMANDS: Record<string, { readonly summary: string; load(): Promise<{ com
     summary: "Shrink a file for as long as a command fails on it in the same way",
     load: () => import("./commands/reduce.ts"),
   },
+  bisect: {
+    summary: "Find the pass of another compiler that breaks the IR or changes a result",
+    load: () => import("./commands/bisect.ts"),
+  },
   lsp: { summary: "Serve an editor, over the Language Server Protocol", load: () => import("./commands/lsp.ts") },
 };
 

@@ -9,6 +9,21 @@ export interface SymbolSyntax<T> {
   opaque(dialect: string, body: string): T;
 }
 
+const STRING_OR_ALIAS = /"(?:\\.|[^"\\])*"|[#!][\w$.-]+<?/g;
+/** Each alias of a chain can double the text. */
+const MAX_GROWTH = 2 ** 24;
+
+/** An unregistered body is kept as text, and would outlive the definitions of the aliases in it. */
+function withoutAliases(p: AttributeParser, body: string, start: number): string {
+  let growth = 0;
+  return body.replace(STRING_OR_ALIAS, (word) => {
+    const aliases = word.startsWith("#") ? p.attributeAliases : word.startsWith("!") ? p.typeAliases : undefined;
+    const text = aliases?.get(word.slice(1))?.toString() ?? word;
+    growth += text.length - word.length;
+    return growth > MAX_GROWTH ? p.fail(`the aliases here spell more than ${MAX_GROWTH} characters`, start) : text;
+  });
+}
+
 /** An alias, `#dialect.name<...>` or `#dialect<...>`, or the same with `!`. */
 export function parseDialectSymbol<T>(p: AttributeParser, syntax: SymbolSyntax<T>): T {
   const start = p.offset;
@@ -28,7 +43,7 @@ export function parseDialectSymbol<T>(p: AttributeParser, syntax: SymbolSyntax<T
         `${syntax.what} '${written}' is of the unregistered dialect '${dialectName}': pass --allow-unregistered-dialect to keep it as it is`,
         start,
       );
-    const body = hasBody ? p.balancedText() : "";
+    const body = hasBody ? withoutAliases(p, p.balancedText(), start) : "";
     return syntax.opaque(dialectName, dot < 0 ? body.slice(1, -1) : name.slice(dot + 1) + body);
   }
   if (dot < 0) p.expect("<");

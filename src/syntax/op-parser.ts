@@ -256,14 +256,14 @@ export class OpParser extends AttributeParser {
     return { word, number, offset };
   }
 
-  private resultBindings(): OperandRef[] {
+  protected resultBindings(): OperandRef[] {
     const bindings = [this.resultBinding()];
     while (this.eat(",")) bindings.push(this.resultBinding());
     this.expect("=", " after SSA name");
     return bindings;
   }
 
-  private bindResults(op: Operation, bindings: readonly OperandRef[], start: number): void {
+  protected bindResults(op: Operation, bindings: readonly OperandRef[], start: number): void {
     let count = 0;
     for (let i = 0; i < bindings.length; i++) count += bindings[i].number;
     if (op.resultCount === 0) this.fail("cannot name an operation with no results", start);

@@ -28,6 +28,8 @@ export interface PrintOptions {
   readonly elideResourcesAbove?: number;
   /** Print each region as `{...}`. */
   readonly skipRegions?: boolean;
+  /** Write as LLVM 24 does, for IREE's tools. Unless set, that is done for a file with ops of IREE. */
+  readonly forIree?: boolean;
 }
 
 export interface RegionStyle {
@@ -84,7 +86,7 @@ export class OpPrinter extends ByteWriter {
 
   /** Whether to write as LLVM 24 does, where that differs. Finding out walks the file, so few ops ask. */
   get isForIree(): boolean {
-    this.hasIreeOps ??= this.firstOp !== undefined && isForIree(this.firstOp);
+    this.hasIreeOps ??= this.options.forIree ?? (this.firstOp !== undefined && isForIree(this.firstOp));
     return this.hasIreeOps;
   }
 

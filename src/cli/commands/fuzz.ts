@@ -9,15 +9,17 @@ import { COMPILE_PROFILE } from "../../tools/fuzz/compile-profile.ts";
 import { CompilerSubject } from "../../tools/fuzz/compiler-subject.ts";
 import { type Finding, reproducerOf, titleOf } from "../../tools/fuzz/findings.ts";
 import { Generator } from "../../tools/fuzz/generate.ts";
-import { REWRITE_PROFILE } from "../../tools/fuzz/palette.ts";
+import { type Profile, REWRITE_PROFILE } from "../../tools/fuzz/palette.ts";
 import { PassesSubject } from "../../tools/fuzz/passes-subject.ts";
 import type { Subject } from "../../tools/fuzz/subject.ts";
-import { ToolSubject } from "../../tools/fuzz/tool-subject.ts";
+import { suitedTo, TOOLCHAIN_PROFILE } from "../../tools/fuzz/toolchain-profile.ts";
+import { ToolchainSubject } from "../../tools/fuzz/toolchain-subject.ts";
 import { counted } from "../../tools/values/spell.ts";
 import { defineCommand } from "../command.ts";
+import { runWithFlag } from "../external/toolchains.ts";
 import { accessing, writeOutput } from "../files.ts";
 import { countFlag, type FlagValues, listFlag, switchFlag, textFlag } from "../flags.ts";
-import { ExternalTool } from "../fuzz/external-tool.ts";
+import { externalSubject } from "../fuzz/external-subject.ts";
 import { Registry } from "../opt/registry.ts";
 import { pipelineFromText } from "../opt/requested-pipeline.ts";
 import { clearProgress, showProgress, withProgress } from "../progress.ts";
@@ -33,6 +35,7 @@ const flags = {
   o: textFlag("DIR", "Write each reproducer to a file here, instead of to standard output"),
   "pass-pipeline": textFlag("PIPELINE", "Test this, instead of canonicalize, cse and each other pass in turn"),
   against: textFlag("COMMAND", "Test another tool, such as 'mlir-opt --canonicalize'. No shell runs it"),
+  "run-with": runWithFlag,
   compile: switchFlag("Test the compiler against the interpreter"),
   ...targetFlags,
   "load-dialect-plugin": listFlag("FILE", "Add the dialects that a TypeScript or JavaScript module exports"),
@@ -63,15 +66,17 @@ async function subjectOf(given: Given, registry: Registry, context: Context): Pr
   if ([pipeline, given.against, given.compile || undefined].filter((each) => each !== undefined).length > 1)
     throw new UsageError("give only one of '--pass-pipeline', '--compile' and '--against'");
   if (given.compile) return new CompilerSubject(context, { target: await targetOf(given), flags: spellTarget(given) });
-  if (given.against !== undefined) {
-    const tool = new ExternalTool(given.against);
-    process.once("exit", () => tool.dispose());
-    return ToolSubject.of(context, tool);
-  }
+  if (given.against !== undefined) return externalSubject(context, given.against, given["run-with"]);
+  if (given["run-with"] !== undefined) throw new UsageError("'--run-with' needs '--against'");
   const pipelines: Pipeline[] = [];
   for (const text of pipeline === undefined ? defaultPipelines(registry) : [pipeline])
     pipelines.push(await pipelineFromText(text, registry));
   return new PassesSubject(context, pipelines);
+}
+
+function profileFor(subject: Subject): Profile {
+  if (subject instanceof ToolchainSubject) return TOOLCHAIN_PROFILE;
+  return subject instanceof CompilerSubject ? COMPILE_PROFILE : REWRITE_PROFILE;
 }
 
 function say(text: string): void {
@@ -79,20 +84,28 @@ function say(text: string): void {
   writeOutput("-", [text]);
 }
 
-function report(finding: Finding, position: number, seconds: number, directory: string | undefined): void {
+function report(
+  finding: Finding,
+  position: number,
+  seconds: number,
+  directory: string | undefined,
+  subject: Subject,
+): void {
   const path = join(directory ?? "", `${position}-${finding.failure.kind}.mlir`);
+  const text = reproducerOf(finding, path, subject.printOptions);
   const heading = `Finding ${position}, in program ${finding.number}, after ${seconds.toFixed(1)} s`;
-  if (directory === undefined) say(`// ${heading}\n${reproducerOf(finding, path)}\n`);
+  if (directory === undefined) say(`// ${heading}\n${text}\n`);
   else {
-    writeOutput(path, [reproducerOf(finding, path)]);
+    writeOutput(path, [text]);
     say(`${heading}: ${titleOf(finding)}\n  ${path}\n`);
   }
 }
 
-function summaryOf({ tested, tally, findings }: Outcome, seed: number, seconds: number): string {
+function summaryOf({ tested, tally, refusals, findings }: Outcome, seed: number, seconds: number): string {
+  const reasons = [...refusals].sort((a, b) => b[1] - a[1]).map(([reason, count]) => `    ${count}: ${reason}\n`);
   const ends = Object.entries(TALLY_WORDS).flatMap(([end, words]) => {
     const count = tally[end as keyof Tally];
-    return count > 0 ? `  ${count.toLocaleString("en-US")} ${words}\n` : [];
+    return count > 0 ? `  ${count.toLocaleString("en-US")} ${words}\n${end === "refused" ? reasons.join("") : ""}` : [];
   });
   const causes = findings.map((each, i) => `  ${i + 1}. ${titleOf(each)}: ${counted(each.count, "program")}\n`);
   return [
@@ -111,26 +124,27 @@ export const command = defineCommand({
     const { seed = 0, count = Infinity, time = given.count ? Infinity : DEFAULT_SECONDS, o: directory } = given;
     const registry = await Registry.withPlugins(given["load-dialect-plugin"], given["load-pass-plugin"]);
     const context = new Context(await registry.dialectsFor([]));
-    const profile = given.compile ? COMPILE_PROFILE : REWRITE_PROFILE;
+    const subject = await subjectOf(given, registry, context);
+    const profile = profileFor(subject);
     const plugins = registry.pluginDialects.map(({ name }) => name);
     const dialects = given.dialects?.split(",") ?? [...profile.dialects, ...plugins];
-    const generator = new Generator(context, { ...profile, dialects }, seed);
-    const subject = await subjectOf(given, registry, context);
+    const source = new Generator(context, { ...profile, dialects }, seed);
+    const generator = subject instanceof ToolchainSubject ? suitedTo(subject.toolchain, source) : source;
     if (directory !== undefined) accessing("write", directory, () => mkdirSync(directory, { recursive: true }));
     const start = performance.now();
     const seconds = (): number => (performance.now() - start) / 1000;
     const stop = new AbortController();
     process.once("SIGINT", () => stop.abort());
-    if (time < Infinity) setTimeout(() => stop.abort(), Math.min(1000 * time, 2 ** 31 - 1)).unref();
     const outcome = await withProgress(() =>
       fuzz(generator, subject, {
         count,
         signal: stop.signal,
-        onFinding: (finding, position) => report(finding, position, seconds(), directory),
+        deadline: start + 1000 * time,
+        onFinding: (finding, position) => report(finding, position, seconds(), directory, subject),
         onProgress({ tested, findings }) {
           const rate = Math.round(tested / seconds());
           showProgress(`${counted(tested, "program")}, ${rate} a second, ${counted(findings.length, "finding")}`);
-          // Signals and timers are only noticed between turns of the event loop.
+          // Signals are only noticed between turns of the event loop.
           return setImmediate();
         },
       }),

@@ -1,4 +1,6 @@
 import {
+  type CompletionItem,
+  CompletionItemKind,
   type Diagnostic,
   DiagnosticSeverity,
   type DocumentSymbol,
@@ -7,6 +9,7 @@ import {
   SymbolKind,
 } from "vscode-languageserver";
 import type { TextDocument } from "vscode-languageserver-textdocument";
+import type { Completion, Suggestion } from "../../tools/analysis/completion.ts";
 import type { OutlineItem } from "../../tools/analysis/outline.ts";
 import type { Span } from "../../tools/analysis/passage.ts";
 import type { Problem } from "../../tools/analysis/problems.ts";
@@ -52,4 +55,27 @@ export function toDocumentSymbol(document: TextDocument, item: OutlineItem): Doc
     selectionRange: toRange(document, item.nameSpan),
     children: item.children.map((child) => toDocumentSymbol(document, child)),
   };
+}
+
+const COMPLETION_KINDS: Record<Suggestion["kind"], CompletionItemKind> = {
+  op: CompletionItemKind.Operator,
+  value: CompletionItemKind.Variable,
+  block: CompletionItemKind.Reference,
+  symbol: CompletionItemKind.Function,
+  alias: CompletionItemKind.Constant,
+  type: CompletionItemKind.Class,
+  attribute: CompletionItemKind.Property,
+};
+
+/** Each replaces the whole word, since editors do not count a sigil or a dot as part of one. */
+export function toCompletionItems(document: TextDocument, { span, suggestions }: Completion): CompletionItem[] {
+  const range = toRange(document, span);
+  return suggestions.map(({ text, kind, detail, summary }, i) => ({
+    label: text,
+    kind: COMPLETION_KINDS[kind],
+    detail,
+    documentation: summary,
+    sortText: kind === "value" ? String(i).padStart(8, "0") : undefined,
+    textEdit: { range, newText: text },
+  }));
 }

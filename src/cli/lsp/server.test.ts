@@ -58,6 +58,8 @@ test("an editor's session, with a plugin that logs", { timeout: 60_000 }, async 
     changes: { [uri]: [definition, ...uses].map((each) => ({ range: each, newText: "%far" })) },
   });
   await assert.rejects(ask("rename", 1, 12, { newName: "m" }), /'%m' is already in use/);
+  const [latest] = await ask("completion", 3, 10);
+  assert.deepEqual([latest.detail, latest.textEdit], ["f64", { range: range(3, 8, 10), newText: "%m" }]);
   const [symbol] = await ask("documentSymbol");
   assert.deepEqual([symbol.name, symbol.selectionRange], ["@trip", range(0, 11, 16)]);
 

@@ -8,14 +8,16 @@ import {
   TextDocumentSyncKind,
 } from "vscode-languageserver";
 import type { Context } from "../../ir/context.ts";
+import { completionAt } from "../../tools/analysis/completion.ts";
 import { hoverAt } from "../../tools/analysis/hover.ts";
 import { outline } from "../../tools/analysis/outline.ts";
 import { RenameError, rename, renameTarget } from "../../tools/analysis/rename.ts";
-import { toDocumentSymbol, toLocation, toRange } from "./protocol.ts";
+import { toCompletionItems, toDocumentSymbol, toLocation, toRange } from "./protocol.ts";
 import { type Analysed, Workspace } from "./workspace.ts";
 
 const CAPABILITIES: ServerCapabilities = {
   textDocumentSync: TextDocumentSyncKind.Incremental,
+  completionProvider: { triggerCharacters: ["%", "^", "@", "#", "!", "."] },
   hoverProvider: true,
   definitionProvider: true,
   referencesProvider: true,
@@ -53,6 +55,9 @@ export function serve(connection: Connection, context: Context): void {
         }
       );
     }),
+  );
+  connection.onCompletion(
+    atCursor(({ document, analysis }, offset) => toCompletionItems(document, completionAt(analysis, offset))),
   );
   connection.onDefinition(
     atCursor(({ document, analysis }, offset) => {

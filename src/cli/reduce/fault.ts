@@ -1,6 +1,6 @@
 import { UsageError } from "../../rewrite/pass.ts";
 import { describeOutcome, isFailure, isSameFailure, TIME_OUT } from "../../tools/reduce/failure.ts";
-import type { InputWriter, Run, TestCommand } from "./test-command.ts";
+import type { InputWriter, Run } from "../external/launcher.ts";
 
 /** An input is run this often to see whether it fails reliably, unless that would take too long. */
 const REPEATS = { least: 2, most: 10, seconds: 2 };
@@ -8,19 +8,18 @@ const REPEATS = { least: 2, most: 10, seconds: 2 };
 const PATIENCE = { forHang: { factor: 4, least: 1 }, otherwise: { factor: 10, least: 5 } };
 
 export interface Trial {
-  readonly command: TestCommand;
+  /** Runs the user's command. */
+  run(write: InputWriter, limitSeconds: number, cancelled: AbortSignal): Promise<Run>;
   readonly limitSeconds: number;
   readonly jobs: number;
   readonly interrupted: AbortSignal;
 }
 
-async function repeat({ command, limitSeconds, jobs, interrupted }: Trial, write: InputWriter): Promise<Run[]> {
+async function repeat({ run, limitSeconds, jobs, interrupted }: Trial, write: InputWriter): Promise<Run[]> {
   const runs: Run[] = [];
   const deadline = performance.now() + 1000 * REPEATS.seconds;
   do {
-    const batch = Array.from({ length: Math.min(jobs, REPEATS.least) }, () =>
-      command.run(write, limitSeconds, interrupted),
-    );
+    const batch = Array.from({ length: Math.min(jobs, REPEATS.least) }, () => run(write, limitSeconds, interrupted));
     await Promise.allSettled(batch);
     runs.push(...(await Promise.all(batch)));
     interrupted.throwIfAborted();
@@ -71,7 +70,7 @@ export class Fault {
   }
 
   async isShownBy(write: InputWriter, cancelled: AbortSignal): Promise<boolean> {
-    const run = await this.trial.command.run(write, this.limitSeconds, cancelled);
+    const run = await this.trial.run(write, this.limitSeconds, cancelled);
     if (run.ending !== TIME_OUT) this.slowestSeconds = Math.max(this.slowestSeconds, run.seconds);
     return !cancelled.aborted && isSameFailure(this.failure, run);
   }

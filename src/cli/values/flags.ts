@@ -21,8 +21,11 @@ export const valueFlags = {
 export type ValueFlags = FlagValues<typeof valueFlags>;
 
 /** For commands where these flags only refine `--verify-values`. */
-export function refuseIdleValueFlags(given: ValueFlags & { readonly "verify-values": boolean }): void {
+export function refuseIdleValueFlags(
+  given: ValueFlags & { readonly "verify-values": boolean },
+  needed = "--verify-values",
+): void {
   const names = Object.keys(valueFlags) as (keyof ValueFlags)[];
   const idle = given["verify-values"] ? undefined : names.find((name) => given[name] !== valueFlags[name].initial);
-  if (idle) throw new UsageError(`'--${idle}' needs '--verify-values'`);
+  if (idle) throw new UsageError(`'--${idle}' needs '${needed}'`);
 }

@@ -231,7 +231,10 @@ test("the outline nests symbols, and leaves out anonymous modules and locations"
 
 function assertSurvives(text, cursor) {
   const analysis = analyze(text);
-  if (analysis.parts.length === 1) assert.deepEqual(findProblems(context, text), analysis.problems);
+  const [first] = findProblems(context, text);
+  // Only the analysis goes on past an unknown op.
+  if (analysis.parts.length === 1 && !/custom op .* is unknown|not found for custom op/.test(first?.message))
+    assert.deepEqual(findProblems(context, text), analysis.problems);
   for (const { span, message } of analysis.problems) {
     assert.doesNotMatch(message, /internal error/, text);
     assert.ok(0 <= span.start && span.start <= span.end && span.end <= text.length, text);

@@ -23,7 +23,7 @@ function code(text: string, language = "mlir"): string {
 }
 
 /** Aliases can make a type far longer than the document. */
-function spellType({ type }: Value): string {
+export function spellType({ type }: Value): string {
   let budget = MAX_TYPE_PARTS;
   const spell = (part: Interned): string => (budget-- > 0 ? part.spell(spell) : "...");
   return spell(type);

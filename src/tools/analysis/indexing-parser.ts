@@ -5,16 +5,18 @@ import type { AnyOpDef } from "../../ir/op-definition.ts";
 import type { Operation } from "../../ir/operation.ts";
 import type { Type } from "../../ir/types.ts";
 import type { Value } from "../../ir/value.ts";
-import { NameScopes, type OperandRef } from "../../syntax/name-scopes.ts";
+import type { NameScopes, OperandRef } from "../../syntax/name-scopes.ts";
 import type { ArgumentRef } from "../../syntax/op-parser.ts";
 import type { Word } from "../../syntax/scanner.ts";
 import type { Definition, Mention, OpText, SymbolText } from "./names.ts";
 import type { Span } from "./passage.ts";
-import { PassageParser } from "./problems.ts";
+import { ForgivingScopes, RecoveringParser } from "./recovering-parser.ts";
 import { resolveSymbols } from "./symbol-scopes.ts";
 
 /** What identifies a definition: its first value, its block, or an alias's name with its sigil. */
 type Target = Value | Block | string;
+
+type ValueDefinition = Extract<Definition, { kind: "value" }>;
 
 interface Sighting {
   readonly span: Span;
@@ -28,7 +30,7 @@ const LOOK_BACK = 32;
 const STRING_OR_NAME = /"(?:\\.|[^"\\])*"|@[A-Za-z_][\w$.]*|[#!][\w$.-]+<?/g;
 
 /** Tells the parser what its names come to mean. */
-class ReportingScopes extends NameScopes {
+class ReportingScopes extends ForgivingScopes {
   constructor(private readonly parser: IndexingParser) {
     super(parser);
   }
@@ -57,7 +59,7 @@ class ReportingScopes extends NameScopes {
 }
 
 /** A parser that notes where names are defined and used. What it has noted stays good if it then fails. */
-export class IndexingParser extends PassageParser {
+export class IndexingParser extends RecoveringParser {
   /** In the order in which they begin. */
   readonly ops: OpText[] = [];
   protected override readonly names: NameScopes = new ReportingScopes(this);
@@ -68,6 +70,7 @@ export class IndexingParser extends PassageParser {
   private readonly sightings = new Map<number, Sighting>();
   private readonly symbols = new Map<number, SymbolText>();
   private readonly definitions = new Map<Target, Definition>();
+  private readonly valueNames = new Set<Word>();
   private readonly usesAhead = new Map<Word, Sighting[]>();
   /** The name of the alias whose value comes next. */
   private newAlias: Span | undefined;
@@ -80,6 +83,14 @@ export class IndexingParser extends PassageParser {
       if (definition) mentions.push({ span, selector, definition });
     }
     return mentions.sort((a, b) => a.span.start - b.span.start);
+  }
+
+  /** The values that may be used where the parser has stopped, the latest first. */
+  visibleValues(): ValueDefinition[] {
+    const definitions = [...this.valueNames].map(({ value }) => value && this.definitions.get(value));
+    return definitions
+      .filter((each): each is ValueDefinition => each?.kind === "value")
+      .sort((a, b) => b.span.start - a.span.start);
   }
 
   private spanFrom(start: number): Span {
@@ -104,6 +115,7 @@ export class IndexingParser extends PassageParser {
 
   valuesDefined({ word, offset }: OperandRef, values: readonly Value[]): void {
     const [first] = values;
+    this.valueNames.add(word);
     const span = this.sight(word, offset, first);
     this.definitions.set(first, { kind: "value", span, values, owner: required(this.current, "op") });
     for (const sighting of this.usesAhead.get(word) ?? []) sighting.target = first;

@@ -51,7 +51,20 @@ function verifierFaults(top: Operation): Diagnostic[] {
   return [first, ...others.filter(({ op, message }) => op !== first.op || message !== first.message)];
 }
 
+/** What an unknown op means is unknown, so only the functions without one can be verified. */
+function faultsBeside(top: Operation, skipped: readonly Operation[]): Diagnostic[] {
+  const tainted = new Set<Operation>();
+  for (const unknown of skipped)
+    for (let op: Operation | undefined = unknown; op && !tainted.has(op); op = op.parentOp) tainted.add(op);
+  const functions = top.regions[0]?.entry?.ops.filter((op) => op.def.is.isolatedFromAbove && !tainted.has(op)) ?? [];
+  return functions.flatMap((op) => findProblem(op) ?? []);
+}
+
 export class PassageParser extends OpParser {
+  /** The ops whose syntax is unknown, if the parser goes on past such ops, and what it has to say about them. */
+  readonly skipped: Operation[] = [];
+  readonly setbacks: Diagnostic[] = [];
+
   constructor(
     context: Context,
     readonly passage: Passage,
@@ -70,18 +83,21 @@ export interface Checked {
 }
 
 /** Parses and verifies the parser's passage. Never throws: an editor must outlive a bug in a plugin's op. */
-export function check(parser: PassageParser): Checked {
+export function check(parser: PassageParser, { verify = true } = {}): Checked {
   const { passage } = parser;
   let top: Operation | undefined;
-  let faults: Diagnostic[];
+  let faults: Diagnostic[] = [];
   try {
     top = parseFile(parser, { verify: false });
-    faults = verifierFaults(top);
+    if (verify) faults = parser.skipped.length > 0 ? faultsBeside(top, parser.skipped) : verifierFaults(top);
   } catch (error) {
     const location = parser.locationAt(top ? passage.source.start : parser.offset);
     faults = [error instanceof DiagnosticError ? error.diagnostic : errorAt(location, `internal error: ${error}`)];
   }
-  return { problems: faults.map((fault) => problemOf(fault, passage)), isParsed: top !== undefined };
+  return {
+    problems: [...parser.setbacks, ...faults].map((fault) => problemOf(fault, passage)),
+    isParsed: top !== undefined,
+  };
 }
 
 /** The problems of `text` as one program, without the cost of indexing its names. */

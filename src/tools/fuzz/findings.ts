@@ -2,10 +2,11 @@ import * as arith from "../../dialects/arith/ops.ts";
 import * as builtin from "../../dialects/builtin/ops.ts";
 import * as func from "../../dialects/func/ops.ts";
 import { type AnyOpDef, isNumberType, type Operation, RankedType, ShapedType, type Value } from "../../dialects/kit.ts";
+import type { PrintOptions } from "../../syntax/op-printer.ts";
 import { print } from "../../syntax/print.ts";
-import { reduce } from "../reduce/reduce.ts";
+import { type ReduceOptions, reduce } from "../reduce/reduce.ts";
 import { type Program, withInputsAttached, withInputsDetached } from "./program.ts";
-import type { Failure, Subject } from "./subject.ts";
+import { type Failure, headingOf, type Subject } from "./subject.ts";
 
 /** One fault, as far as can be told. */
 export interface Finding {
@@ -52,6 +53,31 @@ function opsOf(module: Operation | undefined, describe: (op: Operation) => strin
   return names;
 }
 
+/** A program, and how it fails. */
+export interface Failing {
+  readonly program: Program;
+  readonly failure: Failure;
+}
+
+/** The smallest program found, with its inputs, on which `subject` fails for the same cause. */
+export async function reduceFailing(
+  subject: Subject,
+  { program, failure }: Failing,
+  options: ReduceOptions & { onBetter?(best: Failing): void },
+): Promise<Failing> {
+  let best: Failing = { program, failure };
+  const stillFails = async (candidate: Operation): Promise<boolean> => {
+    const reduced = withInputsDetached(program.number, candidate);
+    const [verdict] = await (failure.subject ?? subject).test([reduced]);
+    if (typeof verdict === "string" || verdict.cause !== failure.cause) return false;
+    best = { program: reduced, failure: verdict };
+    options.onBetter?.(best);
+    return true;
+  };
+  await reduce(withInputsAttached(program.module, failure.inputs ?? program.inputs), stillFails, options);
+  return best;
+}
+
 /** The failures of a run, grouped by cause. Only the first of each group is reduced. */
 export class Findings {
   readonly list: Finding[] = [];
@@ -74,23 +100,6 @@ export class Findings {
     );
   }
 
-  private async reduced(program: Program, failure: Failure, signal?: AbortSignal): Promise<[Program, Failure]> {
-    let best: [Program, Failure] = [program, failure];
-    const stillFails = async (candidate: Operation): Promise<boolean> => {
-      const reduced = withInputsDetached(program.number, candidate);
-      const [verdict] = await (failure.subject ?? this.subject).test([reduced]);
-      const isSame = typeof verdict !== "string" && verdict.cause === failure.cause;
-      if (isSame) best = [reduced, verdict];
-      return isSame;
-    };
-    const maxCandidates = failure.kind === "hang" ? MAX_HANGING_CANDIDATES : MAX_CANDIDATES;
-    await reduce(withInputsAttached(program.module, failure.inputs ?? program.inputs), stillFails, {
-      signal,
-      maxCandidates,
-    });
-    return best;
-  }
-
   /** Counts a failure that needs no more reducing. Gives the finding, if it is a new one. */
   record(number: number, module: Operation | undefined, failure: Failure): Finding | undefined {
     const known = this.explaining(module, failure);
@@ -110,8 +119,11 @@ export class Findings {
   /** As `record`, but it first reduces a failure that looks new. */
   async add(program: Program, failure: Failure, signal?: AbortSignal): Promise<Finding | undefined> {
     const isKnown = this.explaining(program.module, failure);
-    const [{ module }, last] = isKnown ? [program, failure] : await this.reduced(program, failure, signal);
-    return this.record(program.number, module, last);
+    const maxCandidates = failure.kind === "hang" ? MAX_HANGING_CANDIDATES : MAX_CANDIDATES;
+    const best = isKnown
+      ? { program, failure }
+      : await reduceFailing(this.subject, { program, failure }, { signal, maxCandidates });
+    return this.record(program.number, best.program.module, best.failure);
   }
 }
 
@@ -120,13 +132,7 @@ export function titleOf({ failure, ops }: Finding): string {
 }
 
 /** The reduced program, under comments that say what goes wrong and how to see it. */
-export function reproducerOf(finding: Finding, path: string): string {
-  const { detail, command } = finding.failure;
-  const lines = [
-    titleOf(finding),
-    `Run: ${command}${finding.module ? ` ${path}` : ""}`,
-    "",
-    ...detail.trimEnd().split("\n"),
-  ];
-  return `${lines.map((line) => `// ${line}`.trimEnd()).join("\n")}\n${finding.module ? print(finding.module) : ""}`;
+export function reproducerOf(finding: Finding, path: string, options?: PrintOptions): string {
+  const { failure, module } = finding;
+  return headingOf(titleOf(finding), failure, module ? path : "") + (module ? print(module, options) : "");
 }

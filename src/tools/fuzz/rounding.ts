@@ -157,8 +157,9 @@ export function differenceBeyondRounding(
   inputs: readonly Data[],
   expected: readonly Observed[],
   actual: readonly Snapshot[],
+  tolerance = 0,
 ): Difference | undefined {
   const firstIn = (results: readonly Observed[]): Difference | undefined =>
-    actual.map((value, i) => valueDifference(results[i], value, 0)).find(Boolean);
+    actual.map((value, i) => valueDifference(results[i], value, tolerance)).find(Boolean);
   return firstIn(expected) && firstIn(allowingForRounding(module, inputs, expected, actual));
 }

@@ -1,6 +1,7 @@
 import { type Data, DiagnosticError, elementOf, ShapedData } from "../../dialects/kit.ts";
 import { elementsOfData } from "../../interpreter/tensors.ts";
 import { formatDiagnostic } from "../../syntax/format-diagnostic.ts";
+import type { PrintOptions } from "../../syntax/op-printer.ts";
 import type { Observed } from "../values/observe.ts";
 import { spellScalar } from "../values/spell.ts";
 import type { Program } from "./program.ts";
@@ -12,7 +13,7 @@ export interface Failure {
   /** Whether `cause` alone tells this fault from others. If not, the ops of the reduced program do. */
   readonly isNamed: boolean;
   readonly detail: string;
-  /** Shows the failure, given the program's file as its last argument. */
+  /** Shows the failure, given the program's file in place of the first `{}`, or else as its last argument. */
   readonly command: string;
   /** The inputs on which it shows, where those may not be the program's own. */
   readonly inputs?: readonly Data[];
@@ -21,12 +22,20 @@ export interface Failure {
 }
 
 /** A program that passed had its values "compared", or else was "unchanged", or could only be "verified". */
-export type Verdict = Failure | "compared" | "unchanged" | "verified" | "refused";
+export type Verdict = Failure | Ending | `refused: ${string}`;
+export type Ending = "compared" | "unchanged" | "verified" | "refused";
+
+export const refusedBecause = (reason: string): Verdict => `refused: ${reason}`;
+
+/** Why the program could not be tested, if the verdict says. */
+export const reasonOf = (verdict: string): string | undefined => /^refused: (.*)/s.exec(verdict)?.[1];
 
 /** What is being tested. */
 export interface Subject {
   /** How many programs it is best given at once. */
   readonly batchSize: number;
+  /** How to write a program for it. */
+  readonly printOptions?: PrintOptions;
   /** Leaves the programs as they are. */
   test(programs: readonly Program[]): Promise<Verdict[]>;
 }
@@ -61,4 +70,18 @@ export function inputFlag({ type, value }: Observed): string {
 /** For finding which of a batch fails. */
 export function halves<T>(items: readonly T[]): T[][] {
   return [items.slice(0, items.length >> 1), items.slice(items.length >> 1)];
+}
+
+export function commented(text: string): string {
+  return text
+    .trimEnd()
+    .split("\n")
+    .map((line) => `${`// ${line}`.trimEnd()}\n`)
+    .join("");
+}
+
+/** Comments for the file at `path`, which say what goes wrong on it and how to see that. */
+export function headingOf(title: string, { command, detail }: Failure, path: string): string {
+  const whole = command.includes("{}") ? command.replace("{}", () => path) : `${command} ${path}`;
+  return commented([title, `Run: ${whole}`, "", detail].join("\n"));
 }

@@ -5,7 +5,7 @@ import { readModule } from "../../syntax/read.ts";
 import { describeOutcome, type Outcome, TIME_OUT } from "../reduce/failure.ts";
 import { Expectation, failureOfValues } from "./expectation.ts";
 import type { Program } from "./program.ts";
-import { type Failure, generalized, halves, type Subject, type Verdict } from "./subject.ts";
+import { type Failure, generalized, halves, refusedBecause, type Subject, type Verdict } from "./subject.ts";
 
 export interface ToolRun extends Outcome {
   readonly output: string;
@@ -96,7 +96,9 @@ export class ToolSubject implements Subject {
       return failure("crash", `the tool dies of ${run.ending}${message && `: ${message}`}`);
     if (!this.isRefusal.has(message))
       this.isRefusal.set(message, (await this.tool.run(text, "bare", FIRST_LIMIT_SECONDS)).message === run.message);
-    return this.isRefusal.get(message) ? "refused" : failure("error", message || `exit status ${run.ending}`);
+    return this.isRefusal.get(message)
+      ? refusedBecause(`the tool cannot read it: ${message}`)
+      : failure("error", message || `exit status ${run.ending}`);
   }
 
   private judge(program: Program, input: string, output: string): Verdict {

@@ -1,0 +1,110 @@
+import type { Context } from "../../ir/context.ts";
+import { DiagnosticError } from "../../ir/diagnostics.ts";
+import type { Operation } from "../../ir/operation.ts";
+import { Source } from "../../ir/source.ts";
+import { findProblem } from "../../ir/verifier.ts";
+import { parseSource } from "../../syntax/parse.ts";
+import { isMishap, type Mishap, type Toolchain } from "../external/toolchain.ts";
+import { checkCompiled } from "../external/trial.ts";
+import { generalized } from "../fuzz/subject.ts";
+import { describeOutcome } from "../reduce/failure.ts";
+import { type Baselines, checkModule, firstCounterexample, witnessOf } from "../values/compare.ts";
+import type { Attempt, Resumption } from "./finishing.ts";
+import type { Verdict } from "./search.ts";
+
+/** Each costs a process. */
+const COMPILED_RUNS = 3;
+const RIGHT: Verdict = { kind: "right" };
+
+export const untested = (reason: string): Verdict => ({ kind: "untested", reason });
+
+/** A compiler that takes a dump the rest of the way, so that it can be run. */
+export interface Finisher {
+  readonly toolchain: Toolchain;
+  readonly resumption: Resumption;
+}
+
+/** What a judge needs from outside. */
+export interface Court {
+  contextFor(source: Source): Promise<Context>;
+  /** Whether the tool itself reads and verifies `text`, if it is at hand. */
+  accepts?(text: string): Promise<boolean>;
+}
+
+/** The module in `text`, which need not verify. */
+export async function parseVersion(court: Court, text: string): Promise<Operation | DiagnosticError> {
+  const source = new Source("<dump>", text);
+  try {
+    return parseSource(await court.contextFor(source), source, { verify: false });
+  } catch (error) {
+    if (error instanceof DiagnosticError) return error;
+    throw error;
+  }
+}
+
+const describeMishap = ({ step, outcome }: Mishap): string =>
+  `the ${step} cannot finish it: ${outcome.message ? generalized(outcome.message) : describeOutcome(outcome)}`;
+
+/** Says whether versions of a module still do what the original did. */
+export class Judge {
+  constructor(
+    private readonly court: Court,
+    private baselines: Baselines,
+  ) {}
+
+  /** Once one input has shown a fault, the search needs no other. */
+  private noting(verdict: Verdict): Verdict {
+    if (verdict.kind === "wrong") this.baselines = witnessOf(this.baselines, verdict.counterexample);
+    return verdict;
+  }
+
+  /** By the interpreter, and where that cannot say, by `finisher`. */
+  async verdictOn(text: string, finisher?: Finisher): Promise<Verdict> {
+    if (text.includes("dense_resource<__elided__>")) return untested("its constants are elided");
+    const verdict = await this.interpreted(text);
+    return verdict.kind === "untested" && finisher ? this.compiled(text, finisher) : this.noting(verdict);
+  }
+
+  private async interpreted(text: string): Promise<Verdict> {
+    const module = await parseVersion(this.court, text);
+    if (module instanceof DiagnosticError)
+      return untested(`Tessera cannot read it: ${generalized(module.diagnostic.message)}`);
+    const problem = findProblem(module);
+    // The tool may be of a version of MLIR with other rules.
+    if (problem && (await this.court.accepts?.(text)))
+      return untested(`Tessera refuses it: ${generalized(problem.message)}`);
+    if (problem) return { kind: "invalid", message: problem.message };
+    if (this.baselines.size === 0) return RIGHT;
+    const comparisons = checkModule(this.baselines, module);
+    const counterexample = firstCounterexample(comparisons);
+    if (counterexample) return { kind: "wrong", counterexample, isCompiled: false };
+    const open = comparisons.find((comparison) => comparison.outcome === "untested");
+    return open ? untested(generalized(open.reason)) : RIGHT;
+  }
+
+  /** Resuming at the wrong place can spoil a good dump, but hardly mend a bad one. So one right result settles it. */
+  async compiled(text: string, { toolchain, resumption }: Finisher): Promise<Verdict> {
+    let worst: Verdict | undefined;
+    for (const attempt of resumption(text)) {
+      const verdict = await this.runAll(toolchain, attempt);
+      if (verdict.kind === "right") return verdict;
+      if (!worst || (verdict.kind === "wrong" && worst.kind !== "wrong")) worst = verdict;
+    }
+    return this.noting(worst ?? untested("there is no way to finish it"));
+  }
+
+  private async runAll(toolchain: Toolchain, { text, flags }: Attempt): Promise<Verdict> {
+    const obstacle = [...this.baselines.values()].map(({ signature }) => toolchain.obstacleTo(signature)).find(Boolean);
+    if (obstacle) return untested(obstacle);
+    const executable = await toolchain.compile(text, flags);
+    if (isMishap(executable)) return untested(describeMishap(executable));
+    // The first inputs are corners, such as all zeros, which hide most faults.
+    for (const [name, baseline] of this.baselines)
+      for (const run of baseline.runs.filter(({ behavior }) => !behavior.stop).slice(-COMPILED_RUNS)) {
+        const found = await checkCompiled(executable, { function: name, baseline }, run);
+        if (found && isMishap(found)) return untested(describeMishap(found));
+        if (found) return { kind: "wrong", counterexample: found, isCompiled: true };
+      }
+    return RIGHT;
+  }
+}

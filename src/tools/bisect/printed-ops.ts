@@ -1,0 +1,66 @@
+import { opensRegion } from "./log.ts";
+
+// A log holds the syntax of dialects that Tessera may not know, so ops are found by how MLIR indents them.
+
+/** An op with regions, or with a symbol, in printed IR. */
+export interface PrintedOp {
+  readonly name: string;
+  readonly symbol: string | undefined;
+  /** Its first line, and the one after its last. */
+  readonly start: number;
+  end: number;
+  readonly indent: string;
+  readonly parent: PrintedOp | undefined;
+}
+
+const HEAD = /^( *)(?:%[^=]+= )?"?([A-Za-z_][\w$.]*)/;
+const CUSTOM_SYMBOL = /^ *[\w$.]+ (?:[a-z_]+ )*@("(?:\\.|[^"\\])*"|[\w$.-]+)/;
+const GENERIC_SYMBOL = /\bsym_name = ("(?:\\.|[^"\\])*")/;
+
+const symbolIn = (line: string): string | undefined =>
+  (CUSTOM_SYMBOL.exec(line) ?? GENERIC_SYMBOL.exec(line))?.[1].replace(/^"(.*)"$/, "$1");
+
+/** Parents come first. */
+export function printedOps(lines: readonly string[]): PrintedOp[] {
+  const ops: PrintedOp[] = [];
+  let open: PrintedOp | undefined;
+  for (const [start, line] of lines.entries()) {
+    if (open && line.startsWith(`${open.indent}}`)) {
+      open.end = start + 1;
+      if (!opensRegion(line)) open = open.parent;
+      continue;
+    }
+    if (line === "{-#") break;
+    const [, indent, written] = HEAD.exec(line) ?? [];
+    if (written === undefined) continue;
+    const symbol = symbolIn(line);
+    if (!opensRegion(line) && symbol === undefined) continue;
+    const name = written === "module" ? "builtin.module" : written;
+    const op = { name, symbol, start, end: start + 1, indent, parent: open };
+    ops.push(op);
+    if (opensRegion(line)) open = op;
+  }
+  return ops;
+}
+
+/** The names of the ops from the outermost down to `op`. */
+export function nestingOf(op: PrintedOp): string[] {
+  return [...(op.parent ? nestingOf(op.parent) : []), op.name];
+}
+
+/** The lines of `op`, as if it stood alone. */
+export function linesOf(op: PrintedOp, lines: readonly string[]): string[] {
+  return lines.slice(op.start, op.end).map((line) => line.slice(op.indent.length));
+}
+
+function featuresOf(lines: readonly string[]): Set<string> {
+  return new Set(lines.flatMap((line) => [line.trim(), ...(line.match(/@[\w$.-]+/g) ?? [])]));
+}
+
+/** From 0 to 1: the share of their lines and symbols that two ops have in common. */
+export function likeness(one: readonly string[], other: readonly string[]): number {
+  const ones = featuresOf(one);
+  const others = featuresOf(other);
+  const shared = [...ones].filter((feature) => others.has(feature)).length;
+  return shared / (ones.size + others.size - shared);
+}
