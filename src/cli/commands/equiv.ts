@@ -2,8 +2,9 @@ import { Context } from "../../ir/context.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { UsageError } from "../../rewrite/pass.ts";
 import { readModule } from "../../syntax/read.ts";
-import { type Comparison, checkFunction, functionsOf, recordModule } from "../../tools/values/compare.ts";
+import type { Comparison } from "../../tools/values/compare.ts";
 import { describeComparison, type Labels, summarize } from "../../tools/values/report.ts";
+import { pairFunctions, searchFunction } from "../../tools/values/search.ts";
 import { defineCommand } from "../command.ts";
 import { readSource, writeOutput } from "../files.ts";
 import { listFlag } from "../flags.ts";
@@ -20,14 +21,12 @@ const flags = {
 
 /** Writes each outcome as soon as it is known. */
 function compare(before: Operation, after: Operation, given: ValueFlags, labels: Labels): Comparison[] {
-  const baselines = recordModule(before, valueOptionsOf(given, before));
-  if (baselines.size === 0)
+  const options = valueOptionsOf(given, before);
+  const pairs = pairFunctions(before, after, options.function);
+  if (pairs.length === 0)
     throw new UsageError(`'${labels[0]}' has no function with a body, so there is nothing to compare`);
-  const functions = functionsOf(after);
-  // Compilers rename entry points, and one function can only be meant for one other.
-  const [only] = baselines.size === 1 && functions.size === 1 ? functions.values() : [];
-  return [...baselines].map(([name, baseline]) => {
-    const comparison = checkFunction(name, baseline, functions.get(name) ?? only);
+  return pairs.map((pair) => {
+    const comparison = searchFunction(...pair, options);
     writeOutput("-", [`${describeComparison(comparison, labels)}\n`]);
     return comparison;
   });

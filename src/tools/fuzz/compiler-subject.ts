@@ -14,6 +14,7 @@ import {
   type Operation,
 } from "../../dialects/kit.ts";
 import { dataOfTensor, tensorOfData } from "../../interpreter/tensors.ts";
+import { required } from "../../ir/lists.ts";
 import type { Instrumentation } from "../../rewrite/pass-manager.ts";
 import { RuntimeError } from "../../runtime/errors.ts";
 import { loadImage } from "../../runtime/load.ts";
@@ -21,9 +22,9 @@ import type { Model } from "../../runtime/model.ts";
 import { copyOf } from "../reduce/search.ts";
 import { RewriteLimit } from "../trace/limit.ts";
 import { type Observed, Observer, observed, type Snapshot } from "../values/observe.ts";
+import { differenceBeyondRounding } from "../values/rounding.ts";
 import { Dice } from "./dice.ts";
 import { mainOf, type Program } from "./program.ts";
-import { differenceBeyondRounding } from "./rounding.ts";
 import { type Failure, failureOfError, generalized, halves, inputFlag, type Subject, type Verdict } from "./subject.ts";
 
 const MAX_STEPS = 4_000_000;
@@ -86,7 +87,7 @@ class Case {
     const { usedBytes } = model;
     try {
       const difference = differenceBeyondRounding(
-        this.program.module,
+        required(mainOf(this.program.module), "function"),
         this.inputs,
         this.expected,
         await this.resultsOf(model),

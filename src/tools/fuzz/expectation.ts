@@ -16,10 +16,10 @@ import { type Counterexample, checkFunction } from "../values/compare.ts";
 import { Observer, signatureOf } from "../values/observe.ts";
 import { Random } from "../values/random.ts";
 import { describeCounterexample } from "../values/report.ts";
+import { differenceBeyondRounding } from "../values/rounding.ts";
 import { Scalars, type Style } from "../values/scalars.ts";
 import { valueHolding } from "../values/shapes.ts";
 import { mainOf, type Program } from "./program.ts";
-import { differenceBeyondRounding } from "./rounding.ts";
 import { type Failure, inputFlag } from "./subject.ts";
 
 const MAX_STEPS = 20_000;
@@ -57,7 +57,7 @@ export class Expectation {
   private isExcused({ difference, run: { args, behavior } }: Counterexample, fn: Operation): boolean {
     if (difference.kind !== "value") return false;
     const actual = new Observer(fn).observe(args, 0, Infinity).values.map(({ value }) => value);
-    return !differenceBeyondRounding(this.program.module, args, behavior.values, actual);
+    return !differenceBeyondRounding(required(mainOf(this.program.module), "function"), args, behavior.values, actual);
   }
 
   /** Whether the values agree, if they could be compared at all. */

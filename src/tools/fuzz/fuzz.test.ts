@@ -18,6 +18,7 @@ import { allPasses } from "../../passes/all.ts";
 import { parsePipelineText, resolvePipeline } from "../../rewrite/pipeline.ts";
 import { print } from "../../syntax/print.ts";
 import { Observer } from "../values/observe.ts";
+import { differenceBeyondRounding } from "../values/rounding.ts";
 import { fuzz } from "./campaign.ts";
 import { COMPILE_PROFILE } from "./compile-profile.ts";
 import { CompilerSubject } from "./compiler-subject.ts";
@@ -26,7 +27,6 @@ import { Generator } from "./generate.ts";
 import { REWRITE_PROFILE } from "./palette.ts";
 import { PassesSubject } from "./passes-subject.ts";
 import { mainOf } from "./program.ts";
-import { differenceBeyondRounding } from "./rounding.ts";
 import { type Tool, ToolSubject } from "./tool-subject.ts";
 
 const context = createContext();
@@ -147,8 +147,10 @@ test("rounding excuses a small error in a float sum, and nothing else", () => {
   const inputs = [new ShapedData([3], [1, 2, 3]), new ShapedData([], [0])];
   const { values } = new Observer(required(mainOf(module), "function")).observe(inputs, 0, 1000);
   const wrongResult = (sum: number, last: number) =>
-    differenceBeyondRounding(module, inputs, values, [new ShapedData([], [sum]), new ShapedData([3], [2, 4, last])])
-      ?.subject;
+    differenceBeyondRounding(required(mainOf(module), "function"), inputs, values, [
+      new ShapedData([], [sum]),
+      new ShapedData([3], [2, 4, last]),
+    ])?.subject;
   assert.equal(wrongResult(6 + 2 ** -21, 6), undefined);
   assert.equal(wrongResult(6.01, 6), "result #0");
   assert.equal(wrongResult(6, 6 + 2 ** -21), "result #1");

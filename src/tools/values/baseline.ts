@@ -1,11 +1,14 @@
 import type { InterpreterError } from "../../interpreter/interpreter.ts";
-import { type Data, NoSemantics, ShapedData } from "../../ir/data.ts";
-import type { Evaluator } from "../../ir/evaluation.ts";
+import type { Data } from "../../ir/data.ts";
 import { required } from "../../ir/lists.ts";
 import type { Operation } from "../../ir/operation.ts";
 import type { FunctionType } from "../../ir/types.ts";
-import { InputGenerator } from "./inputs.ts";
-import { type Behavior, Observer, signatureOf } from "./observe.ts";
+import { copyBeside, findReachable } from "./functions.ts";
+import { hasUnorderedSums, looseFlagsOf } from "./rounding.ts";
+import { type Run, Sampler, type SamplerOptions } from "./sampler.ts";
+import { homesOf, signatureOf } from "./signatures.ts";
+
+export type { Run };
 
 export interface ValueOptions {
   /** The same seed gives the same inputs. */
@@ -22,24 +25,24 @@ export interface ValueOptions {
   readonly exhaustiveBits?: number;
   /** The one function to test. The default is every function that the module does not keep to itself. */
   readonly function?: string;
+  /** Whether arguments may be poison, and whether buffers may overlap. By default they may, where two versions are compared. */
+  readonly poison?: boolean;
+  readonly overlap?: boolean;
 }
 
 export const DEFAULT_VALUE_OPTIONS = { seed: 0, samples: 300, maxSteps: 4_000_000, exhaustiveBits: 12 } as const;
 const FASTMATH_TOLERANCE = 1e-4;
-const ATTEMPTS_PER_SAMPLE = 4;
-const FIRST_STEP_LIMIT = 2000;
-const STEP_LIMIT_GROWTH = 8;
-
-export interface Run {
-  readonly args: readonly Data[];
-  readonly seed: number;
-  readonly behavior: Behavior;
-}
 
 /** What a function did on some inputs: all that is needed to judge later versions of it. */
 export interface Baseline {
   readonly signature: FunctionType;
+  /** For each result, the argument that bufferization would leave it in. */
+  readonly homes?: readonly (number | undefined)[];
   readonly tolerance: number;
+  /** A copy of the function, if it leaves some rounding open, to tell how far that can move its results. */
+  readonly rounding?: { readonly fn: Operation; readonly isEverywhere: boolean };
+  /** That of the machine that the runs were made for. The default is 1. */
+  readonly vscale?: number;
   /** The runs that returned, and those that had side effects before they ran out of steps. */
   readonly runs: readonly Run[];
   /** Why the other inputs were of no use. */
@@ -50,94 +53,38 @@ export interface Baseline {
   readonly isExhaustive: boolean;
 }
 
-/** The operand of each op that shows the sign or payload of a NaN. */
-const READS_NAN_BITS = new Map([
-  ["arith.bitcast", 0],
-  ["vector.bitcast", 0],
-  ["tensor.bitcast", 0],
-  ["math.copysign", 1],
-]);
-
-const holdsNaN = (data: Data): boolean =>
-  data instanceof ShapedData ? Array.from(data.elements).includes(Number.NaN) : Number.isNaN(data);
-
-/** The interpreter has only one NaN, so a run that looks inside one says nothing about what is right. */
-class OriginalObserver extends Observer {
-  protected override evaluatorOf(op: Operation): Evaluator {
-    const [evaluate, position] = [super.evaluatorOf(op), READS_NAN_BITS.get(op.name)];
-    if (position === undefined) return evaluate;
-    return (operands, machine): ReturnType<Evaluator> => {
-      if (holdsNaN(operands[position]))
-        throw new NoSemantics("reads the bits of a NaN, which the interpreter does not keep");
-      return evaluate(operands, machine);
-    };
-  }
+/** The baseline of `fn`, which has a body, before any input is tried. */
+export function baselineOf(fn: Operation, options: ValueOptions): Baseline {
+  const usesFastMath = (): boolean => findReachable(fn, (op) => looseFlagsOf(op).length > 0) !== undefined;
+  const tolerance = options.tolerance ?? (usesFastMath() ? FASTMATH_TOLERANCE : 0);
+  const mayRound = tolerance > 0 || (options.tolerance === undefined && hasUnorderedSums(fn));
+  return {
+    signature: required(signatureOf(fn), "function type"),
+    homes: homesOf(fn),
+    tolerance,
+    rounding: mayRound ? { fn: copyBeside(fn), isEverywhere: options.tolerance !== undefined } : undefined,
+    runs: [],
+    stops: [],
+    isExhaustive: false,
+  };
 }
 
-function usesFastMath(fn: Operation): boolean {
-  let found = false;
-  (fn.parentOp ?? fn).walk((op) => {
-    found ||= /fast|reassoc|nsz|arcp|contract|afn/.test(String(op.attribute("fastmath") ?? "").replace("fastmath", ""));
-  });
-  return found;
-}
-
-function elementsIn(args: readonly Data[]): number {
-  const countOf = (data: Data): number =>
-    typeof data === "object" && "shape" in data ? data.shape.reduce((a, b) => a * b, 1) : 1;
-  return args.reduce((sum: number, data) => sum + countOf(data), 0);
+export function samplerOptions({ rounding }: Baseline, options: ValueOptions): SamplerOptions {
+  return {
+    inputs: options.inputs,
+    seed: options.seed ?? DEFAULT_VALUE_OPTIONS.seed,
+    samples: options.samples ?? DEFAULT_VALUE_OPTIONS.samples,
+    maxSteps: options.maxSteps ?? (options.inputs ? Infinity : DEFAULT_VALUE_OPTIONS.maxSteps),
+    exhaustiveBits: options.exhaustiveBits ?? DEFAULT_VALUE_OPTIONS.exhaustiveBits,
+    hasModerateFloats: rounding !== undefined,
+  };
 }
 
 /** Runs `fn`, which has a body, on given or generated inputs. */
 export function recordBaseline(fn: Operation, options: ValueOptions = {}): Baseline {
-  const { inputs: given, seed = DEFAULT_VALUE_OPTIONS.seed, samples = DEFAULT_VALUE_OPTIONS.samples } = options;
-  const { maxSteps = DEFAULT_VALUE_OPTIONS.maxSteps, exhaustiveBits = DEFAULT_VALUE_OPTIONS.exhaustiveBits } = options;
-  const tolerance = options.tolerance ?? (usesFastMath(fn) ? FASTMATH_TOLERANCE : 0);
-  const signature = required(signatureOf(fn), "function type");
-  const generator = new InputGenerator(fn, signature.inputs, {
-    seed,
-    exhaustiveBits,
-    cornerInputs: samples / 2,
-    hasModerateFloats: tolerance > 0,
-  });
-  const observer = new OriginalObserver(fn);
-  const order = new Map<Operation | undefined, number>();
-  fn.walk((op) => order.set(op, order.size));
-  const [runs, stops]: [Run[], InterpreterError[]] = [[], []];
-  const fixedCount = given?.length ?? generator.exhaustiveCount;
-  let [attempts, returned, spent, limit] = [0, 0, 0, given ? (options.maxSteps ?? Infinity) : FIRST_STEP_LIMIT];
-  const wantsMore = (): boolean =>
-    fixedCount === undefined ? returned < samples && attempts < samples * ATTEMPTS_PER_SAMPLE : attempts < fixedCount;
-  for (; wantsMore() && (given || spent < maxSteps); attempts++) {
-    let args: readonly Data[];
-    try {
-      args = given?.[attempts] ?? generator.next();
-    } catch (error) {
-      if (!(error instanceof NoSemantics)) throw error;
-      return { signature, tolerance, runs, stops, obstacle: error.message, isExhaustive: false };
-    }
-    let behavior = observer.observe(args, seed + attempts, limit);
-    // Until one run has returned, there is no telling a long program from an endless one.
-    while (
-      behavior.stop?.reason === "out-of-steps" &&
-      returned === 0 &&
-      limit < maxSteps &&
-      attempts >= (fixedCount ? 0 : 2)
-    ) {
-      limit *= STEP_LIMIT_GROWTH;
-      behavior = observer.observe(args, seed + attempts, limit);
-    }
-    const { stop, steps, effects } = behavior;
-    spent += steps + elementsIn(args);
-    generator.report(stop ? (order.get(stop.diagnostic.op) ?? 0) : Infinity);
-    if (stop) stops.push(stop);
-    else returned++;
-    if (!stop) limit = Math.max(limit, Math.min(steps * STEP_LIMIT_GROWTH, maxSteps));
-    if (!stop || (stop.reason === "out-of-steps" && effects.length > 0))
-      runs.push({ args, seed: seed + attempts, behavior });
-  }
-  const isComplete =
-    stops.every(({ reason }) => reason === "undefined-behavior") &&
-    runs.every(({ behavior }) => behavior.effects.every((effect) => "printed" in effect));
-  return { signature, tolerance, runs, stops, isExhaustive: !given && attempts === fixedCount && isComplete };
+  const baseline = baselineOf(fn, options);
+  const sampler = new Sampler(fn, samplerOptions(baseline, options));
+  const runs = [...sampler.runs()];
+  const { stops, obstacle, isExhaustive } = sampler;
+  return { ...baseline, runs, stops, obstacle, isExhaustive };
 }

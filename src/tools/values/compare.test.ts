@@ -16,7 +16,7 @@ const ADD = "%r = arith.addi %a, %a : i8\n return %r : i8";
 const ADD_NSW = "%r = arith.addi %a, %a overflow<nsw> : i8\n return %r : i8";
 
 test("poison may be refined, but not added", () => {
-  assert.equal(report("(%a: i8) -> i8", ADD_NSW, ADD), "@f: agree on 256 inputs (all that there are)");
+  assert.match(report("(%a: i8) -> i8", ADD_NSW, ADD), /^@f: agree on 256 inputs \(all that there are\)/);
   assert.equal(
     report("(%a: i8) -> i8", ADD, ADD_NSW),
     "@f: result #0 becomes poison\n  input:  %arg0 = 64 : i8\n  before: -128\n  after:  poison",

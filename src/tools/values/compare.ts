@@ -1,17 +1,24 @@
 import type { InterpreterError } from "../../interpreter/interpreter.ts";
+import type { Data } from "../../ir/data.ts";
 import { required } from "../../ir/lists.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { symbolName, symbolReferences, symbolVisibility } from "../../ir/symbols.ts";
 import { type Baseline, type Run, recordBaseline, type ValueOptions } from "./baseline.ts";
-import { type Behavior, type Observed, Observer, observed, signatureOf } from "./observe.ts";
-import { behaviorDifference, type Difference } from "./refinement.ts";
+import { type Behavior, type Observed, Observer, observed, type Probe, signatureOf } from "./observe.ts";
+import { overlapOf } from "./overlap.ts";
+import { behaviorDifference, counterpartsOf, type Difference } from "./refinement.ts";
+import { differenceBeyondRounding } from "./rounding.ts";
+import { elementsIn } from "./sampler.ts";
+import { atVscale } from "./scalable.ts";
+import type { Extent } from "./search.ts";
+import { bridgesBetween } from "./signatures.ts";
 
 /** A later version may take this many times the steps of the original, since lowering multiplies them. */
 const STEP_ALLOWANCE = 100;
 const MIN_STEP_ALLOWANCE = 200_000;
 const MAX_UNFINISHED_RUNS = 3;
 
-/** Evidence, not proof. */
+/** Evidence, unless `isProved`. */
 export interface Agreement {
   readonly outcome: "agree";
   readonly function: string;
@@ -22,6 +29,18 @@ export interface Agreement {
   /** Why each of the other inputs could not be compared. */
   readonly skipped: readonly InterpreterError[];
   readonly tolerance: number;
+  /** Whether floats may have differed by as much as another order of rounding explains. */
+  readonly allowsRounding?: boolean;
+  /** What a search of both versions tried. */
+  readonly extent?: Extent;
+  /** A small input on which the original is defined. */
+  readonly example?: readonly Data[];
+  /** How many of the inputs were run as compiled code. */
+  readonly compiled?: number;
+  /** Whether a solver showed that there is no counterexample. */
+  readonly isProved?: boolean;
+  /** Completes "not proved, because ...", if a proof was wanted. */
+  readonly whyNotProved?: string;
 }
 
 export interface Counterexample {
@@ -31,6 +50,10 @@ export interface Counterexample {
   readonly difference: Difference;
   /** The original's run, for testing other versions on this input alone. */
   readonly run: Run;
+  /** The baseline of that run alone. */
+  readonly witness: Baseline;
+  /** Whether only compiled code has shown it. */
+  readonly isCompiled?: boolean;
 }
 
 export interface Untested {
@@ -38,6 +61,8 @@ export interface Untested {
   readonly function: string;
   /** Completes "not tested, because ...". */
   readonly reason: string;
+  /** Whether the interpreter ran out of steps or of room. */
+  readonly isTooLarge?: boolean;
 }
 
 /** By the names of their functions. */
@@ -88,53 +113,101 @@ function obstacleOf(version: string, stops: readonly InterpreterError[]): string
   return stop ? `${version} ${STOP_PHRASES[stop.reason]}: ${stop.message}` : "there were no inputs";
 }
 
-const notTested = (name: string, reason: string): Untested => ({ outcome: "untested", function: name, reason });
+export const notTested = (name: string, reason: string): Untested => ({ outcome: "untested", function: name, reason });
+
+/** Runs the new version on the input of a run of the original, and names its values as the original's are named. */
+export type Runner = (run: Run, maxSteps: number) => Behavior;
+
+const stepAllowance = ({ args, behavior: { steps, values } }: Run): number =>
+  Math.max((steps + elementsIn([...args, ...values.map(({ value }) => value)])) * STEP_ALLOWANCE, MIN_STEP_ALLOWANCE);
+
+function differenceOn({ tolerance, rounding }: Baseline, run: Run, behavior: Behavior): Difference | undefined {
+  const difference = behaviorDifference(run.behavior, behavior, tolerance);
+  if (difference?.kind !== "value" || !rounding) return difference;
+  const options = { tolerance, isEverywhere: rounding.isEverywhere, seed: run.seed, maxSteps: stepAllowance(run) };
+  return differenceBeyondRounding(
+    rounding.fn,
+    run.args,
+    run.behavior.values,
+    counterpartsOf(run.behavior, behavior),
+    options,
+  );
+}
+
+export function counterexampleOf(name: string, baseline: Baseline, run: Run, difference: Difference): Counterexample {
+  const args = run.args.map((arg, i) => ({
+    ...observed(`%arg${i}`, baseline.signature.inputs[i], arg),
+    overlap: overlapOf(run.args, i),
+  }));
+  return { outcome: "counterexample", function: name, args, difference, run, witness: { ...baseline, runs: [run] } };
+}
+
+const isTooLarge = (stops: readonly InterpreterError[]): boolean =>
+  stops.some(({ reason, message }) => reason === "out-of-steps" || message.includes("the interpreter holds at most"));
 
 /** Whether what `observe` does on each input refines the baseline: it may remove poison and undefined behaviour, but not add them. */
 export function checkRuns(
   name: string,
   baseline: Baseline,
-  observe: (run: Run, maxSteps: number) => Behavior,
+  observe: Runner,
+  runs: Iterable<Run> = baseline.runs,
 ): Comparison {
-  const { signature, runs, stops, tolerance, obstacle } = baseline;
-  if (obstacle && runs.length === 0) return notTested(name, obstacle);
+  const { stops, tolerance, obstacle, isExhaustive } = baseline;
+  if (obstacle && baseline.runs.length === 0) return notTested(name, obstacle);
   const unfinished: InterpreterError[] = [];
   let inputs = 0;
+  let allowsRounding = false;
   for (const run of runs) {
     const { steps, stop } = run.behavior;
-    const limit = stop ? steps : Math.max(steps * STEP_ALLOWANCE, MIN_STEP_ALLOWANCE);
-    const behavior = observe(run, limit);
-    const difference = behaviorDifference(run.behavior, behavior, tolerance);
-    if (difference) {
-      const args = run.args.map((arg, i) => observed(`%arg${i}`, signature.inputs[i], arg));
-      return { outcome: "counterexample", function: name, args, difference, run };
-    }
+    const behavior = observe(run, stop ? steps : stepAllowance(run));
+    const difference = differenceOn(baseline, run, behavior);
+    if (difference) return counterexampleOf(name, baseline, run, difference);
+    if (baseline.rounding) allowsRounding ||= behaviorDifference(run.behavior, behavior, tolerance) !== undefined;
     if (stop) continue;
     if (!behavior.stop) inputs++;
-    else if (unfinished.push(behavior.stop) >= MAX_UNFINISHED_RUNS) break;
+    else if (
+      unfinished.push(behavior.stop) >= MAX_UNFINISHED_RUNS ||
+      behavior.steps > MIN_STEP_ALLOWANCE * STEP_ALLOWANCE
+    )
+      break;
   }
-  if (unfinished.length > 0)
-    return notTested(name, obstacleOf(inputs > 0 ? "on some inputs the new version" : "the new version", unfinished));
-  if (inputs === 0) return notTested(name, obstacleOf("the original", stops));
-  return { outcome: "agree", function: name, inputs, isExhaustive: baseline.isExhaustive, skipped: stops, tolerance };
+  if (unfinished.length > 0) {
+    const reason = obstacleOf(inputs > 0 ? "on some inputs the new version" : "the new version", unfinished);
+    return { ...notTested(name, reason), isTooLarge: isTooLarge(unfinished) };
+  }
+  if (inputs === 0) return { ...notTested(name, obstacleOf("the original", stops)), isTooLarge: isTooLarge(stops) };
+  return { outcome: "agree", function: name, inputs, isExhaustive, skipped: stops, tolerance, allowsRounding };
+}
+
+export const differentSignatures = ({ signature }: Baseline, fn: Operation): string =>
+  `the signatures differ: '${signature}' and '${signatureOf(fn)}'`;
+
+/** Nothing if the signature of `fn` is not the baseline's, nor a lowered form of it. */
+export function runnerOf(baseline: Baseline, fn: Operation, probes: readonly Probe[] = []): Runner | undefined {
+  let bridges = bridgesBetween(baseline.signature, required(signatureOf(fn), "function type"), baseline.homes ?? []);
+  if (bridges.length === 0) return undefined;
+  const observer = new Observer(fn, probes);
+  return (run, maxSteps) => {
+    const behaviors = bridges.map((bridge) =>
+      bridge.behavior(observer.observe(bridge.arguments(run.args, run.behavior, run.seed), run.seed, maxSteps)),
+    );
+    if (bridges.length === 1) return behaviors[0];
+    // Of several ways to read the results, one must hold for every input.
+    const holds = behaviors.map((behavior) => !differenceOn(baseline, run, behavior));
+    if (holds.includes(true)) bridges = bridges.filter((_, i) => holds[i]);
+    return behaviors[Math.max(holds.indexOf(true), 0)];
+  };
 }
 
 export function checkFunction(name: string, baseline: Baseline, fn: Operation | undefined): Comparison {
   if (!fn) return notTested(name, "the new version has no such function");
-  if (signatureOf(fn) !== baseline.signature)
-    return notTested(name, `the signatures differ: '${baseline.signature}' and '${signatureOf(fn)}'`);
-  const observer = new Observer(fn);
-  return checkRuns(name, baseline, ({ args, seed }, maxSteps) => observer.observe(args, seed, maxSteps));
+  const runner = runnerOf(baseline, atVscale(fn, baseline.vscale ?? 1));
+  return runner ? checkRuns(name, baseline, runner) : notTested(name, differentSignatures(baseline, fn));
 }
 
 export function checkModule(baselines: Baselines, module: Operation): Comparison[] {
   const functions = functionsOf(module);
   return [...baselines].map(([name, baseline]) => checkFunction(name, baseline, functions.get(name)));
-}
-
-/** Tests whether `after` refines `before`, with one outcome for each function. Neither module is changed. */
-export function compareModules(before: Operation, after: Operation, options: ValueOptions = {}): Comparison[] {
-  return checkModule(recordModule(before, options), after);
 }
 
 export function firstCounterexample(comparisons: readonly Comparison[]): Counterexample | undefined {

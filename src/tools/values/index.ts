@@ -5,10 +5,10 @@ export {
   type Comparison,
   type Counterexample,
   checkModule,
-  compareModules,
   firstCounterexample,
   recordModule,
   type Untested,
 } from "./compare.ts";
 export type { Difference } from "./refinement.ts";
 export { describeComparison } from "./report.ts";
+export { compareModules } from "./search.ts";

@@ -1,5 +1,4 @@
 import { Interpreter, InterpreterError } from "../../interpreter/interpreter.ts";
-import { TypeAttr } from "../../ir/attributes.ts";
 import { Region } from "../../ir/block.ts";
 import {
   Allocation,
@@ -10,16 +9,20 @@ import {
   poison,
   type Scalar,
   ShapedData,
+  type Storage,
   UndefinedBehavior,
 } from "../../ir/data.ts";
+import { type ElementEvaluator, type Evaluator, elementEvaluator } from "../../ir/evaluation.ts";
 import { range, required } from "../../ir/lists.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { symbolName } from "../../ir/symbols.ts";
-import { FunctionType, type Type } from "../../ir/types.ts";
+import type { FunctionType, Type } from "../../ir/types.ts";
 import { contentsOfGlobal, type MutableGlobal, mutableGlobalsBeside } from "./globals.ts";
+import { Window } from "./overlap.ts";
 import { Random } from "./random.ts";
 import { Scalars } from "./scalars.ts";
 import { valueOfType } from "./shapes.ts";
+import { signatureOf } from "./signatures.ts";
 
 /** A value as it was at one moment. Text stands for what has no numbers, such as a function. */
 export type Snapshot = Scalar | ShapedData | string;
@@ -29,6 +32,8 @@ export interface Observed {
   readonly name: string;
   readonly type: Type;
   readonly value: Snapshot;
+  /** Of an argument: the earlier one that it shares memory with, and how many elements further on it begins. */
+  readonly overlap?: { readonly other: number; readonly distance: number };
 }
 
 /** A call of a function that has no body, or a line of printed text. */
@@ -44,9 +49,12 @@ export interface Behavior {
   readonly steps: number;
 }
 
-export function signatureOf(fn: Operation): FunctionType | undefined {
-  const attribute = fn.attribute("function_type");
-  return attribute instanceof TypeAttr && attribute.value instanceof FunctionType ? attribute.value : undefined;
+export { signatureOf };
+
+/** Watches or changes what ops do. `element` is for the meanings of elementwise ops, and `op` for any op as a whole. */
+export interface Probe {
+  op?(op: Operation, evaluate: Evaluator): Evaluator;
+  element?(op: Operation, evaluate: ElementEvaluator): ElementEvaluator;
 }
 
 function contentsOf(memref: MemRefData): Snapshot {
@@ -80,12 +88,20 @@ export function observed(name: string, type: Type, data: Data): Observed {
   return { name, type, value: snapshotOf(data) };
 }
 
-/** A copy that a run may write to. */
-function unshared(data: Data): Data {
-  if (!(data instanceof MemRefData)) return data;
-  const { storage, offset, shape, strides } = data;
-  const elements = range(storage.size).map((position) => unshared(storage.read(position)));
-  return new MemRefData(new Allocation(elements), offset, shape, strides);
+/** Copies that a run may write to. Buffers that overlap still do. */
+export function unshared(values: readonly Data[]): Data[] {
+  const copies = new Map<Storage, Storage>();
+  const copyOfStorage = (storage: Storage): Storage => {
+    if (storage instanceof Window) return new Window(copyOfStorage(storage.whole), storage.start, storage.size);
+    const copy = copies.get(storage) ?? new Allocation(range(storage.size).map((at) => copyOf(storage.read(at))));
+    copies.set(storage, copy);
+    return copy;
+  };
+  const copyOf = (data: Data): Data =>
+    data instanceof MemRefData
+      ? new MemRefData(copyOfStorage(data.storage), data.offset, data.shape, data.strides)
+      : data;
+  return values.map(copyOf);
 }
 
 /** Runs one function on many inputs. The IR must not change meanwhile. */
@@ -96,10 +112,22 @@ export class Observer extends Interpreter {
   private readonly signature: FunctionType;
   private readonly globals: readonly MutableGlobal[];
 
-  constructor(private readonly fn: Operation) {
+  constructor(
+    private readonly fn: Operation,
+    private readonly probes: readonly Probe[] = [],
+  ) {
     super({ print: (text) => this.record(text) });
     this.signature = required(signatureOf(fn), "function type");
     this.globals = mutableGlobalsBeside(fn);
+  }
+
+  protected override evaluatorOf(op: Operation): Evaluator {
+    return this.probes.reduce((evaluate, probe) => probe.op?.(op, evaluate) ?? evaluate, super.evaluatorOf(op));
+  }
+
+  elementEvaluatorOf(op: Operation): ElementEvaluator | undefined {
+    const element = elementEvaluator(op);
+    return element && this.probes.reduce((evaluate, probe) => probe.element?.(op, evaluate) ?? evaluate, element);
   }
 
   private record(text: string): void {
@@ -128,7 +156,7 @@ export class Observer extends Interpreter {
   /** `seed` decides what the functions without a body return. */
   observe(input: readonly Data[], seed: number, maxSteps: number): Behavior {
     const { inputs, results } = this.signature;
-    const args = input.map(unshared);
+    const args = unshared(input);
     this.state.clear();
     this.effects = [];
     this.seed = seed;

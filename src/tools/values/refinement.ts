@@ -98,12 +98,17 @@ export function behaviorDifference(before: Behavior, after: Behavior, tolerance:
       after: `undefined: ${after.stop.message}`,
     };
   if (after.stop) return undefined;
-  // A global that is gone, or has another type, was the compiler's to remove or to change.
-  const now = new Map(after.values.map((value) => [value.name, value]));
-  for (const value of before.values) {
-    const counterpart = now.get(value.name);
-    const difference = counterpart?.type === value.type && valueDifference(value, counterpart.value, tolerance);
+  const counterparts = counterpartsOf(before, after);
+  for (const [i, value] of before.values.entries()) {
+    const counterpart = counterparts[i];
+    const difference = counterpart !== undefined && valueDifference(value, counterpart, tolerance);
     if (difference) return difference;
   }
   return undefined;
+}
+
+/** What `after` has for each value of `before`. A global that is gone, or has another type, was the compiler's to change. */
+export function counterpartsOf(before: Behavior, after: Behavior): (Snapshot | undefined)[] {
+  const now = new Map(after.values.map((value) => [value.name, value]));
+  return before.values.map(({ name, type }) => (now.get(name)?.type === type ? now.get(name)?.value : undefined));
 }

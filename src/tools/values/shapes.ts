@@ -61,7 +61,9 @@ function layoutFor(type: Type, shape: readonly number[], supply: Supply): { stri
   return { strides, offset: layout.offset === DYNAMIC ? supply.padding() : layout.offset };
 }
 
-const isMemRef = (type: Type): type is MemRefType | UnrankedMemRefType =>
+export const isFence = (type: Type): boolean => String(type) === "!hal.fence";
+
+export const isMemRef = (type: Type): type is MemRefType | UnrankedMemRefType =>
   type instanceof MemRefType || type instanceof UnrankedMemRefType;
 
 function memrefOf(type: ShapedType, shape: readonly number[], supply: Supply): MemRefData {
@@ -83,14 +85,19 @@ export function valueOfType(type: Type, supply: Supply): Data {
   if (element && isNumberType(element)) return ShapedData.generate(shapeOf(type, supply), () => supply.number(element));
   if (type === sizeType) return BigInt(supply.size());
   if (type === witnessType) return 1n;
+  if (isFence(type)) return 0n;
   if (type !== shapeType) throw new NoSemantics(`no values can be made of the type '${type}'`);
   const extents = shapeOf(type, supply);
   return new ShapedData([extents.length], extents.map(BigInt));
 }
 
 /** The number, tensor, vector or memref of `type` that has these `contents`. */
-export function valueHolding(type: Type, contents: ShapedData): Data {
+export function valueHolding(type: Type, contents: ShapedData, padding = 0): Data {
   if (!isMemRef(type)) return type instanceof ShapedType ? contents : contents.elements[0];
   let next = 0;
-  return memrefOf(type, contents.shape, { size: () => 0, padding: () => 0, number: () => contents.elements[next++] });
+  return memrefOf(type, contents.shape, {
+    size: () => 0,
+    padding: () => padding,
+    number: () => contents.elements[next++],
+  });
 }
