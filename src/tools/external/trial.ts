@@ -12,7 +12,7 @@ export const COMPILED_TOLERANCE = 1e-4;
 export interface Reference {
   readonly function: string;
   readonly baseline: Baseline;
-  /** A module whose first public function it is. With it, a difference that rounding explains is excused. */
+  /** The module that holds it. With it, a difference that rounding explains is excused. */
   readonly module?: Operation;
 }
 

@@ -11,6 +11,7 @@ import {
   wrapInteger,
 } from "../../dialects/kit.ts";
 import { elementsOfData } from "../../interpreter/tensors.ts";
+import { required } from "../../ir/lists.ts";
 import { type Baseline, recordBaseline } from "../values/baseline.ts";
 import { type Counterexample, checkFunction } from "../values/compare.ts";
 import { Observer, signatureOf } from "../values/observe.ts";
