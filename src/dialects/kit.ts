@@ -8,6 +8,7 @@ export * from "../ir/block.ts";
 export * from "../ir/branches.ts";
 export * from "../ir/builder.ts";
 export * from "../ir/clone.ts";
+export * from "../ir/complex-bits.ts";
 export * from "../ir/constants.ts";
 export * from "../ir/constraints.ts";
 export * from "../ir/context.ts";

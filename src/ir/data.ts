@@ -1,5 +1,6 @@
 import { type Attribute, FloatAttr, IntegerAttr, poisonAttr, wrapInteger } from "./attributes.ts";
 import type { Region } from "./block.ts";
+import { joinComplex, splitComplex } from "./complex-bits.ts";
 import { DenseElementsAttr, DenseResourceAttr } from "./elements.ts";
 import { roundFloat } from "./float-formats.ts";
 import { product, sameItems } from "./lists.ts";
@@ -23,7 +24,7 @@ import type { Value } from "./value.ts";
 export const poison: unique symbol = Symbol("poison");
 export type Poison = typeof poison;
 
-/** An integer is a bigint, held as `wrapInteger` does; a float is a number that is exact in its type. */
+/** An integer is a bigint, held as `wrapInteger` does; a float is a number that is exact in its type. For complex numbers, see `joinComplex`. */
 export type Scalar = bigint | number | Poison;
 
 /** Thrown by `evaluate` where the program's behaviour is undefined, or an assertion fails. */
@@ -254,11 +255,10 @@ export function dataOfAttribute(attribute: Attribute): Data {
   if (attribute === poisonAttr) return poison;
   const dense = attribute instanceof DenseResourceAttr ? attribute.toDense() : attribute;
   if (!dense) throw new NoSemantics(`the file does not hold the elements of ${attribute}`);
-  if (!(dense instanceof DenseElementsAttr) || dense.type.element instanceof ComplexType)
-    throw new NoSemantics("the interpreter has no value for this constant");
-  return dense.isSplat
-    ? ShapedData.filled(dense.type.shape, dense.stored[0])
-    : new ShapedData(dense.type.shape, dense.stored);
+  if (!(dense instanceof DenseElementsAttr)) throw new NoSemantics("the interpreter has no value for this constant");
+  const { shape, element } = dense.type;
+  const elements = element instanceof ComplexType ? joinComplex(element, dense.stored) : dense.stored;
+  return dense.isSplat ? ShapedData.filled(shape, elements[0]) : new ShapedData(shape, elements);
 }
 
 /** The constant of `type` that holds `data`, if there is one: poison has none, nor has a dynamic shape. */
@@ -267,5 +267,11 @@ export function attributeOfData(data: Data, type: Type): Attribute | undefined {
   if (typeof data === "number") return type instanceof FloatType ? FloatAttr.get(type, data) : undefined;
   if (!(data instanceof ShapedData && type instanceof RankedType && type.isStatic)) return undefined;
   if (Array.prototype.includes.call(data.elements, poison)) return undefined;
-  return DenseElementsAttr.get(type, data.elements as ArrayLike<number | bigint>);
+  const { element } = type;
+  const elements = data.elements as ArrayLike<number | bigint>;
+  if (!(element instanceof ComplexType)) return DenseElementsAttr.get(type, elements);
+  return DenseElementsAttr.get(
+    type,
+    Array.from(elements).flatMap((bits) => splitComplex(element, BigInt(bits))),
+  );
 }

@@ -5,7 +5,7 @@ import type { Rewriter } from "./rewriter.ts";
 export interface Lowering {
   /** Comes first, while functions, globals and types are as they were written. */
   ops?(module: Operation, rewriter: Rewriter): void;
-  /** Comes when calls are inlined and integers have no sign, and before the compiler refuses unknown types. */
+  /** Comes when each region is one block, integers have no sign, and what callers see has been recorded. */
   types?(module: Operation, rewriter: Rewriter): void;
 }
 

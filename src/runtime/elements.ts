@@ -24,7 +24,8 @@ export interface TensorData {
   /** The MLIR element type, such as "f32" or "i64". */
   readonly type: string;
   readonly shape: readonly number[];
-  /** `i1` is 0 or 1 in a Uint8Array, narrow integers take the next wider array, and narrow floats are their bits. */
+  /** `i1` is 0 or 1 in a Uint8Array, narrow integers take the next wider array, and narrow floats are their bits.
+   * A complex element is its real part and then its imaginary part. */
   readonly data: ElementArray;
 }
 
@@ -38,13 +39,17 @@ const KNOWN = new Map<string, ElementArrayClass>([
   ["index", BigInt64Array],
 ]);
 
+/** The type of each number in a tensor's array: a complex element is two, its real and its imaginary part. */
+export const partOf = (type: string): string =>
+  type.startsWith("complex<") ? type.slice("complex<".length, -1) : type;
+
 /** The typed array that holds elements of an MLIR type. */
 export function arrayClassOf(type: string): ElementArrayClass {
   const known = KNOWN.get(type);
   if (known) return known;
-  const [, kind, width] = /^(s?i|ui|[bt]?f)([1-9]\d*)(E\w+)?$/.exec(type) ?? [];
+  const [, kind, width] = /^(s?i|ui|[bt]?f)([1-9]\d*)(E\w+)?$/.exec(partOf(type)) ?? [];
   const size = [8, 16, 32, 64].findIndex((bits) => Number(width) <= bits);
-  const arrayClass = (kind === "i" || kind === "si" ? SIGNED : UNSIGNED)[size];
+  const arrayClass = KNOWN.get(partOf(type)) ?? (kind === "i" || kind === "si" ? SIGNED : UNSIGNED)[size];
   if (!arrayClass) throw new RuntimeError(`'${type}' is not an element type that a tensor can have here`);
   KNOWN.set(type, arrayClass);
   return arrayClass;
@@ -67,6 +72,11 @@ export function elementCount(shape: readonly number[]): number {
   return count;
 }
 
+/** The length of a tensor's array. */
+export function numberCount({ type, shape }: Pick<TensorData, "type" | "shape">): number {
+  return elementCount(shape) * (partOf(type) === type ? 1 : 2);
+}
+
 export function bytesOf(array: ArrayBufferView): Uint8Array {
   return new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
 }
@@ -78,7 +88,7 @@ export function spellTensorType({ shape, type }: { shape: readonly (number | nul
 
 /** The shortest digits that read back as the same element. */
 export function spellElement(value: number | bigint, type: string): string {
-  if (typeof value === "bigint" || type === "f64" || Number.isInteger(value))
+  if (typeof value === "bigint" || partOf(type) === "f64" || Number.isInteger(value))
     return Object.is(value, -0) ? "-0" : String(value);
   if (!Number.isFinite(value)) return Number.isNaN(value) ? "NAN" : value < 0 ? "-INF" : "INF";
   let digits = 1;

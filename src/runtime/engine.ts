@@ -1,5 +1,5 @@
 import { type Backend, failCheck, type HostCalls, type LoadedCode, type Memory } from "./backend.ts";
-import { arrayClassOf, bytesOf, type ElementArray, elementCount, signExtended, type TensorData } from "./elements.ts";
+import { arrayClassOf, bytesOf, type ElementArray, numberCount, signExtended, type TensorData } from "./elements.ts";
 import { RuntimeError } from "./errors.ts";
 import { explain } from "./failures.ts";
 import { Heap, type HeapBooks } from "./heap.ts";
@@ -55,7 +55,7 @@ export interface Loan {
 const LARGE_DATA_BYTES = 1 << 22;
 
 export const byteLengthOf = ({ type, shape }: Pick<Resident, "type" | "shape">): number =>
-  elementCount(shape) * arrayClassOf(type).BYTES_PER_ELEMENT;
+  numberCount({ type, shape }) * arrayClassOf(type).BYTES_PER_ELEMENT;
 
 /** A loaded module with its memory and threads. Its calls block, and trust that the inputs fit the signature. */
 export class Engine {
@@ -280,7 +280,7 @@ export class Engine {
   /** A copy of the elements from `start` up to `end`, in row-major order. */
   read({ type, address }: Resident, start: number, end: number): ElementArray {
     const data = new (arrayClassOf(type))(end - start);
-    bytesOf(data).set(this.memory.view(address + byteLengthOf({ type, shape: [start] }), data.byteLength));
+    bytesOf(data).set(this.memory.view(address + start * data.BYTES_PER_ELEMENT, data.byteLength));
     return signExtended(type, data);
   }
 

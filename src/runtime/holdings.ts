@@ -1,4 +1,4 @@
-import { type ElementArray, elementCount, type TensorData } from "./elements.ts";
+import { type ElementArray, numberCount, type TensorData } from "./elements.ts";
 import { byteLengthOf, type Resident } from "./engine.ts";
 import type { EngineHandle } from "./engine-handle.ts";
 
@@ -85,7 +85,7 @@ export class Holdings {
   private async moveOut(holding: Holding): Promise<void> {
     const resident = holding.resident as Resident;
     this.forget(holding);
-    const leaving = Promise.resolve(this.engine.read(resident, 0, elementCount(holding.shape)));
+    const leaving = Promise.resolve(this.engine.read(resident, 0, numberCount(holding)));
     holding.leaving = leaving;
     const data = await leaving;
     if (holding.leaving !== leaving) return;

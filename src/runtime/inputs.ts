@@ -1,4 +1,4 @@
-import { arrayClassOf, type ElementArray, elementCount, spellTensorType, type TensorData } from "./elements.ts";
+import { arrayClassOf, type ElementArray, numberCount, spellTensorType, type TensorData } from "./elements.ts";
 import { RuntimeError } from "./errors.ts";
 import type { Parameter, Signature } from "./module-format.ts";
 import { Tensor } from "./tensor.ts";
@@ -45,8 +45,9 @@ export function toTensorData(input: PlainInput | Element, type: string, fail: (r
   const { shape, data } = typeof input === "object" ? input : { shape: [], data: [input] };
   if (!Array.isArray(shape) || !shape.every((size) => Number.isInteger(size) && size >= 0 && size <= MAX_SIZE))
     fail(`needs a 'shape' of whole numbers from 0 to ${MAX_SIZE}`);
-  if (data?.length !== elementCount(shape))
-    fail(`has ${data?.length ?? "no"} elements, but its shape [${shape.join(", ")}] needs ${elementCount(shape)}`);
+  const count = numberCount({ type, shape });
+  if (data?.length !== count)
+    fail(`has ${data?.length ?? "no"} elements, but its shape [${shape.join(", ")}] needs ${count}`);
   if (!ArrayBuffer.isView(data)) return { type, shape, data: convert(data, type, fail) };
   const { name } = arrayClassOf(type);
   const signless = (arrayName: string): string => arrayName.replace("Uint", "Int");

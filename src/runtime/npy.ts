@@ -1,4 +1,4 @@
-import { arrayClassOf, bytesOf, elementCount, type TensorData } from "./elements.ts";
+import { arrayClassOf, bytesOf, numberCount, type TensorData } from "./elements.ts";
 import { RuntimeError } from "./errors.ts";
 import { padded } from "./module-format.ts";
 
@@ -17,7 +17,21 @@ function columnMajorPosition(position: number, shape: readonly number[]): number
 
 /** NumPy's letter for the kind of an element. Floats that it lacks, such as bf16, are written as their bits. */
 const kindOf = (type: string): string =>
-  type === "i1" ? "b" : /^f(16|32|64)$/.test(type) ? "f" : /^s?i/.test(type) ? "i" : "u";
+  type === "i1"
+    ? "b"
+    : /^complex<f(32|64)>$/.test(type)
+      ? "c"
+      : /^f(16|32|64)$/.test(type)
+        ? "f"
+        : /^s?i/.test(type)
+          ? "i"
+          : "u";
+
+const typeOf = (kind: string, size: number): string =>
+  kind === "b" ? "i1" : kind === "c" ? `complex<f${size * 4}>` : `${KINDS[kind]}${size * 8}`;
+
+const bytesPerElement = (type: string): number =>
+  numberCount({ type, shape: [] }) * arrayClassOf(type).BYTES_PER_ELEMENT;
 
 /**
  * Reads NumPy's `.npy` format, in either byte order and either memory order. The result has the type `expected` if that
@@ -29,17 +43,17 @@ export function decodeNpy(bytes: Uint8Array, expected?: string): TensorData {
   const view = new DataView(bytes.buffer, bytes.byteOffset);
   const [headerStart, headerBytes] = bytes[6] === 1 ? [10, view.getUint16(8, true)] : [12, view.getUint32(8, true)];
   const header = new TextDecoder().decode(bytes.subarray(headerStart, headerStart + headerBytes));
-  const [, order, kind, size] = /['"]descr['"]\s*:\s*['"]([<>|=]?)(b(?=1)|[fiuV])([1248])['"]/.exec(header) ?? [];
+  const [, order, kind, size] = /['"]descr['"]\s*:\s*['"]([<>|=]?)(b(?=1)|[cfiuV])([1248]|16)['"]/.exec(header) ?? [];
   const sizes = /['"]shape['"]\s*:\s*\(([\d\s,L]*)\)/.exec(header)?.[1];
   if (!kind || sizes === undefined)
     throw new RuntimeError(`the .npy file does not hold plain numbers: its header is ${header.trim().slice(0, 200)}`);
   const isExpected =
-    expected !== undefined &&
-    [kindOf(expected), "V"].includes(kind) &&
-    arrayClassOf(expected).BYTES_PER_ELEMENT === Number(size);
-  const type = isExpected ? expected : kind === "b" ? "i1" : `${KINDS[kind]}${Number(size) * 8}`;
+    expected !== undefined && [kindOf(expected), "V"].includes(kind) && bytesPerElement(expected) === Number(size);
+  const type = isExpected ? expected : typeOf(kind, Number(size));
   const shape = (sizes.match(/\d+/g) ?? []).map(Number);
-  const [count, width] = [elementCount(shape), Number(size)];
+  const count = numberCount({ type, shape });
+  const parts = numberCount({ type, shape: [] });
+  const width = Number(size) / parts;
   const stored = bytes.subarray(headerStart + headerBytes).subarray(0, count * width);
   if (stored.length < count * width) throw new RuntimeError("the .npy file is truncated");
 
@@ -49,7 +63,8 @@ export function decodeNpy(bytes: Uint8Array, expected?: string): TensorData {
   if (order !== ">" && !isColumnMajor) target.set(stored);
   else
     for (let i = 0; i < count; i++) {
-      const from = (isColumnMajor ? columnMajorPosition(i, shape) : i) * width;
+      const from =
+        (isColumnMajor ? columnMajorPosition(Math.floor(i / parts), shape) * parts + (i % parts) : i) * width;
       for (let byte = 0; byte < width; byte++)
         target[i * width + byte] = stored[from + (order === ">" ? width - 1 - byte : byte)];
     }
@@ -60,7 +75,7 @@ export function decodeNpy(bytes: Uint8Array, expected?: string): TensorData {
 /** The pieces of a `.npy` file. */
 export function encodeNpy({ type, shape, data }: TensorData): Uint8Array[] {
   const kind = kindOf(type);
-  const size = data.BYTES_PER_ELEMENT;
+  const size = bytesPerElement(type);
   const sizes = `${shape.join(", ")}${shape.length === 1 ? "," : ""}`;
   const fields = `{'descr': '${size === 1 ? "|" : "<"}${kind}${size}', 'fortran_order': False, 'shape': (${sizes}), }`;
   const header = new TextEncoder().encode(`${fields.padEnd(padded(fields.length + 11) - 11)}\n`);

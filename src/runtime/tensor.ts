@@ -1,5 +1,5 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-import { type ElementArray, elementCount, type TensorData } from "./elements.ts";
+import { type ElementArray, numberCount, type TensorData } from "./elements.ts";
 import type { Resident } from "./engine.ts";
 import { RuntimeError } from "./errors.ts";
 import type { Holding, Holdings } from "./holdings.ts";
@@ -41,7 +41,7 @@ export class Tensor {
 
   /** A copy of the elements in row-major order. `start` and `end` pick a part, as they do for `Array.slice`. */
   async read(start = 0, end = Number.POSITIVE_INFINITY): Promise<ElementArray> {
-    const count = elementCount(this.shape);
+    const count = numberCount(this);
     const [from, to] = [start, end].map((at) => Math.trunc(at < 0 ? Math.max(count + at, 0) : Math.min(at, count)));
     return this.holdings.read(this.alive, from, Math.max(from, to));
   }

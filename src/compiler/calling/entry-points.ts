@@ -34,7 +34,7 @@ import { moveSignature, signatureOf } from "./signature.ts";
 
 /** The tensor that the runtime passes for a value of `type`, where users were promised elements of the type `promised`. */
 function passedAs(type: Type, { type: promised }: Parameter, fn: Operation): TensorType {
-  const element = promised === "f64" ? f64 : elementOf(type);
+  const element = promised === "f64" || promised === "complex<f64>" ? f64 : elementOf(type);
   if (
     !isNumberType(element) ||
     element.width > MAX_WIDTH ||

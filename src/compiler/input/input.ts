@@ -53,6 +53,7 @@ function gatherIntoEntryPoints(module: Operation, rewriter: Rewriter, options: I
   retype(module, rewriter, plainShapes);
   functionsOf(module).filter(isExported).forEach(recordSignature);
   retype(module, rewriter, plainTypes);
+  lowerDialects(module, rewriter, "types");
   if (options.demoteF64) retype(module, rewriter, narrowFloats);
   addEntryPoints(module);
   callInitializers(module, rewriter, initializers);
@@ -95,7 +96,6 @@ export function prepareInput(module: Operation, rewriter: Rewriter, options: Inp
   gatherIntoEntryPoints(module, rewriter, options);
   refuseHugeFunctions(module);
   refuseExternalCalls(module);
-  lowerDialects(module, rewriter, "types");
   refuseOtherElements(module);
   if (options.demoteI64) demoteIntegers(module, rewriter);
   lowerTypes(module, rewriter);

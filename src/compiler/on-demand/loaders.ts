@@ -5,6 +5,8 @@ import { ON_DEMAND_NAMES, type OnDemandName, onDemandNamesIn } from "./names.ts"
 
 /** Each gives the dialect whole, with its `lowering`. */
 const LOADERS: Record<OnDemandName, () => Promise<{ dialect: Dialect }>> = {
+  chlo: () => import("../../dialects/chlo/index.ts"),
+  stablehlo: () => import("../../frontends/stablehlo/index.ts"),
   complex: () => import("../retyping/complex/index.ts"),
 };
 

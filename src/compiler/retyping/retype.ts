@@ -33,8 +33,14 @@ export interface Retyping {
   readonly ends?: string;
   /** A constant of `op` as a `type`. Without this, it keeps its bits. */
   convert?(constant: Attribute, type: Type, op: Operation): Attribute;
-  /** Builds what stands for an op that would be invalid with its new operands and result types. */
-  rebuild?(b: Builder, op: Operation, operands: readonly Value[], types: readonly Type[]): readonly Value[] | undefined;
+  /** Builds what stands for an op that would be invalid with its new operands, result types and regions. */
+  rebuild?(
+    b: Builder,
+    op: Operation,
+    operands: readonly Value[],
+    types: readonly Type[],
+    regions: readonly Region[],
+  ): readonly Value[] | undefined;
 }
 
 /** `values` under other types. Rules meet through these casts, which vanish when `retype` makes both sides the same. */
@@ -109,11 +115,11 @@ class Retyper {
     const operands = op.operands.flatMap((value) => required(this.values.get(value), "retyped value"));
     const types = this.typesFor(typesOf(op.results));
     if (op.def.dialect === this.retyping.ends) cannotCompile(op);
+    const regions = op.regions.map((region) => new Region(...region.blocks.map((block) => this.copyBlock(b, block))));
     const special =
       op.def === UnrealizedConversionCast
         ? viewedAs(b, operands, types)
-        : this.retyping.rebuild?.(b, op, operands, types);
-    const regions = op.regions.map((region) => new Region(...region.blocks.map((block) => this.copyBlock(b, block))));
+        : this.retyping.rebuild?.(b, op, operands, types, regions);
     this.bind(
       op.results,
       special ??

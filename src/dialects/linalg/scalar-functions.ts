@@ -32,8 +32,12 @@ function refuse(reason: string): never {
   throw new UnfitOperands(reason);
 }
 
-/** Tessera has no complex dialect, so its ops are built as unregistered ones. */
+/** The complex dialect's ops by name. It puts them here when it loads, as it does for a program with a complex type. */
+export const complexArithmetic: Map<string, AnyOpDef> = new Map();
+
 function complexOp(b: Builder, mnemonic: string, lhs: Value, rhs: Value): Value {
+  const known = complexArithmetic.get(`complex.${mnemonic}`);
+  if (known) return b.insert(known.instantiate({ lhs, rhs }, b.location)).result;
   const properties = DictionaryAttr.get([["fastmath", required(arith.fastmath.defaultValue, "default flags")]]);
   const def = unregisteredOp(`complex.${mnemonic}`);
   return b.insert(new Operation(def, b.location, [lhs, rhs], [lhs.type], [properties])).result;

@@ -1,5 +1,5 @@
 import { UsageError } from "../../rewrite/pass.ts";
-import { elementCount, spellTensorType } from "../../runtime/elements.ts";
+import { numberCount, spellTensorType } from "../../runtime/elements.ts";
 import type { Model } from "../../runtime/model.ts";
 import type { Parameter } from "../../runtime/module-format.ts";
 import { type KernelRow, kernelRows } from "../../tools/calls/profile-table.ts";
@@ -36,8 +36,9 @@ export interface Executed {
 
 function madeUpInput(parameter: Parameter): string {
   const [type, shape] = [parameter.type, parameter.shape.map((size) => size ?? DYNAMIC_SIZE)];
-  const count = elementCount(shape);
-  const ramp = Array.from({ length: count <= MAX_SPELLED_ELEMENTS ? count : 1 }, (_, i) => (i + 1) / 4);
+  const count = numberCount({ type, shape });
+  const length = count <= MAX_SPELLED_ELEMENTS ? count : numberCount({ type, shape: [] });
+  const ramp = Array.from({ length }, (_, i) => (i + 1) / 4);
   return `${spellTensorType({ type, shape })}=${type.includes("f") ? ramp.join(" ") : 1}`;
 }
 

@@ -5,6 +5,8 @@ import {
   arrayClassOf,
   bytesOf,
   elementCount,
+  numberCount,
+  partOf,
   spellElement,
   spellTensorType,
   type TensorData,
@@ -15,7 +17,7 @@ import { decodeNpy } from "../../runtime/npy.ts";
 
 /** The format of a float type that is held as its bits. */
 const packedFormat = (type: string): FloatType["format"] | undefined =>
-  type === "f32" || type === "f64" ? undefined : FloatType.named(type)?.format;
+  ["f32", "f64"].includes(partOf(type)) ? undefined : FloatType.named(partOf(type))?.format;
 
 const FLOAT_WORDS = new Map([
   ["inf", Number.POSITIVE_INFINITY],
@@ -24,7 +26,7 @@ const FLOAT_WORDS = new Map([
 ]);
 
 function parseElement(word: string, type: string, fail: (reason: string) => never): number | bigint {
-  if (!FloatType.named(type)) {
+  if (!FloatType.named(partOf(type))) {
     const digits = { true: "1", false: "0" }[word] ?? word;
     return /^([+-]?\d+|0x[\da-f]+)$/i.test(digits) ? BigInt(digits) : fail(`holds '${word}', which is not an integer`);
   }
@@ -40,12 +42,15 @@ function fromWords(
   fail: (reason: string) => never,
 ): TensorData {
   const count = elementCount(shape);
+  const parts = numberCount({ type, shape: [] });
   const format = packedFormat(type);
-  const elements = (words.length > 0 ? words : ["0"]).map((word) => parseElement(word, type, fail));
+  const elements = (words.length > 0 ? words : new Array<string>(parts).fill("0")).map((word) =>
+    parseElement(word, type, fail),
+  );
   const given = format ? new (arrayClassOf(type))(elements.length) : elements;
   if (format) for (const [i, element] of elements.entries()) given[i] = Number(encodeFloat(format, Number(element)));
-  if (elements.length > 1) return toTensorData({ shape, data: given }, type, fail);
-  const data = new (arrayClassOf(type))(count);
+  if (elements.length > parts) return toTensorData({ shape, data: given }, type, fail);
+  const data = new (arrayClassOf(type))(count * parts);
   const one = bytesOf(toTensorData({ shape: [], data: given }, type, fail).data);
   for (let i = 0, bytes = bytesOf(data); i < count; i++) bytes.set(one, i * one.length);
   return toTensorData({ shape, data }, type, fail);
@@ -57,7 +62,7 @@ function fromBytes(
   shape: readonly number[],
   fail: (reason: string) => never,
 ): TensorData {
-  const data = new (arrayClassOf(type))(elementCount(shape));
+  const data = new (arrayClassOf(type))(numberCount({ type, shape }));
   if (bytes.length !== data.byteLength) fail(`needs ${data.byteLength} bytes, but the file has ${bytes.length}`);
   bytesOf(data).set(bytes);
   return toTensorData({ shape, data }, type, fail);
@@ -74,15 +79,14 @@ export function parseTensor(text: string, readFile: (path: string) => Uint8Array
   try {
     if (text.startsWith("@")) return decodeNpy(readFile(text.slice(1)), expected);
     if (/^[^=]+\.npy$/.test(text)) fail("names a file, so it needs an @ in front");
-    const [, sizes = "", type = expected, contents = ""] = /^\s*((?:\d+x)*)([a-z]\w*\d\w*|index)\s*(?:=(.*))?$/s.exec(
-      text,
-    ) ?? [text, "", expected, text];
+    const [, sizes = "", type = expected, contents = ""] =
+      /^\s*((?:\d+x)*)([a-z]\w*\d\w*|index|complex<\w+>)\s*(?:=(.*))?$/s.exec(text) ?? [text, "", expected, text];
     if (contents === text && !/^\s*[\w.+-]+\s*$/.test(text))
       fail("is not written as SHAPExTYPE=ELEMENTS, SHAPExTYPE=@FILE or @FILE.npy");
     const shape = sizes.split("x").filter(Boolean).map(Number);
     return contents.startsWith("@")
       ? fromBytes(readFile(contents.slice(1)), type, shape, fail)
-      : fromWords(contents.split(/[\s,[\]]+/).filter(Boolean), type, shape, fail);
+      : fromWords(contents.split(/[\s,()[\]]+/).filter(Boolean), type, shape, fail);
   } catch (error) {
     if (error instanceof RuntimeError) fail(`cannot be read: ${error.message}`);
     if (error instanceof RangeError) fail("is too large");
@@ -100,13 +104,18 @@ export function elementReader({ type, data }: TensorData): (position: number) =>
 
 /** `2x2xf32=[1 2][3 4]`, with at most `limit` elements. */
 export function formatTensor(tensor: TensorData, limit: number): string {
-  const { shape, type, data } = tensor;
+  const { shape, type } = tensor;
   const read = elementReader(tensor);
   const periods = shape.slice(1).map((_, dim) => elementCount(shape.slice(dim + 1)));
   const brackets = (position: number, bracket: string): string =>
     bracket.repeat(periods.filter((period) => position % period === 0).length);
+  const spellAt = (i: number): string =>
+    partOf(type) === type
+      ? spellElement(read(i), type)
+      : `(${[2 * i, 2 * i + 1].map((at) => spellElement(read(at), type))})`;
+  const count = elementCount(shape);
   let text = `${spellTensorType(tensor)}=`;
-  for (let i = 0; i < Math.min(data.length, limit); i++)
-    text += `${brackets(i, "[") || (i > 0 ? " " : "")}${spellElement(read(i), type)}${brackets(i + 1, "]")}`;
-  return data.length > limit ? `${text}...` : text;
+  for (let i = 0; i < Math.min(count, limit); i++)
+    text += `${brackets(i, "[") || (i > 0 ? " " : "")}${spellAt(i)}${brackets(i + 1, "]")}`;
+  return count > limit ? `${text}...` : text;
 }

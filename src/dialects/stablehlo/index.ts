@@ -1,0 +1,13 @@
+import { type Dialect, opsIn } from "../kit.ts";
+import { parsersOf } from "./attribute-forms.ts";
+import * as attributes from "./attributes.ts";
+import { convolutionDimensions } from "./convolution-dimensions.ts";
+import * as ops from "./ops.ts";
+import { tokenType } from "./types.ts";
+
+export const dialect: Dialect = {
+  name: "stablehlo",
+  ops: opsIn(ops),
+  types: { token: () => tokenType },
+  attributes: parsersOf([convolutionDimensions, ...Object.values(attributes).filter((each) => "mnemonic" in each)]),
+};
