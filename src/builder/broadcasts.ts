@@ -24,10 +24,11 @@ export class Broadcasts {
 
   private commonSize(a: ScalarExpr, b: ScalarExpr, message: () => string): ScalarExpr {
     if (a.is(1) || b.is(1) || a.is(b)) return a.is(1) ? b : a;
-    this.program.require(a.eq(b).or(a.eq(1)).or(b.eq(1)), message());
+    const size = a.eq(1).select(b, a);
+    // As one comparison, the check can tell the two sizes when it fails.
+    if (!a.eq(b).or(a.eq(1)).or(b.eq(1)).known) this.program.requireEqual(size, b.eq(1).select(a, b), message());
     if (a.known !== undefined || this.absorbs(a, b)) return a;
     if (b.known !== undefined || this.absorbs(b, a)) return b;
-    const size = a.eq(1).select(b, a);
     if (!size.is(a)) this.sources.set(size.term, [...this.sourcesOf(a), ...this.sourcesOf(b)]);
     return size;
   }
@@ -45,7 +46,10 @@ export class Broadcasts {
   requireInto(shape: Sizes, target: Sizes): void {
     const { program } = this;
     if (shape.every((size, dim) => size.is(1) || size.is(target.at(dim - shape.length) ?? -1))) return;
-    const fits = shape.map((size, dim) => size.eq(1).or(size.eq(target.at(dim - shape.length) ?? -1)));
-    program.require(program.all(fits), `the shape ${spellShape(shape)} cannot be broadcast to ${spellShape(target)}`);
+    const message = `the shape ${spellShape(shape)} cannot be broadcast to ${spellShape(target)}`;
+    for (const [dim, size] of shape.entries()) {
+      const wanted = target.at(dim - shape.length) ?? program.int(1);
+      program.requireEqual(size.eq(1).select(wanted, size), wanted, message);
+    }
   }
 }

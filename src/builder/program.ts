@@ -1,4 +1,5 @@
 import {
+  allDefined,
   type Block,
   type Builder,
   type DenseElementsAttr,
@@ -155,7 +156,17 @@ export class TensorProgram {
   }
 
   requireEqual(a: ScalarExpr, b: Operand, message: string): void {
-    this.require(a.eq(b), message);
+    this.requireRelation(a.eq(b), a, "equal", b, message);
+  }
+
+  requireAtLeast(a: ScalarExpr, b: Operand, message: string): void {
+    this.requireRelation(a.ge(b), a, "be at least", b, message);
+  }
+
+  /** A refusal says what the two numbers are, as a comparison that fails at run time does. */
+  private requireRelation(holds: ScalarExpr, a: ScalarExpr, relation: string, b: Operand, message: string): void {
+    const numbers = holds.known === 0 && allDefined([a.known, a.like(b).known]);
+    this.require(holds, numbers ? `${message} (${numbers.join(` must ${relation} `)})` : message);
   }
 
   /** The sizes of a new tensor, checked unless they are known to be valid. */

@@ -140,7 +140,7 @@ export function topPositions(
 ): TensorExpr {
   const [{ program, shape }] = keys;
   const [size] = program.sizes([k]);
-  program.require(size.le(shape[axis]), "its k is larger than the dimension");
+  program.requireAtLeast(shape[axis], size, `dimension ${axis} of its input has fewer than k elements`);
   if (size.is(shape[axis])) return argsort(keys, axis, precedes);
   const firsts = positionsAlong(program, shape.with(axis, size), axis);
   const best = overLines(keys, axis, precedes, firsts, (line, table) => {

@@ -19,8 +19,27 @@ test("a dynamic size broadcasts if it turns out to be 1", async () => {
   assert.deepEqual(await runOnnx(ADD, ["float32[1] 10", "float32[2] 1 2"]), ["[2] 11 12"]);
   assert.deepEqual(await runOnnx(ADD, ["float32[2] 1 2", "float32[1] 10"]), ["[2] 11 12"]);
   assert.deepEqual(await runOnnx(ADD, ["float32[1] 1", "float32[0]"]), ["[0]"]);
-  await assert.rejects(runOnnx(ADD, ["float32[2] 1 2", "float32[3] 1 2 3"]), /z: the shapes .* cannot be broadcast/);
+  await assert.rejects(
+    runOnnx(ADD, ["float32[2] 1 2", "float32[3] 1 2 3"]),
+    /z: the shapes .* cannot be broadcast together \([23] must equal [23]/,
+  );
 });
+
+// biome-ignore format: one case a line, as a node, its inputs and the message
+const MISMATCHES = [
+  ["y = Add(a, b)", ["float32[2]", "float32[3]"], /broadcast together \([23] must equal [23]/],
+  ["y = MatMul(a, b)", ["float32[1,2]", "float32[3,1]"], /cannot be multiplied \(.*[23].* must equal [23]/],
+  ["y = Conv(a, b)", ["float32[1,1,2]", "float32[1,1,3]"], /dimension 2 of its padded input is smaller than its window \(.*2.* must be at least 3/],
+  ["y = Conv(a, b)", ["float32[1,2,1]", "float32[1,3,1]"], /channels.*[23].* must equal [23]/],
+  ["y = LayerNormalization(a, b)", ["float32[1,2]", "float32[3]"], /cannot be broadcast to .*[23].* must equal [23]/],
+];
+
+for (const [node, types, message] of MISMATCHES)
+  test(`${node} says which sizes do not fit, whether they are static or not`, async () => {
+    const zeros = types.map((type) => type + " 0".repeat(type.match(/\d+(?=[,\]])/g).reduce((a, b) => a * b, 1)));
+    for (const [a, b] of [types, types.map((type) => type.replace(/\d+(?=[,\]])/g, "?"))])
+      await assert.rejects(runOnnx({ inputs: { a, b }, nodes: [node] }, zeros), message);
+  });
 
 test("equal symbols are checked once, and then need no broadcast", async () => {
   const spec = { ...ADD, inputs: { x: "float32[n]", y: "float32[n]" } };
@@ -137,7 +156,7 @@ const REFUSALS = [
   [withNodes(["y = Softmax(x)", { axis: 2 }]), /the axis 2 is out of range for rank 2/],
   [withNodes(["y = Neg(x)", { twice: 0 }]), /node 'y' \(Neg\): its attribute 'twice' is not supported/],
   [withNodes("y = Neg(x, x)"), /its input 1 is not supported/],
-  [withNodes(["y = com.microsoft.FusedMatMul(x, x)", { transB: 1, transBatchA: 1 }]), /'transBatchA' is supported only as 0, not 1/],
+  [onnxModel({ constants: { x: "float32[0,3]" }, nodes: [["y = com.microsoft.MatMulNBits(x, x, x)", { K: 3, N: 2, weight_prepacked: 1 }]] }), /'weight_prepacked' is supported only as 0, not 1/],
   [withNodes(["y = LpNormalization(x)", { p: 3 }]), /its p 3 is not one of 2, 1/],
   [withNodes(["y = Cast(x)", { to: 8 }]), /the element type string is not supported/],
   [onnxModel({ functions: { F: { nodes: ["y = local.F()"] } }, nodes: ["y = local.F()"] }), /the function calls itself/],

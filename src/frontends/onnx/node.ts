@@ -3,6 +3,7 @@ import type { TensorProgram } from "../../builder/program.ts";
 import { refuse } from "../../builder/refusal.ts";
 import type { ScalarExpr } from "../../builder/scalar.ts";
 import { TensorExpr } from "../../builder/tensor.ts";
+import { required } from "../../dialects/kit.ts";
 import { elementTypeOf } from "./format/element-types.ts";
 import type { AttributeProto, Attributes, DeclaredSize, GraphProto, TensorProto } from "./format/model.ts";
 import { takesStoredFloats, unrounded } from "./precision.ts";
@@ -13,6 +14,18 @@ import { checkUnreadAttribute, checkUnreadInput } from "./unread.ts";
 export type Operator = (node: Node, program: TensorProgram) => GraphValue | readonly (GraphValue | undefined)[];
 /** By ONNX's name, with the domain in front unless it is the default one. */
 export type Operators = Readonly<Record<string, Operator>>;
+
+/** The first result of a plain operator, with the attributes of `node`. */
+export function applied(
+  operator: Operator,
+  node: Node,
+  inputs: readonly (TensorExpr | undefined)[],
+  opset = 17,
+): TensorExpr {
+  const inner = node.withInputs(inputs, opset);
+  const [result] = [operator(inner, inner.input().program)].flat();
+  return asTensor(required(result, "result"));
+}
 
 /** What a node needs of the graph around it. */
 export interface Surroundings {
@@ -26,8 +39,7 @@ export interface Surroundings {
 
 /** A node as its operator sees it. An attribute that is read without a default is required. */
 export class Node {
-  /** The names of the attributes, and the positions of the inputs, that the operator has asked for. */
-  private readonly asked = new Set<string | number>();
+  private readonly askedInputs = new Set<number>();
   private readonly operands: readonly (GraphValue | undefined)[];
 
   constructor(
@@ -39,6 +51,7 @@ export class Node {
     private readonly given: readonly (GraphValue | undefined)[],
     private readonly outputs: readonly string[],
     private readonly attributes: Attributes,
+    private readonly askedAttributes = new Set<string>(),
   ) {
     // This builds tensors, so it cannot wait until an input is asked for in the midst of a formula.
     this.operands = takesStoredFloats(operator, given)
@@ -49,10 +62,16 @@ export class Node {
   /** Refuses the node if it has something that may matter, and that its operator never asked for. */
   checkAllRead(): void {
     for (const [name, attribute] of this.attributes)
-      if (!this.asked.has(name)) checkUnreadAttribute(this.operator, name, attribute);
+      if (!this.askedAttributes.has(name)) checkUnreadAttribute(this.operator, name, attribute);
     for (const [position, input] of this.given.entries())
-      if (input && !this.asked.has(position) && !(input instanceof TensorExpr && input.count.is(0)))
+      if (input && !this.askedInputs.has(position) && !(input instanceof TensorExpr && input.count.is(0)))
         checkUnreadInput(this.operator, position);
+  }
+
+  /** The same node with other inputs, for a fused operator to hand to a plain one. */
+  withInputs(inputs: readonly (TensorExpr | undefined)[], opset: number): Node {
+    const { surroundings, operator, outputs, attributes, askedAttributes } = this;
+    return new Node(surroundings, operator, opset, inputs, outputs, attributes, askedAttributes);
   }
 
   input(position = 0): TensorExpr {
@@ -66,7 +85,7 @@ export class Node {
 
   /** An optional input that need not be a tensor. */
   value(position: number): GraphValue | undefined {
-    this.asked.add(position);
+    this.askedInputs.add(position);
     return this.operands[position];
   }
 
@@ -77,7 +96,7 @@ export class Node {
 
   /** An optional input that stays a narrow float if it is one. */
   stored(position: number): TensorExpr | undefined {
-    this.asked.add(position);
+    this.askedInputs.add(position);
     const value = this.given[position];
     return value && asTensor(value);
   }
@@ -114,7 +133,7 @@ export class Node {
   }
 
   private read<T>(name: string, part: (attribute: AttributeProto) => T | undefined, fallback?: T): T {
-    this.asked.add(name);
+    this.askedAttributes.add(name);
     const attribute = this.attributes.get(name);
     return (attribute && part(attribute)) ?? fallback ?? refuse(`its attribute '${name}' is missing`);
   }

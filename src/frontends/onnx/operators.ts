@@ -1,15 +1,19 @@
 import type { GraphProto, NodeProto, Opsets } from "./format/model.ts";
 import type { Operator, Operators } from "./node.ts";
 import { ATTENTION } from "./ops/attention.ts";
+import { BLOCK_WEIGHTS } from "./ops/block-weights.ts";
 import { CONSTANTS } from "./ops/constants.ts";
 import { CONTROL_FLOW } from "./ops/control.ts";
 import { CONVOLUTIONS } from "./ops/convolution.ts";
 import { ELEMENTWISE } from "./ops/elementwise.ts";
 import { FUSED } from "./ops/fused.ts";
+import { FUSED_ATTENTION } from "./ops/fused-attention.ts";
+import { FUSED_QUANTIZED } from "./ops/fused-quantized.ts";
 import { GATHERS } from "./ops/gather.ts";
 import { LOSSES } from "./ops/loss.ts";
 import { PRODUCTS } from "./ops/matmul.ts";
 import { NORMALIZATIONS } from "./ops/normalization.ts";
+import { PACKING } from "./ops/packing.ts";
 import { POOLINGS } from "./ops/pooling.ts";
 import { QUANTIZATION } from "./ops/quantization.ts";
 import { RANDOM } from "./ops/random.ts";
@@ -38,14 +42,15 @@ export const FAMILIES: Readonly<Record<string, Operators>> = {
   Resampling: { ...RESIZES, ...SAMPLINGS },
   Attention: ATTENTION,
   Recurrence: RECURRENT,
-  Quantization: QUANTIZATION,
+  Quantization: { ...QUANTIZATION, ...PACKING },
   "Sorting and selection": SELECTIONS,
   "Control flow": CONTROL_FLOW,
   "Sequences and optionals": SEQUENCES,
   Signals: SIGNALS,
   "Random numbers": RANDOM,
   Losses: LOSSES,
-  "Fused by ONNX Runtime": FUSED,
+  "Fused by ONNX Runtime": { ...FUSED, ...FUSED_ATTENTION },
+  "Quantized by ONNX Runtime": { ...BLOCK_WEIGHTS, ...FUSED_QUANTIZED },
 };
 
 export const OPERATORS: ReadonlyMap<string, Operator> = new Map(Object.values(FAMILIES).flatMap(Object.entries));

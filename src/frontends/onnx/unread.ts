@@ -22,6 +22,11 @@ const RECURRENT: Leeway = { harmless: ["hidden_size"] };
 /** A tensor of rank 4 has its heads already. */
 const HEAD_COUNTS = ["num_heads", "q_num_heads", "kv_num_heads"];
 
+const FUSED_ATTENTION: Leeway = {
+  harmless: ["rotary_embedding_dim"],
+  defaults: { do_rotary: 0, past_present_share_buffer: 0 },
+};
+
 const LEEWAYS: Readonly<Record<string, Leeway | undefined>> = {
   Attention: { harmless: [...HEAD_COUNTS, "qk_matmul_output_mode", "right_window_size"] },
   AveragePool: POOL,
@@ -46,7 +51,13 @@ const LEEWAYS: Readonly<Record<string, Leeway | undefined>> = {
   Split: { harmless: ["num_outputs"] },
   // The result is always sorted.
   TopK: { harmless: ["sorted"] },
-  "com.microsoft.FusedMatMul": { defaults: { transBatchA: 0, transBatchB: 0 } },
+  "com.microsoft.Attention": FUSED_ATTENTION,
+  // It only tells shape inference whether there is a second output.
+  "com.microsoft.EmbedLayerNormalization": { harmless: ["mask_index_type"] },
+  "com.microsoft.DynamicQuantizeLSTM": RECURRENT,
+  "com.microsoft.MatMulBnb4": { harmless: ["training_mode"] },
+  "com.microsoft.QAttention": FUSED_ATTENTION,
+  "com.microsoft.QLinearAveragePool": POOL,
   "com.microsoft.GroupQueryAttention": {
     // These are read if there is a rotation.
     harmless: ["rotary_interleaved", 7, 8, 9],
@@ -54,7 +65,6 @@ const LEEWAYS: Readonly<Record<string, Leeway | undefined>> = {
   },
   // These are read unless the weights are empty.
   "com.microsoft.MatMulNBits": { harmless: ["bits", "block_size", 2, 3, 4], defaults: { weight_prepacked: 0 } },
-  "com.microsoft.MultiHeadAttention": { harmless: ["mask_filter_value"] },
   "com.microsoft.RotaryEmbedding": { harmless: HEAD_COUNTS, defaults: { is_packed_batching: 0, scale: 1 } },
 };
 

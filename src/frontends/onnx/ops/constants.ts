@@ -7,7 +7,7 @@ import { DenseElementsAttr, TensorType } from "../../../dialects/kit.ts";
 import type { Node, Operators } from "../node.ts";
 import { ADVICE } from "../specialize.ts";
 
-function constantOf(
+export function constantOf(
   g: TensorProgram,
   values: readonly (number | bigint)[],
   type: ElementType,

@@ -1,18 +1,20 @@
-import { attend } from "../../../builder/ops/attention.ts";
+import { INT32 } from "../../../builder/element-types.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
-import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
-import { grouped, moveAxis, narrow, reshape } from "../../../builder/views.ts";
-import type { Node, Operator, Operators } from "../node.ts";
-import { cached, mergeHeads, rotated, scaleOf, splitHeads } from "./attention.ts";
-import { gelu, sigmoid } from "./elementwise.ts";
-import { groupQueryAttention } from "./grouped-attention.ts";
-import { matmul } from "./matmul.ts";
-import { layerNorm, NORMALIZATIONS, rmsNorm } from "./normalization.ts";
+import { moveAxis, narrow, reshape } from "../../../builder/views.ts";
+import { range } from "../../../dialects/kit.ts";
+import { applied, type Node, type Operator, type Operators } from "../node.ts";
+import { CONVOLUTIONS } from "./convolution.ts";
+import { ACTIVATIONS, type Activation, gelu, sigmoid, silu } from "./elementwise.ts";
+import { matmul, PRODUCTS } from "./matmul.ts";
+import { groupNormalized, layerNorm, NORMALIZATIONS, rmsNorm } from "./normalization.ts";
+import { POOLINGS } from "./pooling.ts";
+import { SAMPLINGS } from "./sampling.ts";
+import { SLICES } from "./slice.ts";
 
 // The operators that ONNX Runtime's optimizers put into the models that they save.
 
-const added = (g: TensorProgram, terms: readonly (TensorExpr | undefined)[]): TensorExpr =>
+export const added = (g: TensorProgram, terms: readonly (TensorExpr | undefined)[]): TensorExpr =>
   terms.flatMap((term) => term ?? []).reduce((a, b) => g.map([a, b], (x, y) => x.add(y)));
 
 const biasedGelu =
@@ -25,53 +27,82 @@ const skipNorm =
   (node, g): (TensorExpr | undefined)[] => {
     const [[x, skip, scale], epsilon] = [node.inputs(3), node.float("epsilon", 1e-12)];
     const sum = added(g, [x, skip, node.optional(isCentered ? 4 : 3)]);
-    const [y] = isCentered ? layerNorm(sum, -1, epsilon, scale, node.optional(3)) : rmsNorm(sum, -1, epsilon, scale);
-    return [y, undefined, undefined, sum];
+    if (isCentered) return [...layerNorm(sum, -1, epsilon, scale, node.optional(3)), sum];
+    const [y, factors] = rmsNorm(sum, -1, epsilon, scale);
+    return [y, undefined, factors, sum];
   };
 
-function rotaryEmbedding(node: Node): TensorExpr {
-  const [x, positions, ...tables] = node.inputs(4);
-  const half = x.program.int(node.int("rotary_embedding_dim", 0) / 2 || tables[0].sizes(2)[1]);
-  const width = half.mul(2);
-  // Each position's angles follow the last one's, even if the tables are wider than the rotation.
-  const [cosines, sines] = tables.map((table) => {
-    if (table.sizes(2)[1].is(half)) return table;
-    const rows = table.shape[0];
-    return reshape(narrow(grouped(table), 0, 0, rows.mul(half)), [rows, half]);
+/** The sum of the embeddings of words, positions and segments, normalized. */
+export function embedLayerNorm(node: Node, g: TensorProgram): TensorExpr[] {
+  const ids = node.input();
+  const [words, positions] = [2, 3].map((position) => node.input(position));
+  const [segmentIds, segments, mask, positionIds] = [1, 4, 7, 8].map((position) => node.optional(position));
+  const [batch, length] = ids.sizes(2);
+  const sum = g.compute([batch, length, words.sizes(2)[1]], ([b, s, k]) => {
+    const placed = words.at([ids.at([b, s]), k]).add(positions.at([positionIds?.atBroadcast([b, s]) ?? s, k]));
+    return segments && segmentIds ? placed.add(segments.at([segmentIds.at([b, s]), k])) : placed;
   });
-  const heads = x.rank === 3 ? splitHeads(x, node.int("num_heads", 0) || x.shape[2].div(width)) : x;
-  const result = rotated(heads, width, {
-    cosines,
-    sines,
-    isInterleaved: node.flag("interleaved"),
-    // A single position is that of the first token.
-    rowOf: (b, s) => [positions.rank < 2 ? positions.item().add(s) : positions.atBroadcast([b, s])],
-  });
-  return x.rank === 3 ? mergeHeads(result) : result;
+  const [y] = layerNorm(sum, -1, node.float("epsilon", 1e-12), node.input(5), node.input(6));
+  const lengths = g.sum([batch], [length], ([b], [s]) => mask?.at([b, s]).eq(1).to(INT32) ?? g.number(0, INT32));
+  return [y, lengths, sum];
 }
 
-function multiHeadAttention(node: Node, g: TensorProgram): TensorExpr[] {
-  const [inputs, bias, mask, scoreBias] = [node.inputs(3), node.optional(3), node.optional(4), node.optional(5)];
-  const [q, ...fresh] = inputs.map((x, i) => {
-    if (x.rank === 4) return x;
-    const part = bias && narrow(bias, 0, inputs[0].shape[2].mul(i), x.sizes(3)[2]);
-    return splitHeads(added(g, [x, part]), node.int("num_heads"));
+/** An operator on [batch, channels, ...space], for a first input and a result that have their channels last. */
+export const channelsLast =
+  (operator: Operator): Operator =>
+  (node): TensorExpr => {
+    const x = node.input();
+    const others = range(node.inputCount - 1).map((i) => node.optional(i + 1));
+    return moveAxis(applied(operator, node, [moveAxis(x, x.rank - 1, 1), ...others]), 1, x.rank - 1);
+  };
+
+/** `x` through the activation that the node names. */
+function activated(node: Node, x: TensorExpr, [alpha, beta]: readonly (number | undefined)[]): TensorExpr {
+  const activation = node.entry<Activation>("activation", {
+    none: (element) => element,
+    ...ACTIVATIONS,
+    Clip: (element) => element.clamp(alpha ?? -Infinity, beta ?? Infinity),
   });
-  const [k, v] = fresh.map((x, i) => cached(node.optional(6 + i), x));
-  if (mask?.rank === 1) g.requireEqual(mask.count, q.shape[0], "a mask with start positions is not supported");
-  const { result } = attend(q, k, v, {
-    scale: scaleOf(node),
-    adjust(score, [b, h, i, j]): ScalarExpr {
-      const biased = scoreBias ? score.add(scoreBias.atBroadcast([b, h, i, j]).widened()) : score;
-      const isKept =
-        mask && (mask.rank === 1 ? j.lt(g.int(mask.at([b]))) : mask.at(mask.rank === 2 ? [b, j] : [b, i, j]).gt(0));
-      const masked = isKept?.select(biased, biased.add(node.float("mask_filter_value", -10000))) ?? biased;
-      return node.flag("unidirectional")
-        ? j.le(i.add(node.optional(6)?.shape[2] ?? 0)).select(masked, -Infinity)
-        : masked;
-    },
+  return x.map((element) => activation(element, (name, fallback) => (name === "alpha" ? alpha : beta) ?? fallback));
+}
+
+function fusedMatMul(node: Node): TensorExpr {
+  const [a, b] = ["A", "B"].map((side, i) => {
+    const given = node.input(i);
+    const last = given.rank - 1;
+    const x = node.flag(`transBatch${side}`) ? moveAxis(given, 0, last - 1) : given;
+    return node.flag(`trans${side}`) && last > 0 ? moveAxis(x, last, last - 1) : x;
   });
-  return [mergeHeads(result), k, v];
+  return matmul(a, b).map((sum) => sum.mul(node.float("alpha", 1)).to(a.type));
+}
+
+function groupNorm(node: Node, x: TensorExpr): TensorExpr {
+  const channel = node.flag("channels_last", true) ? x.rank - 1 : 1;
+  const y = groupNormalized(
+    moveAxis(x, channel, 1),
+    node.int("groups"),
+    node.float("epsilon", 1e-5),
+    node.inputs(3).slice(1),
+  );
+  return moveAxis(node.flag("activation") ? y.map(silu) : y, 1, channel);
+}
+
+function skipGroupNorm(node: Node, g: TensorProgram): TensorExpr[] {
+  const x = node.input();
+  const channel = node.flag("channels_last", true) ? x.rank - 1 : 1;
+  const spread = (term: TensorExpr | undefined): TensorExpr | undefined => {
+    if (!term || term.rank === x.rank) return term;
+    const shape = x.shape.map((size, dim) => (dim === channel || (dim === 0 && term.rank === 2) ? size : 1));
+    return reshape(term, shape);
+  };
+  const sum = added(g, [x, spread(node.input(3)), spread(node.optional(4))]);
+  return [groupNorm(node, sum), sum];
+}
+
+function biasSplitGelu(node: Node, g: TensorProgram): TensorExpr {
+  const x = added(g, node.inputs(2));
+  const half = x.sizes(3)[2].div(2);
+  return g.map([narrow(x, 2, 0, half), narrow(x, 2, half, half)], (value, gate) => value.mul(gelu(gate, false)));
 }
 
 export const FUSED: Operators = {
@@ -82,13 +113,31 @@ export const FUSED: Operators = {
   "com.microsoft.BiasGelu": biasedGelu(false),
   "com.microsoft.FastGelu": biasedGelu(true),
   "com.microsoft.QuickGelu": (node) => node.input().map((x) => x.mul(sigmoid(x.mul(node.float("alpha", 1.702))))),
-  "com.microsoft.FusedMatMul": (node) => {
-    const [a, b] = node
-      .inputs(2)
-      .map((x, i) => (node.flag(i ? "transB" : "transA") && x.rank > 1 ? moveAxis(x, x.rank - 1, x.rank - 2) : x));
-    return matmul(a, b).map((sum) => sum.mul(node.float("alpha", 1)).to(a.type));
+  "com.microsoft.GemmFastGelu": (node, g) =>
+    added(g, [matmul(node.input(0), node.input(1)).to(node.input().type), node.optional(2)]).map((x) => gelu(x, true)),
+  "com.microsoft.BiasSplitGelu": biasSplitGelu,
+  "com.microsoft.BiasAdd": (node, g) => added(g, node.inputs(3)),
+  "com.microsoft.EmbedLayerNormalization": embedLayerNorm,
+  "com.microsoft.GroupNorm": (node) => groupNorm(node, node.input()),
+  "com.microsoft.SkipGroupNorm": skipGroupNorm,
+  "com.microsoft.FusedMatMul": fusedMatMul,
+  "com.microsoft.TransposeMatMul": fusedMatMul,
+  "com.microsoft.FusedGemm": (node) => {
+    const [alpha, beta, gamma] = ["alpha", "beta", "gamma"].map((name) =>
+      node.has(`activation_${name}`) ? node.float(`activation_${name}`) : undefined,
+    );
+    return activated(node, applied(PRODUCTS.Gemm, node, [...node.inputs(2), node.optional(2)]), [alpha, beta ?? gamma]);
   },
-  "com.microsoft.RotaryEmbedding": rotaryEmbedding,
-  "com.microsoft.MultiHeadAttention": multiHeadAttention,
-  "com.microsoft.GroupQueryAttention": groupQueryAttention,
+  "com.microsoft.FusedConv": (node, g) => {
+    const sums = applied(CONVOLUTIONS.Conv, node, [...node.inputs(2), node.optional(2)]);
+    return activated(node, added(g, [sums, node.optional(3)]), node.floats("activation_params", []));
+  },
+  "com.microsoft.NhwcMaxPool": channelsLast(POOLINGS.MaxPool),
+  "com.microsoft.NhwcConv": (node, g) => {
+    const [x, weights] = node.inputs(2);
+    const inputs = [x, moveAxis(weights, weights.rank - 1, 1), node.optional(2)];
+    return channelsLast(CONVOLUTIONS.Conv)(node.withInputs(inputs, node.opset), g);
+  },
+  "com.microsoft.Trilu": SLICES.Trilu,
+  "com.microsoft.GridSample": SAMPLINGS.GridSample,
 };

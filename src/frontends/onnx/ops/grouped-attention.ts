@@ -1,5 +1,6 @@
 import { repeat } from "../../../builder/loops.ts";
 import { attend } from "../../../builder/ops/attention.ts";
+import { Reducer } from "../../../builder/ops/reduction.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
@@ -7,7 +8,9 @@ import type { TensorExpr } from "../../../builder/tensor.ts";
 import { concat, grouped, narrow, overwrite, pad } from "../../../builder/views.ts";
 import type { Node } from "../node.ts";
 import { mergeHeads, rotated, scaleOf, splitHeads } from "./attention.ts";
+import { sigmoid } from "./elementwise.ts";
 import { rmsNorm } from "./normalization.ts";
+import { logSumExp } from "./reduction.ts";
 
 // ONNX Runtime's GroupQueryAttention: attention with a cache, in which each item of the batch has its own length.
 
@@ -42,7 +45,7 @@ function growingCache(past: TensorExpr, fresh: TensorExpr, { total, startOf }: T
 function windowedCache(past: TensorExpr, fresh: TensorExpr, { startOf, lengthOf }: Timeline, window: number): Cache {
   const capacity = past.sizes(4)[2];
   if (window < 1) refuse("a cache that slides needs a local_window_size");
-  past.program.require(capacity.ge(window), `its cache is smaller than its window of ${window} tokens`);
+  past.program.requireAtLeast(capacity, window, "the size of its cache is less than that of its window");
   const step = capacity.sub(window).add(1).max(1);
   const dropped = (length: ScalarExpr): ScalarExpr => length.sub(capacity).max(0).ceilDiv(step).mul(step);
   const attended = concat([past, fresh], 2);
@@ -89,6 +92,18 @@ function positioned(node: Node, heads: TensorExpr, role: "q" | "k", { isPrompt, 
   });
 }
 
+/** A sink is one more score for each head, which takes its share of the weight and has no value. */
+function withSinks(node: Node, result: TensorExpr, scores: TensorExpr): TensorExpr {
+  const sinks = node.optional(11);
+  const isSmooth = node.int("smooth_softmax", -1) > 0;
+  if (!sinks && !isSmooth) return result;
+  const totals = logSumExp(new Reducer(scores, [-1]));
+  return result.map((element, [b, h, i]) => {
+    const total = totals.at([b, h, i, 0]);
+    return element.mul(sigmoid(total.sub(sinks?.at([h]).to(total.type) ?? 0)).to(element.type));
+  });
+}
+
 export function groupQueryAttention(node: Node, g: TensorProgram): TensorExpr[] {
   const [queries, keys, values] = headsOf(node, g);
   const tokens = queries.shape[2];
@@ -106,9 +121,8 @@ export function groupQueryAttention(node: Node, g: TensorProgram): TensorExpr[] 
     return cacheOf(past, fresh.to(past.type), timeline, window);
   });
   const bias = node.optional(10);
-  if (node.int("smooth_softmax", -1) > 0) refuse("its attribute 'smooth_softmax' is not supported");
   const isCausal = node.flag("causal", true);
-  const { result } = attend(positioned(node, queries, "q", timeline), k.attended, v.attended, {
+  const { result, stages } = attend(positioned(node, queries, "q", timeline), k.attended, v.attended, {
     scale: scaleOf(node),
     softcap: node.float("softcap", 0),
     adjust(score, [b, h, i, row]): ScalarExpr {
@@ -122,5 +136,5 @@ export function groupQueryAttention(node: Node, g: TensorProgram): TensorExpr[] 
       return isSeen.select(biased, -Infinity);
     },
   });
-  return [mergeHeads(result), k.present, v.present];
+  return [mergeHeads(withSinks(node, result, stages[2])), k.present, v.present];
 }

@@ -4,7 +4,7 @@ import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
 import { spellShape, type TensorExpr } from "../../../builder/tensor.ts";
-import { requireShape } from "../../../builder/views.ts";
+import { moveAxis, requireShape } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operators } from "../node.ts";
 
@@ -152,7 +152,26 @@ function determinant(node: Node, g: TensorProgram): TensorExpr {
   return result.to(x.type);
 }
 
+/** Each row times each of the matrices that it selects. */
+function groupedMatMul(node: Node, g: TensorProgram): TensorExpr {
+  const [x, given, selections] = node.inputs(3);
+  const weights = node.flag("transB") ? moveAxis(given, 2, 1) : given;
+  const [rows, depth] = x.sizes(2);
+  const [, otherDepth, columns] = weights.sizes(3);
+  requireSameDepth(x, given, depth, otherDepth);
+  requireShape(selections, [rows, selections.sizes(2)[1]]);
+  const bias = node.optional(3);
+  const sums = g.sum([...selections.shape, columns], [depth], ([m, s, n], [k]) =>
+    x
+      .at([m, k])
+      .widened()
+      .mul(weights.at([selections.at([m, s]), k, n]).widened()),
+  );
+  return sums.map((sum, [m, s, n]) => (bias ? sum.add(bias.at([selections.at([m, s]), n]).widened()) : sum).to(x.type));
+}
+
 export const PRODUCTS: Operators = {
+  GroupedMatMul: groupedMatMul,
   MatMul: (node) => matmul(node.input(0), node.input(1)).to(node.input().type),
   Gemm: gemm,
   Einsum: einsum,

@@ -108,14 +108,19 @@ function batchNorm(node: Node, g: TensorProgram): TensorExpr[] {
   return [y, running(parameters[2], batch.mean), running(parameters[3], batch.variance)];
 }
 
-function groupNorm(node: Node): TensorExpr {
-  const [[x, ...parameters], groups] = [node.inputs(3), node.int("num_groups")];
+/** `parameters` are a scale and a bias, with a value for each channel or else for each group. */
+export function groupNormalized(
+  x: TensorExpr,
+  groups: number,
+  epsilon: number,
+  parameters: readonly TensorExpr[],
+  arePerGroup = false,
+): TensorExpr {
   const split = reshape(x, [x.shape[0], groups, x.shape[1].div(groups), ...x.shape.slice(2)]);
-  const { result } = standardize(split, dimsFrom(2, split), epsilonOf(node));
-  // Before opset 21, there is one scale and bias for each group.
-  const target = node.opset < 21 ? result : reshape(result, x.shape);
+  const { result } = standardize(split, dimsFrom(2, split), epsilon);
+  const target = arePerGroup ? result : reshape(result, x.shape);
   const [scale, bias] = parameters.map((values) => perChannel(values, target));
-  return reshape(rescaled(target, scale, bias), x.shape);
+  return reshape(rescaled(target, scale, bias), x.shape).to(x.type);
 }
 
 function localResponse(node: Node, g: TensorProgram): TensorExpr {
@@ -150,7 +155,8 @@ export const NORMALIZATIONS: Operators = {
     layerNorm(node.input(), node.int("axis", -1), epsilonOf(node), node.input(1), node.optional(2)),
   RMSNormalization: (node) => rmsNorm(node.input(), node.int("axis", -1), epsilonOf(node), node.input(1)),
   BatchNormalization: batchNorm,
-  GroupNormalization: groupNorm,
+  GroupNormalization: (node) =>
+    groupNormalized(node.input(), node.int("num_groups"), epsilonOf(node), node.inputs(3).slice(1), node.opset < 21),
   InstanceNormalization: (node) => {
     const [x, scale, bias] = node.inputs(3);
     return rescaled(standardize(x, dimsFrom(2, x), epsilonOf(node)).result, perChannel(scale, x), perChannel(bias, x));

@@ -6,6 +6,7 @@ import { onnxModel, runOnnx } from "../../../testing/onnx.ts";
 const SQUARE = "float32[1,1,3,3] 1 2 3 4 5 6 7 8 9";
 const MATRIX = "float32[2,3] 1 2 3 4 5 6";
 const ONE_HEAD = { num_heads: 1, kv_num_heads: 1 };
+const scaled = (scale, type, zeroPoint) => [`float32[] ${scale}`, `${type}[] ${zeroPoint}`];
 
 // biome-ignore format: one case a line, as operator, inputs, attributes and outputs
 const CASES = [
@@ -72,6 +73,25 @@ const CASES = [
   ["MatMulInteger", ["uint8[1,2] 255 1", "int8[2,1] -128 1", "uint8[] 1"], {}, ["[1,1] -32512"]],
   ["com.microsoft.MatMulNBits", ["float32[1,4] 1 10 100 1000", "uint8[1,2,1] 169 135", "float32[2] 1 2"], { K: 4, N: 1, block_size: 2 }, ["[1,1] -179"]],
   ["com.microsoft.MatMulNBits", ["float32[1,4] 1 2 3 4", "uint8[0,2,1]", "float32[0,2]"], { K: 4, N: 2, block_size: 2 }, ["[1,2] 0 0"]],
+  ["com.microsoft.MatMulBnb4", ["float32[1,2] 1 10", "uint8[2] 53 176", "float32[1] 4"], { K: 2, N: 2, block_size: 16, quant_type: 0 }, ["[1,2] 24 -4"]],
+  ["com.microsoft.QGemm", ["uint8[1,2] 255 255", ...scaled(0.5, "uint8", 0), "int8[1,2] -128 -128", ...scaled(2, "int8", 0), "int32[1] 80"], { transB: 1 }, ["[1,1] -65200"]],
+  ["com.microsoft.DynamicQuantizeMatMul", ["float32[1,2] 255 1.4", "int8[2,1] 2 11", ...scaled(0.5, "int8", 1), "float32[1] 1"], {}, ["[1,1] 133.5"]],
+  ["com.microsoft.QLinearAdd", ["uint8[2] 12 255", ...scaled(1, "uint8", 2), "uint8[1] 5", ...scaled(2, "uint8", 0), ...scaled(0.5, "uint8", 3)], {}, ["[2] 43 255"]],
+  ["com.microsoft.QLinearWhere", ["bool[2] 1 0", "int8[2] 3 3", ...scaled(2, "int8", 1), "int8[2] 5 5", ...scaled(4, "int8", 0), ...scaled(1, "int8", -1)], {}, ["[2] 3 19"]],
+  ["com.microsoft.QLinearGlobalAveragePool", ["uint8[1,2,2] 1 10 3 30", ...scaled(1, "uint8", 0), ...scaled(1, "uint8", 0)], { channels_last: 1 }, ["[1,1,2] 2 20"]],
+  ["com.microsoft.Attention", ["float32[1,3,1] 1 2 6", "float32[1,3] 0 0 1", "float32[3] 0 0 10", "int32[2] 3 1"], { num_heads: 1 }, ["[1,3,1] 14 14 14", "[2,1,1,3,1] 0 0 0 11 12 16"]],
+  ["com.microsoft.EmbedLayerNormalization", ["int32[1,2] 1 0", "int32[1,2] 0 0", "float32[2,2] 0 4 4 0", "float32[2,2] 1 0 1 0", "float32[1,2] 1 1", "float32[2] 1 2", "float32[2] 0 0", "int32[1,2] 1 0"], {}, ["[1,2,2] 1 -2 -1 2", "[1] 1", "[1,2,2] 6 1 2 5"]],
+  ["com.microsoft.FusedConv", ["float32[1,1,3] 1 -5 2", "float32[1,1,1] 2", "float32[1] 1", "float32[1,1,3] 1 1 1"], { activation: "Relu" }, ["[1,1,3] 4 0 6"]],
+  ["com.microsoft.NhwcConv", ["float32[1,2,2] 1 2 3 4", "float32[1,1,2] 1 10"], {}, ["[1,2,1] 21 43"]],
+  ["com.microsoft.SkipGroupNorm", ["float32[1,1,2,2] 0 0 200 -200", "float32[2] 1 2", "float32[2] 0 5", "float32[1,2] 1 2"], { groups: 2, activation: 0 }, ["[1,1,2,2] -1 7 1 3", "[1,1,2,2] 1 2 201 -198"]],
+  ["com.microsoft.BiasSplitGelu", ["float32[1,1,2] 2 9", "float32[2] 1 1"], {}, ["[1,1,1] 30"]],
+  ["Pack", ["uint8[8] 0 1 2 3 4 5 6 7"], { bits: 3 }, ["[3] 136 198 250"]],
+  ["Unpack", ["uint8[2] 242 5", "int64[] 7"], { radix: 3, group_size: 5 }, ["[7] 2 2 2 2 2 2 1"]],
+  ["DequantizePacked", [`uint8[18] 0 64${" 159".repeat(16)}`], { format: "gguf:q4_0", shape: [32] }, [`[32]${" 14".repeat(16)}${" 2".repeat(16)}`]],
+  ["GroupedMatMul", ["float32[1,2] 1 10", "float32[2,2,1] 1 2 3 4", "int64[1,2] 1 0", "float32[2,1] 100 200"], {}, ["[1,2,1] 243 121"]],
+  ["MaxRoiPool", [SQUARE, "float32[1,5] 0 0 0 1 2"], { pooled_shape: [2, 1] }, ["[1,1,2,1] 5 8"]],
+  ["Bernoulli", ["float32[2] 0 1"], {}, ["[2] 0 1"]],
+  ["Multinomial", ["float32[1,3] -Infinity 0 -Infinity"], { sample_size: 3 }, ["[1,3] 1 1 1"]],
   ["TopK", ["float32[7] 3 9 1 9 0 4 2", "int64[1] 3"], {}, ["[3] 9 9 4", "[3] 1 3 5"]],
   ["Unique", ["int64[5] 7 2 7 5 2"], { sorted: 0 }, ["[3] 7 2 5", "[3] 0 1 3", "[5] 0 1 0 2 1", "[3] 2 2 1"]],
   ["NonZero", ["bool[2,2] 0 1 1 0"], {}, ["[2,2] 0 1 1 0"]],

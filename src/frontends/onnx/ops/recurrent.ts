@@ -2,7 +2,7 @@ import { repeat } from "../../../builder/loops.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
+import { spellShape, type TensorExpr } from "../../../builder/tensor.ts";
 import { concat, moveAxis, overwrite, requireShape, reshape, take } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operator, Operators } from "../node.ts";
@@ -30,6 +30,28 @@ interface Cell {
   readonly stateCount: number;
   readonly activations: readonly string[];
   next(step: Step): TensorExpr[];
+}
+
+/** The matrices of all the gates. */
+export interface Weights {
+  /** Directions, rows and depth. */
+  readonly shape: readonly ScalarExpr[];
+  /** The products of `x`, along its last dimension, with `count` rows from `first` on. */
+  times(x: TensorExpr, direction: number, first: ScalarExpr, count: ScalarExpr): TensorExpr;
+}
+
+function floatWeights(node: Node, input: 1 | 2): Weights {
+  const weights = node.input(input);
+  return {
+    shape: weights.sizes(3),
+    times: (x, direction, first, count) =>
+      x.program.sum(x.shape.with(-1, count), x.shape.slice(-1), (i, [k]) =>
+        x
+          .at(i.with(-1, k))
+          .widened()
+          .mul(weights.at([direction, first.add(i[x.rank - 1]), k]).widened()),
+      ),
+  };
 }
 
 function gateOf({ fromInput, fromState, states }: Step, gate: number, state = states[0]): Units {
@@ -120,15 +142,22 @@ function activationsOf(node: Node, g: TensorProgram, defaults: readonly string[]
 function sweep(
   node: Node,
   cell: Cell,
+  [weights, recurrence]: readonly Weights[],
   direction: number,
   isReversed: boolean,
   activations: Step["activations"],
 ): TensorExpr[] {
-  const [[given, weights, recurrence], biases, lengths] = [node.inputs(3), node.optional(3), node.optional(4)];
+  const given = node.input();
+  const biases = node.optional(3);
+  const lengths = node.optional(4);
   const timeFirst = (x: TensorExpr): TensorExpr => moveAxis(x, node.int("layout", 0), 0);
-  const [g, x] = [given.program, timeFirst(given)];
-  const [[length, batch, depth], [directions, , size]] = [x.sizes(3), recurrence.sizes(3)];
-  requireShape(weights, [directions, size.mul(cell.gates), depth]);
+  const { program: g } = given;
+  const x = timeFirst(given);
+  const [length, batch, depth] = x.sizes(3);
+  const [directions, , size] = recurrence.shape;
+  const rows = size.mul(cell.gates);
+  for (const [dim, wanted] of [directions, rows, depth].entries())
+    g.requireEqual(weights.shape[dim], wanted, `its weights do not fit an input of ${spellShape(x.shape)}`);
   const lengthOf = (b: ScalarExpr): ScalarExpr => (lengths ? g.int(lengths.at([b])).clamp(0, length) : length);
   const timeOf = (step: ScalarExpr, b: ScalarExpr): ScalarExpr =>
     isReversed ? lengthOf(b).sub(1).sub(step).max(0) : step;
@@ -136,12 +165,7 @@ function sweep(
   const biased = (sum: ScalarExpr, gate: number, unit: ScalarExpr): ScalarExpr =>
     biases ? sum.add(biases.at([direction, rowOf(gate, unit)]).widened()) : sum;
 
-  const projected = g.sum([length, batch, weights.shape[1]], [depth], ([t, b, row], [k]) =>
-    x
-      .at([t, b, k])
-      .widened()
-      .mul(weights.at([direction, row, k]).widened()),
-  );
+  const projected = weights.times(x, direction, g.int(0), rows);
   const initial = range(cell.stateCount).map((k) => {
     const state = node.optional(5 + k);
     if (!state) return g.filled([batch, size], g.number(0, projected.type));
@@ -164,9 +188,7 @@ function sweep(
           (b, unit): ScalarExpr =>
             biased(projected.at([timeOf(t, b), b, rowOf(gate, unit)]), gate, unit),
         fromState: (gate, state) => {
-          const sums = g.sum([batch, size], [size], ([b, unit], [k]) =>
-            state.at([b, k]).mul(recurrence.at([direction, rowOf(gate, unit), k]).widened()),
-          );
+          const sums = recurrence.times(state, direction, size.mul(gate), size);
           return (b, unit): ScalarExpr => biased(sums.at([b, unit]), cell.gates + gate, unit);
         },
       });
@@ -182,8 +204,8 @@ function sweep(
   return [y, ...last.map((state) => reshape(state, [1, batch, size]))];
 }
 
-const recurrent =
-  (cell: Cell): Operator =>
+export const recurrent =
+  (cell: Cell, weightsOf = floatWeights): Operator =>
   (node, g): TensorExpr[] => {
     const reversals = node.entry("direction", { forward: [false], reverse: [true], bidirectional: [false, true] });
     const activations = activationsOf(
@@ -191,8 +213,9 @@ const recurrent =
       g,
       reversals.flatMap(() => cell.activations),
     );
+    const weights = [weightsOf(node, 1), weightsOf(node, 2)];
     const sweeps = reversals.map((isReversed, direction) =>
-      sweep(node, cell, direction, isReversed, activations.slice(direction * cell.activations.length)),
+      sweep(node, cell, weights, direction, isReversed, activations.slice(direction * cell.activations.length)),
     );
     return range(1 + cell.stateCount).map((output) => {
       const axis = output === 0 ? 1 : 0;
@@ -204,8 +227,10 @@ const recurrent =
     });
   };
 
+export const LSTM_CELL: Cell = { gates: 4, stateCount: 2, activations: ["Sigmoid", "Tanh", "Tanh"], next: nextLstm };
+
 export const RECURRENT: Operators = {
   RNN: recurrent({ gates: 1, stateCount: 1, activations: ["Tanh"], next: nextPlain }),
   GRU: recurrent({ gates: 3, stateCount: 1, activations: ["Sigmoid", "Tanh"], next: nextGru }),
-  LSTM: recurrent({ gates: 4, stateCount: 2, activations: ["Sigmoid", "Tanh", "Tanh"], next: nextLstm }),
+  LSTM: recurrent(LSTM_CELL),
 };

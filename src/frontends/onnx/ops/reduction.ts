@@ -11,7 +11,7 @@ import { fromTable } from "./elementwise.ts";
 
 const real = (x: ScalarExpr): ScalarExpr => (x.isFloat ? x : x.to(FLOAT64));
 
-function logSumExp(over: Reducer): TensorExpr {
+export function logSumExp(over: Reducer): TensorExpr {
   const shifts = over.max().map((largest) => real(largest).abs().lt(Infinity).select(real(largest), 0));
   return over.sum((x, i) => real(x).sub(over.at(shifts, i)).exp()).map((sum, i) => sum.log().add(shifts.at(i)));
 }

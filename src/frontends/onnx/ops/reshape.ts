@@ -54,7 +54,7 @@ export const RESHAPES: Operators = {
     const x = node.input();
     const axes = new Axes(g, node.list(1, "axes") ?? unitAxes(node, g, x), x.rank);
     for (const [dim, size] of x.shape.entries())
-      g.require(axes.has(dim).not().or(size.eq(1)), `dimension ${dim} does not have size 1`);
+      g.requireEqual(axes.has(dim).select(size, 1), 1, `dimension ${dim} of its input cannot be squeezed`);
     return reshape(x, axes.removedFrom(x.shape));
   },
   Unsqueeze: (node, g) => {

@@ -127,4 +127,46 @@ function roiAlign(node: Node, g: TensorProgram): TensorExpr {
   });
 }
 
-export const SAMPLINGS: Operators = { GridSample: gridSample, AffineGrid: affineGrid, RoiAlign: roiAlign };
+function maxRoiPool(node: Node, g: TensorProgram): TensorExpr {
+  const [x, rois] = node.inputs(2);
+  const [, channels, ...sizes] = x.sizes(4);
+  const bins = node.ints("pooled_shape");
+  /** Along the height or the width: where a bin starts, and where it ends. */
+  const boundsOf = (roi: ScalarExpr, bin: ScalarExpr, dim: number): ScalarExpr[] => {
+    const [first, last] = [2 - dim, 4 - dim].map((k) =>
+      rois.at([roi, k]).widened().mul(node.float("spatial_scale", 1)).math(math.Round),
+    );
+    const length = last.sub(first).add(1).max(1).div(bins[dim]);
+    const edges = [length.mul(bin.to(length.type)).floor(), length.mul(bin.add(1).to(length.type)).math(math.Ceil)];
+    return edges.map((edge) => indexOf(edge.add(first)).clamp(0, sizes[dim]));
+  };
+  const lengthOf = ([start, end]: readonly ScalarExpr[]): ScalarExpr => end.sub(start);
+  const count = rois.sizes(2)[0];
+  const longest = range(2).map((dim) =>
+    g
+      .reduce([], [count, bins[dim]], g.int(0), (most, _, [roi, bin]) => most.max(lengthOf(boundsOf(roi, bin, dim))))
+      .item(),
+  );
+  const largest = g.reduce(
+    [count, channels, ...bins],
+    longest,
+    g.number(-Infinity, x.type),
+    (sofar, [roi, c, ...bin], r) => {
+      const at = range(2).map((dim) => {
+        const [start, end] = boundsOf(roi, bin[dim], dim);
+        return start.add(r[dim]).min(end.sub(1)).max(0);
+      });
+      return sofar.max(x.at([indexOf(rois.at([roi, 0]).widened()), c, ...at]));
+    },
+  );
+  return largest.map((element, [roi, , ...bin]) =>
+    g.all(range(2).map((dim) => lengthOf(boundsOf(roi, bin[dim], dim)).gt(0))).select(element, 0),
+  );
+}
+
+export const SAMPLINGS: Operators = {
+  MaxRoiPool: maxRoiPool,
+  GridSample: gridSample,
+  AffineGrid: affineGrid,
+  RoiAlign: roiAlign,
+};

@@ -58,7 +58,7 @@ export function slidesOver(
       .add(high)
       .sub(span)
       .add(roundsUp ? stride - 1 : 0);
-    g.require(room.ge(0), `its window is larger than dimension ${dim + 2} of its padded input`);
+    g.requireAtLeast(room.add(span), span, `dimension ${dim + 2} of its padded input is smaller than its window`);
     const last = room.div(stride);
     // Rounding up adds no window that would start after the input.
     return {
