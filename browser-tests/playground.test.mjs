@@ -1,32 +1,12 @@
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { createHash } from "node:crypto";
+import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, test } from "node:test";
-import { pathToFileURL } from "node:url";
+import { test } from "node:test";
 import { preview } from "vite";
-import { launchChromium } from "./chromium.mjs";
 import { startPlayground } from "./playground.mjs";
+import { ENDLESS, folder, MARKUP, server, TWICE, tessera, visit } from "./playground-page.mjs";
 
-const MARKUP = "</script><img src=x onerror=alert(1)>";
-const TWICE = `func.func @twice(%x: i32) -> i32 {
-  %zero = arith.constant 0 : i32
-  %same = arith.addi %x, %zero {note = "${MARKUP}"} : i32
-  %sum = arith.addi %same, %same : i32
-  return %sum : i32
-}`;
-const ENDLESS = `func.func @endless(%x: i32) -> i32 {
-  %last = scf.while (%a = %x) : (i32) -> i32 {
-    %more = arith.cmpi eq, %a, %x : i32
-    scf.condition(%more) %a : i32
-  } do {
-  ^bb0(%b: i32):
-    %square = arith.muli %b, %b : i32
-    scf.yield %square : i32
-  }
-  return %last : i32
-}`;
 /** An ONNX model of y = Relu(x), for two floats, field by field. */
 const field = (number, ...parts) => {
   const body = Buffer.concat(parts.map((part) => Buffer.from(part)));
@@ -39,47 +19,6 @@ const RELU = Buffer.concat([
   field(7, relu, field(11, ...pair("x")), field(12, ...pair("y"))),
   field(8, [16, 17]),
 ]);
-
-const folder = mkdtempSync(join(tmpdir(), "tessera-playground-"));
-const [server, browser] = await Promise.all([startPlayground(), launchChromium()]);
-after(async () => {
-  server.stop();
-  await browser.close();
-  rmSync(folder, { recursive: true });
-});
-
-const opt = (input, ...args) => spawnSync(process.execPath, ["dist/tessera-opt.js", ...args], { input });
-
-/** A page that must end with no uncaught error, and with no element made from the input's text. */
-async function visit(t, url = server.url) {
-  const page = await browser.newPage({ permissions: ["clipboard-read", "clipboard-write"] });
-  const faults = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  t.after(async () => {
-    const images = await page.locator("img[src=x]").count();
-    await page.close();
-    assert.deepEqual([faults, images], [[], 0]);
-  });
-  await page.goto(url);
-  const role = (kind, name) => page.getByRole(kind, { name, exact: true });
-  return {
-    page,
-    role,
-    see: (selector, hasText) => page.locator(selector).filter({ hasText, visible: true }).first().waitFor(),
-    press: (name) => role("button", name).click(),
-    show: (name) => role("tab", name).click(),
-    write: (text) => role("textbox", "Input").fill(text),
-    drop: (name, bytes) =>
-      role("textbox", "Input").evaluate(
-        (editor, [fileName, content]) => {
-          const dataTransfer = new DataTransfer();
-          dataTransfer.items.add(new File([Uint8Array.from(content)], fileName));
-          editor.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-        },
-        [name, [...Buffer.from(bytes)]],
-      ),
-  };
-}
 
 test("editing the input or the pipeline changes the output", async (t) => {
   const { role, see, show, write } = await visit(t);
@@ -122,23 +61,26 @@ test("the graph shows dispatch groups, and a failing use with its definition", a
   const { role, see, show } = await visit(t);
   await show("Graph");
   await see(".group", "dispatch 1");
-  await role("combobox", "Examples").selectOption("Fault 3, gone wrong: a use before its definition");
+  await role("combobox", "Examples").selectOption("Invalid IR: a use before its definition");
   await see(".node.use", "tensor.extract");
   await see(".node.definition", "%count");
 });
 
-test("the three faults do not happen", async (t) => {
-  const { role, see, show, press } = await visit(t);
-  const choose = (index) => role("combobox", "Examples").selectOption({ index });
-  await choose(2);
-  await show("Output");
-  await see("[aria-label=Output]", /vector\.extract.*return %arg0 : vector<4xf32>/);
-  await choose(3);
-  await show("Output");
-  await see("[aria-label=Output]", /@of_memref(?!.*tensor\.dim.*@of_tensor).*@of_tensor.*tensor\.dim/);
-  await choose(4);
-  await press("Compile and run");
-  await see(".results", "2xi64=2 2");
+test("the graph can be searched, shows constants on request, and pans with the arrow keys", async (t) => {
+  const { page, role, see, show } = await visit(t);
+  await show("Graph");
+  await see(".node", "linalg.matmul");
+  assert.equal(await page.locator(".node", { hasText: "arith.constant" }).count(), 0);
+  await role("checkbox", "Constants").check();
+  await see(".node", "%bias");
+  await page.keyboard.press("ArrowDown");
+  await page.keyboard.press("ArrowDown");
+  await page.waitForFunction(() => document.querySelector(".canvas").scrollTop >= 160);
+  await role("searchbox", "Search the graph").fill("tensor.dim");
+  await see("output", "1 of 2");
+  await see(".node.current", "%n :");
+  await page.keyboard.press("Enter");
+  await see(".node.current", "%again");
 });
 
 async function compileAndRun(t, url, note) {
@@ -146,7 +88,7 @@ async function compileAndRun(t, url, note) {
   await show("Run");
   await see(".aside", note);
   await press("Compile and run");
-  await see(".results", "4x4xf32=");
+  await see(".results", "2x4xf32=");
   await role("textbox", "Input 0").fill("4096x64xf32=0");
   await press("Compile and run");
   await see(".results", /4096x4xf32=\s\[0\.1493\d* 0\.0905\d* 0\.0905\d* 0\.6694\d*\]/);
@@ -172,8 +114,55 @@ test("a run that never ends can be cancelled", async (t) => {
   await press("Cancel");
   await see("[role=status]", "Cancelled");
   await write(TWICE);
+  await press("Try again");
+  await see(".results", "i32=2");
+});
+
+test("results are marked once the program has changed", async (t) => {
+  const { page, see, show, press, write } = await visit(t);
+  await show("Run");
+  await write(TWICE);
   await press("Compile and run");
   await see(".results", "i32=2");
+  await write(TWICE.replace("addi %same, %same", "subi %same, %same"));
+  await see("[role=status]", "Out of date: the program has changed");
+  await see(".stale", "i32=2");
+  await press("Compile and run");
+  await see(".results", "i32=0");
+  assert.equal(await page.locator(".stale, .notice").count(), 0);
+});
+
+test("a model runs on sizes that are searched for, and on .npy files", async (t) => {
+  const { page, see, show, press } = await visit(t);
+  await page.locator("input[accept*=mlir]").setInputFiles("examples/opt-tiny/opt-tiny.linalg.mlir");
+  await see("strong", "opt-tiny");
+  await show("Run");
+  await press("Compile and run");
+  await see(".results", "x200xf32=");
+  const arrays = readdirSync("examples/opt-tiny/decode").map((name) => `examples/opt-tiny/decode/${name}`);
+  await page.locator("input[accept='.npy']").setInputFiles(arrays);
+  const flags = arrays.filter((path) => path.includes("input")).map((path) => `--input=@${path}`);
+  const printed = String(tessera("", "run", "examples/opt-tiny/opt-tiny.linalg.mlir", ...flags).stdout);
+  const [, type, first] = /(\S+x200xf32=)\[+(-?\d\.\d{3})/.exec(printed);
+  await see(".results", new RegExp(`${type}\\s\\[+${first}`));
+});
+
+test("typed text outlasts a reload, an example and a dropped file", async (t) => {
+  const { page, role, see, press, write, choose, drop } = await visit(t);
+  await write(TWICE);
+  await role("textbox", "Pipeline").fill("symbol-dce");
+  await page.reload();
+  await see("[aria-label=Input]", "@twice");
+  await choose("Fault 1: a fold that changes a type");
+  await see("[aria-label=Input]", "@only_element");
+  await page.reload();
+  await press("Back to classifier.mlir");
+  await see("[aria-label=Input]", "@twice");
+  assert.equal(await role("textbox", "Pipeline").inputValue(), "symbol-dce");
+  await drop("endless.mlir", ENDLESS);
+  await see("[aria-label=Input]", "@endless");
+  await role("textbox", "Input").press("Control+z");
+  await see("[aria-label=Input]", "@twice");
 });
 
 test("text, bytecode and ONNX can be dropped, and a bad file is reported", async (t) => {
@@ -181,12 +170,15 @@ test("text, bytecode and ONNX can be dropped, and a bad file is reported", async
   await see(".step", "canonicalize");
   await drop(`${MARKUP}.mlir`, TWICE);
   await see("strong", MARKUP);
-  await drop("twice.mlirbc", opt(TWICE, "--emit-bytecode").stdout);
+  await drop("twice.mlirbc", tessera(TWICE, "opt", "--emit-bytecode").stdout);
   await see("[aria-label=Input]", "@twice(%arg0: i32)");
   await drop("relu.onnx", RELU);
   await see("[aria-label=Input]", "tensor<2xf32>");
   await drop("cut.onnx", RELU.subarray(0, 20));
   await see("[role=alert]", "cut.onnx");
+  await drop("photo.png", Buffer.from("89504e470d0a1a0a0000000d49484452", "hex"));
+  await see("[role=alert]", "'photo.png' is not MLIR");
+  await see("[aria-label=Input]", "tensor<2xf32>");
 });
 
 test("a link carries the input and the pipeline", async (t) => {
@@ -199,6 +191,21 @@ test("a link carries the input and the pipeline", async (t) => {
   await other.see(".step h2", "symbol-dce");
   await other.see(".diff", MARKUP);
   await (await visit(t, `${server.url}#text=`)).see("[role=alert]", "holds no input");
+  await other.write(ENDLESS);
+  await other.page.reload();
+  await other.see("[aria-label=Input]", "@endless");
+});
+
+test("an input that is too long for a link is not said to be copied", async (t) => {
+  const { page, see, press } = await visit(t);
+  const noise = createHash("shake256", { outputLength: 600_000 }).digest("base64").replace(/.{80}/g, "// $&\n");
+  await page
+    .locator("input[accept*=mlir]")
+    .setInputFiles({ name: "long.mlir", mimeType: "text/plain", buffer: Buffer.from(noise) });
+  await see("strong", "long.mlir");
+  await press("Copy link");
+  await see("[role=alert]", "too long for a link");
+  await see("button", "Copy link");
 });
 
 test("the command's file opens in the editor", async (t) => {
@@ -206,13 +213,4 @@ test("the command's file opens in the editor", async (t) => {
   const named = await startPlayground(join(folder, "twice.mlir"));
   t.after(named.stop);
   await (await visit(t, named.url)).see("[aria-label=Input]", "@twice");
-});
-
-test("--trace=FILE.html writes the timeline as one file", async (t) => {
-  const path = join(folder, "report.html");
-  assert.equal(opt(TWICE, "--canonicalize", `--trace=${path}`).status, 0);
-  const { see, press } = await visit(t, pathToFileURL(path).href);
-  await press("Next");
-  await see(".step h2", "arith.addi");
-  await see(".removed", MARKUP);
 });

@@ -1,12 +1,15 @@
 import type { EditorView } from "@codemirror/view";
 import { render, type VNode } from "preact";
 import { useCallback, useEffect, useRef, useState } from "preact/hooks";
+import { useDesk } from "./desk.ts";
 import { EXAMPLES } from "./examples.ts";
 import { useJob } from "./jobs.ts";
 import { fromFragment, type Session, toFragment } from "./session.ts";
 import { Editor, revealLine } from "./views/editor.tsx";
+import { FilePicker } from "./views/file-picker.tsx";
 import { Failure, Status } from "./views/status.tsx";
 import { Workbench } from "./views/workbench.tsx";
+import { useWindowEvent } from "./window-events.ts";
 import type { Opened } from "./work/program.ts";
 
 /** `tessera playground FILE` names its file in the query, and serves it as `input`. */
@@ -18,34 +21,60 @@ async function fetchServed(name: string): Promise<File> {
   return new File([await response.blob()], name);
 }
 
-function useWindowEvent<Name extends keyof WindowEventMap>(
-  name: Name,
-  listener: (event: WindowEventMap[Name]) => void,
-): void {
-  useEffect(() => {
-    // Capturing comes before the editor, which would paste a dropped file.
-    addEventListener(name, listener, true);
-    return (): void => removeEventListener(name, listener, true);
-  });
-}
+const isArray = ({ name }: File): boolean => name.endsWith(".npy");
+
+/** Firefox opens no longer address, and Chromium none of twice the length. */
+const MAX_LINK_LENGTH = 1_000_000;
+
+/** The address names an input only until that changes, so that a reload does not go back to it. */
+const clearAddress = (): void => {
+  if (location.hash || location.search) history.replaceState(null, "", location.pathname);
+};
 
 function App(): VNode {
-  const [session, setSession] = useState(() => fromFragment(location.hash) ?? Object.values(EXAMPLES)[0]);
+  const desk = useDesk();
+  const { session, earlier } = desk;
   const [loads, setLoads] = useState(0);
+  const [arrays, setArrays] = useState<readonly File[]>([]);
   const [shared, setShared] = useState<Session>();
   const [linkFailure, setLinkFailure] = useState<string>();
-  const [editor, picker] = [useRef<EditorView>(null), useRef<HTMLInputElement>(null)];
+  const editor = useRef<EditorView>(null);
   const opening = useJob<Opened>();
 
-  const change = (part: Partial<Session>): void => setSession((old) => ({ ...old, ...part }));
+  const change = useCallback((part: Partial<Session>): void => {
+    if (!part.view) clearAddress();
+    desk.change(part);
+  }, []);
   const edit = useCallback((text: string) => change({ text }), []);
-  const load = (next: Partial<Session>): void => {
-    change({ file: undefined, ...next });
+  const startAfresh = (): void => {
     setLoads((count) => count + 1);
+    setArrays([]);
     setLinkFailure(undefined);
     opening.reset();
   };
-  const open = (file: File | undefined): unknown => file && opening.start((work) => work.open(file));
+  const load = (next: Partial<Session>): void => {
+    desk.replace(next);
+    startAfresh();
+  };
+  const choose = (next: Session): void => {
+    clearAddress();
+    load(next);
+  };
+  const goBack = (): void => {
+    clearAddress();
+    desk.goBack();
+    startAfresh();
+  };
+  const open = (files: readonly File[]): void => {
+    const program = files.find((file) => !isArray(file));
+    if (program) {
+      clearAddress();
+      opening.start((work) => work.open(program));
+    } else if (files.length > 0) {
+      setArrays([...arrays.filter(({ name }) => files.every((file) => file.name !== name)), ...files]);
+      change({ view: "Run" });
+    }
+  };
   const followLink = (): void => {
     const linked = fromFragment(location.hash);
     if (linked) load(linked);
@@ -53,10 +82,16 @@ function App(): VNode {
       setLinkFailure("error: the link holds no input that can be read. It may have been cut short.");
   };
   const share = async (): Promise<void> => {
-    history.replaceState(null, "", location.pathname + toFragment(session));
+    const link = new URL(location.pathname + toFragment(session), location.href).href;
+    if (link.length > MAX_LINK_LENGTH) {
+      setLinkFailure("error: the input is too long for a link that browsers open. Send it as a file.");
+      return;
+    }
+    history.replaceState(null, "", link);
     try {
-      await navigator.clipboard.writeText(location.href);
+      await navigator.clipboard.writeText(link);
       setShared(session);
+      setLinkFailure(undefined);
     } catch {
       setLinkFailure("The browser does not let this page copy. The link is in the address bar.");
     }
@@ -73,7 +108,7 @@ function App(): VNode {
     if (!event.dataTransfer?.files.length) return;
     event.preventDefault();
     event.stopPropagation();
-    open(event.dataTransfer.files[0]);
+    open([...event.dataTransfer.files]);
   });
 
   return (
@@ -85,7 +120,11 @@ function App(): VNode {
         <select
           aria-label="Examples"
           value=""
-          onChange={({ currentTarget }): void => load(EXAMPLES[currentTarget.value])}
+          onChange={({ currentTarget }): void => {
+            choose(EXAMPLES[currentTarget.value]);
+            // The arrow keys are for the example, and not for choosing another.
+            currentTarget.blur();
+          }}
         >
           <option value="" hidden>
             Examples
@@ -94,19 +133,7 @@ function App(): VNode {
             <option>{title}</option>
           ))}
         </select>
-        <input
-          ref={picker}
-          type="file"
-          accept=".mlir,.mlirbc,.onnx"
-          hidden
-          onChange={({ currentTarget }): void => {
-            open(currentTarget.files?.[0]);
-            currentTarget.value = "";
-          }}
-        />
-        <button type="button" onClick={(): void => picker.current?.click()}>
-          Open file
-        </button>
+        <FilePicker label="Open file" accept=".mlir,.mlirbc,.onnx" onPick={open} />
         <button type="button" disabled={session.file !== undefined} onClick={share}>
           {shared === session ? "Link copied" : "Copy link"}
         </button>
@@ -120,6 +147,16 @@ function App(): VNode {
                 ? "Too large to edit, and shown without its weights"
                 : "Drop an .mlir, .mlirbc or .onnx file"}
             </span>
+            {earlier.length > 0 && (
+              <button
+                type="button"
+                title={`Go back to ${earlier[0].name}, as you left it`}
+                class="back"
+                onClick={goBack}
+              >
+                Back to {earlier[0].name}
+              </button>
+            )}
           </div>
           <Status job={opening} doing="Opening" />
           <Failure text={linkFailure} />
@@ -128,6 +165,8 @@ function App(): VNode {
         <Workbench
           session={session}
           loads={loads}
+          arrays={arrays}
+          onArrays={open}
           onChange={change}
           onReveal={session.file ? undefined : (line): void => revealLine(editor.current, line)}
         />

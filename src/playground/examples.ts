@@ -2,6 +2,7 @@ import changedType from "./examples/changed-type.mlir";
 import classifier from "./examples/classifier.mlir";
 import sharedProducer from "./examples/shared-producer.mlir";
 import sunkProducer from "./examples/sunk-producer.mlir";
+import wrappingProduct from "./examples/wrapping-product.mlir";
 import wrongOperand from "./examples/wrong-operand.mlir";
 import { DEFAULT_SETTINGS, type Session } from "./session.ts";
 
@@ -11,11 +12,16 @@ function example(name: string, text: string, rest: Partial<Session> = {}): Sessi
 
 export const EXAMPLES: Readonly<Record<string, Session>> = {
   "A small classifier": example("classifier.mlir", classifier),
-  "Fault 1: a fold that changes a type": example("changed-type.mlir", changedType),
-  "Fault 2: an operand of the wrong kind": example("wrong-operand.mlir", wrongOperand),
+  "The compiler's decisions": example("classifier.mlir", classifier, { pipeline: "compile" }),
+  "Fault 1: a fold that changes a type": example("changed-type.mlir", changedType, { pipeline: "broken-extract" }),
+  "Fault 2: an operand of the wrong kind": example("wrong-operand.mlir", wrongOperand, { pipeline: "broken-extent" }),
   "Fault 3: a producer with two users": example("shared-producer.mlir", sharedProducer, {
+    pipeline: "broken-fusion",
     demoteI64: true,
-    view: "Run",
   }),
-  "Fault 3, gone wrong: a use before its definition": example("sunk-producer.mlir", sunkProducer, { view: "Graph" }),
+  "Fault 4: a rule that changes a value": example("wrapping-product.mlir", wrappingProduct, {
+    pipeline: "canonicalize, broken-division, cse",
+    verifyValues: true,
+  }),
+  "Invalid IR: a use before its definition": example("sunk-producer.mlir", sunkProducer, { view: "Graph" }),
 };

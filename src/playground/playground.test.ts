@@ -60,7 +60,7 @@ test("fused ops share a group, and a long graph has pages", async () => {
   );
   assert.equal(flow.nodes[1].group, "dispatch 1");
   assert.equal(flow.nodes[2].group, "dispatch 1");
-  const { pageCount, nodes } = draw(flow, 1);
+  const { pageCount, nodes } = draw(flow, { page: 1 });
   assert.equal(pageCount, 2);
   assert.equal(nodes.filter(({ otherPage }) => otherPage === 0).length, 1);
 });

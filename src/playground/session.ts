@@ -11,14 +11,27 @@ export interface Session {
   readonly file?: File;
   readonly pipeline: string;
   readonly demoteI64: boolean;
+  readonly verifyValues: boolean;
   readonly view: View;
 }
 
-export const DEFAULT_SETTINGS = { pipeline: "canonicalize, cse", demoteI64: false, view: "Timeline" } as const;
+export const DEFAULT_SETTINGS = {
+  pipeline: "canonicalize, cse",
+  demoteI64: false,
+  verifyValues: false,
+  view: "Timeline",
+} as const;
 
 /** The session as the fragment of a link, which a browser never sends to a server. */
-export function toFragment({ name, text, pipeline, demoteI64, view }: Session): string {
-  const fields = { name, pipeline, demoteI64: String(demoteI64), view, text: lz.compressToEncodedURIComponent(text) };
+export function toFragment({ name, text, pipeline, demoteI64, verifyValues, view }: Session): string {
+  const fields = {
+    name,
+    pipeline,
+    demoteI64: String(demoteI64),
+    verifyValues: String(verifyValues),
+    view,
+    text: lz.compressToEncodedURIComponent(text),
+  };
   return `#${new URLSearchParams(fields)}`;
 }
 
@@ -32,6 +45,7 @@ export function fromFragment(fragment: string): Session | undefined {
     name: fields.get("name") ?? "input.mlir",
     pipeline: fields.get("pipeline") ?? DEFAULT_SETTINGS.pipeline,
     demoteI64: fields.get("demoteI64") === "true",
+    verifyValues: fields.get("verifyValues") === "true",
     view: VIEWS.find((view) => view === fields.get("view")) ?? DEFAULT_SETTINGS.view,
   };
 }

@@ -1,6 +1,6 @@
-// %count has two users, and one reads it as a scalar. A fusion that
-// sinks %count into the later user leaves the earlier one without it.
-// Here fusion follows every dependency, so this compiles and runs.
+// The pass broken-fusion has a fault on purpose: it sinks %count into its
+// later user, and leaves the earlier one without it. The rule is named.
+// Tessera's own fusion follows every dependency: see the Run tab.
 func.func @pad(%past: tensor<i64>, %fresh: tensor<i64>)
     -> (tensor<?xi64>, tensor<i64>) {
   %count = arith.addi %past, %fresh : tensor<i64>

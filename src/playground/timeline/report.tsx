@@ -1,4 +1,4 @@
-// The script of the file that `tessera opt --trace=report.html` writes.
+// The script of the file that `--trace=report.html` writes.
 import { render } from "preact";
 import { Timeline } from "./timeline.tsx";
 

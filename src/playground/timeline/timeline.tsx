@@ -1,7 +1,14 @@
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { countRules, type Trace, type TracedPass, type TracedRewrite } from "../../tools/trace/trace.ts";
-import { counted } from "../../tools/values/spell.ts";
+import {
+  describeCounts,
+  stepCount,
+  type Trace,
+  type TracedDecision,
+  type TracedPass,
+  type TracedRewrite,
+} from "../../tools/trace/trace.ts";
+import { useKeys } from "../window-events.ts";
 import { Diff } from "./diff.tsx";
 import { linesOfPass, linesOfRewrite } from "./diff-lines.ts";
 
@@ -14,16 +21,32 @@ interface Step {
 const ROW_HEIGHT = 28;
 /** Only this many rows exist at a time. It fills the tallest screen. */
 const DRAWN_ROWS = 90;
-const KEY_MOVES: Readonly<Record<string, number>> = { ArrowUp: -1, ArrowDown: 1, PageUp: -10, PageDown: 10 };
+const KEY_MOVES: Readonly<Record<string, number>> = {
+  ArrowUp: -1,
+  ArrowLeft: -1,
+  ArrowDown: 1,
+  ArrowRight: 1,
+  PageUp: -10,
+  PageDown: 10,
+};
+
+/** What a rewrite started from. */
+const subjectOf = ({ op }: TracedRewrite): string => op ?? "decision";
 
 function stepsOf({ passes }: Trace, filter: string): Step[] {
   return passes.flatMap((pass) => {
-    const rewrites = pass.rewrites.filter(({ rule, op }) => rule.includes(filter) || op?.includes(filter));
+    const rewrites = pass.rewrites.filter((each) => each.rule.includes(filter) || subjectOf(each).includes(filter));
     return rewrites.length > 0 || !filter ? [{ pass }, ...rewrites.map((rewrite) => ({ pass, rewrite }))] : [];
   });
 }
 
-const rewriteCount = (pass: TracedPass): number => countRules([pass]).reduce((sum, [, count]) => sum + count, 0);
+const hasFailed = ({ pass, rewrite }: Step): boolean => (rewrite ? rewrite.isGuilty : pass.hasFailed) === true;
+
+/** The guilty rewrite, or else the pass that failed, or else the start. */
+function firstToShow(steps: readonly Step[]): number {
+  const guilty = steps.findIndex(({ rewrite }) => rewrite?.isGuilty);
+  return guilty >= 0 ? guilty : Math.max(steps.findIndex(hasFailed), 0);
+}
 
 interface ListProps {
   readonly steps: readonly Step[];
@@ -40,11 +63,6 @@ function StepList({ steps, current, onSelect }: ListProps): VNode {
     if (clientHeight > 0)
       list.current?.scrollTo({ top: Math.min(top, Math.max(scrollTop, top + ROW_HEIGHT - clientHeight)) });
   }, [current]);
-  const onKeyDown = (event: KeyboardEvent): void => {
-    if (!(event.key in KEY_MOVES)) return;
-    event.preventDefault();
-    onSelect(current + KEY_MOVES[event.key]);
-  };
   const row = ({ pass, rewrite }: Step, offset: number): VNode => (
     <button
       type="button"
@@ -52,12 +70,12 @@ function StepList({ steps, current, onSelect }: ListProps): VNode {
       tabIndex={-1}
       id={`step-${first + offset}`}
       aria-selected={first + offset === current}
-      class={`${rewrite ? "rewrite" : "pass"} ${(rewrite ? rewrite.isInvalid : pass.hasFailed) ? "failed" : ""}`}
+      class={`${rewrite?.decision ? "decision" : ""} ${rewrite ? "rewrite" : "pass"} ${hasFailed({ pass, rewrite }) ? "failed" : ""}`}
       style={{ top: `${(first + offset) * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px` }}
       onClick={(): void => onSelect(first + offset)}
     >
       <span>{rewrite?.rule ?? pass.name}</span>
-      <small>{rewrite?.op ?? (pass.hasFailed ? "failed" : counted(rewriteCount(pass), "rewrite"))}</small>
+      <small>{rewrite ? subjectOf(rewrite) : pass.hasFailed ? "failed" : describeCounts([pass])}</small>
     </button>
   );
   return (
@@ -68,7 +86,6 @@ function StepList({ steps, current, onSelect }: ListProps): VNode {
       aria-label="Passes and rewrites"
       aria-activedescendant={`step-${current}`}
       tabIndex={0}
-      onKeyDown={onKeyDown}
       onScroll={({ currentTarget }): void => setFirst(Math.floor(currentTarget.scrollTop / ROW_HEIGHT))}
     >
       <div style={{ height: `${steps.length * ROW_HEIGHT}px` }}>{steps.slice(first, first + DRAWN_ROWS).map(row)}</div>
@@ -82,18 +99,41 @@ interface Props {
   onReveal?(line: number): void;
 }
 
+function describeStep({ pass, rewrite }: Step): string {
+  if (!rewrite) {
+    const unlisted = stepCount([pass]) > pass.rewrites.length ? `, of which ${pass.rewrites.length} are listed` : "";
+    return `On ${pass.target}: ${describeCounts([pass])}${unlisted}`;
+  }
+  const { number, decision, isInvalid, op } = rewrite;
+  if (decision) return `Decision ${number}, in ${pass.name} `;
+  return `Rewrite${number ? ` ${number}` : ""}${isInvalid ? " (invalid, and undone)" : ""}, in ${pass.name}, on ${op} `;
+}
+
+function Reasons({ summary, reason, otherwise }: TracedDecision): VNode {
+  return (
+    <dl>
+      <dt>Does</dt>
+      <dd>{summary}</dd>
+      <dt>Because</dt>
+      <dd>{reason}</dd>
+      <dt>Otherwise</dt>
+      <dd>{otherwise}</dd>
+    </dl>
+  );
+}
+
 function Detail({ step, onReveal }: { step: Step } & Pick<Props, "onReveal">): VNode {
   const { pass, rewrite } = step;
   const lines = useMemo(() => (rewrite ? linesOfRewrite(rewrite) : linesOfPass(pass)), [step]);
-  const [total, location] = [rewriteCount(pass), rewrite?.location];
-  const unlisted = total > pass.rewrites.length ? `, of which ${pass.rewrites.length} are listed` : "";
+  const location = rewrite?.location;
   return (
-    <article class="step">
-      <h2>{rewrite?.rule ?? pass.name}</h2>
+    <article class={`step ${hasFailed(step) ? "failed" : ""}`}>
+      <h2>
+        {rewrite?.rule ?? pass.name}
+        {rewrite?.isGuilty && <mark>guilty</mark>}
+      </h2>
       <p>
-        {rewrite
-          ? `Rewrite ${rewrite.number}${rewrite.isInvalid ? " (invalid, and undone)" : ""}, in ${pass.name}, on ${rewrite.op} `
-          : `On ${pass.target}: ${counted(total, "rewrite")}${unlisted}`}
+        {describeStep(step)}
         {location && (
           <button
             type="button"
@@ -105,7 +145,8 @@ function Detail({ step, onReveal }: { step: Step } & Pick<Props, "onReveal">): V
           </button>
         )}
       </p>
-      <Diff key={step} lines={lines} />
+      {lines.length > 0 && <Diff key={step} lines={lines} />}
+      {rewrite?.decision && <Reasons {...rewrite.decision} />}
     </article>
   );
 }
@@ -113,20 +154,28 @@ function Detail({ step, onReveal }: { step: Step } & Pick<Props, "onReveal">): V
 /** Each pass and each rewrite in order, beside the diff of the chosen one. */
 export function Timeline({ trace, onReveal }: Props): VNode {
   const [filter, setFilter] = useState("");
-  const [chosen, setChosen] = useState(0);
+  const [chosen, setChosen] = useState<{ position: number; failure: string | undefined }>();
+  const area = useRef<HTMLDivElement>(null);
   const steps = useMemo(() => stepsOf(trace, filter.trim()), [trace, filter]);
   const within = (position: number): number => Math.max(0, Math.min(position, steps.length - 1));
-  const current = within(chosen);
-  const select = (position: number): void => setChosen(within(position));
+  const { failure } = trace;
+  // A place stays chosen through edits, until one of them brings a new failure.
+  const current = chosen && (!failure || failure === chosen.failure) ? within(chosen.position) : firstToShow(steps);
+  const select = (position: number): void => setChosen({ position: within(position), failure });
+  useKeys(area, KEY_MOVES, (move) => select(current + move));
   return (
-    <div class="timeline">
+    <div class="timeline" ref={area}>
+      {failure && <pre role="alert">{failure}</pre>}
       <div class="toolbar">
         <input
           type="search"
           aria-label="Filter by rule or op"
           placeholder="Filter by rule or op"
           value={filter}
-          onInput={({ currentTarget }): void => setFilter(currentTarget.value)}
+          onInput={({ currentTarget }): void => {
+            setFilter(currentTarget.value);
+            setChosen(undefined);
+          }}
         />
         <span class="aside">{steps.length > 0 && `Step ${current + 1} of ${steps.length}`}</span>
         <button type="button" disabled={current === 0} onClick={(): void => select(current - 1)}>

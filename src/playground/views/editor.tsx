@@ -1,8 +1,8 @@
-import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
 import { bracketMatching, StreamLanguage, syntaxHighlighting } from "@codemirror/language";
 import { type Diagnostic, linter, lintGutter, lintKeymap } from "@codemirror/lint";
 import { highlightSelectionMatches, searchKeymap } from "@codemirror/search";
-import { EditorState, type Extension } from "@codemirror/state";
+import { Annotation, EditorState, type Extension } from "@codemirror/state";
 import { EditorView, highlightActiveLine, keymap, lineNumbers } from "@codemirror/view";
 import { Tag, tagHighlighter } from "@lezer/highlight";
 import type { RefObject, VNode } from "preact";
@@ -37,6 +37,7 @@ const BASICS: Extension = [
   keymap.of([...defaultKeymap, ...historyKeymap, ...searchKeymap, ...lintKeymap]),
 ];
 
+const fromOutside = Annotation.define<boolean>();
 const checker = new Helper();
 
 function underline(severity: Diagnostic["severity"], { span, message }: Remark): Diagnostic {
@@ -71,7 +72,7 @@ export function Editor({ label, text, viewRef, onChange }: Props): VNode {
   const parent = useRef<HTMLDivElement>(null);
   const [view] = useState(() => new EditorView());
   const [problems, setProblems] = useState<readonly (Diagnostic & { line: number })[]>([]);
-  /** The text as the editor last reported it. Any other comes from outside, and starts afresh. */
+  /** The text as the editor last reported it, if it can be edited. Any other comes from outside. */
   const typed = useRef<string | undefined>(undefined);
 
   useLayoutEffect(() => {
@@ -82,21 +83,33 @@ export function Editor({ label, text, viewRef, onChange }: Props): VNode {
 
   useLayoutEffect(() => {
     if (onChange && text === typed.current) return;
+    if (onChange && typed.current !== undefined) {
+      // As an edit of its own, so that it can be undone.
+      typed.current = text;
+      view.dispatch({
+        changes: { from: 0, to: view.state.doc.length, insert: text },
+        selection: { anchor: 0 },
+        scrollIntoView: true,
+        annotations: [isolateHistory.of("full"), fromOutside.of(true)],
+      });
+      setProblems([]);
+      return;
+    }
     const check = async ({ state }: EditorView): Promise<Diagnostic[]> => {
       const found = await diagnose(state);
       if (state.doc === view.state.doc)
         setProblems(found.map((each) => ({ ...each, line: state.doc.lineAt(each.from).number })));
       return found;
     };
-    const report = EditorView.updateListener.of(({ docChanged, state }) => {
-      if (!docChanged) return;
+    const report = EditorView.updateListener.of(({ docChanged, state, transactions }) => {
+      if (!docChanged || transactions.some((each) => each.annotation(fromOutside))) return;
       typed.current = state.doc.toString();
       onChange?.(typed.current);
     });
     const editing = onChange
       ? [report, linter(check, { delay: LINT_DELAY_MS }), lintGutter()]
       : EditorState.readOnly.of(true);
-    typed.current = undefined;
+    typed.current = onChange && text;
     setProblems([]);
     view.setState(
       EditorState.create({

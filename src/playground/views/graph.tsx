@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useCallback, useEffect, useRef, useState } from "preact/hooks";
 import { counted } from "../../tools/values/spell.ts";
 import { useLiveJob } from "../jobs.ts";
+import { useKeys } from "../window-events.ts";
 import type { Box, Drawing, DrawnNode } from "../work/drawing.ts";
 import type { Submission } from "../work/program.ts";
 import { Failure, Status } from "./status.tsx";
@@ -9,6 +10,13 @@ import { Failure, Status } from "./status.tsx";
 const ZOOM_STEP = 1.25;
 /** A wide graph shrinks to fit, but only while its text can be read. */
 const MIN_FIT = 0.7;
+const PAN_STEP = 80;
+const PANS: Readonly<Record<string, ScrollToOptions>> = {
+  ArrowUp: { top: -PAN_STEP },
+  ArrowDown: { top: PAN_STEP },
+  ArrowLeft: { left: -PAN_STEP },
+  ArrowRight: { left: PAN_STEP },
+};
 const FAULT_LABELS = { use: "fails here", definition: "defined here" };
 
 function Rectangle({ x, y, width, height }: Box): VNode {
@@ -16,11 +24,12 @@ function Rectangle({ x, y, width, height }: Box): VNode {
 }
 
 function NodeShape({ node, onClick }: { node: DrawnNode; onClick(): void }): VNode {
-  const { box, title, types, fault, otherPage } = node;
+  const { box, title, types, fault, otherPage, match } = node;
+  const classes = ["node", fault, otherPage !== undefined && "elsewhere", match && `match ${match}`];
   const bottom = box.y + box.height / 2;
   return (
     // biome-ignore lint/a11y/useSemanticElements: SVG has no button
-    <g role="button" class={`node ${fault ?? ""} ${otherPage === undefined ? "" : "elsewhere"}`} onClick={onClick}>
+    <g role="button" class={classes.filter(Boolean).join(" ")} onClick={onClick}>
       <Rectangle {...box} />
       {fault && (
         <text x={box.x} y={bottom - 42} class="tag">
@@ -50,9 +59,10 @@ function Picture({ drawing, zoom, onPick }: { drawing: Drawing; zoom: number; on
   const { width, height, groups, edges, nodes } = drawing;
   const canvas = useRef<HTMLDivElement>(null);
   useEffect(() => {
-    const start = canvas.current?.querySelector(".use") ?? canvas.current?.querySelector(".node");
+    const start = [".current", ".use", ".node"].map((each) => canvas.current?.querySelector(each)).find(Boolean);
     start?.scrollIntoView({ block: "center", inline: "center" });
   }, [drawing]);
+  useKeys(canvas, PANS, (pan) => canvas.current?.scrollBy(pan));
   return (
     <div class="canvas" ref={canvas}>
       <svg
@@ -100,9 +110,18 @@ interface Props {
 export function GraphView({ program, isShown, onReveal }: Props): VNode {
   const [wanted, setWanted] = useState<{ program: Submission; page: number }>();
   const [zoom, setZoom] = useState(1);
+  const [withConstants, setWithConstants] = useState(false);
+  const [{ search, match }, setSought] = useState({ search: "", match: 0 });
+  const seek = (text: string, position: number): void => {
+    setSought({ search: text, match: position });
+    setWanted(undefined);
+  };
   const page = wanted?.program === program ? wanted.page : undefined;
   const job = useLiveJob<Drawing>(
-    useCallback((work) => work.draw(program, page), [program, page]),
+    useCallback(
+      (work) => work.draw(program, { page, withConstants, search, match }),
+      [program, page, withConstants, search, match],
+    ),
     isShown,
   );
   const { value: drawing } = job;
@@ -118,6 +137,26 @@ export function GraphView({ program, isShown, onReveal }: Props): VNode {
         <>
           <Failure text={drawing.failure} />
           <div class="toolbar">
+            <input
+              type="search"
+              aria-label="Search the graph"
+              placeholder="Search"
+              title="Enter goes to the next match, and Shift+Enter to the one before"
+              value={search}
+              onInput={({ currentTarget }): void => seek(currentTarget.value, 0)}
+              onKeyDown={({ key, shiftKey }): unknown => key === "Enter" && seek(search, match + (shiftKey ? -1 : 1))}
+            />
+            {search && (
+              <output>{drawing.matchCount > 0 ? `${drawing.match + 1} of ${drawing.matchCount}` : "No match"}</output>
+            )}
+            <label title="Also draw constants and empty tensors">
+              <input
+                type="checkbox"
+                checked={withConstants}
+                onChange={({ currentTarget }): void => setWithConstants(currentTarget.checked)}
+              />
+              Constants
+            </label>
             {drawing.pageCount > 1 && (
               <label>
                 Page
@@ -144,7 +183,9 @@ export function GraphView({ program, isShown, onReveal }: Props): VNode {
               +
             </button>
           </div>
-          <Picture drawing={drawing} zoom={zoom} onPick={pick} />
+          <div class="outcome" aria-busy={job.status === "running"}>
+            <Picture drawing={drawing} zoom={zoom} onPick={pick} />
+          </div>
         </>
       )}
     </>

@@ -1,9 +1,10 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { KernelRow } from "../../tools/calls/profile-table.ts";
 import { useJob } from "../jobs.ts";
 import type { Call, Executed, Measured } from "../work/execute.ts";
 import type { Submission } from "../work/program.ts";
+import { FilePicker } from "./file-picker.tsx";
 import { Failure, Status } from "./status.tsx";
 
 const digits = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
@@ -61,14 +62,29 @@ function Measurements({ results, milliseconds, kernels }: Measured): VNode {
   );
 }
 
-export function RunView({ program }: { program: Submission }): VNode {
+interface Props {
+  readonly program: Submission;
+  readonly arrays: readonly File[];
+  onArrays(files: readonly File[]): void;
+}
+
+type Choices = Omit<Call, "arrays">;
+
+export function RunView({ program, arrays, onArrays }: Props): VNode {
   const job = useJob<Executed>();
-  const [call, setCall] = useState<Call>({ name: undefined, inputs: [] });
+  const [call, setCall] = useState<Choices>({ name: undefined, inputs: [] });
+  const [started, setStarted] = useState<{ program: Submission; call: Choices }>();
   const { value: executed } = job;
-  const run = (next: Call): void => {
+  const run = (next: Choices): void => {
     setCall(next);
-    job.start((work) => work.execute(program, next));
+    setStarted({ program, call: next });
+    job.start((work) => work.execute(program, { ...next, arrays }));
   };
+  useEffect(() => {
+    if (arrays.length > 0) run({ ...call, inputs: [] });
+  }, [arrays]);
+  const changed = started?.program !== program ? "program has" : started.call !== call ? "inputs have" : undefined;
+  const isStale = changed !== undefined && (job.status === "done" || job.status === "failed");
   const setInput = (position: number, text: string): void =>
     setCall({ ...call, inputs: Object.assign([...call.inputs], { [position]: text }) });
   const onSubmit = (event: Event): void => {
@@ -81,6 +97,7 @@ export function RunView({ program }: { program: Submission }): VNode {
         <button type="submit" class="primary">
           Compile and run
         </button>
+        <FilePicker label="Add .npy files" accept=".npy" multiple onPick={onArrays} />
         {executed && executed.functions.length > 1 && (
           <select
             aria-label="Function"
@@ -98,9 +115,16 @@ export function RunView({ program }: { program: Submission }): VNode {
             : "WebAssembly, on one thread: the page is not cross-origin isolated"}
         </span>
       </div>
-      <Status job={job} doing="Compiling and running" />
+      {isStale && (
+        <p class="notice" role="status">
+          Out of date: the {changed} changed since this run.
+        </p>
+      )}
+      <Status job={job} doing="Compiling and running" onRetry={(): void => run(call)} />
       <Failure text={executed?.failure} />
-      {job.status === "idle" && <p class="empty">The first run makes up its inputs. You can then change them.</p>}
+      {job.status === "idle" && (
+        <p class="empty">The first run makes up its inputs. You can then change them, or drop .npy files here.</p>
+      )}
       {executed && (
         <div class="sheet">
           {executed.parameters.length > 0 && <h2>Inputs</h2>}
@@ -117,7 +141,10 @@ export function RunView({ program }: { program: Submission }): VNode {
               </label>
             ))}
           </div>
-          {executed.measured && <Measurements {...executed.measured} />}
+          {arrays.length > 0 && <p class="files">Files: {arrays.map(({ name }) => `@${name}`).join(" ")}</p>}
+          <div class={isStale ? "stale" : ""} aria-busy={job.status === "running"}>
+            {executed.measured && <Measurements {...executed.measured} />}
+          </div>
         </div>
       )}
     </form>

@@ -16,51 +16,52 @@ interface Props {
   readonly session: Session;
   /** Changes when another input is loaded, as opposed to edited. */
   readonly loads: number;
+  /** The `.npy` files that a run may take its inputs from. */
+  readonly arrays: readonly File[];
+  onArrays(files: readonly File[]): void;
   onChange(change: Partial<Session>): void;
   onReveal?(line: number): void;
 }
 
 /** The settings, and the views of the program. A view that is hidden keeps its state. */
-export function Workbench({ session, loads, onChange, onReveal }: Props): VNode {
-  const { name, pipeline, demoteI64, view } = session;
+export function Workbench({ session, loads, arrays, onArrays, onChange, onReveal }: Props): VNode {
+  const { name, pipeline, demoteI64, verifyValues, view } = session;
   const content = session.file ?? session.text;
   const program = useMemo(
     (): Submission => ({ revision: ++revisions, name, content, demoteI64 }),
     [name, content, demoteI64],
   );
   const passes = useLiveJob<Transformed>(
-    useCallback((work) => work.transform(program, pipeline), [program, pipeline]),
+    useCallback((work) => work.transform(program, pipeline, verifyValues), [program, pipeline, verifyValues]),
     view === "Timeline" || view === "Output",
   );
-  const { trace, output, failure } = passes.value ?? {};
-  const progress = (
+  const { trace, output, verdict } = passes.value ?? {};
+  const withStatus = (content: VNode | undefined): VNode => (
     <>
       <Status job={passes} doing="Running passes" />
-      <Failure text={failure} />
+      <div class="outcome" aria-busy={passes.status === "running"}>
+        {verdict && <pre class="verdict">{verdict}</pre>}
+        {content}
+      </div>
     </>
   );
   const panels: Record<View, VNode> = {
-    Timeline: (
+    Timeline: withStatus(trace && <Timeline key={loads} trace={trace} onReveal={onReveal} />),
+    Output: withStatus(
       <>
-        {progress}
-        {trace && <Timeline key={loads} trace={trace} onReveal={onReveal} />}
-      </>
-    ),
-    Output: (
-      <>
-        {progress}
+        <Failure text={trace?.failure} />
         {output !== undefined && view === "Output" && <Editor label="Output" text={output} />}
-      </>
+      </>,
     ),
     Graph: <GraphView program={program} isShown={view === "Graph"} onReveal={onReveal} />,
-    Run: <RunView key={loads} program={program} />,
+    Run: <RunView key={loads} program={program} arrays={arrays} onArrays={onArrays} />,
   };
   return (
     <section class="pane">
       <div class="toolbar">
         <label
           class="pipeline"
-          title="Passes as for --pass-pipeline. The compiler's stages count too: input, fuse, constants, plan, legalize, schedule."
+          title="Passes as for --pass-pipeline. The compiler's stages count too, and 'compile' stands for them all."
         >
           Pipeline
           <input
@@ -68,6 +69,14 @@ export function Workbench({ session, loads, onChange, onReveal }: Props): VNode 
             value={pipeline}
             onInput={({ currentTarget }): void => onChange({ pipeline: currentTarget.value })}
           />
+        </label>
+        <label title="As --verify-values: compare the results before and after, and blame a rewrite that changes one">
+          <input
+            type="checkbox"
+            checked={verifyValues}
+            onChange={({ currentTarget }): void => onChange({ verifyValues: currentTarget.checked })}
+          />
+          Verify values
         </label>
         <label title="As --iree-input-demote-i64-to-i32">
           <input

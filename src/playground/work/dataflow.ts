@@ -1,5 +1,6 @@
 import { compileTo } from "../../compiler/compile.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
+import { FloatAttr, IntegerAttr } from "../../ir/attributes.ts";
 import { type Diagnostic, DiagnosticError } from "../../ir/diagnostics.ts";
 import { FileLocation, type Location, NameLocation } from "../../ir/location.ts";
 import type { Operation } from "../../ir/operation.ts";
@@ -17,6 +18,8 @@ export interface FlowNode {
   readonly line: number | undefined;
   /** The positions of the nodes that it reads. */
   inputs: readonly number[];
+  /** Set if it is drawn only on request. */
+  isClutter?: boolean;
   fault?: "use" | "definition";
   /** Such as `dispatch 3`. */
   group?: string;
@@ -42,6 +45,8 @@ function nameAt(location: Location, isArgument: boolean): string | undefined {
 }
 
 function titleOf(op: Operation): string {
+  const value = op.ask("constantValue");
+  if (value instanceof IntegerAttr || value instanceof FloatAttr) return `${op.name} ${String(value).split(" : ")[0]}`;
   const body = op.regions[0]?.entry?.ops.slice(0, -1).map(({ name }) => name.replace(/^\w+\./, "")) ?? [];
   const shown = body.length > MAX_NAMED_BODY_OPS ? [...body.slice(0, MAX_NAMED_BODY_OPS), "…"] : body;
   return op.name + (shown.length > 0 ? ` {${shown.join(", ")}}` : "");
@@ -94,8 +99,9 @@ class Collector {
     const holds = (inner: Operation | undefined): boolean => inner !== op && op.contains(inner);
     const isOpen = isScope || holds(this.use) || holds(this.definition?.block?.first);
     const isFaulty = op === this.use || op === this.definition?.definingOp;
-    if (isFaulty || !(isScope || isClutter(op))) {
+    if (isFaulty || !isScope) {
       const node = nodeFor(titleOf(op), op.results, op.location, false);
+      node.isClutter = !isFaulty && isClutter(op);
       if (op === this.use) node.fault = "use";
       if (!isOpen) this.closed.set(this.nodes.length, op);
       this.reads.set(node, [...op.operands, ...(isOpen ? [] : op.regions.flatMap((region) => region.captures))]);

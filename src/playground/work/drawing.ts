@@ -18,12 +18,17 @@ export interface DrawnNode extends Omit<FlowNode, "inputs" | "group"> {
   readonly box: Box;
   /** The page that it belongs to, if that is another. */
   readonly otherPage: number | undefined;
+  /** Set if it has the text that is searched for. */
+  readonly match: "current" | "other" | undefined;
 }
 
 export interface Drawing extends Omit<Dataflow, "nodes"> {
   readonly page: number;
   readonly pageCount: number;
   readonly nodeCount: number;
+  readonly matchCount: number;
+  /** Which of the matches is the current one. */
+  readonly match: number;
   readonly width: number;
   readonly height: number;
   readonly nodes: readonly DrawnNode[];
@@ -35,16 +40,38 @@ const clipped = (text: string): string =>
   text.length > MAX_LABEL_LENGTH ? `${text.slice(0, MAX_LABEL_LENGTH - 1)}…` : text;
 const pageOf = (position: number): number => Math.floor(position / PAGE_NODES);
 
-/** Lays out one page, with the nodes that feed it from others. By default it is the page of the fault, or the first. */
-export function draw({ nodes, ...rest }: Dataflow, wantedPage: number | undefined): Drawing {
+/** What to draw. */
+export interface Wish {
+  readonly page?: number;
+  readonly withConstants?: boolean;
+  readonly search?: string;
+  /** Counts round the matches, in either direction. */
+  readonly match?: number;
+}
+
+function withoutClutter(nodes: readonly FlowNode[]): FlowNode[] {
+  const kept = [...nodes.keys()].filter((position) => !nodes[position].isClutter);
+  const newPositions = new Map(kept.map((position, i) => [position, i]));
+  return kept.map((position) => ({
+    ...nodes[position],
+    inputs: nodes[position].inputs.flatMap((input) => newPositions.get(input) ?? []),
+  }));
+}
+
+function positionsMatching(nodes: readonly FlowNode[], search: string): number[] {
+  const wanted = search.trim().toLowerCase();
+  const textOf = ({ title, types, group = "" }: FlowNode): string => `${title}\n${types}\n${group}`.toLowerCase();
+  return wanted ? [...nodes.keys()].filter((position) => textOf(nodes[position]).includes(wanted)) : [];
+}
+
+/** Lays out one page, with the nodes that feed it from others. By default it is that of the match, the fault, or the start. */
+export function draw({ nodes: all, ...rest }: Dataflow, wish: Wish): Drawing {
+  const nodes = wish.withConstants ? all : withoutClutter(all);
   const pageCount = Math.max(1, Math.ceil(nodes.length / PAGE_NODES));
-  const faultPage = pageOf(
-    Math.max(
-      nodes.findIndex(({ fault }) => fault === "use"),
-      0,
-    ),
-  );
-  const page = Math.min(wantedPage ?? faultPage, pageCount - 1);
+  const matches = positionsMatching(nodes, wish.search ?? "");
+  const match = (((wish.match ?? 0) % matches.length) + matches.length) % matches.length || 0;
+  const focus = matches[match] ?? nodes.findIndex(({ fault }) => fault === "use");
+  const page = Math.min(wish.page ?? pageOf(Math.max(focus, 0)), pageCount - 1);
   const own = [...nodes.keys()].filter((position) => pageOf(position) === page);
   const shown = [...new Set([...own, ...own.flatMap((position) => nodes[position].inputs)])];
   const groups = new Set(own.flatMap((position) => nodes[position].group ?? []));
@@ -73,11 +100,14 @@ export function draw({ nodes, ...rest }: Dataflow, wantedPage: number | undefine
     page,
     pageCount,
     nodeCount: nodes.length,
+    matchCount: matches.length,
+    match,
     width,
     height,
     nodes: labelled.map(({ position, label }) => ({
       ...label,
       box: boxOf(position),
+      match: position === matches[match] ? "current" : matches.includes(position) ? "other" : undefined,
       otherPage: pageOf(position) === page ? undefined : pageOf(position),
     })),
     groups: Array.from(groups, (name) => ({ name, box: boxOf(name) })),

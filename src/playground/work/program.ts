@@ -6,6 +6,7 @@ import type { Context } from "../../ir/context.ts";
 import { DiagnosticError } from "../../ir/diagnostics.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { Source } from "../../ir/source.ts";
+import { UsageError } from "../../rewrite/pass.ts";
 import { isBytecode } from "../../syntax/bytecode/encoding.ts";
 import { formatDiagnostic } from "../../syntax/format-diagnostic.ts";
 import type { ParseOptions } from "../../syntax/parse.ts";
@@ -50,9 +51,12 @@ export interface Opened {
 export async function open(file: File): Promise<Opened> {
   const { name } = file;
   const parse = (): Promise<Operation> => parseProgram({ name, content: file }, { verify: false });
+  const start = new Source(name, new Uint8Array(await file.slice(0, MAX_EDITED_BYTES).arrayBuffer()));
+  const isEncoded = isBytecode(start) || isOnnx(name, start.bytes);
+  if (!isEncoded && start.bytes.includes(0))
+    throw new UsageError(`'${name}' is not MLIR in UTF-8, MLIR bytecode or an ONNX model`);
   if (file.size > MAX_EDITED_BYTES) return { name, file, text: printWithoutWeights(await parse()) };
-  const source = new Source(name, new Uint8Array(await file.arrayBuffer()));
-  return isBytecode(source) || isOnnx(name, source.bytes)
+  return isEncoded
     ? { name: `${name}.mlir`, file: undefined, text: print(await parse()) }
     : { name, file: undefined, text: await file.text() };
 }

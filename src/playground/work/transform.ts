@@ -1,33 +1,69 @@
-import { runPasses } from "../../api/ir.ts";
-import { stagePasses } from "../../compiler/pipeline.ts";
+import { pipelineFor } from "../../api/ir.ts";
+import { Decisions } from "../../compiler/decisions.ts";
+import { STAGES, stagePasses } from "../../compiler/pipeline.ts";
 import { wasmTarget } from "../../compiler/targets/wasm/wasm.ts";
-import { type Trace, Tracer } from "../../tools/trace/index.ts";
-import { describeError, parseProgram, printWithoutWeights, type Submission } from "./program.ts";
+import type { Operation } from "../../ir/operation.ts";
+import { PassManager } from "../../rewrite/pass-manager.ts";
+import type { Pipeline } from "../../rewrite/pipeline.ts";
+import { RuleFault } from "../../rewrite/rewriter.ts";
+import { formatDiagnostic } from "../../syntax/format-diagnostic.ts";
+import { findCulprit } from "../../tools/blame/bisect.ts";
+import { describeWrongValue } from "../../tools/blame/blame.ts";
+import { type Trace, withFailure } from "../../tools/trace/trace.ts";
+import { Tracer } from "../../tools/trace/tracer.ts";
+import { checkModule, firstCounterexample, recordModule, witnessOf } from "../../tools/values/compare.ts";
+import { describeComparison, describeCounterexample } from "../../tools/values/report.ts";
+import { brokenPasses } from "./broken-passes.ts";
+import { context, describeError, parseProgram, printWithoutWeights, type Submission } from "./program.ts";
 
 /** Receiving more would hold up the page. The rest are only counted. */
 const MAX_KEPT_REWRITES = 10_000;
 
 export interface Transformed {
+  /** Its `failure` says what went wrong. */
   readonly trace: Trace;
   readonly output?: string;
-  /** Why there is no output. */
-  readonly failure?: string;
+  /** What the comparison of values came to, if it found nothing wrong. */
+  readonly verdict?: string;
 }
 
-/** Runs a pipeline, in which the compiler's stages count as passes. */
-export async function transform(program: Submission, pipeline: string): Promise<Transformed> {
+/** The compiler's stages count as passes, and `compile` stands for them all. */
+function pipelineOf(module: Operation, text: string, program: Submission, decisions?: Decisions): Pipeline {
+  const passes = [...stagePasses(wasmTarget, program, decisions), ...brokenPasses];
+  return pipelineFor(module, text.replace(/(?<![\w-])compile(?![\w-])/g, STAGES.join(",")), passes);
+}
+
+/** Runs the passes again, as often as it takes to find the rewrite that changed a value. */
+function withValuesCompared(trace: Trace, input: Operation, pipeline: Pipeline, output: Operation): Transformed {
+  const baselines = recordModule(input);
+  const comparisons = checkModule(baselines, output);
+  const found = firstCounterexample(comparisons);
+  if (!found) return { trace, verdict: comparisons.map((each) => describeComparison(each)).join("\n") };
+  const culprit = findCulprit({ context, pipeline, input }, witnessOf(baselines, found));
+  const headline = culprit ? `error: ${describeWrongValue(culprit)}\n` : "";
+  const evidence = describeCounterexample(culprit?.counterexample ?? found);
+  return { trace: withFailure(trace, headline + evidence, [culprit?.rewrite]) };
+}
+
+export async function transform(program: Submission, text: string, verifyValues: boolean): Promise<Transformed> {
   const module = await parseProgram(program);
+  if (!text.trim()) return { trace: { passes: [] }, output: printWithoutWeights(module) };
   let count = 0;
-  const tracer = new Tracer({ withText: true, keep: (): boolean => count++ < MAX_KEPT_REWRITES });
+  const keep = (_: string, isDecision: boolean): boolean => isDecision || count++ < MAX_KEPT_REWRITES;
+  const tracer = new Tracer({ withText: true, keep });
   try {
-    if (pipeline.trim())
-      runPasses(module, pipeline, {
-        allowUnregistered: true,
-        passes: stagePasses(wasmTarget, program),
-        instrumentations: [tracer],
-      });
-    return { trace: tracer.trace, output: printWithoutWeights(module) };
+    const pipeline = pipelineOf(module, text, program, new Decisions([tracer]));
+    new PassManager(context, { instrumentations: [tracer] }).run(pipeline, module);
   } catch (error) {
-    return { trace: tracer.trace, failure: describeError(error) };
+    if (!(error instanceof RuleFault)) return { trace: withFailure(tracer.trace, describeError(error)) };
+    const input = await parseProgram(program);
+    const culprit = findCulprit({ context, pipeline: pipelineOf(input, text, program), input });
+    // The diff shows the op.
+    const reason = formatDiagnostic({ ...error.diagnostic, op: undefined });
+    return { trace: withFailure(tracer.trace, reason, [culprit?.rewrite]) };
   }
+  const output = printWithoutWeights(module);
+  if (!verifyValues) return { trace: tracer.trace, output };
+  const input = await parseProgram(program);
+  return { ...withValuesCompared(tracer.trace, input, pipelineOf(input, text, program), module), output };
 }

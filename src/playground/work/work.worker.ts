@@ -1,15 +1,13 @@
 // All that the page asks for is done here, so that it stays responsive and can cancel by ending the worker.
 
-import { compileAndLoad } from "../../api/compile.ts";
 import { registerOnDemand } from "../../compiler/on-demand/loaders.ts";
 import { Source } from "../../ir/source.ts";
-import type { Model } from "../../runtime/model.ts";
 import { link, runtimeErrors } from "../../runtime/worker-link.ts";
 import { findProblems, type Problem } from "../../tools/analysis/problems.ts";
 import { dataflowOf } from "./dataflow.ts";
-import { type Drawing, draw } from "./drawing.ts";
-import { type Call, type Executed, execute } from "./execute.ts";
-import { context, describeError, open, parseProgram, type Submission } from "./program.ts";
+import { type Drawing, draw, type Wish } from "./drawing.ts";
+import { type Call, compileToRun, type Executed, execute } from "./execute.ts";
+import { context, describeError, open, type Submission } from "./program.ts";
 import { transform } from "./transform.ts";
 
 /** Keeps what `make` made of the latest revision. */
@@ -28,10 +26,7 @@ function latest<T>(
 }
 
 const dataflow = latest(dataflowOf);
-const model = latest<Model>(
-  async (program) => compileAndLoad(await parseProgram(program), { demoteI64: program.demoteI64 }),
-  (old) => old.dispose(),
-);
+const runnable = latest(compileToRun, ({ model }) => model.dispose());
 
 const work = {
   open,
@@ -40,8 +35,8 @@ const work = {
     return findProblems(context, text);
   },
   transform,
-  draw: async (program: Submission, page: number | undefined): Promise<Drawing> => draw(await dataflow(program), page),
-  execute: async (program: Submission, call: Call): Promise<Executed> => execute(await model(program), call),
+  draw: async (program: Submission, wish: Wish): Promise<Drawing> => draw(await dataflow(program), wish),
+  execute: async (program: Submission, call: Call): Promise<Executed> => execute(await runnable(program), call),
 };
 export type Work = typeof work;
 

@@ -35,10 +35,13 @@ function codeOf(name: string, { context }: Experiment, attempt: Attempt | undefi
   return definedRules.get(name) ?? (attempt?.rule === name ? attempt.change : undefined);
 }
 
-function diagnosticOf({ error, rules, pass, counterexample }: Culprit, location: Location): Diagnostic {
+export function describeWrongValue({ rules, pass, counterexample }: Culprit): string {
   const culprit = rules.length > 0 ? `rule '${rules[0]}'` : `the pass '${pass.name}'`;
-  return error?.diagnostic ?? errorAt(location, `${culprit} changed what @${counterexample?.function} does`);
+  return `${culprit} changed what @${counterexample?.function} does`;
 }
+
+const diagnosticOf = (culprit: Culprit, location: Location): Diagnostic =>
+  culprit.error?.diagnostic ?? errorAt(location, describeWrongValue(culprit));
 
 /** The rewrites from `first` to `last`. */
 function traceBetween(experiment: Experiment, passes: number, first: number, last: number): TracedRewrite[] {
