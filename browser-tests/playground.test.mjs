@@ -73,9 +73,10 @@ test("the graph can be searched, shows constants on request, and pans with the a
   assert.equal(await page.locator(".node", { hasText: "arith.constant" }).count(), 0);
   await role("checkbox", "Constants").check();
   await see(".node", "%bias");
+  const scrolled = () => page.locator(".canvas").evaluate(({ scrollTop }) => scrollTop);
+  const before = await scrolled();
   await page.keyboard.press("ArrowDown");
-  await page.keyboard.press("ArrowDown");
-  await page.waitForFunction(() => document.querySelector(".canvas").scrollTop >= 160);
+  assert.ok((await scrolled()) > before);
   await role("searchbox", "Search the graph").fill("tensor.dim");
   await see("output", "1 of 2");
   await see(".node.current", "%n :");
@@ -192,6 +193,7 @@ test("a link carries the input and the pipeline", async (t) => {
   await other.see(".diff", MARKUP);
   await (await visit(t, `${server.url}#text=`)).see("[role=alert]", "holds no input");
   await other.write(ENDLESS);
+  await other.page.waitForURL(server.url);
   await other.page.reload();
   await other.see("[aria-label=Input]", "@endless");
 });

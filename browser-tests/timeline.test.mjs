@@ -77,7 +77,7 @@ test("the report of a failed run opens on the failure", async (t) => {
   await see("[role=alert]", "rule 'cancel-index-casts' changed what @bucket_sum does");
   await see(".step.failed h2", "cancel-index-casts");
   await (await reportOf(t, 1, `"${MARKUP}"(`, "opt", "--cse")).see("[role=alert]", MARKUP);
-  const refused = await reportOf(t, 1, "affine.for %i = 0 to 4 step 0 { }", "opt", "--cse", "--lower-affine");
+  const refused = await reportOf(t, 1, "affine.for %i = 0 to 4 step 0 { }", "opt", "--symbol-dce", "--lower-affine");
   await refused.see(".step.failed h2", "lower-affine");
 });
 

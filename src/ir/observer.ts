@@ -38,3 +38,13 @@ export function setObserver(next: Observer | undefined): Observer | undefined {
 export class InvalidChange extends Error {
   override readonly name: string = "InvalidChange";
 }
+
+/** It keeps the two values, so that a trace can show what the rule tried. */
+export class MistypedReplacement extends InvalidChange {
+  constructor(
+    readonly from: Value,
+    readonly to: Value,
+  ) {
+    super(`replaced a value of type '${from.type}' with one of type '${to.type}'`);
+  }
+}

@@ -1,7 +1,7 @@
 import type { Block } from "./block.ts";
 import type { TypeConstraint } from "./constraints.ts";
 import type { Location } from "./location.ts";
-import { InvalidChange, observer } from "./observer.ts";
+import { InvalidChange, MistypedReplacement, observer } from "./observer.ts";
 import type { Operation } from "./operation.ts";
 import type { Type } from "./types.ts";
 
@@ -101,8 +101,7 @@ export class Value<out T extends Type = Type> {
 
   /** Redirects every use, or those that `where` accepts. A replacement has exactly the type that it replaces. */
   replaceUsesWith(replacement: Value, where?: (use: Use) => boolean): void {
-    if (replacement.type !== this.type)
-      throw new InvalidChange(`replaced a value of type '${this.type}' with one of type '${replacement.type}'`);
+    if (replacement.type !== this.type) throw new MistypedReplacement(this, replacement);
     for (let use = this.firstUse, next: Use | undefined; use; use = next) {
       next = use.nextUse;
       if (!where || where(use)) use.set(replacement);

@@ -1,5 +1,5 @@
 import type { Block, Region } from "../ir/block.ts";
-import { type Observer, setObserver } from "../ir/observer.ts";
+import { type MistypedReplacement, type Observer, setObserver } from "../ir/observer.ts";
 import type { Operation } from "../ir/operation.ts";
 import type { Use, Value } from "../ir/value.ts";
 
@@ -28,6 +28,8 @@ export class Journal implements Observer {
   bypassed: readonly Value[] = NONE;
   retiredValues: readonly Value[] = NONE;
   reshapedBlocks: readonly Block[] = NONE;
+  /** The replacement at which the change was stopped, if it was. */
+  refused: MistypedReplacement | undefined;
   movedBlocks: readonly Block[] = NONE;
   removedBlocks: readonly Block[] = NONE;
 

@@ -2,7 +2,7 @@ import { Block } from "../ir/block.ts";
 import { Builder } from "../ir/builder.ts";
 import type { Context } from "../ir/context.ts";
 import { type Diagnostic, DiagnosticError, type Note, plainError } from "../ir/diagnostics.ts";
-import { InvalidChange, observer, setObserver } from "../ir/observer.ts";
+import { InvalidChange, MistypedReplacement, observer, setObserver } from "../ir/observer.ts";
 import type { Operation } from "../ir/operation.ts";
 import { describeOp } from "../syntax/format-diagnostic.ts";
 import { Journal } from "./journal.ts";
@@ -98,6 +98,7 @@ export class Rewriter {
       setObserver(undefined);
       problem = checkRewrite(journal, root);
     } catch (error) {
+      if (error instanceof MistypedReplacement) journal.refused = error;
       this.abandon(rule, op, journal, () => blame(rule, op, error));
     } finally {
       setObserver(outer);

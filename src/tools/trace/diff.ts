@@ -47,6 +47,8 @@ export function diffOf(
     if (owner === root || from.isUsed) changed.add(owner);
     else if (!changed.has(owner) && !owner.isErased) replaced.set(from, value);
   }
+  const { refused } = journal;
+  if (refused) replaced.set(refused.from, refused.to);
   const placed = new Set(journal.placedOps);
   const live = new Set([...changed].filter((op) => !op.isErased && (op.block || placed.has(op))));
   const isCovered = (op: Operation): boolean =>
@@ -62,7 +64,8 @@ export function diffOf(
       (outer) => outer.isErased || (live.has(outer) && texts.wasShownWhole(outer)),
     );
 
-  const erased = journal.erasedOps.filter((op) => !wasCovered(op));
+  const wouldGo = refused?.from.definingOp === root ? [root] : [];
+  const erased = [...journal.erasedOps, ...wouldGo].filter((op) => !wasCovered(op));
   const before = inBlockOrder(erased).flatMap((op) => texts.last(op) ?? []);
   const [after, moved]: [string[], string[]] = [[], []];
   for (const op of inBlockOrder([...live].filter((each) => !isCovered(each)))) {
@@ -75,7 +78,7 @@ export function diffOf(
   const isOnlyErasure = after.length + moved.length + replaced.size === 0 && !mayBeInvalid;
   const producers = [...new Set(operands.flatMap(({ definingOp }) => definingOp ?? []))].slice(0, MAX_CONTEXT_OPS);
   const context = (isOnlyErasure ? [] : inBlockOrder([...producers, root]))
-    .filter((op) => !op.isErased && !live.has(op))
+    .filter((op) => !op.isErased && !live.has(op) && !wouldGo.includes(op))
     .flatMap((op) => texts.last(op) ?? []);
   return {
     context,
