@@ -27,7 +27,9 @@ const [
   { markdownProse: prose, opSignature },
 ] = await Promise.all(Object.keys(entryPoints).map((name) => import(`../${OUT}/${name}.js`)));
 
-const allDialects = [...core.allDialects, ...(await loadOnDemand(ON_DEMAND_NAMES))];
+// A dialect that loads on demand takes the place of a built-in part of it.
+const loaded = [...core.allDialects, ...(await loadOnDemand(ON_DEMAND_NAMES))];
+const allDialects = [...new Map(loaded.map((dialect) => [dialect.name, dialect])).values()];
 
 const code = (text) => (text ? `\`${text}\`` : "");
 const byName = (items) => items.toSorted((a, b) => (a.name < b.name ? -1 : 1));

@@ -1,4 +1,4 @@
-import { ArrayAttr, type Attribute, DictionaryAttr, StringAttr, SymbolRefAttr } from "./attributes.ts";
+import { ArrayAttr, type Attribute, DialectAttr, DictionaryAttr, StringAttr, SymbolRefAttr } from "./attributes.ts";
 import { plainError, toDiagnostic, type Verdict } from "./diagnostics.ts";
 import type { Operation } from "./operation.ts";
 
@@ -22,6 +22,9 @@ function collectReferences(attribute: Attribute | undefined, found: SymbolRefAtt
   else if (attribute instanceof ArrayAttr) for (const item of attribute.items) collectReferences(item, found);
   else if (attribute instanceof DictionaryAttr)
     for (const [, value] of attribute.entries) collectReferences(value, found);
+  // An attribute that is kept as text may name a symbol too, as IREE's do their device.
+  else if (attribute instanceof DialectAttr && attribute.body.includes("@"))
+    for (const [, name] of attribute.body.matchAll(/@([\w$.]+)/g)) found.push(SymbolRefAttr.get(name));
 }
 
 /** The references to symbols in the attributes of `op` itself. */

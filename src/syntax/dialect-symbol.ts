@@ -37,8 +37,9 @@ export function parseDialectSymbol<T>(p: AttributeParser, syntax: SymbolSyntax<T
   const dialectName = dot < 0 ? name : name.slice(0, dot);
   const dialect = p.context.dialect(dialectName);
   const isLeftOut = dialect?.isPartial && !Object.hasOwn(syntax.parsersOf(dialect) ?? {}, name.slice(dot + 1));
-  if (!dialect || (isLeftOut && p.context.allowUnregistered)) {
-    if (!p.context.allowUnregistered)
+  const mayBeKept = p.context.allowUnregistered || dialect?.keepsUnknownSymbols;
+  if (!dialect || (isLeftOut && mayBeKept)) {
+    if (!mayBeKept)
       p.fail(
         `${syntax.what} '${written}' is of the unregistered dialect '${dialectName}': pass --allow-unregistered-dialect to keep it as it is`,
         start,

@@ -10,6 +10,7 @@ import { type Element, type Format, formatOf, type Variable } from "./format.ts"
 import type { OperandRef } from "./name-scopes.ts";
 import type { OpParser } from "./op-parser.ts";
 import type { DirectiveArgument } from "./op-syntax.ts";
+import { parsePropertiesAndAttributes } from "./property-list.ts";
 
 const NONE: readonly never[] = [];
 
@@ -133,11 +134,9 @@ class FormatParser {
         return this.variable(element.variable, isTentative);
       case "attributes": {
         const start = p.offset;
-        this.attributes = element.withKeyword
-          ? p.attrDictWithKeyword()
-          : p.atKeyword
-            ? parseClauses(p, this.def)
-            : p.attrDict();
+        if (element.withProperties) this.attributes = parsePropertiesAndAttributes(p);
+        else if (element.withKeyword) this.attributes = p.attrDictWithKeyword();
+        else this.attributes = p.atKeyword ? parseClauses(p, this.def) : p.attrDict();
         if (p.offset !== start) p.checkInherentAttributes(this.attributes, start);
         return true;
       }

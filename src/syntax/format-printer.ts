@@ -8,6 +8,7 @@ import { type Element, formatOf, type Variable } from "./format.ts";
 import { newerFormOf } from "./llvm-24.ts";
 import type { OpPrinter } from "./op-printer.ts";
 import type { DirectiveArgument } from "./op-syntax.ts";
+import { printProperties } from "./property-list.ts";
 
 function valuesOf(op: Operation, { kind, index }: Variable): readonly Value[] {
   if (kind === "operand") return index < 0 ? op.operands : op.def.operandsOf(op, index);
@@ -113,7 +114,10 @@ function printElements(p: OpPrinter, op: Operation, elements: readonly Element[]
         printVariable(p, op, element.variable, element.space);
         break;
       case "attributes":
-        printAttributes(p, op, element.withKeyword);
+        if (element.withProperties) {
+          printProperties(p, op, op.def.attributeNames);
+          p.attrDict(op, op.def.attributeNames);
+        } else printAttributes(p, op, element.withKeyword);
         break;
       case "function":
         if (element.space) p.write(" ");

@@ -24,7 +24,7 @@ export type Element =
   | { readonly tag: "literal"; readonly text: string; readonly printed: string }
   | { readonly tag: "whitespace"; readonly text: string }
   | { readonly tag: "variable"; readonly space: boolean; readonly variable: Variable }
-  | { readonly tag: "attributes"; readonly withKeyword: boolean }
+  | { readonly tag: "attributes"; readonly withKeyword: boolean; readonly withProperties: boolean }
   | { readonly tag: "function"; readonly space: boolean; readonly inputs: Variable; readonly results: Variable }
   | {
       readonly tag: "custom";
@@ -193,10 +193,11 @@ class FormatReader {
     if (this.tokens.at(-1)?.startsWith("`")) return this.literal(this.tokens.splice(-1)[0].slice(1, -1));
     if (this.eat("(")) return this.group();
     if (this.eat("oilist")) return this.clauses();
+    const withProperties = this.eat("prop-dict");
     const withKeyword = this.eat("attr-dict-with-keyword");
     if (withKeyword || this.eat("attr-dict")) {
       this.afterPunctuation = false;
-      return { tag: "attributes", withKeyword };
+      return { tag: "attributes", withKeyword, withProperties };
     }
     if (this.eat("functional-type")) {
       const [inputs, results] = this.arguments().map((variable) => this.typeOf(variable));

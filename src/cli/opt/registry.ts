@@ -9,7 +9,7 @@ import { type Pass, UsageError } from "../../rewrite/pass.ts";
 import { unknownPass } from "../../rewrite/pipeline.ts";
 import { suggestion } from "../../rewrite/suggestion.ts";
 
-const BUILT_IN_NAMES = [...DIALECT_NAMES, ...ON_DEMAND_NAMES];
+const BUILT_IN_NAMES = [...new Set([...DIALECT_NAMES, ...ON_DEMAND_NAMES])];
 
 function refuseRepeats(kind: string, names: readonly string[]): void {
   const repeated = names.find((name, i) => names.indexOf(name) < i);

@@ -3,10 +3,23 @@ import type { Operation } from "../../ir/operation.ts";
 import type { Source } from "../../ir/source.ts";
 import { ON_DEMAND_NAMES, type OnDemandName, onDemandNamesIn } from "./names.ts";
 
+const ofIree = (name: string) => async (): Promise<{ dialect: Dialect }> =>
+  (await import("../../frontends/iree/dialects.ts")).ireeDialect(name);
+
 /** Each gives the dialect whole, with its `lowering`. */
 const LOADERS: Record<OnDemandName, () => Promise<{ dialect: Dialect }>> = {
   chlo: () => import("../../dialects/chlo/index.ts"),
   stablehlo: () => import("../../frontends/stablehlo/index.ts"),
+  util: ofIree("util"),
+  flow: ofIree("flow"),
+  stream: ofIree("stream"),
+  hal: ofIree("hal"),
+  iree_codegen: ofIree("iree_codegen"),
+  iree_cpu: ofIree("iree_cpu"),
+  iree_encoding: ofIree("iree_encoding"),
+  iree_gpu: ofIree("iree_gpu"),
+  iree_linalg_ext: ofIree("iree_linalg_ext"),
+  iree_tensor_ext: ofIree("iree_tensor_ext"),
   complex: () => import("../retyping/complex/index.ts"),
 };
 
@@ -19,8 +32,8 @@ export async function loadOnDemand(names: readonly string[]): Promise<Dialect[]>
   return isWhole ? dialects : loadOnDemand([...wanted, ...required]);
 }
 
-/** Adds to `context` the on-demand dialects that `program` may use, unless it has its own of their names. */
+/** Adds to `context` the on-demand dialects that `program` may use, unless it has whole ones of their names. */
 export async function registerOnDemand(context: Context, program: Source | Operation): Promise<void> {
   for (const dialect of await loadOnDemand(onDemandNamesIn(program)))
-    if (!context.dialect(dialect.name)) context.register(dialect);
+    if (context.dialect(dialect.name)?.isPartial ?? true) context.register(dialect);
 }

@@ -10,6 +10,16 @@ export const ON_DEMAND_NAMES = [
   // One a line, each with an entry in loaders.ts.
   "chlo",
   "stablehlo",
+  "util",
+  "flow",
+  "stream",
+  "hal",
+  "iree_codegen",
+  "iree_cpu",
+  "iree_encoding",
+  "iree_gpu",
+  "iree_linalg_ext",
+  "iree_tensor_ext",
   "complex",
 ] as const;
 

@@ -1,18 +1,16 @@
 import {
-  DYNAMIC,
   dataOfAttribute,
   defineOp,
   elementOf,
   haveCompatibleShapes,
   index,
-  indexType,
   rankedTensor,
-  sameItems,
   typedAttr,
-  UndefinedBehavior,
   variadic,
 } from "../kit.ts";
 import { joinMixed } from "../shared/mixed.ts";
+import { verifyDims } from "../util/tied-results.ts";
+import { withDims, withShape } from "./sizes.ts";
 
 export { ParameterAttr } from "./parameters.ts";
 
@@ -44,28 +42,10 @@ export const TensorTieShape = defineOp("flow.tensor.tie_shape", {
   results: { result: rankedTensor },
   traits: ["noMemoryEffect"],
   sameTypes: [["operand", "result"]],
-  parse(p) {
-    const ref = p.operand();
-    const discardable = p.attrDict();
-    const operand = p.resolve(ref, p.colonType());
-    return { operand, discardable, dynamic_dims: p.at("{") ? p.resolveAll(p.operands("{"), indexType) : [] };
-  },
-  print(p, { op, operand, dynamic_dims }) {
-    p.print` ${operand}`;
-    p.attrDict(op);
-    p.print` : ${operand.type}`;
-    if (dynamic_dims.length > 0) p.print`{${dynamic_dims}}`;
-  },
-  verify({ operand, dynamic_dims: { length } }) {
-    const expected = operand.type.shape.filter((size) => size === DYNAMIC).length;
-    return length !== expected && `has ${length} dynamic sizes, but its type needs ${expected}`;
-  },
+  format: `$operand attr-dict \`:\` ${withDims("result", "dynamic_dims")}`,
+  verify: ({ operand, dynamic_dims }) => verifyDims([operand], dynamic_dims),
   resultShapes:
     ({ operand, dynamic_dims }) =>
     () => [joinMixed(operand.type.shape, dynamic_dims)],
-  evaluate({ operand, dynamic_dims }, { result }) {
-    const claimed = joinMixed(result.type.shape, dynamic_dims).map(Number);
-    if (sameItems(claimed, operand.shape)) return operand;
-    throw new UndefinedBehavior(`ties the shape [${claimed.join(", ")}] to a tensor of [${operand.shape.join(", ")}]`);
-  },
+  evaluate: ({ operand, dynamic_dims }, { result }) => withShape(operand, result.type, dynamic_dims),
 });

@@ -51,9 +51,12 @@ function polynomialWith(roots: readonly number[]): number[] {
   return terms;
 }
 
-/** The Toom-Cook matrices for a few small points and infinity. */
-function matricesOf({ m, r, alpha }: Sizes): { G: Matrix; BT: Matrix; AT: Matrix } {
-  const points = [0, -1, 1, -2, 2].slice(0, alpha - 1);
+/** The matrices of F(m, r) for m + r - 2 points and infinity. */
+export function toomCookMatrices(
+  m: number,
+  r: number,
+  points: readonly number[],
+): { G: Matrix; BT: Matrix; AT: Matrix } {
   const others = (point: number): number[] => points.filter((other) => other !== point);
   const powers = (point: number, count: number): number[] => range(count).map((k) => point ** k);
   const atInfinity = (count: number): number[] => range(count).map((k) => (k === count - 1 ? 1 : 0));
@@ -65,6 +68,9 @@ function matricesOf({ m, r, alpha }: Sizes): { G: Matrix; BT: Matrix; AT: Matrix
     AT: range(m).map((i) => A.map((row) => row[i])),
   };
 }
+
+const matricesOf = ({ m, r, alpha }: Sizes): ReturnType<typeof toomCookMatrices> =>
+  toomCookMatrices(m, r, [0, -1, 1, -2, 2].slice(0, alpha - 1));
 
 /** start + Σ rows[y] * columns[x] * elementAt(y, x) */
 function weightedSum(

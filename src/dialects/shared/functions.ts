@@ -54,7 +54,11 @@ function listsOf(parameters: readonly Parameter[]): DictionaryAttr[] | undefined
   return lists.some((list) => list !== DictionaryAttr.empty) ? lists : undefined;
 }
 
-function parseFunction(p: OpParser): UncheckedFields<FunctionSlots> {
+/** `resultType` reads the type of a result, given the arguments that have names. */
+export function parseFunction(
+  p: OpParser,
+  resultType: (named: readonly ArgumentRef[]) => Type = (): Type => p.type(),
+): UncheckedFields<FunctionSlots> {
   const sym_visibility = p.optionalKeyword(["public", "private", "nested"]);
   const sym_name = p.symbolName();
   const named: ArgumentRef[] = [];
@@ -69,7 +73,11 @@ function parseFunction(p: OpParser): UncheckedFields<FunctionSlots> {
     p.trailingLocation();
     return parameter;
   });
-  const results = !p.eat("->") ? [] : p.at("(") ? p.list("(", unnamed) : [{ type: p.type() }];
+  const results = !p.eat("->")
+    ? []
+    : p.at("(")
+      ? p.list("(", () => ({ type: resultType(named), attributes: p.attrDict() }))
+      : [{ type: resultType(named) }];
   const attributesStart = p.offset;
   const discardable = p.attrDictWithKeyword();
   for (const name of ["sym_visibility", "sym_name", "function_type"])
@@ -96,9 +104,10 @@ function parseFunction(p: OpParser): UncheckedFields<FunctionSlots> {
   };
 }
 
-function printFunction(
+export function printFunction(
   p: OpPrinter,
   { op, sym_name, sym_visibility, function_type, arg_attrs, res_attrs, body }: View<FunctionSlots>,
+  elided: readonly string[] = [],
 ): void {
   const unnamed =
     (lists: readonly DictionaryAttr[] | undefined) =>
@@ -117,7 +126,7 @@ function printFunction(
     p.separated(function_type.results, unnamed(res_attrs));
     p.write(")");
   } else p.optionalArrowTypes(function_type.results);
-  p.attrDict(op, Object.keys(functionAttributes), true);
+  p.attrDict(op, [...Object.keys(functionAttributes), ...elided], true);
   if (body.isEmpty) return;
   p.write(" ");
   p.region(body, { entryArguments: false });

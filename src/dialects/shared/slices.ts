@@ -1,12 +1,14 @@
 import {
   type Directive,
   DYNAMIC,
+  forEachIndex,
   type IndexType,
   i64ArrayAttr,
   index,
   type Operation,
   plainError,
   type RankedType,
+  ShapedData,
   UndefinedBehavior,
   type Value,
   type Verdict,
@@ -185,7 +187,14 @@ export function sliceMadeStatic(slice: Slice, shape: readonly number[] = []): Sl
 
 /** For `evaluate`: the slice's numbers. If `shape` is given, an element outside it is undefined behaviour. */
 export function evaluateSlice(args: Slice<bigint>, op: SliceFields, shape: readonly number[] = []): Slice<number> {
-  const slice = mapParts((part) => joinMixed(op[`static_${part}`], args[part]).map(Number));
+  return checkedSlice(
+    mapParts((part) => joinMixed(op[`static_${part}`], args[part]).map(Number)),
+    shape,
+  );
+}
+
+/** `slice`, all of whose elements must be inside `shape`. */
+export function checkedSlice(slice: Slice<number>, shape: readonly number[]): Slice<number> {
   const { offsets, sizes, strides } = slice;
   if (sizes.some((size) => size < 0)) throw new UndefinedBehavior(`negative size in slice [${sizes.join(", ")}]`);
   if (sizes.includes(0)) return slice;
@@ -194,4 +203,20 @@ export function evaluateSlice(args: Slice<bigint>, op: SliceFields, shape: reado
       if (end < 0 || end >= extent)
         throw new UndefinedBehavior(`the slice reaches index ${end} of dimension ${dim}, whose size is ${extent}`);
   return slice;
+}
+
+const inWhole = ({ offsets, strides }: Slice<number>, indices: readonly number[]): number[] =>
+  indices.map((index, dim) => offsets[dim] + index * strides[dim]);
+
+export function readSlice(whole: ShapedData, slice: Slice<number>): ShapedData {
+  return ShapedData.generate(slice.sizes, (indices) => whole.at(inWhole(slice, indices)));
+}
+
+/** `whole` with the elements of `part` written over a slice of it. */
+export function writeSlice(part: ShapedData, whole: ShapedData, slice: Slice<number>): ShapedData {
+  const elements = Array.from(whole.elements);
+  forEachIndex(slice.sizes, (indices, position) => {
+    elements[whole.positionOf(inWhole(slice, indices))] = part.elements[position];
+  });
+  return new ShapedData(whole.shape, elements);
 }

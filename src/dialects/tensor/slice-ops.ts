@@ -3,7 +3,6 @@ import {
   byLane,
   type Data,
   defineOp,
-  forEachIndex,
   type Operation,
   plainError,
   poison,
@@ -24,6 +23,7 @@ import {
   type DroppedDims,
   droppedDims,
   evaluateSlice,
+  readSlice,
   SLICE_FORMAT,
   type Slice,
   type SliceFields,
@@ -37,6 +37,7 @@ import {
   verifySliceBounds,
   verifySliceLists,
   withoutDropped,
+  writeSlice,
 } from "../shared/slices.ts";
 import { isStaticSlice } from "../shared/speculation.ts";
 import { sizesOf } from "./size-ops.ts";
@@ -59,9 +60,6 @@ function verifySlice(view: Extraction | Insertion, whole: TensorType, part: Tens
     verifySliceBounds(view, whole.shape)
   );
 }
-
-const inWhole = ({ offsets, strides }: Slice<number>, indices: readonly number[]): number[] =>
-  indices.map((index, dim) => offsets[dim] + index * strides[dim]);
 
 function foldExtraction(view: Extraction): Ranked | undefined {
   const { source, result } = view;
@@ -86,7 +84,7 @@ export const ExtractSlice = defineOp("tensor.extract_slice", {
   fold: (view) => resizedSplat(view.source, view.result.type) ?? foldExtraction(view),
   evaluate(args, view) {
     const slice = evaluateSlice(args, view, args.source.shape);
-    const { elements } = ShapedData.generate(slice.sizes, (indices) => args.source.at(inWhole(slice, indices)));
+    const { elements } = readSlice(args.source, slice);
     return new ShapedData(withoutDropped(slice.sizes, droppedDimsOf(view)), elements);
   },
 });
@@ -104,11 +102,7 @@ function evaluateInsertion(
     );
   if (source.elements.length > 0 && slice.sizes.some((size, dim) => size > 1 && slice.strides[dim] === 0))
     throw new UndefinedBehavior("the slice writes an element twice");
-  const elements = Array.from(dest.elements);
-  forEachIndex(slice.sizes, (indices, position) => {
-    elements[dest.positionOf(inWhole(slice, indices))] = source.elements[position];
-  });
-  return new ShapedData(dest.shape, elements);
+  return writeSlice(source, dest, slice);
 }
 
 function foldInsertion(view: Insertion): Ranked | undefined {

@@ -17,7 +17,7 @@ import {
   RESULTS,
   updateOutputs,
   verifyInsAndOuts,
-} from "./structure.ts";
+} from "../shared/ins-and-outs.ts";
 
 /** The shapes that the key, value and output must have, given the query's and the value's. */
 function expectedShapes(query: readonly number[], value: readonly number[]): number[][] {

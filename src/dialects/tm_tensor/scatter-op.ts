@@ -18,7 +18,7 @@ import {
   updateOutputs,
   verifyBody,
   verifyInsAndOuts,
-} from "./structure.ts";
+} from "../shared/ins-and-outs.ts";
 
 export const Scatter = defineOp("tm_tensor.scatter", {
   summary: "Combines slices of updates into a tensor, each at the place that a row of indices gives",

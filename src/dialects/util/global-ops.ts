@@ -1,4 +1,6 @@
+import { parsePropertiesAndAttributes, printProperties } from "../../syntax/property-list.ts";
 import {
+  anyAttr,
   anyType,
   defineOp,
   elementOf,
@@ -20,11 +22,15 @@ const areCompatible = (a: Type, b: Type): boolean =>
 
 export const Global = defineOp("util.global", {
   summary: "A variable of the module",
-  attributes: { ...globalAttributes, initial_value: optionalAttr(typedAttr) },
+  attributes: { ...globalAttributes, initial_value: optionalAttr(typedAttr), inlining_policy: optionalAttr(anyAttr) },
   traits: ["symbol"],
   parse(p) {
     const visibility = p.optionalKeyword(["public", "private", "nested"]);
-    const head = { is_mutable: p.eat("mutable"), sym_name: p.symbolName(), discardable: p.attrDict() };
+    const head = {
+      is_mutable: p.eat("mutable"),
+      sym_name: p.symbolName(),
+      discardable: parsePropertiesAndAttributes(p),
+    };
     const declared = p.at("=") ? undefined : p.colonType();
     const initial_value = p.eat("=") ? p.attribute() : undefined;
     const type = declared ?? initial_value?.type ?? p.failOp("expected an initial value with a type");
@@ -33,6 +39,7 @@ export const Global = defineOp("util.global", {
   print(p, { op, sym_visibility = "public", is_mutable, sym_name, initial_value, type }) {
     p.print` ${sym_visibility} ${is_mutable ? "mutable " : ""}`;
     p.symbolName(sym_name);
+    printProperties(p, op, ["inlining_policy"]);
     p.attrDict(op, op.def.attributeNames);
     if (initial_value?.type !== type) p.print` : ${type}`;
     if (initial_value) p.print` = ${initial_value}`;

@@ -20,9 +20,16 @@ const hasNativeSegments = (def: AnyOpDef, version: number): boolean =>
 const flagSlots = (def: AnyOpDef): number[] =>
   def.attributeKinds.flatMap((kind, slot) => (kind === unitProperty ? slot : []));
 
-function attributeSlots(def: AnyOpDef, version: number): number[] {
+/** The attributes that a record begins with, given those that its release has `added` to the op. */
+function fieldsOf(def: AnyOpDef, added: readonly string[], version: number): { name: string; isRequired: boolean }[] {
   const others = [...flagSlots(def), hasNativeSegments(def, version) ? def.segmentSlot : -1];
-  return def.sortedAttributeSlots.filter((slot) => !others.includes(slot));
+  const own = def.attributeNames.filter((_, slot) => !others.includes(slot));
+  // `dlti` is no plain attribute, and follows those that are.
+  const names = [...own, ...added].sort().sort((a, b) => Number(a === "dlti") - Number(b === "dlti"));
+  return names.map((name) => {
+    const kind = def.attributeKinds[def.attributeNames.indexOf(name)];
+    return { name, isRequired: kind ? kind.presence === "required" : name.endsWith("_map") };
+  });
 }
 
 /** Either every size, or the sizes that are not zero, each with its position in the low bits. */
@@ -49,12 +56,8 @@ function readRecord(
   version: number,
 ): Map<string, Attribute | undefined> | undefined {
   const indices = new Map<string, number>();
-  const names = [...attributeSlots(def, version).map((slot) => def.attributeNames[slot]), ...added].sort();
-  // `dlti` is no plain attribute, and follows those that are.
-  for (const name of names.sort((a, b) => Number(a === "dlti") - Number(b === "dlti"))) {
+  for (const { name, isRequired } of fieldsOf(def, added, version)) {
     if (d.atEnd) return undefined;
-    const kind = def.attributeKinds[def.attributeNames.indexOf(name)];
-    const isRequired = kind ? kind.presence === "required" : name.endsWith("_map");
     const [index, isPresent] = isRequired ? [d.number(), true] : d.flagged();
     if (isPresent) indices.set(name, index);
   }
@@ -78,13 +81,19 @@ export function readProperties(d: Decoder, def: AnyOpDef, entries: EntryReader, 
   return DictionaryAttr.get([...record].flatMap(([name, value]) => (value ? [[name, value] as const] : [])));
 }
 
-export function writeProperties(out: Encoder, op: Operation, entries: EntryWriter, version: number): void {
+export function writeProperties(
+  out: Encoder,
+  op: Operation,
+  added: readonly string[],
+  entries: EntryWriter,
+  version: number,
+): void {
   const { def } = op;
   if (!def.isRegistered && op.properties[0]) out.number(entries.indexOf(op.properties[0]));
-  for (const slot of attributeSlots(def, version)) {
-    const value = op.properties[slot];
+  for (const { name, isRequired } of fieldsOf(def, added, version)) {
+    const value = isRequired || def.attributeSlots.has(name) ? op.attribute(name) : undefined;
     const index = value ? entries.indexOf(value) : 0;
-    if (def.attributeKinds[slot].presence === "required") out.number(index);
+    if (isRequired) out.number(index);
     else out.flagged(index, value !== undefined);
   }
   for (const slot of flagSlots(def)) out.byte(unitProperty.read(op.properties[slot]) ? 1 : 0);

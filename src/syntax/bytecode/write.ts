@@ -6,7 +6,7 @@ import type { AnyOpDef } from "../../ir/op-definition.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { stringToBytes } from "../../ir/spelling.ts";
 import { externalResources } from "../file-metadata.ts";
-import { isForIree } from "../llvm-24.ts";
+import { isForIree, newerFormOf } from "../llvm-24.ts";
 import { Encoder } from "./encoder.ts";
 import { Has, LATEST_VERSION, MAGIC, Section, Since } from "./encoding.ts";
 import { writeProperties } from "./properties.ts";
@@ -41,17 +41,23 @@ class FileWriter {
   private readonly propertyKeys = new Numbering<string>();
   private readonly propertyData = new Encoder();
 
-  constructor(private readonly version: number) {}
+  constructor(
+    private readonly version: number,
+    private readonly isForIree: boolean,
+  ) {}
 
   private propertiesIndex(op: Operation): number | undefined {
     const { def, properties } = op;
     if (this.version < Since.properties) return undefined;
-    if (def.isRegistered ? def.attributeNames.length === 0 : !properties[0]) return undefined;
+    const added = this.isForIree ? newerFormOf(def).added : [];
+    if (def.isRegistered ? def.attributeNames.length + added.length === 0 : !properties[0]) return undefined;
     const known = this.propertyKeys.items.length;
-    const index = this.propertyKeys.indexOf(`${def.name} ${properties.map((value) => value?.id)}`);
+    const index = this.propertyKeys.indexOf(
+      `${def.name} ${properties.map((value) => value?.id)} ${added.length && op.attributes.id}`,
+    );
     if (index === known) {
       const record = new Encoder();
-      writeProperties(record, op, this.entries, this.version);
+      writeProperties(record, op, added, this.entries, this.version);
       this.propertyData.number(record.size);
       this.propertyData.append(record);
     }
@@ -176,13 +182,12 @@ class FileWriter {
 
 /** The bytecode of a valid top-level op, in pieces. Weights are among the pieces as they are, not copied. */
 export function bytecodeChunks(top: Operation, options: BytecodeOptions = {}): readonly Uint8Array[] {
-  // Releases lay out properties differently, and the version before them is one that IREE's tools read too.
-  const { version = isForIree(top) ? Since.properties - 1 : LATEST_VERSION, elideResources = false } = options;
+  const { version = LATEST_VERSION, elideResources = false } = options;
   const refuse = (message: string): never => {
     throw new DiagnosticError(errorAt(top.location, message));
   };
   if (version > LATEST_VERSION)
     refuse(`unsupported version requested ${version}, must be in range [0, ${LATEST_VERSION}]`);
   if (top.results.length + top.uses.length > 0) refuse("the top-level op of bytecode can have no operands or results");
-  return new FileWriter(version).file(top, !elideResources).chunks();
+  return new FileWriter(version, isForIree(top)).file(top, !elideResources).chunks();
 }

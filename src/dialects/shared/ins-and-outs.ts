@@ -7,6 +7,7 @@ import {
   forEachIndex,
   MemRefData,
   MemRefType,
+  type OpDef,
   type Operation,
   type RankedType,
   type Region,
@@ -14,26 +15,34 @@ import {
   rankedTensor,
   reads,
   type ShapedData,
+  type Slots,
   sameItems,
   type Type,
   typesOf,
   UndefinedBehavior,
   type Value,
+  type ValueGroup,
   type Verdict,
   variadic,
   writes,
 } from "../kit.ts";
 
-export const Yield = defineOp("tm_tensor.yield", {
-  summary: "Ends the region of a `tm_tensor` op",
-  operands: { operands: variadic(anyType) },
-  traits: ["pure", "returnLike", "terminator"],
-  format: "attr-dict ($operands^ `:` type($operands))?",
-});
+type YieldSlots = {
+  [Part in keyof Slots]: Part extends "operands" ? { operands: ValueGroup<Type, "variadic"> } : Record<never, never>;
+};
 
-const shaped = anyOf([rankedTensor, rankedMemRef]);
+export function yieldOp(dialect: string): OpDef<YieldSlots> {
+  return defineOp(`${dialect}.yield`, {
+    summary: `Ends the region of a \`${dialect}\` op`,
+    operands: { operands: variadic(anyType) },
+    traits: ["pure", "returnLike", "terminator"],
+    format: "attr-dict ($operands^ `:` type($operands))?",
+  });
+}
 
-interface InsAndOuts {
+export const shaped = anyOf([rankedTensor, rankedMemRef]);
+
+export interface InsAndOuts {
   readonly op: Operation;
   readonly inputs: readonly Value<RankedType>[];
   readonly outputs: readonly Value<RankedType>[];
@@ -41,12 +50,12 @@ interface InsAndOuts {
 
 const isBuffer = ({ type }: Value): boolean => type instanceof MemRefType;
 
-/** What all `tm_tensor` ops share: each gives a result for an output that is a tensor, and writes one that is a buffer. */
+/** What the ops of `tm_tensor` and `iree_linalg_ext` share: each gives a result for an output that is a tensor, and writes one that is a buffer. */
 export const insAndOuts = {
   operands: { inputs: variadic(shaped), outputs: variadic(shaped) },
   results: { results: variadic(rankedTensor) },
   traits: ["recursiveEffects"],
-  effects: ({ op, outputs }: InsAndOuts): Effect[] => [
+  effects: ({ op, outputs }: { readonly op: Operation; readonly outputs: readonly Value[] }): Effect[] => [
     ...op.operands.filter(isBuffer).map(reads),
     ...outputs.filter(isBuffer).map(writes),
   ],
@@ -64,16 +73,18 @@ export function verifyInsAndOuts(
 ): Verdict {
   if (!inputCounts.includes(inputs.length)) return `expected ${inputCounts.join(" or ")} input operands`;
   if (outputs.length !== outputCount) return `expected ${outputCount} output operands`;
-  if (op.operands.every(isBuffer)) return op.resultCount > 0 && "expected no results when it works on buffers";
-  if (op.operands.some(isBuffer)) return "expected only tensors or only buffers";
+  const operands = op.operands.filter(({ type }) => shaped.test(type));
+  if (operands.every(isBuffer)) return op.resultCount > 0 && "expected no results when it works on buffers";
+  if (operands.some(isBuffer)) return "expected only tensors or only buffers";
   return !sameItems(typesOf(op.results), typesOf(outputs)) && "expected results of the same types as its outputs";
 }
 
-export function verifyBody({ body }: Region, args: readonly Type[], yielded: Type): Verdict {
+export function verifyBody({ body, parentOp }: Region, args: readonly Type[], ...yielded: Type[]): Verdict {
   if (!sameItems(typesOf(body.arguments), args))
     return `expected its region to have arguments of types ${args.map((type) => `'${type}'`).join(", ")}`;
-  const operands = Yield.match(body.last)?.operands ?? [];
-  return !sameItems(typesOf(operands), [yielded]) && `expected its region to yield one value of type '${yielded}'`;
+  const operands = body.last?.name === `${parentOp?.def.dialect}.yield` ? body.terminator.operands : [];
+  const wanted = yielded.length === 1 ? "one value of type" : "values of types";
+  return !sameItems(typesOf(operands), yielded) && `expected its region to yield ${wanted} '${yielded.join("', '")}'`;
 }
 
 export function checkShape(actual: readonly number[], expected: readonly number[]): void {
@@ -81,11 +92,14 @@ export function checkShape(actual: readonly number[], expected: readonly number[
     throw new UndefinedBehavior(`needs an operand of shape [${expected.join(", ")}], but has [${actual.join(", ")}]`);
 }
 
-type Operand = ShapedData | MemRefData;
+export interface InsAndOutsData {
+  readonly inputs: readonly (ShapedData | MemRefData)[];
+  readonly outputs: readonly (ShapedData | MemRefData)[];
+}
 
 /** Runs `update`, which writes to buffers, on operands of either kind, and gives the results. */
 export function updateOutputs(
-  { inputs, outputs }: { readonly inputs: readonly Operand[]; readonly outputs: readonly Operand[] },
+  { inputs, outputs }: InsAndOutsData,
   update: (inputs: readonly ShapedData[], outputs: readonly MemRefData[]) => void,
 ): Data[] {
   const buffers = outputs.map((output) => (output instanceof MemRefData ? output : MemRefData.holding(output)));

@@ -1,0 +1,3 @@
+export * from "./fence-ops.ts";
+export * from "./tensor-ops.ts";
+export * from "./types.ts";

@@ -1,0 +1,3 @@
+import { yieldOp } from "../shared/ins-and-outs.ts";
+
+export const Yield = yieldOp("tm_tensor");
