@@ -79,7 +79,7 @@ function equationsIn(folder) {
 const allOps = allDialects.flatMap(({ ops }) => ops);
 
 function ruleRows({ name: dialect, rules = [] }) {
-  const equations = [dialect, "shared"].flatMap(equationsIn);
+  const equations = rules.length > 0 ? [dialect, "shared"].flatMap(equationsIn) : [];
   return rules.map(({ name, roots }) => {
     const defs = typeof roots === "function" ? allOps.filter(roots) : roots;
     const rootNames = defs.map((def) => (def.dialect === dialect ? def.name.slice(dialect.length + 1) : def.name));
