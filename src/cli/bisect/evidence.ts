@@ -1,4 +1,4 @@
-import { createReadStream, statSync } from "node:fs";
+import { createReadStream, openSync, statSync } from "node:fs";
 import { UsageError } from "../../rewrite/pass.ts";
 import { print } from "../../syntax/print.ts";
 import { readModule } from "../../syntax/read.ts";
@@ -8,20 +8,24 @@ import { describeOutcome, type Outcome } from "../../tools/reduce/failure.ts";
 import type { InputWriter, Launcher, Words } from "../external/launcher.ts";
 import { copierOf, foreignContext, type Reader } from "../external/reader.ts";
 import { spellCommand } from "../external/words.ts";
-import { accessing, readSource } from "../files.ts";
+import { accessing, protectInput, readSource } from "../files.ts";
 
 /** Without threads the dumps come in order, and the last that begins is of the pass that crashes. */
 const LOG_FLAGS = ["--mlir-print-ir-before-all", "--mlir-print-ir-after-all", "--mlir-disable-threading"];
 /** Those of the user's flags that would leave something out of the log, or send it elsewhere. */
 export const DUMP_FLAG = /^--?mlir-(print-ir-|elide-|disable-threading)/;
 
+function openFile(path: string): number {
+  if (statSync(path).isDirectory()) throw new UsageError(`cannot read '${path}': it is a directory`);
+  return accessing("read", path, () => openSync(path, "r"));
+}
+
 /** The dumps in the file at `path`, of which a program has none. */
 export async function dumpsIn(path: string): Promise<Dump[]> {
-  if (path !== "-" && accessing("read", path, () => statSync(path)).isDirectory())
-    throw new UsageError(`cannot read '${path}': it is a directory`);
+  protectInput(path);
+  const stream = path === "-" ? process.stdin : createReadStream(path, { fd: openFile(path) });
   const reader = new LogReader();
-  for await (const text of path === "-" ? process.stdin.setEncoding("utf8") : createReadStream(path, "utf8"))
-    reader.add(text);
+  for await (const text of stream.setEncoding("utf8")) reader.add(text);
   return reader.finish();
 }
 

@@ -4,7 +4,7 @@ import { Bisection, bisectFlags, STATUS } from "../bisect/bisection.ts";
 import { dumpsIn, evidenceOfCommand, printedSource } from "../bisect/evidence.ts";
 import { isIreeLog, pastedCommand, toolOfLog } from "../bisect/setting.ts";
 import { defineCommand } from "../command.ts";
-import { withLauncher } from "../external/launcher.ts";
+import { protectFilesOf, withLauncher } from "../external/launcher.ts";
 import { Reader } from "../external/reader.ts";
 import { TOOLCHAIN_LIMIT_SECONDS, withIreeDefaults } from "../external/toolchains.ts";
 import { isIreeCompile, skipStackTraces } from "../external/words.ts";
@@ -30,13 +30,14 @@ export const command = defineCommand({
     const isLog = dumps.length > 0;
     if (!isLog && (!pasted || path === "-"))
       throw new UsageError(
-        `'${path}' has no dump of --mlir-print-ir-after-all; for a program, name its file and give the command after '--'`,
+        `'${path}' has no dump of --mlir-print-ir-after-all, as UTF-8 text; for a program, name its file and give the command after '--'`,
       );
     const words = pasted?.command ?? toolOfLog(dumps);
     const tool = words && isIreeCompile(words) ? withIreeDefaults(words) : words;
     const isIree = isIreeLog(dumps) || (tool !== undefined && isIreeCompile(tool));
     const limitSeconds = given.timeout ?? TOOLCHAIN_LIMIT_SECONDS;
     skipStackTraces();
+    protectFilesOf(rest);
     return withLauncher((launcher) =>
       withProgress(async () => {
         const readWith = given["read-with"];

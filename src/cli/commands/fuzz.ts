@@ -1,16 +1,19 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { DIALECT_NAMES } from "../../dialects/lazy.ts";
 import { Context } from "../../ir/context.ts";
 import { UsageError } from "../../rewrite/pass.ts";
 import type { Pipeline } from "../../rewrite/pipeline.ts";
-import { fuzz, type Outcome, type Tally } from "../../tools/fuzz/campaign.ts";
+import { fuzz, type Outcome, type ProgramSource, type Tally } from "../../tools/fuzz/campaign.ts";
 import { COMPILE_PROFILE } from "../../tools/fuzz/compile-profile.ts";
 import { CompilerSubject } from "../../tools/fuzz/compiler-subject.ts";
 import { type Finding, reproducerOf, titleOf } from "../../tools/fuzz/findings.ts";
 import { Generator } from "../../tools/fuzz/generate.ts";
+import { STABLEHLO } from "../../tools/fuzz/meaning.ts";
 import { type Profile, REWRITE_PROFILE } from "../../tools/fuzz/palette.ts";
 import { PassesSubject } from "../../tools/fuzz/passes-subject.ts";
+import { StableHloGenerator } from "../../tools/fuzz/stablehlo/generator.ts";
 import type { Subject } from "../../tools/fuzz/subject.ts";
 import { suitedTo, TOOLCHAIN_PROFILE } from "../../tools/fuzz/toolchain-profile.ts";
 import { ToolchainSubject } from "../../tools/fuzz/toolchain-subject.ts";
@@ -31,7 +34,7 @@ const flags = {
   seed: countFlag("Generate other programs"),
   count: countFlag("Stop after this many programs", 1),
   time: countFlag(`Stop after this many seconds; ${DEFAULT_SECONDS} unless --count is given`, 1),
-  dialects: textFlag("A,B", "Take ops from these dialects"),
+  dialects: textFlag("A,B", "Take ops from these dialects, which may include stablehlo"),
   o: textFlag("DIR", "Write each reproducer to a file here, instead of to standard output"),
   "pass-pipeline": textFlag("PIPELINE", "Test this, instead of canonicalize, cse and each other pass in turn"),
   against: textFlag("COMMAND", "Test another tool, such as 'mlir-opt --canonicalize'. No shell runs it"),
@@ -79,6 +82,16 @@ function profileFor(subject: Subject): Profile {
   return subject instanceof CompilerSubject ? COMPILE_PROFILE : REWRITE_PROFILE;
 }
 
+/** A StableHLO program holds no other dialect, so if others are named too, the two kinds take turns. */
+function sourceOf(context: Context, profile: Profile, seed: number): ProgramSource {
+  const dialects = profile.dialects.filter((name) => name !== STABLEHLO);
+  const sources = [
+    ...(dialects.length > 0 ? [new Generator(context, { ...profile, dialects }, seed)] : []),
+    ...(profile.dialects.includes(STABLEHLO) ? [new StableHloGenerator(context, seed)] : []),
+  ];
+  return { seed, program: (number) => sources[number % sources.length].program(number) };
+}
+
 function say(text: string): void {
   clearProgress();
   writeOutput("-", [text]);
@@ -123,12 +136,15 @@ export const command = defineCommand({
     if (positionals.length > 0) throw new UsageError(`fuzz makes its own programs, but got '${positionals[0]}'`);
     const { seed = 0, count = Infinity, time = given.count ? Infinity : DEFAULT_SECONDS, o: directory } = given;
     const registry = await Registry.withPlugins(given["load-dialect-plugin"], given["load-pass-plugin"]);
-    const context = new Context(await registry.dialectsFor([]));
+    const named = given.dialects?.split(",");
+    const context = new Context(
+      await registry.dialects([...DIALECT_NAMES, ...(named?.includes(STABLEHLO) ? [STABLEHLO] : [])]),
+    );
     const subject = await subjectOf(given, registry, context);
     const profile = profileFor(subject);
     const plugins = registry.pluginDialects.map(({ name }) => name);
-    const dialects = given.dialects?.split(",") ?? [...profile.dialects, ...plugins];
-    const source = new Generator(context, { ...profile, dialects }, seed);
+    const dialects = named ?? [...profile.dialects, ...plugins];
+    const source = sourceOf(context, { ...profile, dialects }, seed);
     const generator = subject instanceof ToolchainSubject ? suitedTo(subject.toolchain, source) : source;
     if (directory !== undefined) accessing("write", directory, () => mkdirSync(directory, { recursive: true }));
     const start = performance.now();

@@ -8,7 +8,7 @@ import { ToolchainSubject } from "../../tools/fuzz/toolchain-subject.ts";
 import { describeOutcome } from "../../tools/reduce/failure.ts";
 import { allOps } from "../../tools/reduce/strategy.ts";
 import { defineCommand } from "../command.ts";
-import { type Launcher, type Words, withLauncher } from "../external/launcher.ts";
+import { type Launcher, protectFilesOf, type Words, withLauncher } from "../external/launcher.ts";
 import { type ForeignInput, Reader, readForeignInput, readWithFlag } from "../external/reader.ts";
 import { runWithFlag, TOOLCHAIN_LIMIT_SECONDS, toolchainOf } from "../external/toolchains.ts";
 import { skipStackTraces, wordsOf } from "../external/words.ts";
@@ -142,6 +142,7 @@ export const command = defineCommand({
     const [path] = positionals;
     const output = given.o ?? "-";
     const keepsBest = isRewritable(output, path);
+    protectFilesOf(rest);
     return withLauncher(async (launcher) => {
       const reader = Reader.of(launcher, rest, given["read-with"]);
       const task = { given, launcher, words: rest, reader, input: await readForeignInput(path, reader) };

@@ -1,11 +1,11 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { setMaxListeners } from "node:events";
-import { closeSync, mkdtempSync, openSync, rmSync } from "node:fs";
+import { closeSync, existsSync, mkdtempSync, openSync, rmSync } from "node:fs";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
 import { UsageError } from "../../rewrite/pass.ts";
 import { type Outcome, OutputScanner, outcomeOf, TIME_OUT } from "../../tools/reduce/failure.ts";
-import { accessing, writeError, writeOutput } from "../files.ts";
+import { accessing, protectInput, writeError, writeOutput } from "../files.ts";
 
 export const PLACEHOLDER = "{}";
 /** A timer that is set for longer fires at once. */
@@ -150,6 +150,11 @@ export class Launcher {
   dispose(): void {
     rmSync(this.folder, { recursive: true, force: true });
   }
+}
+
+/** The files that a command names, such as its script, must not be written over. */
+export function protectFilesOf(words: Words): void {
+  for (const word of words) if (existsSync(word)) protectInput(word);
 }
 
 /** Gives the exit status of `work`. An interrupt ends the programs that it started, and gives 128 plus its number. */

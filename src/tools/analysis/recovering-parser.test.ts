@@ -17,7 +17,10 @@ my.func public @main(%input: f32, %size: index) -> f32 attributes {pure} {
     my.yield %next
   } else {
   ^bb0(%other: f32):
-    my.yield %other
+    my.pack slices({
+      [0, 1] = %other
+    })
+    yield %other
   }
   %last = arith.mulf %r#1, %w : f32
   my.return %last : f32

@@ -12,7 +12,7 @@ import { PassageParser } from "./problems.ts";
 /** Of a value that an op of unknown syntax defines. */
 const UNKNOWN_TYPE = DialectType.get("type", "unknown");
 /** After a brace, what tells a dictionary from a region. */
-const DICTIONARY_START = /^\{\s*(\}|([\w$.]+|"[^"]*")\s*[=,}]|%[\w$.#-]+\s*[,}])/;
+const DICTIONARY_START = /^\{\s*([}[(]|([\w$.]+|"[^"]*")\s*[=,}]|%[\w$.#-]+\s*[,}])/;
 const BLOCK_START = /^\{\s*\^/;
 const LOOK_AHEAD = 200;
 const VISIBILITIES = ["public", "private", "nested"];
@@ -40,6 +40,7 @@ class UnknownOp extends Error {
 export class RecoveringParser extends PassageParser {
   protected override readonly names: NameScopes = new ForgivingScopes(this);
   private readonly reportedDialects = new Set<string>();
+  private unknownDepth = 0;
 
   protected override customDef(): AnyOpDef {
     try {
@@ -63,6 +64,8 @@ export class RecoveringParser extends PassageParser {
   /** An op that a known dialect lacks is a mistake. One of another dialect is only worth saying once. */
   private report(name: string, diagnostic: Diagnostic): void {
     const [dialect] = name.split(".");
+    // Without a dialect, it may be a word of the unknown op around it.
+    if (dialect === name && this.unknownDepth > 0) return;
     const known = this.context.dialect(dialect);
     if (!name.includes(".") || (known && !known.isPartial)) this.setbacks.push(diagnostic);
     else if (!this.reportedDialects.has(dialect)) {
@@ -81,7 +84,9 @@ export class RecoveringParser extends PassageParser {
     const isSameLine = this.columnOf(this.offset) === this.offset - this.previousEnd + this.columnOf(this.previousEnd);
     const visibility = isSameLine ? this.optionalKeyword(VISIBILITIES) : undefined;
     const symbol = isSameLine ? this.optionalSymbolName() : undefined;
+    this.unknownDepth++;
     const regions = this.restOfOp(column);
+    this.unknownDepth--;
     // Otherwise the symbol is one that it refers to, as a call does.
     const isDefinition = bindings.length === 0 && (visibility || regions.length > 0 || /(func|global)$/.test(name));
     const attributes = DictionaryAttr.empty.with(

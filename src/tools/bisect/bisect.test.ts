@@ -77,6 +77,21 @@ test("the dump of a nested op goes back to where it came from", () => {
   assert.equal(strayCount, 1);
 });
 
+test("a module that a pass makes for its own use does not take the place of the real one", () => {
+  const modules = [
+    fn("main", "arith.addi"),
+    fn("jit", "arith.addi"),
+    fn("main", "arith.muli"),
+    fn("renamed", "arith.muli"),
+  ];
+  const { steps } = historyOf(dumpsOf(modules.map((op, i) => dump(`After P (p${i})`, moduleOf(op))).join("")));
+  assert.deepEqual(
+    steps.map(({ pass }) => pass.argument),
+    ["p2", "p3"],
+  );
+  assert.match(String(steps[0].before), /@main/);
+});
+
 test("the pass that stopped is the innermost that began and did not end", () => {
   const f = fn("f", "arith.addi");
   const log = dump("Before I (inline)", moduleOf(f)) + dump("Before A (a)", f) + dump("After A (a)", f);

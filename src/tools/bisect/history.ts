@@ -96,11 +96,11 @@ class Replay {
   }
 
   /** Puts the dump in its place. Gives the op that its pass ran on, if the module holds it. */
-  apply({ text, scope }: Dump): PrintedOp | undefined {
+  apply({ text, scope }: Dump, mayBeRoot: boolean): PrintedOp | undefined {
     const lines = text.split("\n");
     const [dumped] = printedOps(lines);
     const op = scope ? this.ops[0] : dumped && this.originOf(dumped, lines);
-    if (!op) return undefined;
+    if (!op || (!op.parent && !mayBeRoot)) return undefined;
     const old = op.parent ? linesOf(op, this.lines).join("\n") : this.lines.join("\n");
     if (old.replace(/^builtin\./, "") !== text) {
       this.version = new Version(text, op.parent && { base: this.version, op });
@@ -111,17 +111,39 @@ class Replay {
   }
 }
 
+/**
+ * The dumps that may be of a module that a pass has made for its own use, as IREE's does that evaluates constants. They
+ * lack every public function of the real one, which a later dump of a module has again.
+ */
+function asidesIn(dumps: readonly Dump[], first: Version): Set<Dump> {
+  const { lines } = first;
+  const isEntry = ({ parent, start }: PrintedOp): boolean => parent !== undefined && !/\bprivate\b/.test(lines[start]);
+  const entries = new Set(
+    printedOps(lines)
+      .filter(isEntry)
+      .flatMap(({ symbol }) => symbol ?? []),
+  );
+  const modules = dumps.flatMap((dump) => {
+    const ops = printedOps(dump.text.split("\n"));
+    const hasEntry = ops.some(({ symbol }) => symbol !== undefined && entries.has(symbol));
+    return ops[0]?.name === "builtin.module" ? { dump, hasEntry } : [];
+  });
+  const earlier = modules.slice(0, modules.findLastIndex(({ hasEntry }) => hasEntry) + 1);
+  return new Set(earlier.flatMap(({ dump, hasEntry }) => (hasEntry ? [] : dump)));
+}
+
 /** Puts the dumps of single ops back into the module. `source` is the input, as MLIR prints it. */
 export function historyOf(dumps: readonly Dump[], source?: string): History {
   const first = new Version(source?.trimEnd() ?? firstModuleOf(dumps));
   const replay = new Replay(first);
+  const asides = asidesIn(dumps, first);
   const steps: Step[] = [];
   const running: Step[] = [];
   let passCount = 0;
   let strayCount = 0;
   for (const dump of dumps) {
     const before = replay.version;
-    const op = replay.apply(dump);
+    const op = replay.apply(dump, !asides.has(dump));
     const { pass, line, when, isFailed } = dump;
     const nesting = op ? nestingOf(op) : [];
     const step = { number: passCount + 1, pass, nesting, symbol: op?.symbol, line, before, after: replay.version };

@@ -13,8 +13,8 @@ export interface PrintedOp {
   readonly parent: PrintedOp | undefined;
 }
 
-const HEAD = /^( *)(?:%[^=]+= )?"?([A-Za-z_][\w$.]*)/;
-const CUSTOM_SYMBOL = /^ *[\w$.]+ (?:[a-z_]+ )*@("(?:\\.|[^"\\])*"|[\w$.-]+)/;
+const HEAD = /^(\s*)(?:%[^=]+= )?"?([A-Za-z_][\w$.]*)/;
+const CUSTOM_SYMBOL = /^\s*[\w$.]+ (?:[a-z_]+ )*@("(?:\\.|[^"\\])*"|[\w$.-]+)/;
 const GENERIC_SYMBOL = /\bsym_name = ("(?:\\.|[^"\\])*")/;
 
 const symbolIn = (line: string): string | undefined =>

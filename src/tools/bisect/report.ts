@@ -51,7 +51,7 @@ export function describeCoverage({ verdicts, unjudged, obstacle }: Findings, str
   const isTested = (verdict: Verdict): boolean => verdict.kind !== "untested";
   for (const verdict of verdicts.values()) if (verdict.kind === "untested") count(verdict.reason, 1);
   count("it comes before the first version that Tessera can run", unjudged.length);
-  count("it is of an op that no earlier dump holds", strayCount);
+  count("it is of an op outside the module, or that no earlier dump holds", strayCount);
   const tested = counted([...verdicts.values()].filter(isTested).length, "dump");
   return [
     ...(obstacle ? [`No values were compared, because the first version cannot be run: ${obstacle}`] : []),

@@ -1,8 +1,15 @@
 import { range } from "../../ir/lists.ts";
 import { Random } from "../values/random.ts";
 
+/** Keeps the programs of nearby seeds apart. */
+const SEED_SPACING = 0x9e3779b9;
+
 /** The choices that writing a program takes. */
 export class Dice extends Random {
+  static forProgram(seed: number, number: number): Dice {
+    return new Dice((Math.imul(seed, SEED_SPACING) + number) | 0);
+  }
+
   /** 0 if `limit` is. */
   below(limit: number): number {
     return Math.floor(this.fraction() * limit);

@@ -32,9 +32,6 @@ import { tensorRecipes } from "./recipes/tensor.ts";
 import { vectorRecipes } from "./recipes/vector.ts";
 import { type Move, type Repertoire, Writer } from "./writer.ts";
 
-/** Keeps the programs of nearby seeds apart. */
-const SEED_SPACING = 0x9e3779b9;
-
 const RECIPES = [affineRecipes, controlRecipes, linalgRecipes, memrefRecipes, tensorRecipes, vectorRecipes].flat();
 
 /** A guess at these would have no one meaning: it would depend on the machine, on where memory lies, or on a hidden type. */
@@ -128,7 +125,7 @@ export class Generator {
   }
 
   program(number: number): Program {
-    const random = new Dice((Math.imul(this.seed, SEED_SPACING) + number) | 0);
+    const random = Dice.forProgram(this.seed, number);
     const [top, entry] = [new Block(), new Block()];
     const b = new Builder(top);
     const module = builtin.Module.instantiate({ bodyRegion: new Region(top) }, b.location);

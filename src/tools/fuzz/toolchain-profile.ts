@@ -24,6 +24,8 @@ export const TOOLCHAIN_PROFILE: Profile = {
 };
 
 const MAX_DRAWS = 8;
+/** Keeps the later draws apart from the programs of any run. */
+const DRAW_SPACING = 100_000_000;
 const KEPT_BY_LLVM_24: readonly unknown[] = [elementwise.Copy, elementwise.Fill, elementwise.Elementwise];
 const GONE_FROM_LLVM_24 = new Set<unknown>(Object.values(elementwise).filter((def) => !KEPT_BY_LLVM_24.includes(def)));
 
@@ -48,9 +50,9 @@ export function suitedTo(toolchain: Toolchain, source: ProgramSource): ProgramSo
   return {
     seed: source.seed,
     program(number): Program {
-      let program = source.program(MAX_DRAWS * number);
+      let program = source.program(number);
       for (let draw = 1; draw < MAX_DRAWS && !isCallable(program); draw++)
-        program = source.program(MAX_DRAWS * number + draw);
+        program = source.program(number + draw * DRAW_SPACING);
       if (toolchain.printOptions.forIree) generalizeRetiredOps(program.module);
       return { ...program, number };
     },

@@ -6,6 +6,7 @@ import { checkCompiled } from "../external/trial.ts";
 import { describeOutcome, TIME_OUT } from "../reduce/failure.ts";
 import { recordBaseline } from "../values/baseline.ts";
 import { describeCounterexample } from "../values/report.ts";
+import { withRoundingExposed } from "./meaning.ts";
 import { mainOf, type Program } from "./program.ts";
 import { type Failure, generalized, refusedBecause, type Subject, type Verdict } from "./subject.ts";
 
@@ -40,7 +41,8 @@ export class ToolchainSubject implements Subject {
 
   private async testOne({ module, inputs }: Program): Promise<Verdict> {
     const { tolerance, maxSteps } = this.options;
-    const fn = mainOf(module);
+    const meaning = await withRoundingExposed(module);
+    const fn = mainOf(meaning);
     if (!fn || !inputs) return refusedBecause("it has no function for which inputs can be made");
     const baseline = recordBaseline(fn, { inputs: [inputs], tolerance, maxSteps });
     const run = baseline.runs.find(({ behavior }) => !behavior.stop);
@@ -49,7 +51,7 @@ export class ToolchainSubject implements Subject {
     if (obstacle) return refusedBecause(generalized(obstacle));
 
     const executable = await this.toolchain.compile(print(module, this.printOptions));
-    const reference = { function: `${symbolName(fn)}`, baseline, module };
+    const reference = { function: `${symbolName(fn)}`, baseline, module: meaning };
     const found = isMishap(executable) ? executable : await checkCompiled(executable, reference, run);
     if (!found) return "compared";
     const command = this.toolchain.commandFor({
