@@ -46,8 +46,8 @@ test("headers of every version of MLIR", () => {
   );
 });
 
-test("a dump keeps its aliases and resources, and leaves out what else the tool printed", () => {
-  const body = `#map = affine_map<() -> ()>\n${moduleOf(fn("f", "arith.addi"))}\n#loc = loc(unknown)`;
+test("a dump keeps its locations and resources, and leaves out what else the tool printed", () => {
+  const body = `#loc1 = loc(unknown)\n${moduleOf(fn("f", "arith.addi"))}\n#loc = loc(unknown)`;
   const resources = "{-#\n  dialect_resources: {\n  }\n#-}";
   const log = `\ufeffwarning: first\n${dump("After A (a)", `${body}\n\n${resources}`)}note: x {\n${dump("After B (b)", body)}${body}\n`;
   const cut = dump("After C (c)", "module {\n  func.func @f() {");
@@ -90,6 +90,15 @@ test("a module that a pass makes for its own use does not take the place of the 
     ["p2", "p3"],
   );
   assert.match(String(steps[0].before), /@main/);
+});
+
+test("aliases that a function's dump spells out are no change", () => {
+  const f = (attribute) => `func.func private @f() attributes {a = ${attribute}, s = "#map"}`;
+  const whole = `#map = affine_map<() -> ()>\n#my = #my.a<#map>\n${moduleOf(f("#my"))}`;
+  const log =
+    dump("After A (a)", whole) + dump("After B (b)", f("#my.a<affine_map<() -> ()>>")) + dump("After C (c)", whole);
+  const { steps, strayCount } = historyOf(dumpsOf(log));
+  assert.deepEqual([steps, strayCount], [[], 0]);
 });
 
 test("the pass that stopped is the innermost that began and did not end", () => {

@@ -1,3 +1,4 @@
+import { withoutAliases } from "./aliases.ts";
 import type { Dump, PassName } from "./log.ts";
 import { likeness, linesOf, nestingOf, type PrintedOp, printedOps } from "./printed-ops.ts";
 
@@ -87,7 +88,7 @@ class Replay {
   /** The op that `dumped` is a later form of. Several may have its name, and no symbol or the same one. */
   private originOf(dumped: PrintedOp, lines: readonly string[]): PrintedOp | undefined {
     const [root] = this.ops;
-    // A pass may rename the module. Only the module is printed with aliases or resources.
+    // A pass may rename the module. Only the module is printed with the aliases of locations, or with resources.
     if (dumped.start > 0 || dumped.end < lines.length) return root;
     const candidates = this.ops.filter((op) => op.name === dumped.name && (op === root || op.symbol === dumped.symbol));
     if (candidates.length <= 1) return candidates[0];
@@ -134,7 +135,7 @@ function asidesIn(dumps: readonly Dump[], first: Version): Set<Dump> {
 
 /** Puts the dumps of single ops back into the module. `source` is the input, as MLIR prints it. */
 export function historyOf(dumps: readonly Dump[], source?: string): History {
-  const first = new Version(source?.trimEnd() ?? firstModuleOf(dumps));
+  const first = new Version(source === undefined ? firstModuleOf(dumps) : withoutAliases(source.trimEnd()));
   const replay = new Replay(first);
   const asides = asidesIn(dumps, first);
   const steps: Step[] = [];

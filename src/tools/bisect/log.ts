@@ -1,3 +1,5 @@
+import { withoutAliases } from "./aliases.ts";
+
 /** A pass, as the header of a dump names it. */
 export interface PassName {
   /** Its class, such as `Canonicalizer`. */
@@ -104,7 +106,7 @@ export class LogReader {
 
   private endDump(): void {
     if (this.header && !["aliases", "op", "resources"].includes(this.place)) {
-      const joined = this.body.join("\n");
+      const joined = withoutAliases(this.body.join("\n"));
       const text = this.texts.get(joined) ?? joined;
       this.texts.set(text, text);
       this.dumps.push({ ...this.header, text });
