@@ -73,6 +73,8 @@ export class Bisection {
     this.valueDefaults = {
       seed: given.seed,
       tolerance: given.tolerance ?? (isCompiled ? COMPILED_TOLERANCE : undefined),
+      // Compiled code can be given neither.
+      ...(isCompiled && { poison: false, overlap: false }),
       samples: given.samples ?? (isIree ? IREE_SAMPLES : undefined),
     };
   }

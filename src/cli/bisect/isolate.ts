@@ -3,7 +3,6 @@ import type { Operation } from "../../ir/operation.ts";
 import { Source } from "../../ir/source.ts";
 import { print } from "../../syntax/print.ts";
 import type { Step } from "../../tools/bisect/history.ts";
-import { runnableBaselines } from "../../tools/bisect/investigate.ts";
 import { type Court, type Finisher, Judge } from "../../tools/bisect/judge.ts";
 import { describeFault } from "../../tools/bisect/report.ts";
 import { isFault } from "../../tools/bisect/search.ts";
@@ -76,11 +75,11 @@ export class Isolation {
   }
 
   /** For a pass that changes a result. `judge` knows what the whole input should do. */
-  ofWrongResult(judge: Judge, finisher: Finisher | undefined, { tolerance, seed }: ValueOptions): Promise<Reproducer> {
+  ofWrongResult(judge: Judge, finisher: Finisher | undefined, values: ValueOptions): Promise<Reproducer> {
     const { reader, court, limitSeconds } = this.options;
     const judgeOf = (candidate: Operation): Judge | undefined => {
-      const baselines = runnableBaselines(candidate, { tolerance, seed, samples: CANDIDATE_SAMPLES });
-      return typeof baselines === "string" ? undefined : new Judge(court, baselines);
+      const own = Judge.of(court, candidate, { ...values, samples: CANDIDATE_SAMPLES });
+      return own instanceof Judge ? own : undefined;
     };
     return this.search((flags) => async (text, candidate): Promise<string | undefined> => {
       const own = candidate ? judgeOf(candidate) : judge;

@@ -2,6 +2,7 @@ import { StringAttr } from "../../ir/attributes.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { UsageError } from "../../rewrite/pass.ts";
 import { printChunks } from "../../syntax/print.ts";
+import { runsToCompile } from "../../tools/external/trial.ts";
 import { type Failing, reduceFailing } from "../../tools/fuzz/findings.ts";
 import { headingOf, reasonOf } from "../../tools/fuzz/subject.ts";
 import type { ToolchainSubject } from "../../tools/fuzz/toolchain-subject.ts";
@@ -33,10 +34,10 @@ export class ValueSession implements Shrinking {
   ): Promise<ValueSession> {
     let agreements = 0;
     let obstacle = "it has no public function";
-    for (const [name, { runs, stops, obstacle: lack }] of recordModule(module, options)) {
-      obstacle = lack ?? stops[0]?.message ?? obstacle;
+    for (const [name, baseline] of recordModule(module, options)) {
+      obstacle = baseline.obstacle ?? baseline.stops[0]?.message ?? obstacle;
       const focused = focusedOn(module, name);
-      for (const { args } of runs.toReversed()) {
+      for (const { args } of runsToCompile(baseline)) {
         const program = { number: 0, module: focused, inputs: args };
         const [failure] = await subject.test([program]);
         if (typeof failure !== "string") return new ValueSession(subject, { program, failure }, path);

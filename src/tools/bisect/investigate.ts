@@ -2,7 +2,6 @@ import { DiagnosticError } from "../../ir/diagnostics.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { findProblem } from "../../ir/verifier.ts";
 import type { ValueOptions } from "../values/baseline.ts";
-import { type Baselines, recordModule } from "../values/compare.ts";
 import type { History, Step, Version } from "./history.ts";
 import { type Court, type Finisher, Judge, parseVersion, untested } from "./judge.ts";
 import { type Fault, locate, type Verdict } from "./search.ts";
@@ -36,31 +35,22 @@ export interface Findings {
   readonly obstacle: string | undefined;
 }
 
-/** What the functions of `module` do, leaving out those that never ran to the end. */
-export function runnableBaselines(module: Operation, options: ValueOptions): Baselines | string {
-  const all = [...recordModule(module, options)];
-  const runnable = all.filter(([, { runs }]) => runs.some(({ behavior }) => !behavior.stop));
-  if (runnable.length > 0) return new Map(runnable);
-  return all[0]?.[1].obstacle ?? all[0]?.[1].stops[0]?.message ?? "it has no public function";
-}
-
 /** The earliest version that the interpreter can run. A front end's dialect may have to be lowered first. */
 async function originalOf(
   versions: readonly Version[],
   { court, valueOptionsFor }: InvestigationOptions,
-): Promise<{ position: number; baselines: Baselines; obstacle?: string }> {
+): Promise<{ position: number; judge: Judge; obstacle?: string }> {
+  const judgeBy = (module: Operation | DiagnosticError): Judge | string =>
+    module instanceof DiagnosticError
+      ? module.diagnostic.message
+      : (findProblem(module)?.message ?? Judge.of(court, module, valueOptionsFor(module)));
   let obstacle: string | undefined;
   for (const [position, version] of versions.slice(0, MAX_ORIGINALS).entries()) {
-    const module = await parseVersion(court, String(version));
-    const problem = module instanceof DiagnosticError ? module.diagnostic : findProblem(module);
-    const baselines =
-      problem || module instanceof DiagnosticError
-        ? `${problem?.message}`
-        : runnableBaselines(module, valueOptionsFor(module));
-    if (typeof baselines !== "string") return { position, baselines };
-    obstacle ??= baselines;
+    const judge = judgeBy(await parseVersion(court, String(version)));
+    if (judge instanceof Judge) return { position, judge };
+    obstacle ??= judge;
   }
-  return { position: 0, baselines: new Map(), obstacle };
+  return { position: 0, judge: new Judge(court, new Map()), obstacle };
 }
 
 /**
@@ -85,9 +75,8 @@ async function chooseFinisher(
 /** Finds the first step of `history` after which the module is invalid or gives another result. */
 export async function investigate(history: History, options: InvestigationOptions): Promise<Findings> {
   const versions = [history.first, ...history.steps.map(({ after }) => after)];
-  const { position: start, baselines, obstacle } = await originalOf(versions, options);
+  const { position: start, judge, obstacle } = await originalOf(versions, options);
   const steps = history.steps.slice(start);
-  const judge = new Judge(options.court, baselines);
   const unjudged = history.steps.slice(0, start);
   const none = { judge, finisher: undefined, guilty: undefined, suspects: [], verdicts: new Map(), unjudged, obstacle };
   // A module that was put together from the dumps of functions may lack what they refer to.

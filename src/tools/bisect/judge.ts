@@ -5,10 +5,12 @@ import { Source } from "../../ir/source.ts";
 import { findProblem } from "../../ir/verifier.ts";
 import { parseSource } from "../../syntax/parse.ts";
 import { isMishap, type Mishap, type Toolchain } from "../external/toolchain.ts";
-import { checkCompiled } from "../external/trial.ts";
+import { checkCompiled, runsToCompile } from "../external/trial.ts";
 import { generalized } from "../fuzz/subject.ts";
 import { describeOutcome } from "../reduce/failure.ts";
-import { type Baselines, checkModule, firstCounterexample, witnessOf } from "../values/compare.ts";
+import { type Baselines, checkModule, firstCounterexample, recordModule } from "../values/compare.ts";
+import type { ValueOptions } from "../values/baseline.ts";
+import { compareModules } from "../values/search.ts";
 import type { Attempt, Resumption } from "./finishing.ts";
 import type { Verdict } from "./search.ts";
 
@@ -47,15 +49,37 @@ const describeMishap = ({ step, outcome }: Mishap): string =>
 
 /** Says whether versions of a module still do what the original did. */
 export class Judge {
+  /** Whether to look further than the baselines' inputs. That is slow, and is done for the first version that runs. */
+  private isSearching = true;
+
   constructor(
     private readonly court: Court,
     private baselines: Baselines,
+    private readonly original?: { readonly module: Operation; readonly options: ValueOptions },
   ) {}
 
-  /** Once one input has shown a fault, the search needs no other. */
+  /** A judge by `module`, or else why none of its functions ever ran to the end. */
+  static of(court: Court, module: Operation, options: ValueOptions): Judge | string {
+    const all = [...recordModule(module, options)];
+    const runnable = all.filter(([, { runs }]) => runs.some(({ behavior }) => !behavior.stop));
+    if (runnable.length > 0) return new Judge(court, new Map(runnable), { module, options });
+    return all[0]?.[1].obstacle ?? all[0]?.[1].stops[0]?.message ?? "it has no public function";
+  }
+
+  /** Once one input has shown a fault, no other is needed. */
   private noting(verdict: Verdict): Verdict {
-    if (verdict.kind === "wrong") this.baselines = witnessOf(this.baselines, verdict.counterexample);
+    if (verdict.kind !== "wrong") return verdict;
+    this.baselines = new Map([[verdict.counterexample.function, verdict.counterexample.witness]]);
+    this.isSearching = false;
     return verdict;
+  }
+
+  /** Tries inputs that both versions suggest, such as sizes past a tile. */
+  private searched(module: Operation): Verdict {
+    const { original, isSearching } = this;
+    this.isSearching = false;
+    const counterexample = isSearching && original && firstCounterexample(compareModules(original.module, module, original.options));
+    return counterexample ? { kind: "wrong", counterexample, isCompiled: false } : RIGHT;
   }
 
   /** By the interpreter, and where that cannot say, by `finisher`. */
@@ -79,7 +103,7 @@ export class Judge {
     const counterexample = firstCounterexample(comparisons);
     if (counterexample) return { kind: "wrong", counterexample, isCompiled: false };
     const open = comparisons.find((comparison) => comparison.outcome === "untested");
-    return open ? untested(generalized(open.reason)) : RIGHT;
+    return open ? untested(generalized(open.reason)) : this.searched(module);
   }
 
   /** Resuming at the wrong place can spoil a good dump, but hardly mend a bad one. So one right result settles it. */
@@ -98,10 +122,9 @@ export class Judge {
     if (obstacle) return untested(obstacle);
     const executable = await toolchain.compile(text, flags);
     if (isMishap(executable)) return untested(describeMishap(executable));
-    // The first inputs are corners, such as all zeros, which hide most faults.
     for (const [name, baseline] of this.baselines)
-      for (const run of baseline.runs.filter(({ behavior }) => !behavior.stop).slice(-COMPILED_RUNS)) {
-        const found = await checkCompiled(executable, { function: name, baseline }, run);
+      for (const run of runsToCompile(baseline).slice(0, COMPILED_RUNS)) {
+        const found = await checkCompiled(executable, name, baseline, run);
         if (found && isMishap(found)) return untested(describeMishap(found));
         if (found) return { kind: "wrong", counterexample: found, isCompiled: true };
       }

@@ -51,11 +51,11 @@ export class ToolchainSubject implements Subject {
     if (obstacle) return refusedBecause(generalized(obstacle));
 
     const executable = await this.toolchain.compile(print(module, this.printOptions));
-    const reference = { function: `${symbolName(fn)}`, baseline, module: meaning };
-    const found = isMishap(executable) ? executable : await checkCompiled(executable, reference, run);
+    const name = `${symbolName(fn)}`;
+    const found = isMishap(executable) ? executable : await checkCompiled(executable, name, baseline, run);
     if (!found) return "compared";
     const command = this.toolchain.commandFor({
-      function: reference.function,
+      function: name,
       signature: baseline.signature,
       args: inputs,
     });
