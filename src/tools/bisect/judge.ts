@@ -8,8 +8,8 @@ import { isMishap, type Mishap, type Toolchain } from "../external/toolchain.ts"
 import { checkCompiled, runsToCompile } from "../external/trial.ts";
 import { generalized } from "../fuzz/subject.ts";
 import { describeOutcome } from "../reduce/failure.ts";
-import { type Baselines, checkModule, firstCounterexample, recordModule } from "../values/compare.ts";
 import type { ValueOptions } from "../values/baseline.ts";
+import { type Baselines, checkModule, firstCounterexample, recordModule } from "../values/compare.ts";
 import { compareModules } from "../values/search.ts";
 import type { Attempt, Resumption } from "./finishing.ts";
 import type { Verdict } from "./search.ts";
@@ -78,7 +78,8 @@ export class Judge {
   private searched(module: Operation): Verdict {
     const { original, isSearching } = this;
     this.isSearching = false;
-    const counterexample = isSearching && original && firstCounterexample(compareModules(original.module, module, original.options));
+    const counterexample =
+      isSearching && original && firstCounterexample(compareModules(original.module, module, original.options));
     return counterexample ? { kind: "wrong", counterexample, isCompiled: false } : RIGHT;
   }
 
