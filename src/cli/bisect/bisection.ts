@@ -67,8 +67,7 @@ export class Bisection {
     private readonly evidence: Evidence,
   ) {
     const { given, reader, isIree } = setting;
-    const accepts = reader && (async (text: string): Promise<boolean> => (await reader.run(text)).ending === 0);
-    this.court = { contextFor: foreignContext, accepts };
+    this.court = { contextFor: foreignContext, transform: reader?.customForm.bind(reader) };
     const isCompiled = isIree || given["run-with"] !== undefined;
     this.valueDefaults = {
       seed: given.seed,

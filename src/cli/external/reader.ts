@@ -72,9 +72,9 @@ export class Reader {
     return this.launcher.capture(this.with(flags), input, { limitSeconds });
   }
 
-  /** Nothing, if the tool refuses the input. */
-  async customForm(input: InputWriter | string): Promise<string | undefined> {
-    const { ending, output } = await this.run(input);
+  /** The input as the tool prints it, after any `pipeline`. Nothing, if the tool refuses it. */
+  async customForm(input: InputWriter | string, pipeline?: string): Promise<string | undefined> {
+    const { ending, output } = await this.run(input, pipeline === undefined ? [] : [`--pass-pipeline=${pipeline}`]);
     return ending === 0 && output.trim() !== "" ? `${output.trimEnd()}\n` : undefined;
   }
 

@@ -1,5 +1,7 @@
 const DEFINITION = /^([#!][\w$-]+) = (?!loc\()(.*)$/;
 const STRING_OR_NAME = /"(?:\\.|[^"\\])*"|[#!][\w$.-]+<?/g;
+/** The end of an attribute that has a line for each of its items. */
+const LIST_OVER_LINES = /\[\n(?:[ \t]+[^\s\]].*\n)*[ \t]*\]>/g;
 /** Each alias of a chain can double the text. */
 const MAX_GROWTH = 2 ** 24;
 
@@ -15,11 +17,12 @@ export function withoutAliases(text: string): string {
     growth += value.length - word.length;
     return value;
   };
-  const lines = text.split("\n").flatMap((line) => {
+  const joined = text.replace(LIST_OVER_LINES, (list) => list.replace(/\n\s*/g, ""));
+  const lines = joined.split("\n").flatMap((line) => {
     const [, name, value] = DEFINITION.exec(line) ?? [];
     if (name === undefined) return aliases.size > 0 ? line.replace(STRING_OR_NAME, spellOut) : line;
     aliases.set(name, value.replace(STRING_OR_NAME, spellOut));
     return [];
   });
-  return growth > MAX_GROWTH ? text : lines.join("\n");
+  return growth > MAX_GROWTH ? joined : lines.join("\n");
 }

@@ -84,7 +84,8 @@ test("a module that a pass makes for its own use does not take the place of the 
     fn("main", "arith.muli"),
     fn("renamed", "arith.muli"),
   ];
-  const { steps } = historyOf(dumpsOf(modules.map((op, i) => dump(`After P (p${i})`, moduleOf(op))).join("")));
+  const dumps = modules.map((op, i) => dump(`After P (p${i})`, moduleOf(op, fn("helper", "arith.addi"))));
+  const { steps } = historyOf(dumpsOf(dumps.toSpliced(2, 0, dump("After Q (q)", fn("helper", "arith.ori"))).join("")));
   assert.deepEqual(
     steps.map(({ pass }) => pass.argument),
     ["p2", "p3"],
@@ -94,9 +95,11 @@ test("a module that a pass makes for its own use does not take the place of the 
 
 test("aliases that a function's dump spells out are no change", () => {
   const f = (attribute) => `func.func private @f() attributes {a = ${attribute}, s = "#map"}`;
-  const whole = `#map = affine_map<() -> ()>\n#my = #my.a<#map>\n${moduleOf(f("#my"))}`;
+  const whole = `#map = affine_map<() -> ()>\n#my = #my.a<[\n    #map,\n]>\n${moduleOf(f("#my"))}`;
   const log =
-    dump("After A (a)", whole) + dump("After B (b)", f("#my.a<affine_map<() -> ()>>")) + dump("After C (c)", whole);
+    dump("After A (a)", whole) +
+    dump("After B (b)", f("#my.a<[\n    affine_map<() -> ()>,\n]>")) +
+    dump("After C (c)", whole);
   const { steps, strayCount } = historyOf(dumpsOf(log));
   assert.deepEqual([steps, strayCount], [[], 0]);
 });

@@ -1,6 +1,8 @@
 /** A way to compile the rest of the way from a dump. */
 export interface Attempt {
   readonly text: string;
+  /** A pipeline to run first, with the tool that reads the dumps. */
+  readonly passes?: string;
   readonly flags: readonly string[];
 }
 
@@ -12,7 +14,7 @@ const IREE_PHASES: readonly (readonly [RegExp, readonly string[]])[] = [
   [/\bvm\.module\b/, ["vm", "executable-targets"]],
   [/\bhal\.(executable\.binary|command_buffer\.)/, ["executable-targets", "hal"]],
   [/\bhal\.executable\.variant\b/, ["executable-configurations", "executable-sources"]],
-  [/\bstream\.(cmd|resource)\.(execute|alloc|constants)/, ["stream", "flow"]],
+  [/\bstream\.(cmd|resource)\.(execute|alloc|constants)/, ["stream"]],
   [/\bstream\.(tensor|async|executable)\b/, ["flow", "stream"]],
   [/\bhal\.(allocator|fence\.await|buffer_view\.create)/, ["executable-targets", "hal"]],
   [/\bhal\.tensor\.(import|export)\b/, ["abi", "flow"]],
@@ -26,10 +28,16 @@ export const resumeIreeKernels: Resumption = (text) =>
     ? []
     : [{ text: text.replace(CPU_PIPELINE, "Default"), flags: ["--compile-from=executable-configurations"] }];
 
+const PACKING = "iree-stream-pack-constants,iree-stream-layout-slices";
+/** What is left of the stream phase once buffers are allocated. To run all of it again would spoil the program. */
+const AFTER_ALLOCATION = `builtin.module(util.func(${PACKING}),util.initializer(${PACKING}),iree-util-propagate-subranges,iree-stream-optimization-pipeline)`;
+
 /** A dump from the middle of a phase mostly survives that phase's being run again from its start. */
 export const resumeIree: Resumption = (text) => {
   const phases = IREE_PHASES.find(([pattern]) => pattern.test(text))?.[1] ?? ["start"];
-  return [...resumeIreeKernels(text), ...phases.map((phase) => ({ text, flags: [`--compile-from=${phase}`] }))];
+  const attempts = phases.map((phase) => ({ text, flags: [`--compile-from=${phase}`] }));
+  const completed = phases[0] === "stream" ? [{ ...attempts[0], passes: AFTER_ALLOCATION }] : [];
+  return [...resumeIreeKernels(text), ...attempts, ...completed];
 };
 
 /** Takes MLIR's own dialects, at any stage, to the llvm dialect. */

@@ -75,10 +75,13 @@ function firstModuleOf(dumps: readonly Dump[]): string {
   return ["module {", ...functions.values(), "}"].join("\n");
 }
 
+type ModuleKind = "real" | "other";
+
 /** The module as the passes change it. */
 class Replay {
   private lines: string[];
   private ops: PrintedOp[];
+  private isAside = false;
 
   constructor(public version: Version) {
     this.lines = version.lines;
@@ -97,11 +100,13 @@ class Replay {
   }
 
   /** Puts the dump in its place. Gives the op that its pass ran on, if the module holds it. */
-  apply({ text, scope }: Dump, mayBeRoot: boolean): PrintedOp | undefined {
+  apply({ text, scope }: Dump, kind: ModuleKind | undefined): PrintedOp | undefined {
     const lines = text.split("\n");
     const [dumped] = printedOps(lines);
     const op = scope ? this.ops[0] : dumped && this.originOf(dumped, lines);
-    if (!op || (!op.parent && !mayBeRoot)) return undefined;
+    // Until the real module is back, the dumps of functions are of the other one too.
+    this.isAside = kind === "real" ? false : this.isAside || (kind === "other" && op === this.ops[0]);
+    if (!op || this.isAside) return undefined;
     const old = op.parent ? linesOf(op, this.lines).join("\n") : this.lines.join("\n");
     if (old.replace(/^builtin\./, "") !== text) {
       this.version = new Version(text, op.parent && { base: this.version, op });
@@ -113,10 +118,10 @@ class Replay {
 }
 
 /**
- * The dumps that may be of a module that a pass has made for its own use, as IREE's does that evaluates constants. They
- * lack every public function of the real one, which a later dump of a module has again.
+ * A pass may make a module for its own use, as IREE's does that evaluates constants. Such a one lacks every public
+ * function of the real one, which a later dump has again.
  */
-function asidesIn(dumps: readonly Dump[], first: Version): Set<Dump> {
+function kindsOfModules(dumps: readonly Dump[], first: Version): Map<Dump, ModuleKind> {
   const { lines } = first;
   const isEntry = ({ parent, start }: PrintedOp): boolean => parent !== undefined && !/\bprivate\b/.test(lines[start]);
   const entries = new Set(
@@ -130,21 +135,21 @@ function asidesIn(dumps: readonly Dump[], first: Version): Set<Dump> {
     return ops[0]?.name === "builtin.module" ? { dump, hasEntry } : [];
   });
   const earlier = modules.slice(0, modules.findLastIndex(({ hasEntry }) => hasEntry) + 1);
-  return new Set(earlier.flatMap(({ dump, hasEntry }) => (hasEntry ? [] : dump)));
+  return new Map(earlier.map(({ dump, hasEntry }) => [dump, hasEntry ? "real" : "other"]));
 }
 
 /** Puts the dumps of single ops back into the module. `source` is the input, as MLIR prints it. */
 export function historyOf(dumps: readonly Dump[], source?: string): History {
   const first = new Version(source === undefined ? firstModuleOf(dumps) : withoutAliases(source.trimEnd()));
   const replay = new Replay(first);
-  const asides = asidesIn(dumps, first);
+  const kinds = kindsOfModules(dumps, first);
   const steps: Step[] = [];
   const running: Step[] = [];
   let passCount = 0;
   let strayCount = 0;
   for (const dump of dumps) {
     const before = replay.version;
-    const op = replay.apply(dump, !asides.has(dump));
+    const op = replay.apply(dump, kinds.get(dump));
     const { pass, line, when, isFailed } = dump;
     const nesting = op ? nestingOf(op) : [];
     const step = { number: passCount + 1, pass, nesting, symbol: op?.symbol, line, before, after: replay.version };

@@ -29,8 +29,8 @@ export interface Finisher {
 /** What a judge needs from outside. */
 export interface Court {
   contextFor(source: Source): Promise<Context>;
-  /** Whether the tool itself reads and verifies `text`, if it is at hand. */
-  accepts?(text: string): Promise<boolean>;
+  /** What the tool, if it is at hand, makes of `text` with a pipeline or with none. Nothing if it refuses it. */
+  transform?(text: string, passes?: string): Promise<string | undefined>;
 }
 
 /** The module in `text`, which need not verify. */
@@ -96,7 +96,7 @@ export class Judge {
       return untested(`Tessera cannot read it: ${generalized(module.diagnostic.message)}`);
     const problem = findProblem(module);
     // The tool may be of a version of MLIR with other rules.
-    if (problem && (await this.court.accepts?.(text)))
+    if (problem && (await this.court.transform?.(text)) !== undefined)
       return untested(`Tessera refuses it: ${generalized(problem.message)}`);
     if (problem) return { kind: "invalid", message: problem.message };
     if (this.baselines.size === 0) return RIGHT;
@@ -118,10 +118,12 @@ export class Judge {
     return this.noting(worst ?? untested("there is no way to finish it"));
   }
 
-  private async runAll(toolchain: Toolchain, { text, flags }: Attempt): Promise<Verdict> {
+  private async runAll(toolchain: Toolchain, { text, passes, flags }: Attempt): Promise<Verdict> {
     const obstacle = [...this.baselines.values()].map(({ signature }) => toolchain.obstacleTo(signature)).find(Boolean);
     if (obstacle) return untested(obstacle);
-    const executable = await toolchain.compile(text, flags);
+    const prepared = passes === undefined ? text : await this.court.transform?.(text, passes);
+    if (prepared === undefined) return untested("the tool cannot finish its phase");
+    const executable = await toolchain.compile(prepared, flags);
     if (isMishap(executable)) return untested(describeMishap(executable));
     for (const [name, baseline] of this.baselines)
       for (const run of runsToCompile(baseline).slice(0, COMPILED_RUNS)) {

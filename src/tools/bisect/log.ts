@@ -27,7 +27,8 @@ const SCOPE = / \('([^']+)' operation(?:: @(.*))?\)$/;
 const FAILED = / Failed\b/;
 /** `Title (argument)`, or in later versions `Title: argument{options}`. */
 const PASS = /^(.*?)(?: \(([\w-]*)\)|: ([\w-]*)(\{.*\})?)?$/;
-const ALIAS = /^[#!][\w$.-]+ = /;
+/** An alias may go on over more lines. */
+const IN_ALIASES = /^([#!][\w$.-]+ = |\s|\]|$)/;
 
 function parseHeader(when: string, rest: string, line: number): Omit<Dump, "text"> {
   const scope = SCOPE.exec(rest);
@@ -51,7 +52,7 @@ type Place = "aliases" | "op" | "locations" | "gap" | "resources" | "outside";
 function placeAfter(place: Place, line: string): Place {
   switch (place) {
     case "aliases":
-      return ALIAS.test(line) || line === "" ? "aliases" : opensRegion(line) ? "op" : "locations";
+      return IN_ALIASES.test(line) ? "aliases" : opensRegion(line) ? "op" : "locations";
     case "op":
       return line.startsWith("}") && !opensRegion(line) ? "locations" : "op";
     case "locations":
