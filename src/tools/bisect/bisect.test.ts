@@ -84,8 +84,9 @@ test("a module that a pass makes for its own use does not take the place of the 
     fn("main", "arith.muli"),
     fn("renamed", "arith.muli"),
   ];
-  const dumps = modules.map((op, i) => dump(`After P (p${i})`, moduleOf(op, fn("helper", "arith.addi"))));
-  const { steps } = historyOf(dumpsOf(dumps.toSpliced(2, 0, dump("After Q (q)", fn("helper", "arith.ori"))).join("")));
+  const helper = (op) => fn("helper", op).replace("@", "private @");
+  const dumps = modules.map((op, i) => dump(`After P (p${i})`, moduleOf(op, helper("arith.addi"))));
+  const { steps } = historyOf(dumpsOf(dumps.toSpliced(2, 0, dump("After Q (q)", helper("arith.ori"))).join("")));
   assert.deepEqual(
     steps.map(({ pass }) => pass.argument),
     ["p2", "p3"],
@@ -94,7 +95,7 @@ test("a module that a pass makes for its own use does not take the place of the 
 });
 
 test("aliases that a function's dump spells out are no change", () => {
-  const f = (attribute) => `func.func private @f() attributes {a = ${attribute}, s = "#map"}`;
+  const f = (attribute) => `func.func @f() {\n  return {a = ${attribute}, s = "#map"}\n}`;
   const whole = `#map = affine_map<() -> ()>\n#my = #my.a<[\n    #map,\n]>\n${moduleOf(f("#my"))}`;
   const log =
     dump("After A (a)", whole) +

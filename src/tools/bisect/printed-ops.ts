@@ -53,14 +53,15 @@ export function linesOf(op: PrintedOp, lines: readonly string[]): string[] {
   return lines.slice(op.start, op.end).map((line) => line.slice(op.indent.length));
 }
 
-function featuresOf(lines: readonly string[]): Set<string> {
-  return new Set(lines.flatMap((line) => [line.trim(), ...(line.match(/@[\w$.-]+/g) ?? [])]));
+/** From 0 to 1. */
+function overlapOf(one: readonly string[], other: readonly string[]): number {
+  const all = new Set([...one, ...other]).size;
+  return (new Set(one).size + new Set(other).size - all) / Math.max(all, 1);
 }
 
-/** From 0 to 1: the share of their lines and symbols that two ops have in common. */
+/** How much two ops have in common. The symbols count for more, since few passes change them. */
 export function likeness(one: readonly string[], other: readonly string[]): number {
-  const ones = featuresOf(one);
-  const others = featuresOf(other);
-  const shared = [...ones].filter((feature) => others.has(feature)).length;
-  return shared / (ones.size + others.size - shared);
+  const symbolsOf = (lines: readonly string[]): string[] => lines.flatMap((line) => line.match(/@[\w$.-]+/g) ?? []);
+  const trimmed = (lines: readonly string[]): string[] => lines.map((line) => line.trim());
+  return 2 * overlapOf(symbolsOf(one), symbolsOf(other)) + overlapOf(trimmed(one), trimmed(other));
 }
