@@ -1,6 +1,6 @@
 // OPT-125M in Chromium, against onnxruntime-web's Wasm back end on the same page.
 import { once } from "node:events";
-import { createReadStream, existsSync, writeFileSync } from "node:fs";
+import { createReadStream, existsSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { basename, extname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -36,10 +36,15 @@ async function pageFiles() {
   return new Map([page, script, ...workers, ...peer].map((path) => [`/${basename(path)}`, path]));
 }
 
-async function serve(files) {
-  const server = createServer(({ url }, response) => {
+export async function serve(files) {
+  const server = createServer((request, response) => {
+    const [url] = request.url.split("?");
     if (!files.has(url)) return response.writeHead(404).end();
-    response.writeHead(200, { ...ISOLATION, "Content-Type": TYPES[extname(url)] ?? "application/octet-stream" });
+    response.writeHead(200, {
+      ...ISOLATION,
+      "Content-Type": TYPES[extname(url)] ?? "application/octet-stream",
+      "Content-Length": statSync(files.get(url)).size,
+    });
     createReadStream(files.get(url)).pipe(response);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");

@@ -3,13 +3,13 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 
-const ROUNDS = Number(process.env.ROUNDS ?? 5);
+export const ROUNDS = Number(process.env.ROUNDS ?? 5);
 const TURN_MS = 200;
 /** Lets the last engine's spinning threads fall asleep. */
 const PAUSE_MS = 60;
 const COMPARED_ELEMENTS = 4096;
 const TOLERANCE = 1e-3;
-const WASM_FLAGS = [
+export const WASM_FLAGS = [
   ...(Number.parseInt(process.versions.node, 10) < 22 ? ["--experimental-wasm-relaxed-simd"] : []),
   ...process.execArgv.filter((flag) => flag.includes("wasm")),
 ];

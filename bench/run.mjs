@@ -4,6 +4,7 @@ import { cpus } from "node:os";
 import { inChromium } from "./browser.mjs";
 import { compileModel, opt, optBesideXdsl, optOnModel } from "./commands.mjs";
 import { fromOnnx, headline, onnxToReady, shapes } from "./models.mjs";
+import { pipelineAnswers, pipelineRates, pipelineStarts } from "./pipelines.mjs";
 import { MODELS } from "./places.mjs";
 import { scaling } from "./scaling.mjs";
 import { tools } from "./tools.mjs";
@@ -27,6 +28,9 @@ const SECTIONS = {
   shapes: () => shapes("wasm"),
   browser: () => inChromium(["opt-125m", "opt-125m-int4"], [1, 2]),
   start: onnxToReady,
+  pipelines: pipelineAnswers,
+  "pipeline-starts": pipelineStarts,
+  "pipeline-rates": pipelineRates,
   opt,
   "opt-model": optOnModel,
   xdsl: optBesideXdsl,

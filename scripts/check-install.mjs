@@ -58,7 +58,8 @@ async function checkCommands(project) {
 }
 
 async function checkExports(project) {
-  const entries = Object.keys(manifest.exports).filter((path) => !path.endsWith(".json"));
+  // The entry for transformers.js needs that too, which `npm run bench -- pipelines` has.
+  const entries = Object.keys(manifest.exports).filter((path) => !/\.json$|transformers/.test(path));
   const imports = entries.map((path) => `import "${manifest.name}${path.slice(1)}";`);
   await run(project, process.execPath, "--input-type=module", "--eval", imports.join(""));
 }

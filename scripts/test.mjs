@@ -20,7 +20,7 @@ const lastTests = filters.length === 0 ? [join("testing", "rule-check", "rules.c
 rmSync(OUT, { recursive: true, force: true });
 const entryPoints = [...tests, ...lastTests].map((path) => join("src", path));
 await build({ ...bundleOptions, entryPoints, outdir: OUT, outbase: "src" });
-const env = { ...process.env, TESSERA_TEST_SAMPLES: resolve(OUT, "samples") };
+const env = { ...process.env, TESSERA_TEST_SAMPLES: resolve(OUT, "samples"), XDG_CACHE_HOME: resolve(OUT, "cache") };
 mkdirSync(env.TESSERA_TEST_SAMPLES, { recursive: true });
 
 function run(paths) {

@@ -1,16 +1,22 @@
 import { type CompilerOptions, compileModule, type Destination } from "../compiler/compile.ts";
+import { STAGES } from "../compiler/pipeline.ts";
 import { isOnnx } from "../frontends/onnx/format/detect.ts";
 import type { ImportOptions } from "../frontends/onnx/import.ts";
 import type { Context } from "../ir/context.ts";
 import type { Operation } from "../ir/operation.ts";
 import { Source } from "../ir/source.ts";
+import type { Instrumentation } from "../rewrite/pass-manager.ts";
 import type { ModuleImage } from "../runtime/module-image.ts";
 import { readModule } from "../syntax/read.ts";
 import { type ContextOptions, createContext } from "./ir.ts";
+import type { CompileProgress } from "./progress.ts";
 
 export interface CompileOptions extends CompilerOptions, ImportOptions, Pick<ContextOptions, "dialects"> {
   /** The input's name in diagnostics and run-time errors. */
   readonly fileName?: string;
+  readonly onProgress?: CompileProgress;
+  /** Rejects the call with the signal's reason, and stops its work. */
+  readonly signal?: AbortSignal;
 }
 
 /** An ONNX model, MLIR text or bytecode, or a parsed module, which compiling uses up. */
@@ -26,6 +32,18 @@ export async function importOnnx(bytes: Uint8Array, options?: ImportOptions): Pr
 /** Adds to a context the on-demand dialects that a program uses. */
 export type DialectLoader = (context: Context, program: Source | Operation) => Promise<void>;
 
+async function moduleOf(
+  context: Context,
+  input: CompileInput,
+  options: CompileOptions,
+  loadDialects: DialectLoader,
+): Promise<Operation> {
+  if (input instanceof Uint8Array && isOnnx(options.fileName ?? "", input)) return importOnnx(input, options);
+  const program = isParsed(input) ? input : new Source(options.fileName ?? "<input>", input);
+  await loadDialects(context, program);
+  return program instanceof Source ? readModule(context, program) : program;
+}
+
 /** Compiles on the calling thread. */
 export async function compileHere(
   input: CompileInput,
@@ -33,11 +51,23 @@ export async function compileHere(
   destination: Destination,
   loadDialects: DialectLoader,
 ): Promise<ModuleImage> {
+  const { onProgress, signal, instrumentations = [] } = options;
+  const steps: readonly string[] = ["read", ...STAGES, "emit"];
+  const begin = (done: number): void => {
+    signal?.throwIfAborted();
+    onProgress?.(done, steps.length, steps[done] ?? "done");
+  };
+  const reporter: Instrumentation = {
+    afterPass({ name }): void {
+      if (steps.includes(name)) begin(steps.indexOf(name) + 1);
+    },
+  };
   const context = createContext({ ...options, allowUnregistered: true });
-  if (input instanceof Uint8Array && isOnnx(options.fileName ?? "", input))
-    return compileModule(context, await importOnnx(input, options), options, destination);
-  const program = isParsed(input) ? input : new Source(options.fileName ?? "<input>", input);
-  await loadDialects(context, program);
-  const module = program instanceof Source ? readModule(context, program) : program;
-  return compileModule(context, module, options, destination);
+  begin(0);
+  const module = await moduleOf(context, input, options, loadDialects);
+  begin(1);
+  const watched = onProgress || signal ? { ...options, instrumentations: [...instrumentations, reporter] } : options;
+  const image = await compileModule(context, module, watched, destination);
+  begin(steps.length);
+  return image;
 }

@@ -1,80 +1,55 @@
-import { compileModule } from "../compiler/compile.ts";
-import { allDialects } from "../dialects/all.ts";
-import { decodeModel } from "../frontends/onnx/format/model.ts";
-import type { ExternalDataReader } from "../frontends/onnx/format/weights.ts";
-import { importOnnx } from "../frontends/onnx/import.ts";
-import { Context } from "../ir/context.ts";
-import { RuntimeError } from "../runtime/errors.ts";
-import { loadImage } from "../runtime/load.ts";
+import { thenLoading } from "../api/progress.ts";
+import { load } from "../runtime/load.ts";
+import { isModule } from "../runtime/module-format.ts";
+import { unlessAborted } from "../runtime/signals.ts";
+import type { Host } from "./host.ts";
+import { isLocation, loadOptionsOf, OnnxModel, openFile } from "./onnx-model.ts";
+import type { FileSource, SessionOptions } from "./options.ts";
 import { Session } from "./session.ts";
-
-/** Bytes, or where to read them: a URL, or in Node a path. */
-export type FileSource = string | URL | Uint8Array | ArrayBufferLike | Blob;
-
-export interface SessionOptions {
-  readonly intraOpNumThreads?: number;
-  /** Sizes for the inputs' symbolic dimensions. Static sizes compile to faster code. */
-  readonly freeDimensionOverrides?: Readonly<Record<string, number>>;
-  /** Needed only if the model is given as bytes, or its external data is not beside it. */
-  readonly externalData?: readonly (string | { readonly path: string; readonly data: FileSource })[];
-  /** The other options of onnxruntime have no effect. */
-  readonly [other: string]: unknown;
-}
+import { Variants } from "./variants.ts";
 
 export interface SessionFactory {
+  /** The model is an ONNX model, or a module that has been compiled already. */
   create(model: FileSource, options?: SessionOptions): Promise<Session>;
+  create(buffer: ArrayBufferLike, byteOffset: number, byteLength?: number, options?: SessionOptions): Promise<Session>;
+  [Symbol.hasInstance](value: unknown): value is Session;
 }
 
-/** How files are found, which differs between Node and a browser. */
-export interface Files {
-  read(location: string | URL): Promise<Uint8Array>;
-  beside(location: string | URL): ExternalDataReader;
+async function openSession(host: Host, source: FileSource, options: SessionOptions): Promise<Session> {
+  const file = await openFile(host, source);
+  if (isModule(file.start)) {
+    const { allowNative, onProgress } = options;
+    const model = await load(file.source, {
+      ...loadOptionsOf(options),
+      allowNative,
+      onProgress: thenLoading(onProgress).loading,
+    });
+    return new Session(new Variants(undefined, model), undefined);
+  }
+  const model = new OnnxModel(host, file, isLocation(source) ? source : undefined, options);
+  return new Session(new Variants(model, await model.open()), model.outline);
 }
 
-/** As onnxruntime-web's. Only `wasm.numThreads` has an effect. */
-export const env: { wasm: { numThreads?: number; [other: string]: unknown }; [other: string]: unknown } = { wasm: {} };
-
-async function download(url: string | URL): Promise<Uint8Array> {
-  const response = await fetch(url);
-  if (!response.ok) throw new RuntimeError(`cannot fetch '${url}': HTTP status ${response.status}`);
-  return new Uint8Array(await response.arrayBuffer());
-}
-
-export const WEB_FILES: Files = {
-  read: download,
-  beside:
-    (location) =>
-    (path): Promise<Uint8Array> =>
-      download(new URL(path.split("/").map(encodeURIComponent).join("/"), new Request(location).url)),
-};
-
-const isLocation = (source: FileSource): source is string | URL => typeof source === "string" || source instanceof URL;
-
-export function sessionFactory(files: Files): SessionFactory {
-  const bytesOf = async (source: FileSource): Promise<Uint8Array> => {
-    if (isLocation(source)) return files.read(source);
-    return source instanceof Uint8Array
-      ? source
-      : new Uint8Array(source instanceof Blob ? await source.arrayBuffer() : source);
-  };
+export function sessionFactory(host: Host): SessionFactory {
   return {
-    async create(source, { intraOpNumThreads, freeDimensionOverrides, externalData = [] } = {}): Promise<Session> {
-      const bytes = await bytesOf(source);
-      const given = externalData.map((entry) => (typeof entry === "string" ? { path: entry, data: entry } : entry));
-      const plain = (path: string): string => path.replace(/^\.\//, "");
-      const readExternal: ExternalDataReader = (path) => {
-        const entry = given.find((each) => plain(each.path) === plain(path));
-        return entry ? bytesOf(entry.data) : isLocation(source) ? files.beside(source)(path) : undefined;
-      };
-      const module = await importOnnx(bytes, {
-        fileName: isLocation(source) ? String(source) : undefined,
-        externalData: isLocation(source) || given.length > 0 ? readExternal : undefined,
-        sizes: freeDimensionOverrides,
-      });
-      const image = await compileModule(new Context(allDialects, true), module, {}, "here");
-      const model = await loadImage(image, { threads: intraOpNumThreads || env.wasm.numThreads || undefined });
-      const { inputs, outputs } = decodeModel(bytes).graph;
-      return new Session(model, [...outputs, ...inputs]);
+    async create(
+      source: FileSource,
+      second?: SessionOptions | number,
+      byteLength?: number,
+      fourth?: SessionOptions,
+    ): Promise<Session> {
+      const isPart = typeof second === "number";
+      const options = (isPart ? fourth : second) ?? {};
+      if (typeof options !== "object") throw new TypeError("'options' must be an object");
+      const { signal } = options;
+      signal?.throwIfAborted();
+      const session = openSession(
+        host,
+        isPart ? new Uint8Array(source as ArrayBufferLike, second, byteLength) : source,
+        options,
+      );
+      return signal ? unlessAborted(signal, session, (late) => late.release()) : session;
     },
+    [Symbol.hasInstance]: (value): value is Session => value instanceof Session,
   };
 }

@@ -15,5 +15,7 @@ export type EngineHandle = Pick<Engine, "functions" | "usedBytes" | "release" | 
     inputs: readonly (Resident | TensorData)[],
     signal?: AbortSignal,
   ): Resident[] | Promise<Resident[]>;
+  /** `read` without waiting for a turn, where this thread can see the memory. No call changes a tensor that has been given out. */
+  readNow?: Engine["read"];
   watchLaunches?(listener: Engine["afterLaunch"]): void;
 };

@@ -57,6 +57,18 @@ const LARGE_DATA_BYTES = 1 << 22;
 export const byteLengthOf = ({ type, shape }: Pick<Resident, "type" | "shape">): number =>
   numberCount({ type, shape }) * arrayClassOf(type).BYTES_PER_ELEMENT;
 
+/** A copy of the elements from `start` up to `end`, in row-major order. */
+export function elementsIn(
+  memory: Pick<Memory, "view">,
+  { type, address }: Resident,
+  start: number,
+  end: number,
+): ElementArray {
+  const data = new (arrayClassOf(type))(end - start);
+  bytesOf(data).set(memory.view(address + start * data.BYTES_PER_ELEMENT, data.byteLength));
+  return signExtended(type, data);
+}
+
 /** A loaded module with its memory and threads. Its calls block, and trust that the inputs fit the signature. */
 export class Engine {
   readonly slots: Slots;
@@ -147,6 +159,11 @@ export class Engine {
   receive({ books, profile }: Loan): void {
     this.heap.receive(books);
     this.profile = profile;
+  }
+
+  /** For another thread that reads results. */
+  get sharedCode(): LoadedCode["forWorkers"] | undefined {
+    return this.memory.isShared ? this.pool.code.forWorkers : undefined;
   }
 
   get functions(): readonly Signature[] {
@@ -277,11 +294,8 @@ export class Engine {
     };
   }
 
-  /** A copy of the elements from `start` up to `end`, in row-major order. */
-  read({ type, address }: Resident, start: number, end: number): ElementArray {
-    const data = new (arrayClassOf(type))(end - start);
-    bytesOf(data).set(this.memory.view(address + start * data.BYTES_PER_ELEMENT, data.byteLength));
-    return signExtended(type, data);
+  read(resident: Resident, start: number, end: number): ElementArray {
+    return elementsIn(this.memory, resident, start, end);
   }
 
   release({ address }: Resident): void {

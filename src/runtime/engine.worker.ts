@@ -5,7 +5,7 @@ import { type CallerService, callerService } from "./local-engine.ts";
 import { ModuleReader } from "./module-reader.ts";
 import type { EngineService, PageService } from "./remote-engine.ts";
 import { browserThreads } from "./threads.browser.ts";
-import { WASM_TARGET, wasmBackend } from "./wasm-backend.ts";
+import { WASM_TARGET, type WasmForWorkers, wasmBackend } from "./wasm-backend.ts";
 import { borrow, giveAway, link } from "./worker-link.ts";
 
 let engine: Engine;
@@ -16,7 +16,7 @@ const page = link<PageService, EngineService & CallerService>(self, {
   async load(threads): ReturnType<EngineService["load"]> {
     const reader = await ModuleReader.open(borrow(page), page.onProgress.asEvent);
     engine = await Engine.load(reader, { [WASM_TARGET]: wasmBackend() }, browserThreads, threads);
-    return metered(engine.functions);
+    return metered({ functions: engine.functions, memory: (engine.sharedCode as WasmForWorkers | undefined)?.memory });
   },
   call: (position, inputs, token) => metered(engine.call(position, inputs, token ? watch(token) : undefined)),
   upload: (tensor) => metered(engine.upload(tensor)),

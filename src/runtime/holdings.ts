@@ -9,6 +9,8 @@ export interface Holding extends Pick<TensorData, "type" | "shape"> {
   /** The copy that is being made, while it moves out of the model's memory. */
   leaving?: Promise<ElementArray>;
   isReturning?: boolean;
+  /** It has never been in the model's memory. */
+  isNew?: boolean;
 }
 
 /** The tensors that stay in a model's memory can take this much, and twice what any one call has given. */
@@ -78,17 +80,22 @@ export class Holdings {
     if (!holding.data) return this.engine.release(resident);
     holding.resident = resident;
     holding.data = undefined;
-    this.budget += costOf(holding);
+    if (!holding.isNew) this.budget += costOf(holding);
+    holding.isNew = false;
     this.touch(holding);
   }
 
   private async moveOut(holding: Holding): Promise<void> {
     const resident = holding.resident as Resident;
     this.forget(holding);
-    const leaving = Promise.resolve(this.engine.read(resident, 0, numberCount(holding)));
-    holding.leaving = leaving;
-    const data = await leaving;
-    if (holding.leaving !== leaving) return;
+    const count = numberCount(holding);
+    let data = this.engine.readNow?.(resident, 0, count);
+    if (!data) {
+      const leaving = Promise.resolve(this.engine.read(resident, 0, count));
+      holding.leaving = leaving;
+      data = await leaving;
+      if (holding.leaving !== leaving) return;
+    }
     this.dispose(holding);
     holding.data = data;
   }
@@ -105,6 +112,13 @@ export class Holdings {
   /** Moves them all out, so that they outlive the model's memory. */
   async vacate(): Promise<void> {
     await Promise.allSettled([...this.staying].map((holding) => this.moveOut(holding)));
+  }
+
+  /** Only for an engine that can. */
+  readNow({ resident, data, type, shape }: Holding): ElementArray {
+    return (
+      data?.slice() ?? (this.engine.readNow?.(resident as Resident, 0, numberCount({ type, shape })) as ElementArray)
+    );
   }
 
   async read({ resident, data, leaving }: Holding, start: number, end: number): Promise<ElementArray> {

@@ -28,6 +28,8 @@ export interface LoadOptions {
 
 const DEFAULT_MAX_THREADS = 8;
 const MAX_THREADS = 256;
+/** Bytes that are in memory arrive without a turn of the event loop, so it is given one before each piece of this size. */
+const PAUSING_BYTES = 1 << 20;
 
 async function open(source: ModuleSource): Promise<ByteSource> {
   if (typeof source === "string" || source instanceof URL) return platform.open(source);
@@ -35,7 +37,13 @@ async function open(source: ModuleSource): Promise<ByteSource> {
   if (source instanceof ArrayBuffer) return open(new Uint8Array(source));
   if ("getReader" in source) return streamSource(source);
   if ("stream" in source) return open(source.stream());
-  return "ok" in source ? responseSource(source) : chunkSource(source.values());
+  if ("ok" in source) return responseSource(source);
+  const chunks = chunkSource(source.values());
+  const read: ByteSource["read"] = async (target) => {
+    if (target.length >= PAUSING_BYTES) await platform.pause?.();
+    return chunks.read(target);
+  };
+  return { ...chunks, read };
 }
 
 async function backendsFor({ code }: Header, { allowNative }: LoadOptions): Promise<Record<string, Backend>> {

@@ -137,9 +137,11 @@ export class LocalEngine implements EngineHandle {
     return this.inTurn(() => this.alive.upload(tensor));
   }
 
-  read(resident: Resident, start: number, end: number): ElementArray | Promise<ElementArray> {
-    return this.inTurn(() => this.alive.read(resident, start, end));
+  readNow(resident: Resident, start: number, end: number): ElementArray {
+    return this.alive.read(resident, start, end);
   }
+
+  readonly read: Engine["read"] = this.readNow;
 
   release(resident: Resident): void {
     this.inTurn(() => this.engine?.release(resident));

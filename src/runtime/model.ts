@@ -1,4 +1,6 @@
 /// <reference lib="esnext.disposable" preserve="true" />
+
+import type { TensorData } from "./elements.ts";
 import type { Engine, KernelProfile, Resident } from "./engine.ts";
 import type { EngineHandle } from "./engine-handle.ts";
 import { RuntimeError } from "./errors.ts";
@@ -102,6 +104,16 @@ export class Model {
   /** @internal */
   watchLaunches(listener: Engine["afterLaunch"]): void {
     this.engine.watchLaunches?.(listener);
+  }
+
+  /** @internal */
+  get canReadNow(): boolean {
+    return this.engine.readNow !== undefined;
+  }
+
+  /** @internal A tensor that takes `data` as its own, and moves into the model's memory when it is first used. */
+  adopt(tensor: TensorData): Tensor {
+    return new Tensor(this.holdings, { ...tensor, isNew: true });
   }
 
   /** @internal */

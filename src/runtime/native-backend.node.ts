@@ -1,6 +1,6 @@
-import { readFile } from "node:fs/promises";
 import { machine } from "node:os";
 import type { Backend, HostCalls, LoadedCode, Memory } from "./backend.ts";
+import { cpuFeatures } from "./cpu.node.ts";
 import { nativeTargetName } from "./native-abi.ts";
 import { NativeMemory } from "./native-memory.node.ts";
 import { loadProgram, type NativeForWorkers, nativeCode } from "./native-program.node.ts";
@@ -8,9 +8,7 @@ import { loadProgram, type NativeForWorkers, nativeCode } from "./native-program
 /** The backend for this machine's own code, under its target's name. */
 export async function nativeBackends(): Promise<Record<string, Backend>> {
   const target = nativeTargetName(machine());
-  const [, listed = ""] = /^flags\s*:(.*)/m.exec(await readFile("/proc/cpuinfo", "utf8")) ?? [];
-  // Linux's sse4_2 is LLVM's sse4.2.
-  const available = new Set(listed.replaceAll("_", ".").split(" "));
+  const available = new Set(await cpuFeatures());
   const withLoader = (memory: NativeMemory): Memory =>
     Object.assign(memory, {
       instantiate: (code: Uint8Array, host: HostCalls): Promise<LoadedCode> =>

@@ -1,14 +1,19 @@
 import { open } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { availableParallelism } from "node:os";
+import { setImmediate } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import type { ByteSource } from "./byte-source.ts";
 import type { Platform } from "./platform.ts";
 
 /** Node 22 takes the flag too, but its kernels get slower under it. */
 const FIRST_NODE_TO_WIDEN = 24;
+const MAX_READ_BYTES = 1 << 30;
 
-const workerScript = (): string => createRequire(import.meta.url).resolve("#worker");
+const pathOf = (script: string): string => createRequire(import.meta.url).resolve(script);
+
+const startThread: NonNullable<Platform["startThread"]> = async (script, functions, errors) =>
+  (await import("./threads.node.ts")).linkedWorker(pathOf(script), functions, errors);
 
 let stopping: Promise<void> | undefined;
 
@@ -22,11 +27,14 @@ export const platform: Platform = {
 
   async open(location): Promise<ByteSource> {
     const file = await open(location);
-    return { read: async (target) => (await file.read(target, 0, target.length)).bytesRead, close: () => file.close() };
+    return {
+      read: async (target) => (await file.read(target, 0, Math.min(target.length, MAX_READ_BYTES))).bytesRead,
+      close: () => file.close(),
+    };
   },
 
   startWorker(setup): () => void {
-    const worker = new Worker(workerScript(), { workerData: setup, execArgv: [] });
+    const worker = new Worker(pathOf("#worker"), { workerData: setup, execArgv: [] });
     // The other threads take over the chunks of a worker that could not start.
     worker.on("error", () => undefined).unref();
     return () => {
@@ -36,7 +44,10 @@ export const platform: Platform = {
 
   workersStopped: async () => stopping,
 
-  startCaller: async () => (await import("./threads.node.ts")).linkedWorker(workerScript(), {}),
+  startThread,
+  startCaller: () => startThread("#worker", {}),
+  inTemporaryFolder: async (action) => (await import("./temporary-folder.node.ts")).inTemporaryFolder(action),
+  pause: () => setImmediate(),
 
   nativeBackends: async () => (await import("./native-backend.node.ts")).nativeBackends(),
 };

@@ -3,7 +3,7 @@ import type { ByteSource } from "./byte-source.ts";
 import type { EngineHandle } from "./engine-handle.ts";
 import type { CallerService } from "./local-engine.ts";
 import type { ProgressListener } from "./module-reader.ts";
-import type { WorkerLink } from "./worker-link.ts";
+import type { ErrorCodec, WorkerLink } from "./worker-link.ts";
 
 /** What a worker is started with. */
 export interface WorkerSetup {
@@ -33,6 +33,15 @@ export interface Platform extends Threads {
   workersStopped?(): Promise<unknown>;
   /** Starts a thread that makes calls for this one, where memory can be shared. */
   startCaller?(): Promise<WorkerLink<CallerService>>;
+  /** In Node, starts one of the package's scripts on a thread. In a browser, bundlers must see each such call. */
+  startThread?<Remote extends object, Local extends object>(
+    script: string,
+    functions: Local,
+    errors?: ErrorCodec,
+  ): Promise<WorkerLink<Remote, Local>>;
+  inTemporaryFolder?<T>(action: (folder: string) => Promise<T>): Promise<T>;
+  /** Lets the event loop turn, where loading happens on the thread that has one to serve. */
+  pause?(): Promise<void>;
   /** The ways to run machine code, by target, where there are any. */
   nativeBackends?(): Promise<Record<string, Backend>>;
 }

@@ -1,19 +1,20 @@
 import type { ByteSource } from "./byte-source.ts";
 import { type CancelToken, cancel, newCancelToken } from "./cancel-token.ts";
 import type { ElementArray, TensorData } from "./elements.ts";
-import type { Engine, KernelProfile, Resident } from "./engine.ts";
+import { type Engine, elementsIn, type KernelProfile, type Resident } from "./engine.ts";
 import type { EngineHandle } from "./engine-handle.ts";
 import { RuntimeError } from "./errors.ts";
 import type { Signature } from "./module-format.ts";
 import type { ProgressListener } from "./module-reader.ts";
 import { cancelledBy } from "./signals.ts";
+import { LinearMemory } from "./wasm-memory.ts";
 import { type Lender, lend, WorkerLink } from "./worker-link.ts";
 
 /** A result, and how many bytes the engine's tensors take after it. */
 type Metered<T> = [value: T, usedBytes: number];
 
 export interface EngineService extends Pick<Engine, "read" | "startProfile" | "endProfile"> {
-  load(threads: number): Promise<Metered<readonly Signature[]>>;
+  load(threads: number): Promise<Metered<{ functions: readonly Signature[]; memory?: WebAssembly.Memory }>>;
   call(position: number, inputs: readonly (Resident | TensorData)[], token?: CancelToken): Metered<Resident[]>;
   upload(tensor: TensorData): Metered<Resident>;
   release(resident: Resident): Metered<void>;
@@ -30,6 +31,7 @@ export const engineWorker = (): Worker =>
 export class RemoteEngine implements EngineHandle {
   functions: readonly Signature[] = [];
   usedBytes = 0;
+  readNow: EngineHandle["readNow"];
 
   static async load(source: ByteSource, threads: number, onProgress?: ProgressListener): Promise<RemoteEngine> {
     const worker = new WorkerLink<EngineService, PageService>(engineWorker(), {
@@ -38,7 +40,10 @@ export class RemoteEngine implements EngineHandle {
     });
     const engine = new RemoteEngine(worker);
     try {
-      engine.functions = await engine.meter(worker.remote.load(threads));
+      const { functions, memory } = await engine.meter(worker.remote.load(threads));
+      const shared = memory && new LinearMemory(memory);
+      engine.functions = functions;
+      engine.readNow = shared && ((resident, start, end): ElementArray => elementsIn(shared, resident, start, end));
       return engine;
     } catch (error) {
       worker.stop();
@@ -84,6 +89,7 @@ export class RemoteEngine implements EngineHandle {
   }
 
   dispose(): void {
+    this.readNow = undefined;
     this.worker.stop(new RuntimeError("the model has been disposed"));
   }
 }

@@ -46,6 +46,11 @@ export class Tensor {
     return this.holdings.read(this.alive, from, Math.max(from, to));
   }
 
+  /** @internal All its elements, if its model `canReadNow`. */
+  readNow(): ElementArray {
+    return this.holdings.readNow(this.alive);
+  }
+
   /** A copy, with its type and shape. */
   async toData(): Promise<TensorData> {
     return { type: this.type, shape: this.shape, data: await this.read() };

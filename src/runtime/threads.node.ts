@@ -1,6 +1,9 @@
 import { type MessagePort, type TransferListItem, Worker } from "node:worker_threads";
 import { type ErrorCodec, type Port, WorkerLink } from "./worker-link.ts";
 
+/** Most of what the compiler makes is soon garbage, if there is room to wait for that. */
+const YOUNG_MEGABYTES = 192;
+
 /** One end of a channel between Node's threads, as a browser has it. */
 export function portOf(end: Worker | MessagePort): Port {
   return {
@@ -17,7 +20,7 @@ export function linkedWorker<Remote extends object, Local extends object>(
   functions: Local,
   errors?: ErrorCodec,
 ): WorkerLink<Remote, Local> {
-  const worker = new Worker(script, { execArgv: [] });
+  const worker = new Worker(script, { execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: YOUNG_MEGABYTES } });
   const port = portOf(worker);
   let owed = 0;
   // In birpc's messages, a request that wants an answer has the type "q" and an id, and an answer has the type "s".

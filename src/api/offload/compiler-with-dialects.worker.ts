@@ -2,4 +2,4 @@
 import { registerOnDemand } from "../../compiler/on-demand/loaders.ts";
 import { serveCompiler } from "./serve-compiler.ts";
 
-serveCompiler(registerOnDemand);
+serveCompiler(self, registerOnDemand);

@@ -1,4 +1,4 @@
 // For programs that use no on-demand dialect, as no ONNX model does.
 import { serveCompiler } from "./serve-compiler.ts";
 
-serveCompiler(async () => undefined);
+serveCompiler(self, async () => undefined);

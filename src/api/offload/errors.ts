@@ -46,8 +46,8 @@ function unpackLocation(plain: PlainLocation, source: Source | undefined): Locat
 
 const packNote = ({ message, location }: Note): PlainNote => (location ? [message, packLocation(location)] : [message]);
 
-/** An op cannot leave its thread, so it arrives as a note. `source` lets a diagnostic show the input's lines. */
-export function compilerErrors(source?: Source): ErrorCodec<PlainError> {
+/** An op cannot leave its thread, so it arrives as a note. `sourceOf` lets a diagnostic show the input's lines. */
+export function compilerErrors(sourceOf?: () => Source | undefined): ErrorCodec<PlainError> {
   return {
     pack(error): PlainError {
       if (error instanceof UsageError) return { usage: error.message };
@@ -57,6 +57,7 @@ export function compilerErrors(source?: Source): ErrorCodec<PlainError> {
     unpack(plain): unknown {
       if ("other" in plain) return plain.other;
       if ("usage" in plain) return new UsageError(plain.usage);
+      const source = sourceOf?.();
       const notes = plain.notes.map(([message, ...place]) => ({
         message,
         location: place.length > 0 ? unpackLocation(place[0], source) : undefined,

@@ -1,21 +1,49 @@
+import type { Target } from "../../compiler/target.ts";
 import { readUpTo } from "../../runtime/byte-source.ts";
-import { borrow, giveAway, link } from "../../runtime/worker-link.ts";
+import { borrow, giveAway, link, type Port } from "../../runtime/worker-link.ts";
 import { compileHere, type DialectLoader } from "../compile-here.ts";
-import type { CompilerService, InputService } from "./compile-in-worker.ts";
 import { compilerErrors } from "./errors.ts";
+import type { AskerService, CompilerService, Declared, Job } from "./service.ts";
 
-/** Makes this worker compile what the page sends it. */
-export function serveCompiler(loadDialects: DialectLoader): void {
-  const page = link<InputService, CompilerService>(
-    self,
-    {
-      async compile(inputBytes, options, hasExternalData): Promise<Uint8Array<ArrayBuffer>> {
-        const input = new Uint8Array(inputBytes);
-        await readUpTo(borrow(page), input);
-        const externalData = hasExternalData ? page.externalData : undefined;
-        return giveAway((await compileHere(input, { ...options, externalData }, "file", loadDialects)).toBytes());
-      },
-    },
-    compilerErrors(),
-  );
+/** Nothing if the bytes are not a model, which the importer then puts into words. */
+async function declaredBy(bytes: Uint8Array): Promise<Declared | undefined> {
+  const { decodeModel } = await import("../../frontends/onnx/format/model.ts");
+  const { ELEMENT_TYPES } = await import("../../frontends/onnx/format/element-types.ts");
+  try {
+    const { graph } = decodeModel(bytes);
+    const [inputs, outputs] = [graph.inputs, graph.outputs].map((values) =>
+      values.map((value) => ({ ...value, typeName: ELEMENT_TYPES.get(value.typeCode)?.name ?? "" })),
+    );
+    return { inputs, outputs };
+  } catch {
+    return undefined;
+  }
+}
+
+/** Makes this worker compile for the thread behind `port`. */
+export function serveCompiler(
+  port: Port,
+  loadDialects: DialectLoader,
+  targetFor?: (job: Job) => Promise<Target | undefined>,
+): void {
+  const read = async (path?: string): Promise<Uint8Array | undefined> => {
+    const size = await asker.open(path);
+    if (size === undefined) return undefined;
+    const bytes = new Uint8Array(size);
+    await readUpTo(borrow(asker), bytes);
+    return bytes;
+  };
+  const compile: CompilerService["compile"] = async (job) => {
+    const input = (await read()) as Uint8Array;
+    const declared = job.wantsDeclared && (await declaredBy(input));
+    if (declared) await asker.onDeclared(declared);
+    const options = {
+      ...job.options,
+      externalData: job.hasExternalData ? read : undefined,
+      target: await targetFor?.(job),
+      onProgress: asker.onProgress.asEvent,
+    };
+    return giveAway((await compileHere(input, options, job.destination, loadDialects)).toBytes());
+  };
+  const asker = link<AskerService, CompilerService>(port, { compile }, compilerErrors());
 }

@@ -1,9 +1,10 @@
 import { execFile } from "node:child_process";
-import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
+import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { machine as hostArchitecture } from "node:os";
-import { delimiter, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { UsageError } from "../../../dialects/kit.ts";
 import { inTemporaryFolder } from "../../../runtime/temporary-folder.node.ts";
+import { clangsOnPath } from "./find-clang.node.ts";
 import type { Machine } from "./machines.ts";
 
 const MIN_VERSION = 16;
@@ -12,16 +13,6 @@ const COMPILE_FLAGS = ["-O2", "-fPIC", "-fno-vectorize", "-fno-slp-vectorize", "
 
 /** The native target needs something that this machine lacks. The message says what to install. */
 export class NativeUnavailableError extends UsageError {}
-
-/** The programs on PATH that may be clang: the plain name, and then the newest. */
-async function clangsOnPath(): Promise<string[]> {
-  const folders = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
-  const listings = await Promise.all(folders.map((folder) => readdir(folder).catch(() => [])));
-  const versionOf = (name: string): number => Number(name.slice("clang-".length)) || Number.MAX_SAFE_INTEGER;
-  return [...new Set(listings.flat())]
-    .filter((name) => /^clang(-\d+)?$/.test(name))
-    .sort((a, b) => versionOf(b) - versionOf(a));
-}
 
 /** Runs `action` in the folder `path`, or else in one that is removed afterwards. */
 async function inFolder<T>(path: string | undefined, action: (folder: string) => Promise<T>): Promise<T> {

@@ -1,0 +1,4 @@
+// These headers let the page share memory, and so use threads.
+const headers = { "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Embedder-Policy": "require-corp" };
+
+export default { server: { headers }, preview: { headers } };
