@@ -26,8 +26,12 @@ const COMMANDS: Record<string, { readonly summary: string; load(): Promise<{ com
     load: () => import("./commands/fuzz.ts"),
   },
   equiv: {
-    summary: "Look for an input on which two files give different results",
+    summary: "Prove two files equivalent, or find an input on which they differ",
     load: () => import("./commands/equiv.ts"),
+  },
+  prove: {
+    summary: "Prove the integer and float rules of a plugin, or the built-in ones",
+    load: () => import("./commands/prove.ts"),
   },
   playground: {
     summary: "Serve a page on which to edit, trace, draw and run MLIR",

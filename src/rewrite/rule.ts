@@ -54,18 +54,24 @@ function attemptWith<Op, Match>(
 /** The `match` of each rule that has been defined, by name. Where that function is written is where the rule is. */
 export const definedRules: Map<string, (...args: never[]) => unknown> = new Map();
 
+/** The rules themselves, also those that only a pass knows of. */
+export const everyRule: Map<string, Rule> = new Map();
+
+function defined(made: Rule, match: (op: never) => unknown): Rule {
+  definedRules.set(made.name, match);
+  everyRule.set(made.name, made);
+  return made;
+}
+
 /** A rule for one kind of op, or for several kinds with the same parts. */
 export function rule<S extends Slots, Match>(
   name: string,
   root: OpDef<S> | readonly OpDef<S>[],
   body: RuleBody<View<S>, Match, NoInfer<NonNullable<Results<S>>>>,
 ): Rule {
-  definedRules.set(name, body.match);
-  return {
-    name,
-    roots: [root].flat(),
-    attempt: (op) => attemptWith(body as RuleBody<View<S>, Match, readonly Value[]>, op, op.def.view(op) as View<S>),
-  };
+  const attempt: Rule["attempt"] = (op) =>
+    attemptWith(body as RuleBody<View<S>, Match, readonly Value[]>, op, op.def.view(op) as View<S>);
+  return defined({ name, roots: [root].flat(), attempt }, body.match);
 }
 
 /** A rule for ops of unlike kinds, which sees each as a plain operation. */
@@ -74,8 +80,7 @@ export function ruleForAny<Match>(
   roots: Rule["roots"],
   body: RuleBody<Operation, Match, Value | readonly Value[]>,
 ): Rule {
-  definedRules.set(name, body.match);
-  return { name, roots, attempt: (op) => attemptWith(body, op, op) };
+  return defined({ name, roots, attempt: (op) => attemptWith(body, op, op) }, body.match);
 }
 
 /** Rules by the kind of op that they start from. */

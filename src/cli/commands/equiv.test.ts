@@ -16,7 +16,8 @@ function tessera(args: string[], input = "") {
 const equiv = (other: string, ...flags: string[]) => tessera(["equiv", BUCKETS, "-", ...flags], other);
 
 test("equiv tells agreement, a counterexample and no verdict apart", () => {
-  const agreeing = tessera(["equiv", BUCKETS, BUCKETS]);
+  assert.equal(tessera(["equiv", BUCKETS, BUCKETS]).out, "@bucket_sum: proved\n\nProved for every input.\n");
+  const agreeing = tessera(["equiv", BUCKETS, BUCKETS, "--proof-timeout=0"]);
   assert.equal(agreeing.status, 0);
   assert.match(agreeing.out, /agree on 300 inputs\n.*evidence, not proof/s);
   const wrong = equiv(tessera(["opt", BUCKETS, ...PLANTED]).out, "--input=4xindex=9 0 0 0");

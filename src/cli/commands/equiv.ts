@@ -3,33 +3,41 @@ import type { Operation } from "../../ir/operation.ts";
 import { UsageError } from "../../rewrite/pass.ts";
 import { readModule } from "../../syntax/read.ts";
 import type { Comparison } from "../../tools/values/compare.ts";
+import { type JudgeOptions, judge } from "../../tools/values/judge.ts";
 import { describeComparison, type Labels, summarize } from "../../tools/values/report.ts";
-import { pairFunctions, searchFunction } from "../../tools/values/search.ts";
+import { pairFunctions } from "../../tools/values/search.ts";
 import { defineCommand } from "../command.ts";
 import { readSource, writeOutput } from "../files.ts";
 import { listFlag } from "../flags.ts";
 import { Registry } from "../opt/registry.ts";
-import { type ValueFlags, valueFlags } from "../values/flags.ts";
-import { valueOptionsOf } from "../values/options.ts";
+import { judgeFlags, valueFlags } from "../values/flags.ts";
+import { judgeOptionsOf } from "../values/judging.ts";
 
 const EXIT_STATUS = { counterexample: 1, untested: 2 };
 
 const flags = {
   ...valueFlags,
+  ...judgeFlags,
   "load-dialect-plugin": listFlag("FILE", "Add the dialects that a TypeScript or JavaScript module exports"),
 };
 
 /** Writes each outcome as soon as it is known. */
-function compare(before: Operation, after: Operation, given: ValueFlags, labels: Labels): Comparison[] {
-  const options = valueOptionsOf(given, before);
+async function compare(
+  before: Operation,
+  after: Operation,
+  options: JudgeOptions,
+  labels: Labels,
+): Promise<Comparison[]> {
   const pairs = pairFunctions(before, after, options.function);
   if (pairs.length === 0)
     throw new UsageError(`'${labels[0]}' has no function with a body, so there is nothing to compare`);
-  return pairs.map((pair) => {
-    const comparison = searchFunction(...pair, options);
+  const comparisons: Comparison[] = [];
+  for (const pair of pairs) {
+    const comparison = await judge(...pair, options);
     writeOutput("-", [`${describeComparison(comparison, labels)}\n`]);
-    return comparison;
-  });
+    comparisons.push(comparison);
+  }
+  return comparisons;
 }
 
 export const command = defineCommand({
@@ -49,7 +57,7 @@ export const command = defineCommand({
       sources.map((each) => readModule(context, each)),
       sources.map(({ name }) => name),
     ];
-    const comparisons = compare(a, b, given, [nameOfA, nameOfB]);
+    const comparisons = await compare(a, b, judgeOptionsOf(given, a, context), [nameOfA, nameOfB]);
     writeOutput("-", [`\n${summarize(comparisons)}\n`]);
     const outcomes = comparisons.map(({ outcome }) => outcome);
     if (outcomes.includes("counterexample")) return EXIT_STATUS.counterexample;

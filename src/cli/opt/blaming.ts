@@ -2,10 +2,12 @@ import type { Operation } from "../../ir/operation.ts";
 import { type Blame, blame } from "../../tools/blame/blame.ts";
 import { type BlameStyle, formatBlame, formatReproducer } from "../../tools/blame/format.ts";
 import type { Experiment } from "../../tools/blame/replay.ts";
-import { checkModule, firstCounterexample, recordModule, witnessOf } from "../../tools/values/compare.ts";
+import { type Comparison, firstCounterexample } from "../../tools/values/compare.ts";
+import { judge } from "../../tools/values/judge.ts";
+import { pairFunctions } from "../../tools/values/search.ts";
 import type { Explained } from "../explained-error.ts";
 import { writeOutput } from "../files.ts";
-import { valueOptionsOf } from "../values/options.ts";
+import { judgeOptionsOf } from "../values/judging.ts";
 import { reportOutcomes } from "../values/outcomes.ts";
 import type { OptFlags } from "./flags.ts";
 import { sourceOfFunction } from "./function-source.ts";
@@ -21,7 +23,9 @@ function styleFor({ fault }: Blame, given: OptFlags): BlameStyle {
     );
   const words = [
     ...settings("allow-unregistered-dialect", "no-implicit-module", "load-dialect-plugin", "load-pass-plugin"),
-    ...(fault === "wrong-value" ? settings("verify-values", "seed", "samples", "tolerance") : []),
+    ...(fault === "wrong-value"
+      ? settings("verify-values", "seed", "samples", "tolerance", "no-poison", "no-overlap")
+      : []),
   ];
   return {
     sourceOf: sourceOfFunction,
@@ -49,12 +53,19 @@ export function explainFailure(experiment: Experiment, given: OptFlags): Explain
 }
 
 /** Compares `output` with the input that the passes made it from, and blames a rewrite if they differ. */
-export function verifyValues(experiment: Experiment, output: Operation, given: OptFlags): Explained | undefined {
-  const options = valueOptionsOf(given, experiment.input);
-  const baselines = recordModule(experiment.input, options);
-  const comparisons = checkModule(baselines, output);
+export async function verifyValues(
+  experiment: Experiment,
+  output: Operation,
+  given: OptFlags,
+): Promise<Explained | undefined> {
+  const { input, context } = experiment;
+  const options = judgeOptionsOf(given, input, context);
+  const comparisons: Comparison[] = [];
+  for (const pair of pairFunctions(input, output, options.function)) comparisons.push(await judge(...pair, options));
   const found = firstCounterexample(comparisons);
-  const explained = found && explain(blame(experiment, witnessOf(baselines, found), options), given);
+  // Blame interprets the program many times over.
+  const witness = found && !found.isCompiled ? new Map([[found.function, found.witness]]) : undefined;
+  const explained = witness && explain(blame(experiment, witness, options), given);
   if (!explained) reportOutcomes(comparisons, experiment.input);
   return explained;
 }

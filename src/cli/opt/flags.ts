@@ -10,7 +10,7 @@ import {
   textFlag,
 } from "../flags.ts";
 import { traceFlags } from "../trace/flags.ts";
-import { valueFlags } from "../values/flags.ts";
+import { judgeFlags, valueFlags } from "../values/flags.ts";
 
 export const SPLIT_MARKER = "// -----";
 
@@ -87,6 +87,7 @@ const debuggingFlags = {
     "Interpret the IR before and after the passes, and name the rewrite that changed a result",
   ),
   ...valueFlags,
+  ...judgeFlags,
 };
 
 export const flags = {

@@ -1,5 +1,5 @@
 import { UsageError } from "../../rewrite/pass.ts";
-import { countFlag, type Flag, type FlagValues, listFlag, textFlag } from "../flags.ts";
+import { countFlag, type Flag, type FlagValues, listFlag, switchFlag, textFlag } from "../flags.ts";
 
 const toleranceFlag: Flag<number | undefined> = {
   help: "How far floats may be apart, relative to the larger of 1 and the original",
@@ -20,12 +20,28 @@ export const valueFlags = {
 
 export type ValueFlags = FlagValues<typeof valueFlags>;
 
+export const proofTimeoutFlag = countFlag(
+  "Seconds that the solver may take for each function (default 10); 0 only tests",
+);
+
+/** The further flags of the commands that compare two programs. */
+export const judgeFlags = {
+  "proof-timeout": proofTimeoutFlag,
+  "no-poison": switchFlag("Assume that no argument is poison"),
+  "no-overlap": switchFlag("Assume that no two memref arguments overlap"),
+};
+
+export type JudgeFlags = FlagValues<typeof judgeFlags>;
+
 /** For commands where these flags only refine `--verify-values`. */
 export function refuseIdleValueFlags(
-  given: ValueFlags & { readonly "verify-values": boolean },
+  given: ValueFlags & Partial<JudgeFlags> & { readonly "verify-values": boolean },
   needed = "--verify-values",
 ): void {
-  const names = Object.keys(valueFlags) as (keyof ValueFlags)[];
-  const idle = given["verify-values"] ? undefined : names.find((name) => given[name] !== valueFlags[name].initial);
+  const all = { ...valueFlags, ...judgeFlags };
+  const names = Object.keys(all) as (keyof typeof all)[];
+  const idle = given["verify-values"]
+    ? undefined
+    : names.find((name) => name in given && given[name] !== all[name].initial);
   if (idle) throw new UsageError(`'--${idle}' needs '${needed}'`);
 }

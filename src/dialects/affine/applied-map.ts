@@ -1,3 +1,4 @@
+import { CONCRETE, type Int, type Integers } from "../arith/domain.ts";
 import {
   AffineBinary,
   AffineConstant,
@@ -7,6 +8,7 @@ import {
   AffineSymbol,
   constantInt,
   type IndexType,
+  required,
   sameItems,
   UndefinedBehavior,
   type Value,
@@ -138,11 +140,25 @@ export function isAlwaysDefined(map: AffineMap): boolean {
 
 /** The meaning of a map at run time. The arithmetic is exact, and a divisor must be positive. */
 export function evaluateMap(map: AffineMap, inputs: readonly bigint[]): bigint[] {
-  const symbols = inputs.slice(map.dimCount);
-  const results = map.evaluate(inputs);
-  if (!results || hasDivision(map, ({ rhs }) => (rhs.evaluate(inputs, symbols) ?? 0n) <= 0n))
-    throw new UndefinedBehavior("divides by a value that is not positive");
-  return results;
+  return evaluateMapIn(CONCRETE.int, map, inputs) as bigint[];
+}
+
+/** `evaluateMap`, on the integers of any domain. */
+export function evaluateMapIn(int: Integers, map: AffineMap, inputs: readonly Int[]): Int[] {
+  const evaluate = (expr: AffineExpr): Int => {
+    if (expr instanceof AffineDim) return inputs[expr.position];
+    if (expr instanceof AffineSymbol) return inputs[map.dimCount + expr.position];
+    if (!(expr instanceof AffineBinary)) return required(expr.evaluate([]), "constant");
+    const a = evaluate(expr.lhs);
+    const b = evaluate(expr.rhs);
+    if (expr.operator === "+") return int.add(a, b);
+    if (expr.operator === "*") return int.multiply(a, b);
+    if (!int.less(0n, b)) throw new UndefinedBehavior("divides by a value that is not positive");
+    if (expr.operator !== "mod") return expr.operator === "floordiv" ? int.floorDivide(a, b) : int.ceilDivide(a, b);
+    const rest = int.remainder(a, b);
+    return int.less(rest, 0n) ? int.add(rest, b) : rest;
+  };
+  return map.results.map(evaluate);
 }
 
 export const least = (values: readonly bigint[]): bigint => values.reduce((a, b) => (b < a ? b : a));

@@ -3,6 +3,7 @@ import * as func from "../../dialects/func/ops.ts";
 import { Block, Region } from "../../ir/block.ts";
 import { Builder } from "../../ir/builder.ts";
 import { Cloner } from "../../ir/clone.ts";
+import { unknownLocation } from "../../ir/location.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { FunctionType } from "../../ir/types.ts";
 import { typesOf, type Value } from "../../ir/value.ts";
@@ -34,18 +35,23 @@ export function excerptAround(root: Operation, depth: number): Operation | undef
   copy(root);
   const values = root.results.map((result) => cloner.lookup(result));
   b.create(func.Return, { values });
+  const module = moduleAround(body, root.location);
+  return findProblem(module) ? undefined : module;
+}
 
+/** A module whose one function, `f`, has this body. */
+export function moduleAround(body: Block, location = unknownLocation): Operation {
   const contents = new Block();
-  const function_type = FunctionType.get(typesOf(body.arguments), typesOf(values));
-  new Builder(contents, undefined, root.location).create(func.Func, {
+  const function_type = FunctionType.get(typesOf(body.arguments), typesOf(body.terminator.operands));
+  new Builder(contents, undefined, location).create(func.Func, {
     sym_name: "f",
     function_type,
     body: new Region(body),
   });
   const outside = new Block();
-  const { op: module } = new Builder(outside, undefined, root.location).createOp(builtin.Module, {
+  const { op: module } = new Builder(outside, undefined, location).createOp(builtin.Module, {
     bodyRegion: new Region(contents),
   });
   outside.detach(module);
-  return findProblem(module) ? undefined : module;
+  return module;
 }

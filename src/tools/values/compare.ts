@@ -31,6 +31,8 @@ export interface Agreement {
   readonly tolerance: number;
   /** Whether floats may have differed by as much as another order of rounding explains. */
   readonly allowsRounding?: boolean;
+  /** Whether the steps ran out before there were as many inputs as were asked for. */
+  readonly isCutShort?: boolean;
   /** What a search of both versions tried. */
   readonly extent?: Extent;
   /** A small input on which the original is defined. */

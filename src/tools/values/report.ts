@@ -4,7 +4,7 @@ import type { Agreement, Comparison, Counterexample } from "./compare.ts";
 import type { Goal } from "./coverage.ts";
 import type { Observed } from "./observe.ts";
 import type { Difference } from "./refinement.ts";
-import type { SizeRange } from "./search.ts";
+import type { SizeRange } from "./size-ranges.ts";
 import { counted, spellSnapshot } from "./spell.ts";
 
 /** What to call the two versions. */

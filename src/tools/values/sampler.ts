@@ -59,6 +59,8 @@ export class Sampler {
   obstacle: string | undefined;
   /** Whether every possible input has been tried. */
   isExhaustive = false;
+  /** Whether the steps or the time ran out before there were enough inputs. */
+  isCutShort = false;
   private readonly observer: Observer;
   private readonly generator: InputGenerator;
   private readonly order = new Map<Operation | undefined, number>();
@@ -121,7 +123,8 @@ export class Sampler {
   private wantsMore(attempts: number): boolean {
     const { options, guide } = this;
     if (options.inputs) return attempts < options.inputs.length;
-    if (this.spent >= options.maxSteps || (this.returned > 0 && guide?.isOutOfTime())) return false;
+    this.isCutShort = this.spent >= options.maxSteps || (this.returned > 0 && guide?.isOutOfTime() === true);
+    if (this.isCutShort) return false;
     if (this.generator.exhaustiveCount) return attempts < this.generator.exhaustiveCount;
     const wanted =
       this.returned >= options.samples && guide?.hasUnreached() ? options.samples * EXTRA_SAMPLES : options.samples;

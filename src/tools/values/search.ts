@@ -1,7 +1,5 @@
-import { type Data, MemRefData, poison, ShapedData } from "../../ir/data.ts";
-import { range } from "../../ir/lists.ts";
+import type { Data } from "../../ir/data.ts";
 import type { Operation } from "../../ir/operation.ts";
-import { DYNAMIC, type FunctionType, isNumberType, RankedType, VectorType } from "../../ir/types.ts";
 import { baselineOf, DEFAULT_VALUE_OPTIONS, samplerOptions, type ValueOptions } from "./baseline.ts";
 import {
   type Agreement,
@@ -15,12 +13,13 @@ import {
   runnerOf,
 } from "./compare.ts";
 import { Coverage, type Feedback, type Goal } from "./coverage.ts";
+import { withOverlap, withPoison } from "./hazards.ts";
 import { hintsIn } from "./hints.ts";
-import { unshared } from "./observe.ts";
-import { overlappablePairs, overlapped, type Pair } from "./overlap.ts";
+import { overlappablePairs } from "./overlap.ts";
 import { Random } from "./random.ts";
 import { elementsIn, type Guide, type Run, Sampler } from "./sampler.ts";
 import { atVscale, dependsOnVscale } from "./scalable.ts";
+import { noteSizes, type SizeRange } from "./size-ranges.ts";
 
 /** Those of today's machines, of which the ends matter most. */
 const VSCALES = [1, 2, 16, 4];
@@ -40,65 +39,6 @@ export interface Extent {
   readonly vscales: readonly number[];
   /** What no input made each version do. */
   readonly unreached: readonly [before: readonly Goal[], after: readonly Goal[]];
-}
-
-export interface SizeRange {
-  readonly argument: number;
-  readonly dim: number;
-  least: number;
-  greatest: number;
-}
-
-/** Widens `ranges` to take in the sizes of `args`. */
-export function noteSizes(ranges: SizeRange[], { inputs }: FunctionType, args: readonly Data[]): void {
-  for (const [argument, type] of inputs.entries()) {
-    const data = args[argument];
-    if (!(type instanceof RankedType) || !(data instanceof ShapedData || data instanceof MemRefData)) continue;
-    for (const [dim, size] of data.shape.entries()) {
-      if (type.shape[dim] !== DYNAMIC) continue;
-      const known = ranges.find((each) => each.argument === argument && each.dim === dim);
-      if (!known) ranges.push({ argument, dim, least: size, greatest: size });
-      else Object.assign(known, { least: Math.min(known.least, size), greatest: Math.max(known.greatest, size) });
-    }
-  }
-}
-
-/** `args`, with poison for one number. */
-function withPoison(args: readonly Data[], { inputs }: FunctionType, random: Random): Data[] | undefined {
-  const holdsNumbers = (at: number): boolean =>
-    typeof args[at] === "object"
-      ? "shape" in args[at] && inputs[at] instanceof RankedType && elementsIn([args[at]]) > 0
-      : isNumberType(inputs[at]);
-  const candidates = range(args.length).filter(holdsNumbers);
-  if (candidates.length === 0) return undefined;
-  const at = random.pick(candidates);
-  const data = args[at];
-  if (data instanceof ShapedData)
-    return args.with(
-      at,
-      new ShapedData(data.shape, Array.from(data.elements).with(random.int(0, data.elements.length - 1), poison)),
-    );
-  if (!(data instanceof MemRefData)) return args.with(at, poison);
-  const [copy] = unshared([data]) as MemRefData[];
-  const { element } = inputs[at] as RankedType;
-  const indices = copy.shape.map((size) => random.int(0, size - 1));
-  copy.store(indices, element instanceof VectorType ? ShapedData.filled(element.shape, poison) : poison);
-  return args.with(at, copy);
-}
-
-/** `args`, with two of the buffers in one place, or nearly so, or anywhere that they meet. */
-function withOverlap(args: readonly Data[], pairs: readonly Pair[], random: Random): Data[] {
-  const pair = random.pick(pairs);
-  const [first, second] = pair.map((at) => args[at] as MemRefData);
-  const anywhere = random.int(-second.storage.size, first.storage.size);
-  const start = random.pick([0, 1, -1, anywhere, anywhere, anywhere]) + first.offset - second.offset;
-  return overlapped(
-    args,
-    new Map([
-      [pair[0], 0],
-      [pair[1], start],
-    ]),
-  );
 }
 
 function searchAt(
@@ -174,7 +114,14 @@ function searchAt(
   const [poisoned, overlapping] = hazards.map((each) => (each.outcome === "agree" ? each.inputs : 0));
   const unreached = [coverages[0].unreached, coverages[1].unreached] as const;
   const extent = { sizes, withPoison: poisoned, withOverlap: overlapping, vscales: [], unreached };
-  return { ...plain, skipped, isExhaustive: sampler.isExhaustive, extent, example: returned.at(0)?.args };
+  return {
+    ...plain,
+    skipped,
+    isExhaustive: sampler.isExhaustive,
+    isCutShort: sampler.isCutShort,
+    extent,
+    example: returned.at(0)?.args,
+  };
 }
 
 /** Two searches of the same functions as one. */
