@@ -7,11 +7,13 @@ import {
   type Builder,
   Cloner,
   DiagnosticError,
+  DYNAMIC,
   definedRules,
   lookupSymbol,
   type OpDef,
   type Operation,
   opError,
+  RankedType,
   type Region,
   type Rule,
   ruleForAny,
@@ -28,11 +30,15 @@ import { TensorProgram } from "./program.ts";
 import { Refusal, refuse } from "./refusal.ts";
 import { ScalarExpr } from "./scalar.ts";
 import { TensorExpr } from "./tensor.ts";
-import { type Expr, exprOf, hasNumbers, valueFor } from "./values.ts";
+import { type Expr, exprOf, hasNumbers, valueFor, viewed } from "./values.ts";
 
 /** What stands for one result. A plain value is for a type that the builder does not have. */
 type Result = Expr | Value;
-type Build<Op> = (op: Op, site: Site) => Result | readonly Result[];
+export type Build<Op> = (op: Op, site: Site) => Result | readonly Result[];
+
+/** The builtin type that stands for a dialect's own, such as a tensor for a list of sizes. */
+export type PlainType = (type: Type) => Type;
+const sameType: PlainType = (type) => type;
 
 /** So that the ops in a region can be built as formulas, by the same code that lowers them elsewhere. */
 const builds = new WeakMap<AnyOpDef, Build<Operation>>();
@@ -56,6 +62,7 @@ export class Site {
 
   constructor(
     readonly program: TensorProgram,
+    private readonly plainType: PlainType = sameType,
     private readonly outer?: Site,
     private readonly depth = 0,
   ) {}
@@ -70,7 +77,9 @@ export class Site {
 
   private expr(value: Value): Expr {
     const found = this.find(value);
-    return found instanceof Value ? exprOf(this.program, found) : found;
+    return found instanceof Value
+      ? exprOf(this.program, viewed(this.program, found, this.plainType(found.type)))
+      : found;
   }
 
   readonly tensor = (value: Value): TensorExpr => {
@@ -86,14 +95,22 @@ export class Site {
   };
 
   /** The element type of a value, such as a result. */
-  readonly typeOf = (value: Value): ElementType => elementTypeFor(value.type);
+  readonly typeOf = (value: Value): ElementType => elementTypeFor(this.plainType(value.type));
+
+  /** The sizes that a value's type states. */
+  sizesOf({ type }: Value): (ScalarExpr | undefined)[] | undefined {
+    const plain = this.plainType(type);
+    return plain instanceof RankedType
+      ? plain.shape.map((size) => (size === DYNAMIC ? undefined : this.program.int(size)))
+      : undefined;
+  }
 
   /**
    * What `region` gives for `args`. It may take and give numbers or tensors of rank 0, and may hold scalar arithmetic,
    * ops that have a lowering, and calls. Outside a formula, as in a sort's comparison, it may hold any op.
    */
   apply(region: Region, args: readonly ScalarExpr[]): ScalarExpr[] {
-    const inner = new Site(this.program, this, this.depth);
+    const inner = new Site(this.program, this.plainType, this, this.depth);
     return this.program.asScalars(() => inner.run(region.body, args).map(inner.scalar));
   }
 
@@ -112,7 +129,7 @@ export class Site {
     const call = func.Call.match(op);
     const body = call && lookupSymbol(op, call.callee)?.regions[0];
     if (!body?.hasOneBlock || this.depth >= MAX_CALL_DEPTH) return this.cloned(op);
-    const callee = new Site(this.program, undefined, this.depth + 1);
+    const callee = new Site(this.program, this.plainType, undefined, this.depth + 1);
     const args = op.operands.map((operand) => this.find(operand));
     return callee.run(body.body, args).map((value) => callee.find(value));
   }
@@ -138,20 +155,31 @@ export class Site {
   }
 
   /** Takes `values` in now, before any nested block is opened, so that their sizes can be used everywhere. */
-  adopt(values: readonly Value[]): void {
-    for (const value of values.filter(hasNumbers)) this.bound.set(value, this.expr(value));
+  adopt(values: readonly Value[], standIns: readonly Value[] = values): void {
+    for (const [i, value] of values.entries()) {
+      const standIn = standIns[i];
+      this.bound.set(value, hasNumbers({ type: this.plainType(standIn.type) }) ? this.expr(standIn) : standIn);
+    }
+  }
+
+  /** `result` as a value of the plain form of `type`. */
+  valueOf(result: Result, type: Type): Value {
+    return result instanceof Value ? result : valueFor(this.program, result, this.plainType(type));
   }
 }
 
 /** Values of `types`, built at `b` from what `build` gives. A refusal is an error at the op that `b` stands before. */
-function builtAll(b: Builder, types: readonly Type[], build: (site: Site) => Result | readonly Result[]): Value[] {
+function builtAll(
+  b: Builder,
+  types: readonly Type[],
+  build: (site: Site) => Result | readonly Result[],
+  plainType?: PlainType,
+): Value[] {
   const owner = b.anchor ?? b.block.parentOp;
   const module = owner?.findParent(({ def }) => def === builtin.Module);
-  const site = new Site(new TensorProgram(module?.regions[0].body ?? b.block, b));
+  const site = new Site(new TensorProgram(module?.regions[0].body ?? b.block, b), plainType);
   try {
-    return [build(site)]
-      .flat()
-      .map((result, i) => (result instanceof Value ? result : valueFor(site.program, result, types[i])));
+    return [build(site)].flat().map((result, i) => viewed(site.program, site.valueOf(result, types[i]), types[i]));
   } catch (error) {
     if (!(error instanceof Refusal && owner)) throw error;
     throw new DiagnosticError(opError(owner, `cannot be compiled: ${error.message}`));
@@ -171,16 +199,22 @@ export function lowering<S extends Slots>(
   def: OpDef<S>,
   build: Build<View<S>>,
   applies: (op: View<S>) => boolean = (): boolean => true,
+  plainType?: PlainType,
 ): Rule {
   const buildOp: Build<Operation> = (op, site) => build(def.view(op), site);
   builds.set(def, buildOp);
   const rule = ruleForAny(`lower-${def.name.replace(/[._]/g, "-")}`, [def], {
     match: (op) => applies(def.view(op)),
     build: (_, b, op) =>
-      builtAll(b, typesOf(op.results), (site) => {
-        site.adopt(op.operands);
-        return buildOp(op, site);
-      }),
+      builtAll(
+        b,
+        typesOf(op.results),
+        (site) => {
+          site.adopt(op.operands);
+          return buildOp(op, site);
+        },
+        plainType,
+      ),
   });
   definedRules.set(rule.name, build);
   return rule;

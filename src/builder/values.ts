@@ -1,17 +1,21 @@
 import * as arith from "../dialects/arith/ops.ts";
+import * as builtin from "../dialects/builtin/ops.ts";
 import {
+  anyTensor,
   constantAttribute,
   DenseElementsAttr,
+  DYNAMIC,
   elementOf,
   FloatAttr,
   haveCompatibleShapes,
   IntegerAttr,
+  i64,
   indexType,
   isNumberType,
   producer,
   rankedTensor,
-  TensorType,
   type Type,
+  UnrankedTensorType,
   type Value,
 } from "../dialects/kit.ts";
 import * as tensor from "../dialects/tensor/ops.ts";
@@ -26,14 +30,32 @@ import { spellShape, TensorExpr, tensorType } from "./tensor.ts";
 
 export type Expr = TensorExpr | ScalarExpr;
 
-/** Whether `value` is a number, or a ranked tensor of them. */
-export const hasNumbers = ({ type }: Value): boolean => isNumberType(type instanceof TensorType ? type.element : type);
+/** Whether `value` is a number, or a tensor of them. */
+export const hasNumbers = ({ type }: Pick<Value, "type">): boolean =>
+  isNumberType(anyTensor.test(type) ? type.element : type);
+
+/** `value` under a type that stands for its own, or the reverse. Such casts vanish once both sides are lowered. */
+export function viewed({ builder }: TensorProgram, value: Value, type: Type): Value {
+  if (value.type === type) return value;
+  const inputs = producer(value, builtin.UnrealizedConversionCast)?.inputs;
+  if (inputs?.length === 1 && inputs[0].type === type) return inputs[0];
+  return builder.create(builtin.UnrealizedConversionCast, { inputs: [value], outputs: [type] })[0];
+}
+
+/** What `value` was before casts made its rank or some of its sizes unknown. */
+function uncast(value: Value): Value {
+  const source = producer(value, tensor.Cast)?.source;
+  if (!source?.is(rankedTensor)) return value;
+  const isKept = (size: number, dim: number): boolean => size === DYNAMIC || size === source.type.shape[dim];
+  return !value.is(rankedTensor) || value.type.shape.every(isKept) ? uncast(source) : value;
+}
 
 /** The same integers, under another sign or as indices. */
 function withElement({ builder }: TensorProgram, source: Ranked, element: Type): Ranked {
   if (source.type.element === element) return source;
   const type = source.type.withElement(element);
-  const original = producer(source, tensor.Bitcast)?.source;
+  const original =
+    producer(source, tensor.Bitcast)?.source ?? (element === i64 ? producer(source, arith.IndexCast)?.in : undefined);
   if (original?.type === type) return original.as(rankedTensor);
   const converted = [source.type.element, element].includes(indexType)
     ? builder.create(arith.IndexCast, { in: source, out: type })
@@ -51,8 +73,10 @@ function scalarOf(program: TensorProgram, value: Value): ScalarExpr {
 }
 
 /** `value` in the builder's terms. The elements of a constant, or of a list of sizes, stay known. */
-export function exprOf(program: TensorProgram, value: Value): Expr {
-  if (!hasNumbers(value)) refuse(`values of type '${value.type}' are not supported`);
+export function exprOf(program: TensorProgram, given: Value): Expr {
+  const value = uncast(given);
+  if (!hasNumbers(value) || value.type instanceof UnrankedTensorType)
+    refuse(`values of type '${value.type}' are not supported`);
   if (!value.is(rankedTensor)) return scalarOf(program, value);
   const type = elementTypeFor(value.type);
   const plain = withElement(program, value, type.mlir);
@@ -69,7 +93,7 @@ export function exprOf(program: TensorProgram, value: Value): Expr {
 /** `expr` as a value of `type`. */
 export function valueFor(program: TensorProgram, expr: Expr, type: Type): Value {
   const element = elementTypeFor(type);
-  if (!(type instanceof TensorType)) {
+  if (!anyTensor.test(type)) {
     if (!isNumberType(type)) refuse(`values of type '${type}' are not supported`);
     return program.emitter.typed((expr instanceof ScalarExpr ? expr : expr.item()).to(element).term, type);
   }

@@ -142,3 +142,7 @@ export function roundFloat(f: FloatFormat, value: number): number {
   if (f.width >= 64) return value;
   return f.name === "f32" ? Math.fround(value) : decodeFloat(f, encodeFloat(f, value));
 }
+
+export function largestFinite(format: FloatFormat): number {
+  return decodeFloat(format, encodeFloat(format, Infinity) - (format.nan === "none" ? 0n : 1n));
+}

@@ -39,7 +39,7 @@ export class OpParser extends AttributeParser {
   private readonly deferredLocations: (() => void)[] = [];
   private defaultDialect = "builtin";
   /** The op whose custom form is being read, and where its name is. */
-  private customOp: AnyOpDef | undefined;
+  customOp: AnyOpDef | undefined;
   opStart = 0;
 
   override failOp(message: string, at: number = this.offset): never {

@@ -1,5 +1,5 @@
 import type * as arith from "../../dialects/arith/ops.ts";
-import { decodeFloat, encodeFloat, type FloatFormat, f32, roundFloat } from "../../dialects/kit.ts";
+import { decodeFloat, encodeFloat, type FloatFormat, f32, largestFinite, roundFloat } from "../../dialects/kit.ts";
 import * as math from "../../dialects/math/ops.ts";
 import type { Bool, Int, Real } from "./formula.ts";
 
@@ -8,10 +8,6 @@ import type { Bool, Int, Real } from "./formula.ts";
 const CARRIER = f32.format;
 /** Such a format has no sign and no zero. */
 const isPowerOfTwo = ({ fractionBits }: FloatFormat): boolean => fractionBits === 0;
-
-function largestOf(format: FloatFormat): number {
-  return decodeFloat(format, encodeFloat(format, Infinity) - (format.nan === "none" ? 0n : 1n));
-}
 
 /** How a mode rounds a magnitude. */
 interface Rounding {
@@ -56,7 +52,7 @@ export function roundTo(x: Real, format: FloatFormat, mode: arith.RoundingMode):
     .and(-(2 ** dropped))
     .asReal();
   if (format.bias !== x.format.bias || isPowerOfTwo(format)) {
-    const [smallest, largest] = [decodeFloat(format, isPowerOfTwo(format) ? 0n : 1n), largestOf(format)];
+    const [smallest, largest] = [decodeFloat(format, isPowerOfTwo(format) ? 0n : 1n), largestFinite(format)];
     const beyond = x.of(roundFloat(format, Infinity));
     result = result
       .unless(result.is("ogt", largest), saturates ? beyond.unless(saturates, largest) : beyond)

@@ -20,6 +20,8 @@ const LOADERS: Record<OnDemandName, () => Promise<{ dialect: Dialect }>> = {
   iree_gpu: ofIree("iree_gpu"),
   iree_linalg_ext: ofIree("iree_linalg_ext"),
   iree_tensor_ext: ofIree("iree_tensor_ext"),
+  tosa: () => import("../../frontends/tosa/index.ts"),
+  quant: () => import("../retyping/quantized.ts"),
   complex: () => import("../retyping/complex/index.ts"),
 };
 

@@ -20,6 +20,8 @@ export const ON_DEMAND_NAMES = [
   "iree_gpu",
   "iree_linalg_ext",
   "iree_tensor_ext",
+  "tosa",
+  "quant",
   "complex",
 ] as const;
 

@@ -1,5 +1,4 @@
-import { BFLOAT16, type ElementType, FLOAT16, FLOAT32, FLOAT64, limitsOf } from "../../builder/element-types.ts";
-import type { ScalarExpr } from "../../builder/scalar.ts";
+import { BFLOAT16, type ElementType, FLOAT16, FLOAT32, FLOAT64 } from "../../builder/element-types.ts";
 import type { TensorExpr } from "../../builder/tensor.ts";
 
 // Between nodes, a float16 or bfloat16 value is held in float32, as in ONNX Runtime: the square in a layer norm
@@ -40,11 +39,3 @@ const LARGEST_FINITE = new Map([
 
 /** Nothing for an integer type. */
 export const largestFinite = (type: ElementType): number | undefined => LARGEST_FINITE.get(declaredType(type));
-
-/** A whole-numbered float as the nearest integer that `type` has. */
-export function saturated(x: ScalarExpr, type: ElementType): ScalarExpr {
-  const [low, high] = limitsOf(type);
-  // A float may not hold the greatest integer, so the clamp alone would leave one that is too large.
-  const clamped = x.clamp(Number(low), Number(high)).to(type);
-  return type.mlir.width < 32 ? clamped : x.ge(Number(high)).select(high, clamped);
-}

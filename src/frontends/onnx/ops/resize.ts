@@ -1,3 +1,4 @@
+import { saturated } from "../../../builder/conversions.ts";
 import { FLOAT32 } from "../../../builder/element-types.ts";
 import { Axes } from "../../../builder/ops/axes.ts";
 import type { TensorProgram } from "../../../builder/program.ts";
@@ -7,7 +8,6 @@ import type { TensorExpr } from "../../../builder/tensor.ts";
 import { range } from "../../../dialects/kit.ts";
 import * as math from "../../../dialects/math/ops.ts";
 import type { Node, Operators } from "../node.ts";
-import { saturated } from "../precision.ts";
 import { clamped, cubic, type Filter, indexOf, LINEAR } from "./interpolation.ts";
 
 /** How one dimension is resized. All are floats. */

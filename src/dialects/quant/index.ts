@@ -1,0 +1,5 @@
+import { type Dialect, opsIn } from "../kit.ts";
+import * as ops from "./ops.ts";
+import { parseUniform } from "./types.ts";
+
+export const dialect: Dialect = { name: "quant", isPartial: true, ops: opsIn(ops), types: { uniform: parseUniform } };
