@@ -47,7 +47,7 @@ const MAX_CALL_DEPTH = 64;
 
 /** Reads scalar arithmetic as terms. */
 class Arithmetic extends Lifter {
-  protected liftOther(op: Operation): Term {
+  protected liftOther(op: Operation): Term[] {
     return refuse(`its region holds '${op.name}', which is not arithmetic`);
   }
 

@@ -12,7 +12,7 @@ import type { Mixed } from "../dialects/shared/mixed.ts";
 import * as tensor from "../dialects/tensor/ops.ts";
 import { Algebra } from "../terms/algebra.ts";
 import { Emitter } from "../terms/emitter.ts";
-import { SIZE_LIMIT } from "../terms/facts.ts";
+import { SIZE_LIMIT } from "../terms/ranges.ts";
 import { everywhere, findTerms, type Term, type Variable } from "../terms/term.ts";
 import { Broadcasts } from "./broadcasts.ts";
 import { BOOL, type ElementType, INT64 } from "./element-types.ts";
@@ -178,6 +178,8 @@ export class TensorProgram {
           this.require(size.isBelow(SIZE_LIMIT), "a size of its result is negative or too large");
         return size;
       });
+    // The compiler checks this of every tensor.
+    this.algebra.assumeCount(sizes.map(({ term }) => term));
     return sizes;
   }
 
@@ -206,6 +208,7 @@ export class TensorProgram {
     const sizes = value.type.shape.map((size, dim) =>
       size === DYNAMIC ? (shape[dim] ?? measured(dim)) : this.int(size),
     );
+    if (shape.length === 0) this.algebra.assumeCount(sizes.map(({ term }) => term));
     const adopted = new TensorExpr(this, type, sizes, value);
     this.registered(value, adopted);
     return adopted;

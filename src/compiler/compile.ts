@@ -38,16 +38,14 @@ export async function compileModule(
   options: CompilerOptions,
   destination: Destination,
 ): Promise<ModuleImage> {
-  compileTo(context, module, "schedule", options);
-  return emitModule(module, options, destination);
+  const given = options.target ?? wasmTarget;
+  const target = destination === "here" ? (given.forThisProcess?.() ?? given) : given;
+  compileTo(context, module, "schedule", { ...options, target });
+  return emitModule(module, { ...options, target });
 }
 
 /** The code and data of `module`, which has been through every stage. */
-export async function emitModule(
-  module: Operation,
-  options: CompilerOptions,
-  destination: Destination,
-): Promise<ModuleImage> {
+export async function emitModule(module: Operation, { target = wasmTarget }: CompilerOptions): Promise<ModuleImage> {
   const linker = new Linker(module);
-  return linker.link(await (options.target ?? wasmTarget).emit(linker, destination === "here"));
+  return linker.link(await target.emit(linker));
 }

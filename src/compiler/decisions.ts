@@ -44,9 +44,14 @@ export class Decisions {
     this.listeners = instrumentations.filter((each) => each.beforeDecision ?? each.afterDecision);
   }
 
+  /** Whether anything listens. If not, every decision is taken. */
+  get areFollowed(): boolean {
+    return this.listeners.length > 0;
+  }
+
   /** Whether to take a choice that the compiler wants to. A `reason` that is a function is only called for a listener. */
   take(kind: DecisionKind, location: Location, reason: string | (() => string)): boolean {
-    if (this.listeners.length === 0) return true;
+    if (!this.areFollowed) return true;
     const decision = { kind, location, reason: typeof reason === "string" ? reason : reason() };
     if (this.listeners.some((listener) => listener.beforeDecision?.(decision) === false)) return false;
     for (const listener of this.listeners) listener.afterDecision?.(decision);

@@ -1,6 +1,4 @@
 import { definePass, type Operation, type Pass, type Rewriter } from "../dialects/kit.ts";
-import { eliminateCommonSubexpressions } from "../passes/cse.ts";
-import { eraseDeadSymbols } from "../passes/symbol-dce.ts";
 import { evaluateConstantDispatches } from "./constants/constants.ts";
 import { Decisions } from "./decisions.ts";
 import { fuse } from "./fuse/fuse.ts";
@@ -20,16 +18,15 @@ export function stagePasses(target: Target, options: InputOptions, decisions = n
   const steps: Record<Stage, [summary: string, run: Step]> = {
     input: ["Inlines, demotes, and lowers to a few ops", (module, rewriter) => prepareInput(module, rewriter, options)],
     fuse: ["Resolves shapes, adds checks and forms dispatches", (module) => fuse(module, decisions)],
-    constants: ["Evaluates dispatches that read only constants", evaluateConstantDispatches],
+    constants: [
+      "Evaluates dispatches that read only constants",
+      (module) => evaluateConstantDispatches(module, decisions),
+    ],
     plan: ["Gives tensors buffers, by liveness", (module) => plan(module, decisions)],
     legalize: ["Expands narrow types and math functions", legalize],
     schedule: [
       "Packs weights, and tiles, vectorizes and outlines kernels",
-      (module, rewriter) => {
-        schedule(module, target, decisions);
-        eraseDeadSymbols(module, rewriter);
-        eliminateCommonSubexpressions(module, rewriter);
-      },
+      (module) => schedule(module, target, decisions),
     ],
   };
   return STAGES.map((name) =>

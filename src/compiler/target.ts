@@ -1,24 +1,29 @@
 import type { Operation, Type } from "../dialects/kit.ts";
-import type { Linker } from "./targets/linker.ts";
+import type { Code, Linker } from "./targets/linker.ts";
 
-/** Code for machines that have all of `features`. */
-export interface Code {
-  readonly target: string;
-  readonly features: readonly string[];
-  readonly bytes: Uint8Array;
+/** How a machine's registers hold the sums of a contraction. Weights are laid out in panels of `vectors` vectors. */
+export interface MicroKernel {
+  /** The vectors in each row of a tile. */
+  readonly vectors: number;
+  /** The rows of each size of tile, tallest first and down to 1. Rows go in the tallest that fits. */
+  readonly heights: readonly number[];
+  /** Other heights, for the named variants of the module's code. All variants share one layout of the weights. */
+  readonly variants?: Readonly<Record<string, readonly number[]>>;
 }
 
 /** What scheduling needs to know about a machine, and a way to emit code for it. */
 export interface Target {
   /** The elements in one vector, whatever their type. */
   readonly lanes: number;
-  /** The accumulators of a contraction: this many rows of this many vectors. */
-  readonly tile: { readonly rows: number; readonly vectors: number };
   /** Whether there is an instruction that only warms the cache. */
   readonly hasPrefetch: boolean;
+  /** For contractions that add up elements of this type. */
+  microKernelFor(element: Type): MicroKernel;
   hasVectorsOf(element: Type): boolean;
   /** Whether a scalar op has a vector form, given that the machine has vectors of all its types. */
   vectorizes(sample: Operation): boolean;
-  /** The code of a scheduled module, best variant first. If it `runsHere` only, one variant is enough. */
-  emit(linker: Linker, runsHere: boolean): Promise<Code[]>;
+  /** The code of a scheduled module, best variant first. */
+  emit(linker: Linker): Promise<Code[]>;
+  /** The same target with only the variant that this process would run, if it has several. */
+  forThisProcess?(): Target;
 }

@@ -16,6 +16,7 @@ import { dialect as scf } from "./scf/index.ts";
 import { dialect as shape } from "./shape/index.ts";
 import { dialect as stream } from "./stream/index.ts";
 import { dialect as tensor } from "./tensor/index.ts";
+import { dialect as tessera } from "./tessera/index.ts";
 import { dialect as tmTensor } from "./tm_tensor/index.ts";
 import { dialect as ub } from "./ub/index.ts";
 import { dialect as util } from "./util/index.ts";
@@ -40,6 +41,7 @@ export const allDialects: readonly Dialect[] = [
   shape,
   stream,
   tensor,
+  tessera,
   tmTensor,
   ub,
   util,

@@ -18,6 +18,7 @@ const LOADERS: Record<string, () => Promise<{ dialect: Dialect }>> = {
   shape: () => import("./shape/index.ts"),
   stream: () => import("./stream/index.ts"),
   tensor: () => import("./tensor/index.ts"),
+  tessera: () => import("./tessera/index.ts"),
   tm_tensor: () => import("./tm_tensor/index.ts"),
   ub: () => import("./ub/index.ts"),
   util: () => import("./util/index.ts"),

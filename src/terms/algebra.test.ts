@@ -17,6 +17,7 @@ function sizes(algebra, count) {
 test("splitting a linear index and joining it again cancels, with sizes known only at run time", () => {
   const algebra = new Algebra();
   const shape = [...sizes(algebra, 2), algebra.integer(12), algebra.integer(64)];
+  algebra.assumeCount(shape);
   const indices = shape.map((size) => algebra.loop(size));
   assert.deepEqual(algebra.delinearize(algebra.linearize(indices, shape), shape), indices);
   const position = algebra.loop(algebra.mul(...shape));
@@ -27,6 +28,7 @@ test("a quotient forgets the indices below a factor of its divisor that is known
   const algebra = new Algebra();
   const [batches, length] = sizes(algebra, 2);
   const shape = [algebra.mul(batches, 12), length, algebra.integer(64)];
+  algebra.assumeCount(shape);
   const indices = shape.map((size) => algebra.loop(size));
   assert.equal(algebra.div(algebra.linearize(indices, shape), algebra.mul(length, 768)), algebra.div(indices[0], 12));
 });
@@ -47,6 +49,18 @@ test("a comparison is not decided where the arithmetic could wrap", () => {
   const [size] = sizes(algebra, 1);
   const isLess = (term) => integerOf(algebra.compare("slt", term, algebra.add(term, 1)));
   assert.deepEqual([isLess(unknown), isLess(size), isLess(algebra.mul(size, 2 ** 40))], [undefined, -1n, undefined]);
+});
+
+test("a product of sizes is only known not to wrap once it has been checked", () => {
+  const algebra = new Algebra();
+  const [a, b, c] = sizes(algebra, 3);
+  const isKnownPositive = (...factors) => integerOf(algebra.compare("sge", algebra.mul(...factors), 0)) === -1n;
+  assert.deepEqual(
+    [isKnownPositive(a, b), isKnownPositive(a, b, c), isKnownPositive(a, a, a, a)],
+    [true, false, false],
+  );
+  algebra.assumeCount([a, algebra.add(b, c), c]);
+  assert.deepEqual([isKnownPositive(a, b, c), isKnownPositive(a, c, c), isKnownPositive(a, b, b)], [true, true, false]);
 });
 
 const OPERATIONS = [

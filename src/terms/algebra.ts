@@ -1,28 +1,18 @@
 import * as arith from "../dialects/arith/ops.ts";
-import {
-  type AnyOpDef,
-  DictionaryAttr,
-  FloatAttr,
-  FloatType,
-  IntegerAttr,
-  i1,
-  i64,
-  type NumberType,
-  type Operation,
-  type Type,
-} from "../dialects/kit.ts";
-import { Facts, newestAtom, SIZE_LIMIT } from "./facts.ts";
-import { Polynomial, polynomialOf } from "./polynomial.ts";
-import { simplify } from "./simplify.ts";
+import { i64, type Operation } from "../dialects/kit.ts";
+import { Arithmetic } from "./arithmetic.ts";
+import { Facts } from "./facts.ts";
+import { newestAtom, polynomialOf } from "./polynomial.ts";
+import { COUNT_LIMIT, SIZE_LIMIT } from "./ranges.ts";
+import { needsProof, simplify } from "./simplify.ts";
 import { Substitution } from "./substitution.ts";
-import { TermTable } from "./table.ts";
-import { integerOf, isApply, type Reduction, staticSize, type Term, type Variable } from "./term.ts";
+import { integerOf, isApply, type Reduction, staticSize, type Term } from "./term.ts";
 
-/** An i64 term, or a number that stands for one. */
-export type Index = Term | number;
+/** A size that is a sum gives a fact for each of its parts. Shapes that need more than this go without. */
+const MAX_PRODUCTS_OF_A_SHAPE = 16;
 
 /** Builds terms in their simplest form, given what is known at the current place in the program. */
-export class Algebra extends TermTable {
+export class Algebra extends Arithmetic {
   facts: Facts = new Facts((term) => this.normalize(term));
   /** Terms that assertions have shown to equal older ones. */
   private equalities = new Map<Term, Term>();
@@ -33,16 +23,27 @@ export class Algebra extends TermTable {
     return this.equalities.size === 0 ? term : this.normalizer.of(term);
   }
 
-  /** Runs `action`, and then forgets what it assumed. */
-  scoped<T>(action: () => T): T {
-    const { facts, equalities, normalizer } = this;
-    this.facts = facts.fork();
-    this.equalities = new Map(equalities);
+  private knowing<T>(facts: Facts, action: () => T): T {
+    const outer = { facts: this.facts, equalities: this.equalities, normalizer: this.normalizer };
+    this.facts = facts;
+    this.equalities = new Map(this.equalities);
+    // What a normalizer remembers was simplified with the facts of its time.
+    this.normalizer = new Substitution(this, this.equalities);
     try {
       return action();
     } finally {
-      Object.assign(this, { facts, equalities, normalizer });
+      Object.assign(this, outer);
     }
+  }
+
+  /** Runs `action`, and then forgets what it assumed. */
+  scoped<T>(action: () => T): T {
+    return this.knowing(this.facts.fork(), action);
+  }
+
+  /** Runs `action` with nothing proved about order, so that the comparisons that it builds are left to run time. */
+  unproved<T>(action: () => T): T {
+    return this.knowing(this.facts.withoutProofs(), action);
   }
 
   /** Runs `action` with each of `sizes` taken to be at least 1. */
@@ -64,7 +65,7 @@ export class Algebra extends TermTable {
   private assumeEqual(a: Term, b: Term): void {
     const difference = polynomialOf(a).sub(polynomialOf(b));
     if (difference.isConstant) return;
-    const atom = newestAtom(difference);
+    const atom = newestAtom(difference.atoms);
     const { quotient, rest } = difference.around(atom);
     const isUnit = quotient.isConstant && quotient.constantPart ** 2n === 1n;
     const solution =
@@ -75,7 +76,8 @@ export class Algebra extends TermTable {
   }
 
   private assumeAtMost(a: Term, b: Term, margin: bigint): void {
-    const [left, right] = [polynomialOf(a), polynomialOf(b)];
+    const left = polynomialOf(a);
+    const right = polynomialOf(b);
     if (this.facts.isExact(left) && this.facts.isExact(right)) this.facts.learn(right.sub(left).add(-margin));
   }
 
@@ -94,34 +96,59 @@ export class Algebra extends TermTable {
     }
   }
 
+  assumeBetween(low: number, term: Term, high: number): void {
+    this.assumeAtMost(this.integer(low), term, 0n);
+    this.assumeAtMost(term, this.integer(high), 0n);
+  }
+
   assumeSize(size: Term): void {
-    this.assume(this.compare("ult", size, Number(SIZE_LIMIT)));
+    this.assume(this.compare("ult", size, SIZE_LIMIT));
+  }
+
+  /** The numbers whose product is that of `sizes`, and which `assumeCount` takes to have been checked. */
+  factorsOf(sizes: readonly Term[]): Term[] {
+    return sizes.flatMap((size) => {
+      const [{ coefficient, atoms } = { coefficient: 0n, atoms: [] }, ...others] = polynomialOf(size).monomials;
+      const isProduct =
+        others.length === 0 && coefficient > 0n && atoms.every((atom) => this.facts.isNonNegative(atom));
+      return isProduct ? [this.integer(coefficient), ...atoms] : size;
+    });
+  }
+
+  /** Takes the product of the factors of `sizes`, with 1 in place of each 0, to be below `COUNT_LIMIT`. */
+  assumeCount(sizes: readonly Term[]): void {
+    if (sizes.every(({ kind }) => kind === "constant")) return;
+    let limit = COUNT_LIMIT;
+    let products: Term[][] = [[]];
+    for (const factor of this.factorsOf(sizes)) {
+      const polynomial = polynomialOf(factor);
+      const parts = polynomial.monomials.filter(({ atoms }) => atoms.length > 0);
+      const offset = Number(polynomial.constantPart);
+      if (parts.length === 0) limit /= Math.max(offset, 1);
+      const isPositive = parts.every(
+        ({ coefficient, atoms }) => coefficient > 0n && atoms.every((atom) => this.facts.isNonNegative(atom)),
+      );
+      const atoms = parts.flatMap((part) => (part.atoms.length === 1 ? part.atoms : []));
+      if (!isPositive || atoms.length === 0 || !this.facts.isExact(polynomial)) continue;
+      if (products.length * atoms.length > MAX_PRODUCTS_OF_A_SHAPE) continue;
+      // a <= factor - offset <= max(factor, 1) * (1 - offset)
+      limit *= 1 - Math.min(offset, 0);
+      products = products.flatMap((product) => atoms.map((atom) => [...product, atom]));
+    }
+    for (const atoms of products) this.facts.learnProduct({ atoms, limit: Math.floor(limit) });
   }
 
   apply(sample: Operation, operands: readonly Term[], result = 0): Term {
-    return simplify(this, sample, operands, result) ?? this.applyAsIs(sample, operands, result);
-  }
-
-  /** An op with one result, of the first operand's type unless `type` is given. `attributes` are plain values by name. */
-  op(
-    def: AnyOpDef,
-    operands: readonly Term[],
-    type: Type = operands[0].type,
-    attributes: Readonly<Record<string, unknown>> = {},
-  ): Term {
-    const properties = def.attributeNames.map((name, i) =>
-      name in attributes ? def.attributeKinds[i].write(attributes[name]) : undefined,
-    );
-    def.absorbAttributes(properties, DictionaryAttr.empty);
-    return this.apply(
-      this.sample(
-        def,
-        properties,
-        operands.map((operand) => operand.type),
-        [type],
-      ),
-      operands,
-    );
+    if (!needsProof(sample))
+      return simplify(this, sample, operands, result) ?? this.applyAsIs(sample, operands, result);
+    const asIs = this.applyAsIs(sample, operands, result);
+    const { simplest } = this.facts;
+    let term = simplest.get(asIs);
+    if (!term) {
+      term = simplify(this, sample, operands, result) ?? asIs;
+      simplest.set(asIs, term);
+    }
+    return term;
   }
 
   /** The last value of accumulator `result`. Loops of one step, and accumulators that it does not need, are dropped. */
@@ -148,86 +175,5 @@ export class Algebra extends TermTable {
 
   substitute(term: Term, replacements: Iterable<readonly [Term, Term]>): Term {
     return new Substitution(this, replacements).of(term);
-  }
-
-  term(index: Index): Term {
-    return typeof index === "number" ? this.integer(index) : index;
-  }
-
-  number(type: NumberType, value: number | bigint): Term {
-    return this.constant(type instanceof FloatType ? FloatAttr.get(type, Number(value)) : IntegerAttr.get(type, value));
-  }
-
-  /** `value` as a constant of the type of `term`. */
-  like({ type }: Term, value: number | bigint): Term {
-    return this.number(type as NumberType, value);
-  }
-
-  add(...terms: Index[]): Term {
-    return this.sum(new Polynomial(terms.flatMap((term) => polynomialOf(this.term(term)).monomials)));
-  }
-
-  mul(...factors: Index[]): Term {
-    return this.sum(
-      factors.reduce((product, factor) => product.mul(polynomialOf(this.term(factor))), Polynomial.constant(1n)),
-    );
-  }
-
-  sub(a: Index, b: Index): Term {
-    return this.add(a, this.mul(b, -1));
-  }
-
-  /** For operands that are not negative, as are those of `mod` and `ceilDiv`. */
-  div(a: Index, b: Index): Term {
-    return this.op(arith.DivUI, [this.term(a), this.term(b)]);
-  }
-
-  /** Written through `div`, so that linearizing a delinearized index cancels by itself. */
-  mod(a: Index, b: Index): Term {
-    return this.sub(a, this.mul(b, this.div(a, b)));
-  }
-
-  ceilDiv(a: Index, b: Index): Term {
-    return this.div(this.add(a, b, -1), b);
-  }
-
-  min(a: Index, b: Index): Term {
-    return this.op(arith.MinSI, [this.term(a), this.term(b)]);
-  }
-
-  max(a: Index, b: Index): Term {
-    return this.op(arith.MaxSI, [this.term(a), this.term(b)]);
-  }
-
-  compare(predicate: arith.IntegerPredicate, a: Index, b: Index): Term {
-    return this.op(arith.CmpI, [this.term(a), this.term(b)], i1, { predicate });
-  }
-
-  select(condition: Term, a: Index, b: Index): Term {
-    return this.op(arith.Select, [condition, this.term(a), this.term(b)], this.term(a).type);
-  }
-
-  /** The row-major position of `indices`. */
-  linearize(indices: readonly Term[], sizes: readonly Term[]): Term {
-    return indices.reduce((position, index, dim) => this.add(this.mul(position, sizes[dim]), index), this.integer(0));
-  }
-
-  /** The indices of a row-major position that is in range. */
-  delinearize(position: Term, sizes: readonly Term[]): Term[] {
-    let above = this.integer(0);
-    return sizes.map((size, dim) => {
-      if (staticSize(size) === 1) return this.integer(0);
-      const quotient = this.div(position, this.mul(...sizes.slice(dim + 1)));
-      const index = this.sub(quotient, this.mul(above, size));
-      above = quotient;
-      return index;
-    });
-  }
-
-  /** One loop over all the iterations of `loops`, and what each of those is in terms of it. */
-  flatten(loops: readonly Variable[]): { loop: Variable; replacements: [Term, Term][] } {
-    const sizes = loops.map(({ size }) => size);
-    const loop = this.loop(this.mul(...sizes));
-    return { loop, replacements: this.delinearize(loop, sizes).map((index, i) => [loops[i], index]) };
   }
 }

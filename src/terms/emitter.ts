@@ -1,17 +1,21 @@
 import * as arith from "../dialects/arith/ops.ts";
 import * as cf from "../dialects/cf/ops.ts";
 import {
+  type AnyOpDef,
   type Builder,
   bool,
+  elementOf,
   type IndexType,
+  IntegerAttr,
   i64,
-  index,
   indexType,
+  type NumberAttr,
   Operation,
-  rankedMemRef,
+  type Properties,
   rankedTensor,
   required,
   type Type,
+  typesOf,
   type Value,
 } from "../dialects/kit.ts";
 import * as memref from "../dialects/memref/ops.ts";
@@ -19,18 +23,20 @@ import * as scf from "../dialects/scf/ops.ts";
 import type { Mixed } from "../dialects/shared/mixed.ts";
 import * as tensor from "../dialects/tensor/ops.ts";
 import type { Algebra } from "./algebra.ts";
-import { Polynomial } from "./polynomial.ts";
+import { Polynomial, polynomialOf } from "./polynomial.ts";
 import { Substitution } from "./substitution.ts";
 import {
   type Apply,
+  allReductionsIn,
+  dependsOn,
   findTerms,
   type Guard,
   integerOf,
   isApply,
   isReduced,
   type Load,
+  type Readable,
   type Reduction,
-  type Source,
   type Sum,
   staticSize,
   type Term,
@@ -40,13 +46,18 @@ import {
 /** A sum of more monomials is added up by halves, so that emitting it does not overflow the stack. */
 const LONG_SUM = 32;
 
+/** The ways in which a term can have been emitted. */
+export const Form = { scalar: 0, index: 1, vector: 2, carried: 3, guard: 4 } as const;
+export type Form = (typeof Form)[keyof typeof Form];
+const keyOf = (form: Form, { id }: Term): number => id * 8 + form;
+
 /** A block that is being filled. */
 interface Scope {
   builder: Builder;
   /** Nothing moves out of a barrier. */
   readonly isBarrier: boolean;
-  /** The values of the terms computed here, by the form that they take: `scalar`, `index` or `vector`. */
-  readonly values: Map<string, Value>;
+  /** The values of the terms computed here, by `keyOf`. */
+  readonly values: Map<number, Value>;
   readonly bound: readonly Variable[];
 }
 
@@ -75,20 +86,15 @@ export class Emitter {
   }
 
   /** The value that stands for a load's source, or for an outer value. */
-  protected resolve(source: Source): Value {
+  protected resolve(source: Readable): Value {
     return source as Value;
-  }
-
-  /** Whether `term` may be computed before loops that might not run. A divisor that is a size may be zero then. */
-  protected isSpeculatable(term: Term): boolean {
-    return !isApply(term, "arith.divui") || term.operands[1].kind === "constant";
   }
 
   /** Fills another block, in which `bindings` give the values of some variables. */
   within<T>(builder: Builder, bindings: readonly (readonly [Variable, Value])[], isBarrier: boolean, fill: () => T): T {
-    const values = new Map(
-      bindings.map(([{ role, id }, value]) => [`${role === "loop" ? "index" : "carried"}${id}`, value]),
-    );
+    const values = new Map<number, Value>();
+    for (const [variable, value] of bindings)
+      values.set(keyOf(variable.role === "loop" ? Form.index : Form.carried, variable), value);
     this.scopes.push({ builder, isBarrier, values, bound: bindings.map(([variable]) => variable) });
     try {
       return fill();
@@ -97,8 +103,8 @@ export class Emitter {
     }
   }
 
-  protected known(form: string, { id }: Term): Value | undefined {
-    const key = form + id;
+  known(form: Form, term: Term): Value | undefined {
+    const key = keyOf(form, term);
     for (let level = this.scopes.length - 1; level >= 0; level--) {
       const value = this.scopes[level].values.get(key);
       if (value) return value;
@@ -107,18 +113,26 @@ export class Emitter {
   }
 
   /** The position of the innermost scope that binds one of the variables of `term`. */
-  private bindingLevel({ variables }: Term): number {
-    return this.scopes.findLastIndex(({ bound }) => bound.some((variable) => variables.has(variable)));
+  private bindingLevel(term: Term): number {
+    let level = term.variables.size > 0 ? this.scopes.length - 1 : -1;
+    while (level >= 0 && !dependsOn(term, this.scopes[level].bound)) level--;
+    return level;
+  }
+
+  /** Whether `term` divides by a size that may be zero outside the loops around it. */
+  protected mustStay(term: Term): boolean {
+    if (!term.divides) return false;
+    const isNew = (inner: Term): boolean => inner.divides && !this.known(Form.scalar, inner);
+    const mayTrap = (inner: Term): inner is Term =>
+      isApply(inner, "arith.divui") && inner.operands[1].kind !== "constant" && isNew(inner);
+    return findTerms([term], mayTrap, (inner) => !isReduced(inner) && isNew(inner)).length > 0;
   }
 
   private levelOf(term: Term): number {
-    const mustStay = (inner: Term): inner is Term => !this.isSpeculatable(inner) && !this.known("scalar", inner);
-    if (findTerms([term], mustStay, (inner) => !isReduced(inner) && !this.known("scalar", inner)).length > 0)
-      return this.scopes.length - 1;
-    return Math.max(
-      this.bindingLevel(term),
-      this.scopes.findLastIndex(({ isBarrier }) => isBarrier),
-    );
+    const { scopes } = this;
+    let level = scopes.length - 1;
+    while (!scopes[level].isBarrier && !dependsOn(term, scopes[level].bound)) level--;
+    return level < scopes.length - 1 && this.mustStay(term) ? scopes.length - 1 : level;
   }
 
   /** Runs `emit` as if the scopes inside `level` were not open. Its ops then come before the loop that is being built there. */
@@ -133,51 +147,65 @@ export class Emitter {
   }
 
   /** The value of `term` in one form, computed by `emit` at the term's own level if it is not known yet. */
-  protected once(form: string, term: Term, emit: () => Value): Value {
-    return (
-      this.known(form, term) ??
-      this.atLevel(this.levelOf(term), () => {
-        const value = emit();
-        this.innermost.values.set(form + term.id, value);
-        return value;
-      })
-    );
+  protected once(form: Form, term: Term, emit: (term: Term) => Value): Value {
+    const known = this.known(form, term);
+    if (known) return known;
+    const { scopes } = this;
+    const level = this.levelOf(term);
+    if (level < scopes.length - 1) this.scopes = scopes.slice(0, level + 1);
+    const value = emit(term);
+    this.scopes = scopes;
+    scopes[level].values.set(keyOf(form, term), value);
+    return value;
+  }
+
+  /** Inserts an op with one result, by the shortest way. */
+  protected insert(
+    def: AnyOpDef,
+    operands: readonly Value[],
+    type: Type,
+    properties: Properties = def.defaultProperties,
+  ): Value {
+    const { builder } = this;
+    return builder.insert(new Operation(def, builder.location, operands, type.alone, properties)).result;
   }
 
   /** Parts that vary less are added or multiplied first, so that they leave the loop; a constant is added last. */
-  private polynomial({ polynomial }: Sum, type: Type, emit: (term: Term) => Value): Value {
-    const { algebra, builder } = this;
-    const levelOf = (atoms: readonly Term[]): number => Math.max(-1, ...atoms.map((atom) => this.bindingLevel(atom)));
-    const combine = (def: typeof arith.AddI, a: Term, b: Term): Value =>
-      builder.insert(def.instantiate({ lhs: emit(a), rhs: emit(b), result: type }, builder.location)).result;
+  private polynomial(term: Sum, type: Type, emit: (term: Term) => Value): Value {
+    const { algebra } = this;
+    const polynomial = polynomialOf(term);
     const { monomials, constantPart } = polynomial;
-    if (monomials.length === 1) {
-      const [{ coefficient, atoms }] = monomials;
-      const [last, ...others] = atoms.toSorted((a, b) => levelOf([b]) - levelOf([a]));
-      return combine(arith.MulI, last, algebra.mul(algebra.integer(coefficient), ...others));
-    }
-    const top = levelOf(polynomial.atoms);
-    const inner = monomials.filter(({ atoms }) => levelOf(atoms) === top);
+    const combine = (def: AnyOpDef, a: Term, b: Term): Value => this.insert(def, [emit(a), emit(b)], type);
+    const plus = (last: Polynomial): Value => combine(arith.AddI, algebra.sum(polynomial.sub(last)), algebra.sum(last));
+    if (constantPart !== 0n) return plus(Polynomial.constant(constantPart));
+    const top = this.bindingLevel(term);
+    const innermost = term.atoms.filter((atom) => this.bindingLevel(atom) === top);
     // A stride that is a sum of sizes is added up outside the loop.
-    const counter = polynomial.atoms.find((atom) => atom.kind === "variable" && levelOf([atom]) === top);
-    const stride = counter && polynomial.exactQuotient(Polynomial.atom(counter));
-    if (stride && levelOf(stride.atoms) < top) return combine(arith.MulI, counter, algebra.sum(stride));
-    const last =
-      constantPart !== 0n
-        ? Polynomial.constant(constantPart)
-        : new Polynomial(
-            inner.length < monomials.length ? inner : inner.slice(inner.length > LONG_SUM ? inner.length >> 1 : -1),
-          );
-    return combine(arith.AddI, algebra.sum(polynomial.sub(last)), algebra.sum(last));
+    const [factor] = innermost;
+    const { quotient, rest } = polynomial.around(factor);
+    if (
+      monomials.length === 1 ||
+      (rest.isZero && innermost.length === 1 && factor.kind === "variable" && !quotient.atoms.includes(factor))
+    )
+      return combine(arith.MulI, factor, algebra.sum(quotient));
+    const inner = polynomial.filter(({ atoms }) => atoms.some((atom) => innermost.includes(atom)));
+    if (inner.monomials.length < monomials.length) return plus(inner);
+    const first = monomials.length > LONG_SUM ? monomials.length >> 1 : monomials.length - 1;
+    return plus(polynomial.filter((_, position) => position >= first));
   }
 
-  readonly index = (term: Term): Value<IndexType> =>
-    this.once("index", term, () => {
-      if (term.kind === "constant") return arith.constant(this.builder, indexType, term.value.value);
-      if (term.kind === "sum") return this.polynomial(term, indexType, this.index);
-      const value = term.kind === "outer" ? this.resolve(term.value) : this.scalar(term);
-      return value.type === indexType ? value : this.builder.create(arith.IndexCast, { in: value, out: indexType });
-    }).as(index);
+  private constant(value: NumberAttr): Value {
+    return this.insert(arith.Constant, [], value.type, [value]);
+  }
+
+  private readonly computeIndex = (term: Term): Value => {
+    if (term.kind === "constant") return this.constant(IntegerAttr.get(indexType, term.value.value));
+    if (term.kind === "sum") return this.polynomial(term, indexType, this.index);
+    const value = term.kind === "outer" ? this.resolve(term.value) : this.scalar(term);
+    return value.type === indexType ? value : this.insert(arith.IndexCast, [value], indexType);
+  };
+
+  readonly index = (term: Term): Value<IndexType> => this.once(Form.index, term, this.computeIndex) as Value<IndexType>;
 
   /** A number where the term is one. */
   readonly mixed = (term: Term): Mixed => staticSize(term) ?? this.index(term);
@@ -188,35 +216,34 @@ export class Emitter {
   }
 
   private widened(value: Value): Value {
-    return value.type === indexType ? this.builder.create(arith.IndexCast, { in: value, out: i64 }) : value;
+    return value.type === indexType ? this.insert(arith.IndexCast, [value], i64) : value;
   }
 
-  protected applyTo(
-    { sample, result }: Apply,
-    operands: readonly Value[],
-    typeOf: (type: Type) => Type = (type): Type => type,
-  ): Value {
-    const types = sample.results.map(({ type }) => typeOf(type));
-    return this.builder.insert(new Operation(sample.def, this.builder.location, operands, types, sample.properties))
-      .results[result];
+  /** `typeOf` gives each result's type from its element's. */
+  protected applyTo({ sample, result }: Apply, operands: readonly Value[], typeOf?: (type: Type) => Type): Value {
+    const { builder } = this;
+    const types = sample.results.map(({ type }) => typeOf?.(type) ?? type);
+    return builder
+      .insert(new Operation(sample.def, builder.location, operands, types, sample.properties))
+      .resultAt(result);
   }
 
   private load({ source, indices }: Load): Value {
-    const [from, at] = [this.resolve(source), indices.map(this.index)];
-    const loaded = from.is(rankedTensor)
-      ? this.builder.create(tensor.Extract, { tensor: from, indices: at })
-      : this.builder.create(memref.Load, { memref: from.as(rankedMemRef), indices: at });
-    return this.widened(loaded);
+    const from = this.resolve(source);
+    const def = from.is(rankedTensor) ? tensor.Extract : memref.Load;
+    return this.widened(this.insert(def, [from, ...indices.map(this.index)], elementOf(from.type)));
   }
 
   protected compute(term: Term): Value {
     switch (term.kind) {
       case "constant":
-        return this.builder.create(arith.Constant, { value: term.value });
+        return this.constant(term.value);
       case "outer":
         return this.widened(this.resolve(term.value));
       case "variable":
-        return this.known("carried", term) ?? this.widened(required(this.known("index", term), "loop of a variable"));
+        return (
+          this.known(Form.carried, term) ?? this.widened(required(this.known(Form.index, term), "loop of a variable"))
+        );
       case "sum":
         return this.polynomial(term, i64, this.scalar);
       case "load":
@@ -225,11 +252,13 @@ export class Emitter {
         return this.applyTo(term, term.operands.map(this.scalar));
       default:
         this.reduceTogether([term]);
-        return required(this.known("carried", term), "result of a reduction");
+        return required(this.known(Form.carried, term), "result of a reduction");
     }
   }
 
-  readonly scalar = (term: Term): Value => this.once("scalar", term, () => this.compute(term));
+  private readonly computeScalar = (term: Term): Value => this.compute(term);
+
+  readonly scalar = (term: Term): Value => this.once(Form.scalar, term, this.computeScalar);
 
   /** The value of `term` in the form that an accumulator of `reduction` takes. */
   protected carried(term: Term, _reduction: Reduction): Value {
@@ -247,17 +276,20 @@ export class Emitter {
     };
     // A guard that is sure to fail may be in a loop that never runs, such as one over tiles wider than the row.
     if (condition.kind === "constant") emit();
-    else this.once("guard", condition, emit);
+    else this.once(Form.guard, condition, emit);
   }
 
   /** Computes the reductions in `terms`. Those over the same loops share them, which is what makes a register tile. */
   reduceTogether(terms: readonly Term[], enclosing: readonly Variable[] = []): void {
+    if (!terms.some(({ reduces }) => reduces)) return;
     const isReady = (term: Term): boolean =>
       isReduced(term) && !enclosing.some((variable) => term.variables.has(variable));
     const groups = new Map<string, Reduction[]>();
-    const wanted = findTerms(terms, isReduced, (term) => !isReady(term) && term.kind !== "across").filter(
-      (term) => isReady(term) && !this.known("carried", term),
-    );
+    const wanted = findTerms(
+      terms,
+      isReduced,
+      (term) => term.reduces && !isReady(term) && term.kind !== "across",
+    ).filter((term) => isReady(term) && !this.known(Form.carried, term));
     for (const term of wanted) {
       const key = `${this.levelOf(term)} ${term.reduction.loops.map(({ id }) => id)}`;
       groups.set(key, [...new Set(groups.get(key)).add(term.reduction)]);
@@ -267,7 +299,10 @@ export class Emitter {
         const results = this.reductionLoops(reductions);
         for (const term of wanted)
           if (reductions.includes(term.reduction))
-            this.innermost.values.set(`carried${term.id}`, results[reductions.indexOf(term.reduction)][term.result]);
+            this.innermost.values.set(
+              keyOf(Form.carried, term),
+              results[reductions.indexOf(term.reduction)][term.result],
+            );
       });
   }
 
@@ -294,9 +329,9 @@ export class Emitter {
     this.reduceTogether(parts.map(({ init }) => init));
     if (guards.length === 0)
       this.reduceTogether(steps, [...loops, ...parts.map(({ accumulator }) => accumulator), ...innerVariables(steps)]);
-    const nest = (depth: number, carried: readonly Value[]): readonly Value[] => {
-      if (depth < loops.length) return this.loop(loops[depth], carried, (next) => nest(depth + 1, next));
-      return this.within(
+    const inits = parts.map(({ init, reduction }) => this.carried(init, reduction));
+    const results = this.loopNest(loops, inits, (carried) =>
+      this.within(
         this.builder,
         parts.map(({ accumulator }, i) => [accumulator, carried[i]]),
         guards.length > 0,
@@ -306,52 +341,45 @@ export class Emitter {
           this.reduceTogether(steps);
           return parts.map(({ step, reduction }) => this.carried(step, reduction));
         },
-      );
-    };
-    const results = nest(
-      0,
-      parts.map(({ init, reduction }) => this.carried(init, reduction)),
+      ),
     );
     return reductions.map((reduction) => results.filter((_, i) => parts[i].reduction === reduction));
   }
 
   /** Emits `whenTrue` and `whenFalse` under an `scf.if`, or just one of them if the condition is known. */
-  branch(condition: Term, whenTrue: () => void, whenFalse?: () => void): void {
+  branch(condition: Term, whenTrue: () => void, whenFalse?: () => void, isBarrier = true): void {
     const known = integerOf(condition);
     const inside =
       (emit: () => void) =>
       (inner: Builder): void =>
-        this.within(inner, [], true, emit);
+        this.within(inner, [], isBarrier, emit);
     if (known !== undefined) (known ? whenTrue : whenFalse)?.();
     else scf.buildIf(this.builder, this.scalar(condition).as(bool), inside(whenTrue), whenFalse && inside(whenFalse));
   }
 
-  /** Emits code that runs only if none of `sizes` is 0, and that may rely on it. */
-  unlessEmpty(sizes: readonly Term[], emit: () => void): void {
-    const { algebra } = this;
-    const isFilled = sizes
-      .map((size) => algebra.compare("sgt", size, 0))
-      .reduce((a, b) => algebra.op(arith.AndI, [a, b]));
-    this.branch(isFilled, () => algebra.whereNotEmpty(sizes, emit));
-  }
-
-  /** An `scf.for` over `variable`. */
-  loop(
-    variable: Variable,
+  /** An `scf.for` for each of `loops`, outermost first. */
+  loopNest(
+    loops: readonly Variable[],
     inits: readonly Value[],
     body: (carried: readonly Value[]) => readonly Value[],
   ): readonly Value[] {
-    const [lower, upper, step] = [this.algebra.integer(0), variable.size, this.algebra.integer(1)].map(this.index);
-    return scf.buildFor(this.builder, { lower, upper, step }, inits, (inner, i, carried) =>
-      this.within(inner, [[variable, i]], false, () => body(carried)),
-    );
+    if (loops.length === 0) return body(inits);
+    const [variable, ...inner] = loops;
+    const bounds = [this.algebra.integer(0), variable.size, this.algebra.integer(1)].map(this.index);
+    const { builder } = this;
+    const types = typesOf(inits);
+    const region = builder.region([indexType, ...types], (b, [counter, ...carried]) => {
+      const yielded = this.within(b, [[variable, counter]], false, () => this.loopNest(inner, carried, body));
+      b.insert(new Operation(scf.Yield, b.location, yielded, []));
+    });
+    const { defaultProperties } = scf.For;
+    return builder.insert(
+      new Operation(scf.For, builder.location, [...bounds, ...inits], types, defaultProperties, undefined, [region]),
+    ).results;
   }
 }
 
 /** The variables that reductions inside `terms` bind. */
 function innerVariables(terms: readonly Term[]): Variable[] {
-  return findTerms(terms, isReduced, () => true).flatMap(({ reduction }) => [
-    ...reduction.loops,
-    ...reduction.accumulators,
-  ]);
+  return allReductionsIn(terms).flatMap(({ reduction }) => [...reduction.loops, ...reduction.accumulators]);
 }

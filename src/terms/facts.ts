@@ -1,49 +1,73 @@
 import { IntegerType } from "../dialects/kit.ts";
-import { Polynomial, polynomialOf } from "./polynomial.ts";
-import { type Bounds, Samples } from "./samples.ts";
+import { isSmallProduct, newestAtom, Polynomial, polynomialOf, withoutAtoms } from "./polynomial.ts";
+import { type BoundedProduct, type Bounds, type Range, Ranges, WORD_LIMIT } from "./ranges.ts";
+import { Samples } from "./samples.ts";
 import { isApply, type Term } from "./term.ts";
 
-/** Every size is checked to be below this. */
-export const SIZE_LIMIT = 2n ** 31n;
-/** Every element count is checked to be below this, so a product of sizes is taken to be. */
-export const COUNT_LIMIT = 2n ** 46n;
-const WORD_LIMIT = 2n ** 63n;
 const MAX_PROOF_STEPS = 200;
 
 const UNBOUNDED: Bounds = { lower: [], upper: [] };
-const magnitudeOf = (value: bigint): bigint => (value < 0n ? -value : value);
 const between = (low: bigint, high: bigint): Bounds => ({
   lower: [Polynomial.constant(low)],
   upper: [Polynomial.constant(high)],
 });
 
-/** Atoms are bounded in terms of older ones, and nothing that is fixed in a nest is bounded by its loops. */
-export function newestAtom(polynomial: Polynomial): Term {
-  const rank = ({ variables, id }: Term): number => id + (variables.size > 0 ? 2 ** 40 : 0);
-  return polynomial.atoms.reduce((a, b) => (rank(b) > rank(a) ? b : a));
-}
+const implies = (a: BoundedProduct, b: BoundedProduct): boolean =>
+  a.limit <= b.limit && withoutAtoms(a.atoms, b.atoms) !== undefined;
 
 /** What is known about the order of i64 terms: from their own structure, and from assertions that have been passed. */
 export class Facts {
+  /** The simplest form of terms that take a proof to simplify, as far as these facts go. */
+  readonly simplest: Map<Term, Term> = new Map();
   private readonly proofs = new Map<string, boolean>();
-  private readonly structural = new Map<Term, Bounds>();
+  private readonly bounds = new Map<Term, Bounds>();
   private samples: Samples | undefined = undefined;
+  private knownRanges: Ranges | undefined = undefined;
   private stepsLeft = 0;
 
   constructor(
     private readonly normalize: (term: Term) => Term,
     private readonly learnt: Map<Term, Bounds> = new Map(),
+    public products: readonly BoundedProduct[] = [],
+    private readonly canProve = true,
   ) {}
 
   /** A copy that can learn more without changing this one. */
   fork(): Facts {
-    return new Facts(this.normalize, new Map(this.learnt));
+    return new Facts(this.normalize, new Map(this.learnt), this.products, this.canProve);
+  }
+
+  withoutProofs(): Facts {
+    return new Facts(this.normalize, new Map(), [], false);
+  }
+
+  private get ranges(): Ranges {
+    this.knownRanges ??= new Ranges((atom) => this.boundsOf(atom), this.products);
+    return this.knownRanges;
+  }
+
+  /** Numbers that the machine's value of `term` lies between. */
+  rangeOf(term: Term): Range {
+    return this.ranges.ofValue(term);
+  }
+
+  /** The most that the product of `factors` can be, where it does not wrap. */
+  limitOfProduct(factors: readonly Term[]): number {
+    const polynomials = factors.map(polynomialOf);
+    if (!isSmallProduct(polynomials) || !polynomials.every((each) => this.isExact(each))) return Infinity;
+    return this.ranges.of(polynomials.reduce((a, b) => a.mul(b))).high;
+  }
+
+  learnProduct(product: BoundedProduct): void {
+    if (product.atoms.length < 2 || this.products.some((known) => implies(known, product))) return;
+    this.products = [product, ...this.products.filter((known) => !implies(product, known))];
+    this.forgetProofs();
   }
 
   /** Takes `polynomial >= 0` for a fact, if that bounds its newest atom. */
   learn(polynomial: Polynomial): void {
     if (polynomial.isConstant) return;
-    const atom = newestAtom(polynomial);
+    const atom = newestAtom(polynomial.atoms);
     const { quotient, rest } = polynomial.around(atom);
     const sign = quotient.isConstant ? quotient.constantPart : 0n;
     if (sign !== 1n && sign !== -1n) return;
@@ -51,7 +75,7 @@ export class Facts {
     // The latest few are the ones that matter, and a long list would slow every proof.
     const extend = (bounds: readonly Polynomial[], bound: Polynomial): Polynomial[] => [
       bound,
-      ...bounds.filter((other, i) => other.key !== bound.key && (other.isConstant || i < 3)),
+      ...bounds.filter((other, i) => !other.equals(bound) && (other.isConstant || i < 3)),
     ];
     this.learnt.set(
       atom,
@@ -62,7 +86,9 @@ export class Facts {
 
   forgetProofs(): void {
     this.proofs.clear();
-    this.structural.clear();
+    this.bounds.clear();
+    this.simplest.clear();
+    this.knownRanges = undefined;
     this.samples = undefined;
   }
 
@@ -81,7 +107,7 @@ export class Facts {
     if (atom.kind === "variable" && atom.role !== "accumulator")
       return {
         lower: [Polynomial.zero],
-        upper: [polynomialOf(this.normalize(atom.size)).add(-1n), Polynomial.constant(COUNT_LIMIT)],
+        upper: this.exactPolynomial(this.normalize(atom.size)).map((size) => size.add(-1n)),
       };
     if (!isApply(atom)) return UNBOUNDED;
     const { operands, sample } = atom;
@@ -108,51 +134,25 @@ export class Facts {
   }
 
   private boundsOf(atom: Term): Bounds {
-    const own = this.structural.get(atom) ?? this.deriveBounds(atom);
-    this.structural.set(atom, own);
-    const learnt = this.learnt.get(atom);
-    return learnt ? { lower: [...learnt.lower, ...own.lower], upper: [...learnt.upper, ...own.upper] } : own;
-  }
-
-  private magnitudeOfAtom(atom: Term): bigint {
-    if (isApply(atom) && /^arith\.(minsi|maxsi|select)$/.test(atom.sample.name)) {
-      const [a, b] = atom.operands.slice(-2).map((operand) => this.magnitude(polynomialOf(operand)));
-      if (a < WORD_LIMIT && b < WORD_LIMIT) return a > b ? a : b;
+    let bounds = this.bounds.get(atom);
+    if (!bounds) {
+      const learnt = this.learnt.get(atom);
+      // Deriving them may come back to the atom, through what has been learnt of an older one.
+      this.bounds.set(atom, learnt ?? UNBOUNDED);
+      const own = this.deriveBounds(atom);
+      bounds = learnt ? { lower: [...learnt.lower, ...own.lower], upper: [...learnt.upper, ...own.upper] } : own;
+      this.bounds.set(atom, bounds);
     }
-    const { lower, upper } = this.boundsOf(atom);
-    const least = (bounds: readonly Polynomial[]): bigint =>
-      bounds.map((bound) => this.magnitude(bound)).reduce((a, b) => (b < a ? b : a), WORD_LIMIT);
-    const [below, above] = [least(lower), least(upper)];
-    return below > above ? below : above;
-  }
-
-  /** A bound on the absolute value. */
-  private magnitude({ monomials }: Polynomial): bigint {
-    let total = 0n;
-    for (const { coefficient, atoms } of monomials) {
-      const factors = atoms.map((atom) => this.cachedMagnitude(atom));
-      const product = factors.reduce((a, b) => a * b, 1n);
-      const isCount = factors.every((factor) => factor < COUNT_LIMIT * 1024n) && atoms.every(({ isData }) => !isData);
-      total +=
-        magnitudeOf(coefficient) * (isCount && factors.length > 1 && product > COUNT_LIMIT ? COUNT_LIMIT : product);
-    }
-    return total;
-  }
-
-  private readonly magnitudes = new WeakMap<Bounds, bigint>();
-
-  private cachedMagnitude(atom: Term): bigint {
-    const key = this.learnt.get(atom) ?? this.structural.get(atom);
-    const magnitude = (key && key !== UNBOUNDED ? this.magnitudes.get(key) : undefined) ?? this.magnitudeOfAtom(atom);
-    if (key && key !== UNBOUNDED) this.magnitudes.set(key, magnitude);
-    return magnitude;
+    return bounds;
   }
 
   /** Whether the machine's wrapping arithmetic gives the polynomial's true value. Only then does its sign mean anything. */
   isExact(polynomial: Polynomial): boolean {
-    const [first, ...rest] = polynomial.monomials;
-    const isLoneAtom = rest.length === 0 && first?.coefficient === 1n && first.atoms.length === 1;
-    return isLoneAtom || polynomial.isConstant || this.magnitude(polynomial) < WORD_LIMIT;
+    const { monomials } = polynomial;
+    if (monomials.length === 1 && monomials[0].coefficient === 1n && monomials[0].atoms.length === 1) return true;
+    if (polynomial.isConstant) return polynomial.wrapped() === polynomial;
+    const { low, high } = this.ranges.of(polynomial);
+    return low > -WORD_LIMIT && high < WORD_LIMIT;
   }
 
   /** What `factor * atom` is at least. */
@@ -171,11 +171,14 @@ export class Facts {
   /** Replaces the newest atom by each of its bounds in turn, until only a number is left. */
   private search(polynomial: Polynomial): boolean {
     if (polynomial.isConstant) return polynomial.constantPart >= 0n;
+    if (!this.canProve) return false;
+    if (this.ranges.hasNoNegativePart(polynomial)) return true;
+    this.samples ??= new Samples((atom) => this.boundsOf(atom));
+    if (!this.samples.mayBeNonNegative(polynomial)) return false;
     const known = this.proofs.get(polynomial.key);
     if (known !== undefined) return known;
-    this.samples ??= new Samples((atom) => this.boundsOf(atom));
-    if (!this.samples.mayBeNonNegative(polynomial) || this.stepsLeft-- <= 0) return false;
-    const atom = newestAtom(polynomial);
+    if (this.stepsLeft-- <= 0) return false;
+    const atom = newestAtom(polynomial.atoms);
     const { quotient, rest } = polynomial.around(atom);
     const holds = this.lowerBoundsOfProduct(quotient, atom).some((bound) => this.search(rest.add(bound)));
     if (holds || this.stepsLeft > 0) this.proofs.set(polynomial.key, holds);
@@ -193,19 +196,21 @@ export class Facts {
 
   isNonNegative(term: Term): boolean {
     const polynomial = polynomialOf(term);
-    return this.isExact(polynomial) && this.proves(polynomial);
+    return this.proves(polynomial) && this.isExact(polynomial);
   }
 
   /** Whether `a + margin <= b` can be shown for the machine's signed values. */
   isAtMost(a: Term, b: Term, margin = 0n): boolean {
-    const [left, right] = [polynomialOf(a), polynomialOf(b)];
-    return this.isExact(left) && this.isExact(right) && this.proves(right.sub(left).add(-margin));
+    const left = polynomialOf(a);
+    const right = polynomialOf(b);
+    // Most claims are false, and that shows sooner than whether the two sides wrap.
+    return this.proves(right.sub(left).add(-margin)) && this.isExact(left) && this.isExact(right);
   }
 
   /** An upper bound that depends on no loop. */
   maximum(polynomial: Polynomial): Polynomial | undefined {
     if (polynomial.atoms.every(({ variables }) => variables.size === 0)) return polynomial;
-    const atom = newestAtom(polynomial);
+    const atom = newestAtom(polynomial.atoms);
     const { quotient, rest } = polynomial.around(atom);
     const outer = this.stepsLeft;
     this.stepsLeft = MAX_PROOF_STEPS;

@@ -47,13 +47,18 @@ export abstract class Lifter {
 
   constructor(readonly algebra: Algebra) {}
 
-  /** The result of an op that is neither arithmetic, an assertion nor a loop. */
-  protected abstract liftOther(op: Operation): Term;
+  /** The results of an op that is neither arithmetic nor an assertion. */
+  protected abstract liftOther(op: Operation): Term[];
 
   /** Deals with a guard that is outside every body. */
   protected abstract guardHere(guard: Guard): void;
 
-  readonly termOf = (value: Value): Term => this.algebra.normalize(this.terms.get(value) ?? this.algebra.outer(value));
+  /** The term of a value that has not been lifted. */
+  protected unbound(value: Value): Term {
+    return this.algebra.outer(value);
+  }
+
+  readonly termOf = (value: Value): Term => this.algebra.normalize(this.terms.get(value) ?? this.unbound(value));
 
   bind(value: Value, term: Term): void {
     this.terms.set(value, term);
@@ -74,7 +79,8 @@ export abstract class Lifter {
     const operands = op.operands.map(this.termOf);
     const types = op.results.map(({ type }) => termType(type));
     if (op.def === arith.IndexCast || op.def === arith.IndexCastUI) {
-      const [from, to] = [arith.widthOf(operands[0]), arith.widthOf(op.result)];
+      const from = arith.widthOf(operands[0]);
+      const to = arith.widthOf(op.result);
       const extend = op.def === arith.IndexCast ? arith.ExtSI : arith.ExtUI;
       return from === to ? operands : [algebra.op(from < to ? extend : arith.TruncI, operands, types[0])];
     }
@@ -87,13 +93,13 @@ export abstract class Lifter {
     return types.map((_, result) => algebra.apply(sample, operands, result));
   }
 
-  private liftLoop(op: Operation): Term[] {
+  /** Loops of these `sizes`, whose `body` takes their counters and then the accumulators. */
+  protected liftReduction(sizes: readonly Term[], initValues: readonly Value[], body: Block): Term[] {
     const { algebra } = this;
-    const { upperBound, initArgs, region } = scf.For.view(op);
-    const loop = algebra.loop(this.termOf(upperBound));
-    const inits = initArgs.map(this.termOf);
+    const loops = sizes.map((size) => algebra.loop(size));
+    const inits = initValues.map(this.termOf);
     const accumulators = inits.map(({ type }) => algebra.accumulator(type));
-    const { value: steps, guards } = this.inLoops([loop], () => this.liftBody(region.body, [loop, ...accumulators]));
+    const { value: steps, guards } = this.inLoops(loops, () => this.liftBody(body, [...loops, ...accumulators]));
     // A loop that only hands its accumulators to an inner one is the same reduction.
     const inner = steps[0].kind === "reduced" && guards.length === 0 ? steps[0].reduction : undefined;
     const handsOver = (step: Term, i: number): boolean =>
@@ -105,8 +111,8 @@ export abstract class Lifter {
       !inner.loops.some(({ size }) => size.variables.size > 0);
     const reduction =
       inner && isNest
-        ? { ...inner, loops: [loop, ...inner.loops], inits }
-        : { loops: [loop], accumulators, inits, steps, guards };
+        ? { ...inner, loops: [...loops, ...inner.loops], inits }
+        : { loops, accumulators, inits, steps, guards };
     return inits.map((_, result) => algebra.reduced(reduction, result));
   }
 
@@ -116,11 +122,7 @@ export abstract class Lifter {
       this.guard(this.termOf(assertion.arg), assertion.msg, op);
       return;
     }
-    const terms = isScalarArithmetic(op)
-      ? this.liftArithmetic(op)
-      : op.def === scf.For
-        ? this.liftLoop(op)
-        : [this.liftOther(op)];
+    const terms = isScalarArithmetic(op) ? this.liftArithmetic(op) : this.liftOther(op);
     for (const result of op.results) this.bind(result, terms[result.index]);
   }
 

@@ -1,5 +1,12 @@
 import type { Term } from "./term.ts";
 
+declare module "./term.ts" {
+  interface TermNode {
+    /** Read it with `polynomialOf`. */
+    polynomial: Polynomial | undefined;
+  }
+}
+
 export interface Monomial {
   readonly coefficient: bigint;
   /** In the order of their ids, with repeats for powers. */
@@ -13,21 +20,39 @@ function compare({ atoms: a }: Monomial, { atoms: b }: Monomial): number {
   return 0;
 }
 
-function normalized(given: readonly Monomial[]): readonly Monomial[] {
-  if (given.every((each, i) => each.coefficient !== 0n && (i === 0 || compare(given[i - 1], each) < 0))) return given;
+/** The sum of two lists of monomials that are each in order. */
+function merged(left: readonly Monomial[], right: readonly Monomial[]): readonly Monomial[] {
+  if (left.length === 0 || right.length === 0) return left.length === 0 ? right : left;
   const monomials: Monomial[] = [];
-  for (const next of given.toSorted(compare)) {
-    const like =
-      monomials.length > 0 && compare(monomials[monomials.length - 1], next) === 0 ? monomials.pop() : undefined;
-    const sum = like ? { coefficient: like.coefficient + next.coefficient, atoms: next.atoms } : next;
-    if (sum.coefficient !== 0n) monomials.push(sum);
+  let i = 0;
+  let j = 0;
+  while (i < left.length && j < right.length) {
+    const order = compare(left[i], right[j]);
+    if (order !== 0) monomials.push(order < 0 ? left[i++] : right[j++]);
+    else {
+      const coefficient = left[i].coefficient + right[j++].coefficient;
+      if (coefficient !== 0n) monomials.push({ coefficient, atoms: left[i].atoms });
+      i++;
+    }
   }
+  while (i < left.length) monomials.push(left[i++]);
+  while (j < right.length) monomials.push(right[j++]);
   return monomials;
 }
 
+function mergedAtoms(left: readonly Term[], right: readonly Term[]): readonly Term[] {
+  if (left.length === 0 || right.length === 0) return left.length === 0 ? right : left;
+  const atoms: Term[] = [];
+  for (let i = 0, j = 0; i < left.length || j < right.length; )
+    atoms.push(j === right.length || (i < left.length && left[i].id <= right[j].id) ? left[i++] : right[j++]);
+  return atoms;
+}
+
 /** `atoms` without one of each of `divisors`, if it has them all. */
-function withoutAtoms(atoms: readonly Term[], divisors: readonly Term[]): Term[] | undefined {
-  const rest = [...atoms];
+export function withoutAtoms(atoms: readonly Term[], divisors: readonly Term[]): readonly Term[] | undefined {
+  if (divisors.length === 0) return atoms;
+  if (!atoms.includes(divisors[0])) return undefined;
+  const rest = atoms.slice();
   for (const divisor of divisors) {
     const at = rest.indexOf(divisor);
     if (at < 0) return undefined;
@@ -36,24 +61,25 @@ function withoutAtoms(atoms: readonly Term[], divisors: readonly Term[]): Term[]
   return rest;
 }
 
+const fitsWord = ({ coefficient }: Monomial): boolean =>
+  coefficient >= -0x8000000000000000n && coefficient <= 0x7fffffffffffffffn;
+
 /** An integer polynomial in normal form, over terms that it treats as opaque. */
 export class Polynomial {
   static readonly zero: Polynomial = new Polynomial([]);
-  readonly monomials: readonly Monomial[];
-  private cachedKey: string | undefined;
-  private cachedAtoms: readonly Term[] | undefined;
+  private cachedKey: string | undefined = undefined;
+  private cachedAtoms: readonly Term[] | undefined = undefined;
 
   static constant(value: bigint): Polynomial {
-    return new Polynomial([{ coefficient: value, atoms: [] }]);
+    return Polynomial.of({ coefficient: value, atoms: [] });
   }
 
-  static atom(term: Term): Polynomial {
-    return new Polynomial([{ coefficient: 1n, atoms: [term] }]);
+  static of(monomial: Monomial): Polynomial {
+    return monomial.coefficient === 0n ? Polynomial.zero : new Polynomial([monomial]);
   }
 
-  constructor(monomials: readonly Monomial[]) {
-    this.monomials = normalized(monomials);
-  }
+  /** Multiplying or dividing them all by one monomial keeps their order, so nothing is ever sorted. */
+  private constructor(readonly monomials: readonly Monomial[]) {}
 
   /** Equal polynomials have equal keys. */
   get key(): string {
@@ -82,7 +108,8 @@ export class Polynomial {
   }
 
   get isConstant(): boolean {
-    return this.monomials.every(({ atoms }) => atoms.length === 0);
+    const { monomials } = this;
+    return monomials.length === 0 || (monomials.length === 1 && monomials[0].atoms.length === 0);
   }
 
   get isZero(): boolean {
@@ -90,10 +117,8 @@ export class Polynomial {
   }
 
   add(other: Polynomial | bigint): Polynomial {
-    return new Polynomial([
-      ...this.monomials,
-      ...(typeof other === "bigint" ? [{ coefficient: other, atoms: [] }] : other.monomials),
-    ]);
+    const { monomials } = typeof other === "bigint" ? Polynomial.constant(other) : other;
+    return monomials.length === 0 ? this : new Polynomial(merged(this.monomials, monomials));
   }
 
   sub(other: Polynomial): Polynomial {
@@ -101,32 +126,53 @@ export class Polynomial {
   }
 
   scale(factor: bigint): Polynomial {
-    if (factor === 1n) return this;
+    return this.times({ coefficient: factor, atoms: [] });
+  }
+
+  times(factor: Monomial): Polynomial {
+    if (factor.coefficient === 0n) return Polynomial.zero;
+    if (factor.coefficient === 1n && factor.atoms.length === 0) return this;
     return new Polynomial(
-      this.monomials.map(({ coefficient, atoms }) => ({ coefficient: coefficient * factor, atoms })),
+      this.monomials.map(({ coefficient, atoms }) => ({
+        coefficient: coefficient * factor.coefficient,
+        atoms: mergedAtoms(atoms, factor.atoms),
+      })),
     );
   }
 
   mul(other: Polynomial): Polynomial {
-    if (other.isConstant) return this.scale(other.constantPart);
-    if (this.isConstant) return other.scale(this.constantPart);
-    const products: Monomial[] = [];
-    for (const a of this.monomials)
-      for (const b of other.monomials)
-        products.push({
-          coefficient: a.coefficient * b.coefficient,
-          atoms: a.atoms.concat(b.atoms).sort((x, y) => x.id - y.id),
-        });
-    return new Polynomial(products);
+    if (other.monomials.length > this.monomials.length) return other.mul(this);
+    let product = Polynomial.zero;
+    for (let i = 0; i < other.monomials.length; i++) product = this.times(other.monomials[i]).add(product);
+    return product;
   }
 
-  filter(keep: (monomial: Monomial) => boolean): Polynomial {
+  filter(keep: (monomial: Monomial, position: number) => boolean): Polynomial {
     return new Polynomial(this.monomials.filter(keep));
+  }
+
+  /** With each coefficient wrapped to 64 bits, as the machine's arithmetic does. */
+  wrapped(): Polynomial {
+    if (this.monomials.every(fitsWord)) return this;
+    const monomials = this.monomials.map(({ coefficient, atoms }) => ({
+      coefficient: BigInt.asIntN(64, coefficient),
+      atoms,
+    }));
+    return new Polynomial(monomials.filter(({ coefficient }) => coefficient !== 0n));
+  }
+
+  equals({ monomials }: Polynomial): boolean {
+    if (monomials.length !== this.monomials.length) return false;
+    for (let i = 0; i < monomials.length; i++)
+      if (monomials[i].coefficient !== this.monomials[i].coefficient || compare(monomials[i], this.monomials[i]) !== 0)
+        return false;
+    return true;
   }
 
   /** this = quotient * divisor + rest, where the quotient takes every monomial that `divisor` divides. */
   split(divisor: Monomial): { quotient: Polynomial; rest: Polynomial } {
-    const [quotient, rest]: [Monomial[], Monomial[]] = [[], []];
+    const quotient: Monomial[] = [];
+    const rest: Monomial[] = [];
     for (const monomial of this.monomials) {
       const atoms =
         monomial.coefficient % divisor.coefficient === 0n ? withoutAtoms(monomial.atoms, divisor.atoms) : undefined;
@@ -156,11 +202,13 @@ export class Polynomial {
 }
 
 /** Addresses stay far below these. Only arithmetic on data gets there, and it would go on growing with each step. */
-const [MAX_PRODUCT_MONOMIALS, MAX_PRODUCT_DEGREE] = [64, 32];
+const MAX_PRODUCT_MONOMIALS = 64;
+const MAX_PRODUCT_DEGREE = 32;
 
 /** Whether multiplying `factors` out keeps to a size that can be worked with. */
 export function isSmallProduct(factors: readonly Polynomial[]): boolean {
-  let [count, degree] = [1, 0];
+  let count = 1;
+  let degree = 0;
   for (const { monomials } of factors) {
     count *= monomials.length;
     degree += monomials.at(-1)?.atoms.length ?? 0;
@@ -170,6 +218,19 @@ export function isSmallProduct(factors: readonly Polynomial[]): boolean {
 
 /** An i64 term as a polynomial. */
 export function polynomialOf(term: Term): Polynomial {
-  if (term.kind === "sum") return term.polynomial;
-  return term.kind === "constant" ? Polynomial.constant(BigInt(term.value.value)) : Polynomial.atom(term);
+  term.polynomial ??=
+    term.kind === "constant"
+      ? Polynomial.constant(BigInt(term.value.value))
+      : Polynomial.of({ coefficient: 1n, atoms: [term] });
+  return term.polynomial;
+}
+
+/** Atoms are bounded in terms of older ones, and nothing that is fixed in a nest is bounded by its loops. */
+export function newestAtom(atoms: readonly Term[]): Term {
+  return atoms.reduce(newerOf);
+}
+
+function newerOf(a: Term, b: Term): Term {
+  const bVaries = b.variables.size > 0;
+  return (a.variables.size > 0 === bVaries ? b.id > a.id : bVaries) ? b : a;
 }

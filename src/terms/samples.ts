@@ -1,10 +1,6 @@
 import { type Polynomial, polynomialOf } from "./polynomial.ts";
+import type { Bounds } from "./ranges.ts";
 import { isApply, type Term } from "./term.ts";
-
-export interface Bounds {
-  readonly lower: readonly Polynomial[];
-  readonly upper: readonly Polynomial[];
-}
 
 /** How far above its least value an atom is taken, at each point. A loop reaches its end if that is nearer. */
 const STEPS: readonly ((atom: Term) => number)[] = [
@@ -25,7 +21,8 @@ class Point {
 
   private choose(atom: Term): number {
     const { lower, upper } = this.boundsOf(atom);
-    const [least, most] = [Math.max(...lower.map(this.at)), Math.min(...upper.map(this.at))];
+    const least = Math.max(...lower.map(this.at));
+    const most = Math.min(...upper.map(this.at));
     const value = isApply(atom, "arith.divui")
       ? Math.floor(this.at(polynomialOf(atom.operands[0])) / this.at(polynomialOf(atom.operands[1])))
       : Math.min(Math.max(least, 0) + this.stepOf(atom), most);
@@ -45,9 +42,10 @@ class Point {
 
   readonly at = ({ monomials }: Polynomial): number => {
     let total = 0;
-    for (const { coefficient, atoms } of monomials) {
+    for (let i = 0; i < monomials.length; i++) {
+      const { coefficient, atoms } = monomials[i];
       let product = Number(coefficient);
-      for (const atom of atoms) product *= this.valueOf(atom);
+      for (let j = 0; j < atoms.length; j++) product *= this.valueOf(atoms[j]);
       total += product;
     }
     return total;

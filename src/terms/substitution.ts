@@ -1,5 +1,6 @@
 import * as arith from "../dialects/arith/ops.ts";
-import type { Algebra } from "./algebra.ts";
+import { sameItems } from "../dialects/kit.ts";
+import type { Arithmetic } from "./arithmetic.ts";
 import { isSmallProduct, type Monomial, Polynomial, polynomialOf } from "./polynomial.ts";
 import { childrenOf, dependsOn, type Guard, integerOf, type Reduction, type Term, type Variable } from "./term.ts";
 
@@ -14,7 +15,7 @@ export class Substitution {
   private readonly enclosing: Variable[] = [];
 
   constructor(
-    private readonly algebra: Algebra,
+    private readonly algebra: Arithmetic,
     replacements: Iterable<readonly [Term, Term]>,
     private readonly rewrite?: Rewrite,
   ) {
@@ -62,31 +63,34 @@ export class Substitution {
     return rebuilt;
   }
 
-  private ofMonomial({ coefficient, atoms }: Monomial): Polynomial {
+  private ofMonomial(monomial: Monomial): Polynomial {
+    const { coefficient, atoms } = monomial;
     const terms = atoms.map(this.of);
+    if (sameItems(terms, atoms)) return Polynomial.of(monomial);
+    if (terms.length === 1) return polynomialOf(terms[0]).scale(coefficient);
     const factors = terms.map(polynomialOf);
     return isSmallProduct(factors)
-      ? factors.reduce((product, factor) => product.mul(factor), Polynomial.constant(coefficient))
+      ? factors.reduce((product, factor) => product.mul(factor)).scale(coefficient)
       : polynomialOf(terms.reduce((a, b) => this.algebra.op(arith.MulI, [a, b]))).scale(coefficient);
   }
 
   private rebuild(term: Term): Term {
     const { algebra } = this;
     if (term.kind === "reduced") return algebra.reduced(this.ofReduction(term.reduction), term.result);
-    if (childrenOf(term).every((child) => this.of(child) === child)) return term;
+    const children = childrenOf(term);
+    const replaced = children.map(this.of);
+    if (sameItems(replaced, children)) return term;
     switch (term.kind) {
-      case "sum":
-        return algebra.sum(
-          new Polynomial(term.polynomial.monomials.flatMap((each) => this.ofMonomial(each).monomials)),
-        );
       case "load":
-        return algebra.load(term.source, term.indices.map(this.of), term.type);
+        return algebra.load(term.source, replaced, term.type);
       case "apply":
-        return algebra.apply(term.sample, term.operands.map(this.of), term.result);
+        return algebra.apply(term.sample, replaced, term.result);
       case "across":
-        return algebra.across(term.combining, term.lane, this.of(term.operand));
+        return algebra.across(term.combining, term.lane, replaced[0]);
       default:
-        return term;
+        return algebra.sum(
+          polynomialOf(term).monomials.reduce((sum, each) => sum.add(this.ofMonomial(each)), Polynomial.zero),
+        );
     }
   }
 }

@@ -1,32 +1,35 @@
 import type { Location, NumberAttr, Operation, Type, Value } from "../dialects/kit.ts";
 import type { CombiningKind } from "../dialects/vector/ops.ts";
-import type { Polynomial } from "./polynomial.ts";
 
 // A term is a pure scalar computation, as a graph in which equal terms are one object. Fusing, tiling and unrolling
 // are all substitution on terms. Terms have no `index` type: they compute with i64.
 
-interface Node {
+export interface TermNode {
   readonly id: number;
   readonly type: Type;
   /** The variables that it depends on and does not bind. */
   readonly variables: ReadonlySet<Variable>;
   /** Whether it depends on memory or on an accumulator, and not only on sizes and positions. */
   readonly isData: boolean;
+  /** Whether there is a reduction in it. */
+  readonly reduces: boolean;
+  /** Whether there is an unsigned division in it. */
+  readonly divides: boolean;
   readonly depth: number;
 }
 
-export interface Constant extends Node {
+export interface Constant extends TermNode {
   readonly kind: "constant";
   readonly value: NumberAttr;
 }
 
 /** An SSA value from outside. */
-export interface Outer extends Node {
+export interface Outer extends TermNode {
   readonly kind: "outer";
   readonly value: Value;
 }
 
-export interface Variable extends Node {
+export interface Variable extends TermNode {
   readonly kind: "variable";
   /** A loop and a vector's lane count from 0 up to `size`. An accumulator has no size. */
   readonly role: "loop" | "lane" | "accumulator";
@@ -34,22 +37,22 @@ export interface Variable extends Node {
 }
 
 /** An i64 polynomial that is neither a constant nor a lone atom. */
-export interface Sum extends Node {
+export interface Sum extends TermNode {
   readonly kind: "sum";
-  readonly polynomial: Polynomial;
+  readonly atoms: readonly Term[];
 }
 
 /** What a load reads: a flat tensor or buffer, or, while fusing, a tensor that may never be stored. */
-export type Source = object;
+export type Readable = object;
 
-export interface Load extends Node {
+export interface Load extends TermNode {
   readonly kind: "load";
-  readonly source: Source;
+  readonly source: Readable;
   readonly indices: readonly Term[];
 }
 
 /** One result of an elementwise op. `sample` is such an op on placeholders, with its attributes and types. */
-export interface Apply extends Node {
+export interface Apply extends TermNode {
   readonly kind: "apply";
   readonly sample: Operation;
   readonly result: number;
@@ -73,14 +76,14 @@ export interface Reduction {
 }
 
 /** The last value of one accumulator. */
-export interface Reduced extends Node {
+export interface Reduced extends TermNode {
   readonly kind: "reduced";
   readonly reduction: Reduction;
   readonly result: number;
 }
 
 /** `operand` combined over all values of `lane`. */
-export interface Across extends Node {
+export interface Across extends TermNode {
   readonly kind: "across";
   readonly combining: CombiningKind;
   readonly lane: Variable;
@@ -96,7 +99,7 @@ export function termsOfReduction({ loops, inits, steps, guards }: Reduction): Te
 export function childrenOf(term: Term): readonly Term[] {
   switch (term.kind) {
     case "sum":
-      return term.polynomial.atoms;
+      return term.atoms;
     case "load":
       return term.indices;
     case "apply":
@@ -114,18 +117,31 @@ export function childrenOf(term: Term): readonly Term[] {
 export function findTerms<T extends Term>(
   roots: readonly Term[],
   test: (term: Term) => term is T,
-  enters: (term: Term) => boolean = (term): boolean => !test(term),
+  enters?: (term: Term) => boolean,
 ): T[] {
-  const [seen, found]: [Set<Term>, T[]] = [new Set(), []];
+  const seen = new Set<Term>();
+  const found: T[] = [];
   const visit = (term: Term): void => {
     if (seen.has(term)) return;
     seen.add(term);
-    if (test(term)) found.push(term);
-    if (enters(term)) childrenOf(term).forEach(visit);
+    const passes = test(term);
+    if (passes) found.push(term);
+    if (enters ? enters(term) : !passes) childrenOf(term).forEach(visit);
   };
   roots.forEach(visit);
   return found;
 }
+
+/** The loads that are not part of another's address. */
+export const loadsIn = (roots: readonly Term[]): Load[] =>
+  findTerms(roots, isLoad, (term) => term.isData && !isLoad(term));
+export const allLoadsIn = (roots: readonly Term[]): Load[] => findTerms(roots, isLoad, ({ isData }) => isData);
+/** The reductions that are not inside another. */
+export const reductionsIn = (roots: readonly Term[]): Reduced[] =>
+  findTerms(roots, isReduced, (term) => term.reduces && !isReduced(term));
+export const allReductionsIn = (roots: readonly Term[]): Reduced[] =>
+  findTerms(roots, isReduced, ({ reduces }) => reduces);
+export const quotientsIn = (roots: readonly Term[]): Apply[] => findTerms(roots, isQuotient, ({ divides }) => divides);
 
 export const everywhere = (): boolean => true;
 export const isLoad = (term: Term): term is Load => term.kind === "load";
@@ -142,8 +158,11 @@ export function isApply<Name extends string>(
 export const isQuotient = (term: Term): term is Apply =>
   isApply(term, "arith.divui") && !term.isData && term.variables.size > 0;
 
-export const dependsOn = (term: Term, variables: readonly Variable[]): boolean =>
-  variables.some((each) => term.variables.has(each));
+export function dependsOn(term: Term, variables: readonly Variable[]): boolean {
+  if (term.variables.size === 0) return false;
+  for (let i = 0; i < variables.length; i++) if (term.variables.has(variables[i])) return true;
+  return false;
+}
 
 export function integerOf(term: Term): bigint | undefined {
   return term.kind === "constant" && typeof term.value.value === "bigint" ? term.value.value : undefined;
@@ -154,3 +173,5 @@ export function staticSize(term: Term): number | undefined {
   const value = integerOf(term);
   return value === undefined ? undefined : Number(value);
 }
+
+export const sizesOf = (loops: readonly Variable[]): Term[] => loops.map(({ size }) => size);

@@ -118,7 +118,14 @@ export function textAfter(text: string, stage: Stage, options: CompileOptions = 
   return print(module);
 }
 
+const callsIn = (text: string): string[] => [...text.matchAll(/call @([a-z]+)_\d+/g)].map((match) => match[1]);
+
 /** The kinds of kernel that `text` launches, in the order of the code. */
 export function launchesOf(text: string): string[] {
-  return [...textAfter(text, "schedule").matchAll(/call @([a-z]+)_\d+/g)].map((match) => match[1]);
+  return callsIn(textAfter(text, "schedule").split("tessera.kernel")[0]);
+}
+
+/** The kinds of routine that the kernels of `text` call, in the order of the code. */
+export function routinesOf(text: string): string[] {
+  return callsIn(textAfter(text, "schedule")).slice(launchesOf(text).length);
 }

@@ -16,8 +16,8 @@ import { joinMixed } from "../../dialects/shared/mixed.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import * as util from "../../dialects/util/ops.ts";
 import { isInElementBody } from "../lowering/irregular.ts";
-import { Globals } from "../plan/globals.ts";
 import { ensureSizes } from "../single-ops.ts";
+import { Symbols } from "../symbols.ts";
 
 /** The same values, of which later stages know only the types. */
 export const hidden = (b: Builder, operands: readonly Value[]): readonly Value[] =>
@@ -62,12 +62,12 @@ export const hintRules: readonly Rule[] = [lowerUnfoldable, lowerDynamicConstant
 
 /** barrier(x) -> call @identity(x), since no later stage looks through a call */
 export function barrierToCall(module: Operation): Rule {
-  const globals = new Globals(module);
+  const symbols = new Symbols(module);
   const names = new Map<FunctionType, string>();
   const identityOf = (b: Builder, function_type: FunctionType): string => {
     const known = names.get(function_type);
     if (known) return known;
-    const sym_name = globals.freshName("identity");
+    const sym_name = symbols.freshName("identity");
     const body = b.region(function_type.inputs, (inner, values) => inner.create(func.Return, { values }));
     b.atEnd(module.regions[0].body).create(func.Func, { sym_name, sym_visibility: "private", function_type, body });
     names.set(function_type, sym_name);

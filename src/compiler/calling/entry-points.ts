@@ -25,10 +25,10 @@ import type { Ranked } from "../../dialects/tensor/types.ts";
 import type { Parameter } from "../../runtime/module-format.ts";
 import { functionsOf, isExported } from "../functions.ts";
 import { bufferHolding, readBuffer } from "../lowering/buffers/buffers.ts";
-import { Globals } from "../plan/globals.ts";
 import { viewedAs } from "../retyping/retype.ts";
 import { MAX_WIDTH } from "../retyping/widths.ts";
 import { extract } from "../single-ops.ts";
+import { Symbols } from "../symbols.ts";
 import { cannotCompile } from "../unsupported.ts";
 import { moveSignature, signatureOf } from "./signature.ts";
 
@@ -71,7 +71,7 @@ function withElements(b: Builder, source: Ranked, element: Type): Ranked {
 
 /** Hides each exported function, unless it would do as it is, behind one that only the runtime calls. */
 export function addEntryPoints(module: Operation): void {
-  const globals = new Globals(module);
+  const symbols = new Symbols(module);
   const renamed = new Map<string, string>();
   const referrers: Operation[] = [];
   module.walk((op) => symbolReferences(op).length > 0 && referrers.push(op));
@@ -89,7 +89,7 @@ export function addEntryPoints(module: Operation): void {
       results.map((type, i) => passedAs(type, signature.outputs[i], fn)),
     );
     if (function_type === func.Func.view(fn).function_type && !referenced.has(sym_name)) continue;
-    const [b, hidden] = [Builder.before(fn), globals.freshName(sym_name)];
+    const [b, hidden] = [Builder.before(fn), symbols.freshName(sym_name)];
     const body = b.region(function_type.inputs, (inner, args) => {
       // With no location, the call leaves no trace in the messages of what is inlined.
       const values = inner.located(unknownLocation).create(func.Call, {

@@ -28,15 +28,15 @@ import type { GlobalVariable } from "../../dialects/shared/globals.ts";
 import { lower } from "../../rewrite/lower.ts";
 import { functionsOf, isExported } from "../functions.ts";
 import { readBuffer, writeBuffer } from "../lowering/buffers/buffers.ts";
-import { Globals } from "../plan/globals.ts";
 import { not, truth } from "../single-ops.ts";
+import { Symbols } from "../symbols.ts";
 import { cannotCompile } from "../unsupported.ts";
 import { asFunctionBody } from "./calls.ts";
 import { fromTensor, toTensor } from "./entry-points.ts";
 
 /** Makes a private function of each initializer, and gives their names in order. */
 export function initializersToFunctions(module: Operation, rewriter: Rewriter): string[] {
-  const globals = new Globals(module);
+  const globals = new Symbols(module);
   return module.regions[0].body.ops.flatMap((op) => {
     const body = op.ask("initializerBody");
     if (!body) return [];
@@ -57,7 +57,7 @@ export function initializersToFunctions(module: Operation, rewriter: Rewriter): 
 /** Has whichever exported function is called first run `initializers`. */
 export function callInitializers(module: Operation, rewriter: Rewriter, initializers: readonly string[]): void {
   if (initializers.length === 0) return;
-  const globals = new Globals(module);
+  const globals = new Symbols(module);
   const [name, once, type] = [
     globals.freshName("is_initialized"),
     globals.freshName("initialize"),

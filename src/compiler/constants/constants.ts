@@ -1,44 +1,53 @@
 import * as arith from "../../dialects/arith/ops.ts";
 import * as func from "../../dialects/func/ops.ts";
 import {
+  allDefined,
   attributeOfData,
   Block,
   Builder,
   Cloner,
-  constantAttribute,
   constantInt,
   type Data,
+  DenseElementsAttr,
   isEffectFree,
   type Operation,
+  producer,
   product,
   Region,
-  rankedTensor,
+  range,
   ShapedData,
   TensorType,
   type Value,
 } from "../../dialects/kit.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
+import * as tessera from "../../dialects/tessera/ops.ts";
 import { Interpreter, InterpreterError } from "../../interpreter/interpreter.ts";
 import { eraseDeadOps } from "../../rewrite/dead-ops.ts";
+import { type Decisions, defineDecision } from "../decisions.ts";
 import { functionsOf } from "../functions.ts";
-import { viewedTensor } from "../plan/liveness.ts";
 
 /** The interpreter runs a few million ops a second. What takes more is left to the compiled code. */
 const MAX_STEPS = 200_000;
 
-/** The ops that `value` is computed by, if it is a constant or a reshaping of one. */
-function constantOps(value: Value): Operation[] | undefined {
-  const op = value.definingOp;
-  if (!op || constantAttribute(value)) return op && [op];
-  const inner = viewedTensor(op) ? op.operands.map(constantOps) : [undefined];
-  return inner.includes(undefined) ? undefined : [...inner.flatMap((ops) => ops ?? []), op];
-}
+const FOLD_CONSTANTS = defineDecision("fold-constants", {
+  summary: "Computes, while compiling, a small dispatch that reads only constants",
+  otherwise: "It runs in each call",
+});
 
-function evaluate(ops: readonly Operation[], result: Value): Data | undefined {
-  const [block, cloner] = [new Block(), new Cloner()];
+/** The result of `dispatch`, with each of `constants` as it is in `layer`. */
+function evaluate(dispatch: Operation, constants: readonly Operation[], layer: number): Data | undefined {
+  const block = new Block();
+  const cloner = new Cloner();
   const b = new Builder(block);
-  for (const op of ops) b.clone(op, cloner);
-  b.create(func.Return, { values: [cloner.lookup(result)] });
+  for (const op of constants) {
+    const view = tessera.Constant.match(op);
+    if (!view?.layer) b.clone(op, cloner);
+    else
+      cloner.map(op.results, [
+        b.create(tessera.Constant, { value: tessera.layersOf(view)[layer], result: view.result.type }),
+      ]);
+  }
+  b.create(func.Return, { values: b.clone(dispatch, cloner).results });
   try {
     return new Interpreter({ maxSteps: MAX_STEPS }).call(new Region(block), [])[0];
   } catch (error) {
@@ -49,37 +58,45 @@ function evaluate(ops: readonly Operation[], result: Value): Data | undefined {
   }
 }
 
-function foldDispatch(op: Operation): void {
-  const dispatch = tensor.Generate.match(op);
-  if (
-    !dispatch ||
-    !isEffectFree(op) ||
-    op.result.users.some((user) => user.def === tensor.InsertSlice && user.operand(0) === op.result)
-  )
-    return;
-  const inputs = [...dispatch.dynamicExtents, ...dispatch.body.captures].map(constantOps);
-  if (inputs.includes(undefined)) return;
-  const ops = [...new Set(inputs.flatMap((each) => each ?? []))];
-  const shape = dispatch.dynamicExtents.map((size) => Number(constantInt(size)));
-  const read = ops.reduce(
-    (total, { result }) =>
-      total + (result.is(rankedTensor) && constantAttribute(result) ? result.type.elementCount : 0),
-    0,
-  );
-  const steps = product(shape) * dispatch.body.body.ops.length;
-  if (product(shape) > read || Math.max(steps, read) > MAX_STEPS) return;
-  const data = evaluate([...ops, op], op.result);
-  const value =
-    data instanceof ShapedData && attributeOfData(data, TensorType.get(shape, dispatch.result.type.element));
-  if (!value) return;
-  const b = Builder.before(op);
-  op.replaceWith([tensor.castTo(b, b.create(arith.Constant, { value }).as(rankedTensor), dispatch.result.type)]);
+/** The ops that give `values`, if they are all constants. */
+function constantOps(values: readonly Value[]): Operation[] | undefined {
+  const ops = allDefined([...new Set(values)].map(({ definingOp }) => definingOp));
+  return ops?.every(({ def }) => def === arith.Constant || def === tessera.Constant) ? ops : undefined;
 }
 
-/** Computes the dispatches that read only constants and do not make them larger. Equal constants are one attribute already. */
-export function evaluateConstantDispatches(module: Operation): void {
+function foldDispatch(op: Operation, decisions: Decisions): void {
+  const dispatch = tessera.Dispatch.match(op);
+  const empty = producer(dispatch?.dest, tensor.Empty);
+  const count = product(dispatch?.extents.map((size) => Number(constantInt(size))) ?? []);
+  if (!dispatch?.result || count !== Number(constantInt(empty?.dynamicSizes[0])) || !empty || !isEffectFree(op)) return;
+  const ops = constantOps([...empty.dynamicSizes, ...dispatch.extents, ...dispatch.factors, ...dispatch.body.captures]);
+  const tensors = ops?.flatMap((each) => tessera.Constant.match(each) ?? []) ?? [];
+  const layered = tensors.find(({ layer }) => layer);
+  const layerCount = layered?.value.type.shape[0] ?? 1;
+  const read = tensors.reduce((total, { value }) => total + value.type.elementCount, 0);
+  const steps = layerCount * count * dispatch.body.body.ops.length;
+  if (!ops || layerCount * count > read || Math.max(steps, read) > MAX_STEPS) return;
+  const type = TensorType.get([count], dispatch.result.type.element);
+  const values = allDefined(
+    range(layerCount).map((layer) => {
+      const data = evaluate(op, [...ops, empty.op], layer);
+      const value = data instanceof ShapedData && attributeOfData(data, type);
+      return value instanceof DenseElementsAttr ? value : undefined;
+    }),
+  );
+  if (!values || !decisions.take(FOLD_CONSTANTS, op.location, `it has ${count} elements`)) return;
+  const fields = {
+    value: layered ? tessera.stacked(values) : values[0],
+    layer: layered?.layer,
+    result: dispatch.result.type,
+  };
+  op.replaceWith([Builder.before(op).create(tessera.Constant, fields)]);
+}
+
+/** Computes the dispatches that read only constants and do not make them larger. */
+export function evaluateConstantDispatches(module: Operation, decisions: Decisions): void {
   for (const fn of functionsOf(module)) {
-    fn.regions[0].walk(foldDispatch);
+    fn.regions[0].walk((op) => op.def === tessera.Dispatch && foldDispatch(op, decisions));
     eraseDeadOps(fn.regions[0].body);
   }
 }

@@ -9,15 +9,14 @@ import {
   type Value,
 } from "../../dialects/kit.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
+import type { Ranked } from "../../dialects/tensor/types.ts";
 
 // Between dispatches, a tensor is one-dimensional, so reshaping it is free. Its sizes are values, static or not.
-
-type Tensor = Value<TensorType>;
 
 export const dynamicTensor = (rank: number, element: Type): TensorType =>
   TensorType.get(new Array(rank).fill(DYNAMIC), element);
 
-export function flattened(b: Builder, value: Tensor): Tensor {
+export function flattened(b: Builder, value: Ranked): Ranked {
   const { rank, element } = value.type;
   if (rank > 0) {
     const dynamic = tensor.castTo(b, value, dynamicTensor(rank, element));
@@ -32,7 +31,7 @@ export function flattened(b: Builder, value: Tensor): Tensor {
   return flattened(b, single.as(rankedTensor));
 }
 
-export function unflattened(b: Builder, flat: Tensor, sizes: readonly Value<IndexType>[]): Tensor {
+export function unflattened(b: Builder, flat: Ranked, sizes: readonly Value<IndexType>[]): Ranked {
   const { element } = flat.type;
   if (sizes.length === 0) return tensor.collapseShape(b, tensor.castTo(b, flat, TensorType.get([1], element)), []);
   const result = dynamicTensor(sizes.length, element);

@@ -1,12 +1,17 @@
 import type { Operation } from "../../dialects/kit.ts";
+import { LAYER } from "../../dialects/tessera/layers.ts";
 import type { Decisions } from "../decisions.ts";
 import { functionsOf, replaceBody } from "../functions.ts";
+import { Symbols } from "../symbols.ts";
 import { Fuser } from "./fuser.ts";
 
-/**
- * Resolves shapes to scalar code, adds the run-time checks, and groups the work into dispatches. Each dispatch is a
- * `tensor.generate` that reads flat tensors, with reductions as loops in its body.
- */
+/** Resolves shapes to scalar code, adds the run-time checks, and groups the work into dispatches on flat tensors. */
 export function fuse(module: Operation, decisions: Decisions): void {
-  for (const fn of functionsOf(module)) replaceBody(fn, new Fuser(decisions).rebuild(fn.regions[0].body, fn));
+  const symbols = new Symbols(module);
+  const functions = functionsOf(module);
+  // A layer is fused at its calls, into a new function.
+  const layers = functions.filter((fn) => fn.attribute(LAYER));
+  for (const fn of functions)
+    if (!layers.includes(fn)) replaceBody(fn, new Fuser(symbols, decisions).rebuild(fn.regions[0].body, fn));
+  for (const layer of layers) layer.erase();
 }

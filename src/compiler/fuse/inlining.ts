@@ -1,5 +1,5 @@
-import { dependsOn, everywhere, findTerms, isQuotient, isReduced, type Term, type Variable } from "../../terms/term.ts";
-import type { LazyTensor } from "./lazy-tensor.ts";
+import { dependsOn, quotientsIn, type Term, type Variable } from "../../terms/term.ts";
+import type { LazyTensor, Summary } from "./lazy-tensor.ts";
 
 /** Computing this much again is cheaper than a round trip through memory. */
 export const CHEAP = 4;
@@ -31,38 +31,79 @@ function repeats(tensor: LazyTensor, indices: readonly Term[], { parallel, reduc
   return !loops.every(isUsedBy(indices)) || windowsOverlap || indices.some(({ isData }) => isData);
 }
 
-/** One dispatch being formed. It decides which of the tensors that it reads are computed inside it. */
-export class Dispatch {
+/** One read of a tensor that has not been stored. */
+interface Read {
+  readonly tensor: Summary;
+  readonly reader: Reader;
+  readonly indices: readonly Term[];
+  readonly place: Place;
+  readonly isRepeated: boolean;
+  readonly isInReduction: boolean;
+}
+
+export interface Reason {
+  readonly name: string;
+  applies(read: Read): boolean;
+}
+
+const reason = (name: string, applies: Reason["applies"]): Reason => ({ name, applies });
+
+/** Whether a reduction would run once for each of its results, and in a kernel. */
+const runsOnce = ({ reader, isRepeated, isInReduction }: Read): boolean =>
+  !reader.isHost && !isRepeated && !isInReduction;
+
+/** Without one of these, a tensor is stored. */
+const REASONS_TO_INLINE: readonly Reason[] = [
+  reason("only-moves-addresses", ({ tensor }) => tensor.isView),
+  reason("computed-once", ({ tensor, isRepeated }) => !tensor.heavy && !isRepeated),
+  // A contraction widens its quantized weights itself, so that they stay small in memory.
+  reason("keeps-weights-narrow", ({ tensor, isInReduction }) => !tensor.heavy && tensor.isConstant && isInReduction),
+  reason(
+    "cheap-to-repeat",
+    ({ tensor, isInReduction }) => !tensor.heavy && tensor.cost <= CHEAP && !tensor.isConstant && !isInReduction,
+  ),
+  reason("reduced-once-for-its-row", (read) => {
+    const { tensor, reader, place } = read;
+    const isInsideLoops = place.parallel.length > 0 || reader.place.parallel.length === 0;
+    return tensor.heavy === "reduction" && runsOnce(read) && reader.holds !== "contraction" && isInsideLoops;
+  }),
+  reason("finishes-a-contraction", (read) => {
+    const { tensor, reader, place, indices } = read;
+    const isPerElement = place.parallel.length === reader.place.parallel.length && quotientsIn(indices).length === 0;
+    return tensor.heavy === "contraction" && runsOnce(read) && !reader.holds && isPerElement;
+  }),
+];
+
+/** A dispatch that is being formed, or the host's scalar code. It picks which of the tensors that it reads to compute. */
+export class Reader {
   /** What each access that it has met came to. */
   readonly reads: Map<Term, Term> = new Map();
   readonly place: Place;
-  private holds: "reduction" | "contraction" | undefined;
+  readonly isHost: boolean;
+  holds: Summary["heavy"];
 
-  /** Given no loops at all, it is the host's scalar code, which takes no reduction in. */
-  constructor(private readonly loops?: readonly Variable[]) {
+  /** Without `loops`, it is the host's code. */
+  constructor(loops?: readonly Variable[]) {
     this.place = { parallel: loops ?? [], reducing: [] };
+    this.isHost = !loops;
   }
 
-  /** Notes that the dispatch now computes `tensor`. */
+  /** Notes that it now computes `tensor`. */
   add({ definition, summary }: LazyTensor): void {
-    if (definition && findTerms([definition.body], isReduced).length > 0 && this.holds !== "contraction")
-      this.holds = summary.heavy;
+    if (definition?.body.reduces && this.holds !== "contraction") this.holds = summary.heavy;
   }
 
-  /** Whether to compute `tensor` at `indices` in `place`, instead of storing it. */
-  inlines(tensor: LazyTensor, indices: readonly Term[], place: Place): boolean {
-    const { cost, heavy, isView, isConstant } = tensor.summary;
-    if (isView) return true;
-    const isInReduction = place.reducing.length > 0;
+  /** Why to compute `tensor` at `indices` in `place`, instead of storing it. */
+  reasonToInline(tensor: LazyTensor, indices: readonly Term[], place: Place): Reason | undefined {
     const isRepeated = repeats(tensor, indices, place);
-    // A contraction widens its quantized weights itself, so that they stay small in memory.
-    if (!heavy) return !isRepeated || (isInReduction ? isConstant : cost <= CHEAP && !isConstant);
-    if (isRepeated || isInReduction || !this.loops || this.holds === "contraction") return false;
-    if (heavy === "reduction") return this.loops.length === 0 || place.parallel.length > 0;
-    return (
-      !this.holds &&
-      place.parallel.length === this.loops.length &&
-      findTerms(indices, isQuotient, everywhere).length === 0
-    );
+    const read = {
+      tensor: tensor.summary,
+      reader: this,
+      indices,
+      place,
+      isRepeated,
+      isInReduction: place.reducing.length > 0,
+    };
+    return REASONS_TO_INLINE.find(({ applies }) => applies(read));
   }
 }

@@ -1,17 +1,15 @@
 import type { Location, TensorType, Type, Value } from "../../dialects/kit.ts";
 import {
-  dependsOn,
-  everywhere,
   findTerms,
   type Guard,
   isApply,
   isLoad,
-  isReduced,
   type Load,
-  type Reduction,
+  reductionsIn,
   type Term,
   type Variable,
 } from "../../terms/term.ts";
+import { isContraction } from "../dispatch/nest.ts";
 
 /** A tensor's element as a term. `indices` are loop variables, or 0 for a dimension of size 1. */
 export interface Definition {
@@ -54,28 +52,20 @@ export class LazyTensor {
 export type Access = Load & { readonly source: LazyTensor };
 
 export const isAccess = (term: Term): term is Access => isLoad(term) && term.source instanceof LazyTensor;
+export const accessesIn = (term: Term): Access[] => findTerms([term], isAccess, ({ isData }) => isData);
 export const loopsAmong = (indices: readonly Term[]): Variable[] =>
   indices.filter((index) => index.kind === "variable");
-
-/** Whether some operand of `reduction` is used again along one of `loops`, as those of a matrix product are. */
-export function isContraction(reduction: Reduction, loops: readonly Variable[]): boolean {
-  const operands = findTerms(reduction.steps, isLoad).filter((load) => dependsOn(load, reduction.loops));
-  return (
-    operands.some((load) => dependsOn(load, loops)) &&
-    operands.some((load) => loops.some((loop) => !load.variables.has(loop)))
-  );
-}
 
 const TRANSCENDENTAL_COST = 10;
 
 export function summarize({ indices, body }: Definition): Summary {
   const loops = loopsAmong(indices);
   const isPerElement = (term: Term): boolean => loops.every((loop) => term.variables.has(loop));
-  const inputs = findTerms([body], isAccess, everywhere);
+  const inputs = accessesIn(body);
   const isConstant =
     inputs.every(({ source }) => source.summary.isConstant) &&
     findTerms([body], (term) => term.kind === "outer").length === 0;
-  const [own] = findTerms([body], isReduced);
+  const [own] = reductionsIn([body]);
   if (own)
     return {
       cost: 1,
@@ -83,7 +73,11 @@ export function summarize({ indices, body }: Definition): Summary {
       isView: false,
       isConstant,
     };
-  const arithmetic = findTerms([body], (term): term is Term => term.isData && !isLoad(term), everywhere);
+  const arithmetic = findTerms(
+    [body],
+    (term): term is Term => term.isData && !isLoad(term),
+    ({ isData }) => isData,
+  );
   const costOf = (term: Term): number =>
     isApply(term) && term.sample.def.dialect === "math" ? TRANSCENDENTAL_COST : 1;
   const kinds = inputs.filter(isPerElement).map(({ source }) => source.summary.heavy);

@@ -5,7 +5,7 @@ import type { Algebra } from "../../terms/algebra.ts";
 import { Substitution } from "../../terms/substitution.ts";
 import { staticSize, type Term } from "../../terms/term.ts";
 import { checkEqual } from "./checks.ts";
-import type { Fuser } from "./fuser.ts";
+import type { Fusion } from "./fusion.ts";
 import { type LazyTensor, loopsAmong } from "./lazy-tensor.ts";
 
 function termOfExpr(algebra: Algebra, expr: AffineExpr, loops: readonly Term[]): Term {
@@ -19,41 +19,48 @@ function termOfExpr(algebra: Algebra, expr: AffineExpr, loops: readonly Term[]):
 }
 
 /** The extent of each loop, once the operands have been checked to agree on it. */
-function loopSizes(fuser: Fuser, nest: linalg.Structured): Term[] {
+function loopSizes(fusion: Fusion, nest: linalg.Structured): Term[] {
   const operands = linalg.operandsOf(nest);
   return linalg
     .loopSources(nest.indexingMaps, nest.iteratorTypes.length)
     .map((sources) => {
-      const sizes = sources.map(({ operand, dim }) => fuser.tensorOf(operands[operand]).sizes[dim]);
-      const chosen = sizes.find((size) => staticSize(size) !== undefined) ?? sizes[0];
-      for (const [i, { operand, dim }] of sources.entries())
-        checkEqual(
-          fuser,
-          sizes[i],
-          chosen,
-          `the operands' sizes disagree at dimension ${dim} of operand #${operand}`,
-          nest.op,
-        );
-      return chosen;
+      const sizes = sources.map(({ operand, dim }) => fusion.tensorOf(operands[operand]).sizes[dim]);
+      const chosen = Math.max(
+        sizes.findIndex((size) => staticSize(size) !== undefined),
+        0,
+      );
+      const place = (i: number): string => `dimension ${sources[i].dim} of operand #${sources[i].operand}`;
+      for (const [i, size] of sizes.entries())
+        if (size !== sizes[chosen])
+          checkEqual(
+            fusion,
+            size,
+            sizes[chosen],
+            `the operands' sizes disagree at ${place(i)} and ${place(chosen)} of '${nest.op.name}'`,
+            nest.op,
+          );
+      return sizes[chosen];
     })
-    .map((size) => fuser.algebra.normalize(size));
+    .map((size) => fusion.algebra.normalize(size));
 }
 
 /** The results of a linalg op. Each is a reduction over the loops that its map leaves out, if there are any. */
-export function lazyResults(fuser: Fuser, nest: linalg.Structured): LazyTensor[] {
-  const { algebra, tensors } = fuser;
+export function lazyResults(fusion: Fusion, nest: linalg.Structured): LazyTensor[] {
+  const { algebra, tensors } = fusion;
   const { op, inputs, inits, indexingMaps, body } = nest;
-  const sizes = loopSizes(fuser, nest);
+  const sizes = loopSizes(fusion, nest);
   const iteration = tensors.indicesFor(sizes);
   const indicesOf = (operand: number): Term[] =>
     indexingMaps[operand].results.map((expr) => termOfExpr(algebra, expr, iteration));
   const elementOf = (value: Value, operand: number): Term =>
-    linalg.isTensor(value) ? fuser.checkedAccess(fuser.tensorOf(value), indicesOf(operand), op) : fuser.termOf(value);
+    linalg.isTensor(value)
+      ? fusion.checkedAccess(fusion.tensorOf(value), indicesOf(operand), op)
+      : fusion.termOf(value);
   const accumulators = inits.map((_, i) => algebra.accumulator(algebra.outer(body.arguments[inputs.length + i]).type));
-  const { value: steps, guards } = fuser.inLoops(loopsAmong(iteration), () =>
-    fuser.liftIteration(body, iteration, [...inputs.map(elementOf), ...accumulators]),
+  const { value: steps, guards } = fusion.inLoops(loopsAmong(iteration), () =>
+    fusion.liftIteration(body, iteration, [...inputs.map(elementOf), ...accumulators]),
   );
-  const before = inits.map((init, i) => tensors.access(fuser.tensorOf(init), indicesOf(inputs.length + i)));
+  const before = inits.map((init, i) => tensors.access(fusion.tensorOf(init), indicesOf(inputs.length + i)));
 
   return inits.map((init, result) => {
     const indices = indicesOf(inputs.length + result);
@@ -66,7 +73,7 @@ export function lazyResults(fuser: Fuser, nest: linalg.Structured): LazyTensor[]
       loops.length > 0
         ? { indices, body: algebra.reduced({ loops, accumulators, inits: before, steps, guards }, result), guards: [] }
         : { indices, body: once.of(steps[result]), guards: once.ofGuards(guards) };
-    const lazy = fuser.tensorOf(init);
+    const lazy = fusion.tensorOf(init);
     return tensors.defined(tensors.sizesOf(lazy), lazy.element, op.location, definition);
   });
 }

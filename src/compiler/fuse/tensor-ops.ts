@@ -23,70 +23,71 @@ import {
 import { joinMixed } from "../../dialects/shared/mixed.ts";
 import { type Slice, type SliceFields, sliceOf, withDropped, withoutDropped } from "../../dialects/shared/slices.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
+import * as tessera from "../../dialects/tessera/ops.ts";
+import { SIZE_LIMIT } from "../../terms/ranges.ts";
 import { staticSize, type Term } from "../../terms/term.ts";
 import { cannotCompile } from "../unsupported.ts";
 import { checkEqual, checkedSizes, checkSlice } from "./checks.ts";
-import { flattened } from "./flat.ts";
-import type { Fuser } from "./fuser.ts";
+import type { Fusion } from "./fusion.ts";
 import { type LazyTensor, loopsAmong } from "./lazy-tensor.ts";
 
-type Handler = (fuser: Fuser, op: Operation) => LazyTensor;
+type Handler = (fusion: Fusion, op: Operation) => LazyTensor;
 
 function handler<S extends Slots>(
   def: OpDef<S>,
-  handle: (fuser: Fuser, op: View<S>) => LazyTensor,
+  handle: (fusion: Fusion, op: View<S>) => LazyTensor,
 ): [AnyOpDef, Handler] {
-  return [def, (fuser, op): LazyTensor => handle(fuser, def.view(op))];
+  return [def, (fusion, op): LazyTensor => handle(fusion, def.view(op))];
 }
 
 /** The checked sizes of a result of `type`, whose dynamic ones are `dynamic`. */
-function newSizes(fuser: Fuser, type: RankedType, dynamic: readonly Value<IndexType>[], op: Operation): Term[] {
-  return checkedSizes(fuser, joinMixed(type.shape, dynamic).map(fuser.termOfMixed), op);
+function newSizes(fusion: Fusion, type: RankedType, dynamic: readonly Value<IndexType>[], op: Operation): Term[] {
+  return checkedSizes(fusion, joinMixed(type.shape, dynamic).map(fusion.termOfMixed), op);
 }
 
-function filled(fuser: Fuser, sizes: readonly Term[], op: Operation, element: Term): LazyTensor {
-  return fuser.tensors.define(sizes, elementOf(op.result.type), op.location, () => element);
+function filled(fusion: Fusion, sizes: readonly Term[], op: Operation, element: Term): LazyTensor {
+  return fusion.tensors.define(sizes, elementOf(op.result.type), op.location, () => element);
 }
 
-function generated(fuser: Fuser, sizes: readonly Term[], op: Operation, region: Region): LazyTensor {
-  const indices = fuser.tensors.indicesFor(sizes);
-  const { value, guards } = fuser.inLoops(loopsAmong(indices), () => fuser.liftBody(region.body, indices));
-  return fuser.tensors.defined(sizes, elementOf(op.result.type), op.location, { indices, body: value[0], guards });
+function generated(fusion: Fusion, sizes: readonly Term[], op: Operation, region: Region): LazyTensor {
+  const indices = fusion.tensors.indicesFor(sizes);
+  const { value, guards } = fusion.inLoops(loopsAmong(indices), () => fusion.liftBody(region.body, indices));
+  return fusion.tensors.defined(sizes, elementOf(op.result.type), op.location, { indices, body: value[0], guards });
 }
 
-function zeroOf(fuser: Fuser, type: Type, op: Operation): Term {
-  return isNumberType(type) ? fuser.algebra.number(type, 0) : cannotCompile(op, `'${type}' is not a number type`);
+function zeroOf(fusion: Fusion, type: Type, op: Operation): Term {
+  return isNumberType(type) ? fusion.algebra.number(type, 0) : cannotCompile(op, `'${type}' is not a number type`);
 }
 
 /** Checks that `lazy` has the static sizes of `type`. */
-function conformed(fuser: Fuser, lazy: LazyTensor, type: Type, op: Operation): LazyTensor {
+function conformed(fusion: Fusion, lazy: LazyTensor, type: Type, op: Operation): LazyTensor {
   if (!(type instanceof RankedType)) return lazy;
   if (type.rank !== lazy.sizes.length)
     cannotCompile(op, `a tensor of rank ${lazy.sizes.length} can never be a '${type}'`);
   for (const [dim, size] of type.shape.entries())
     if (size !== DYNAMIC)
       checkEqual(
-        fuser,
+        fusion,
         lazy.sizes[dim],
-        fuser.algebra.integer(size),
+        fusion.algebra.integer(size),
         `dimension ${dim} does not have the size that '${type}' gives it`,
         op,
       );
   return lazy;
 }
 
-function reshaped(fuser: Fuser, source: Value, given: readonly Term[], op: Operation): LazyTensor {
-  const { algebra, tensors } = fuser;
-  const [lazy, sizes] = [fuser.tensorOf(source), checkedSizes(fuser, given, op)];
+function reshaped(fusion: Fusion, source: Value, given: readonly Term[], op: Operation): LazyTensor {
+  const { algebra, tensors } = fusion;
+  const [lazy, sizes] = [fusion.tensorOf(source), checkedSizes(fusion, given, op)];
   checkEqual(
-    fuser,
+    fusion,
     algebra.mul(...sizes),
     algebra.mul(...lazy.sizes),
     "the new shape has another number of elements",
     op,
   );
   return conformed(
-    fuser,
+    fusion,
     tensors.reshape(
       lazy,
       sizes.map((size) => algebra.normalize(size)),
@@ -97,11 +98,11 @@ function reshaped(fuser: Fuser, source: Value, given: readonly Term[], op: Opera
   );
 }
 
-function checkedSlice(fuser: Fuser, fields: SliceFields, whole: LazyTensor, op: Operation): Slice<Term> {
+function checkedSlice(fusion: Fusion, fields: SliceFields, whole: LazyTensor, op: Operation): Slice<Term> {
   const mixed = sliceOf(fields);
-  const [offsets, strides] = [mixed.offsets.map(fuser.termOfMixed), mixed.strides.map(fuser.termOfMixed)];
-  const slice = { offsets, strides, sizes: checkedSizes(fuser, mixed.sizes.map(fuser.termOfMixed), op) };
-  checkSlice(fuser, slice, fuser.tensors.sizesOf(whole), op);
+  const [offsets, strides] = [mixed.offsets.map(fusion.termOfMixed), mixed.strides.map(fusion.termOfMixed)];
+  const slice = { offsets, strides, sizes: checkedSizes(fusion, mixed.sizes.map(fusion.termOfMixed), op) };
+  checkSlice(fusion, slice, fusion.tensors.sizesOf(whole), op);
   return slice;
 }
 
@@ -111,12 +112,12 @@ interface Piece extends Omit<Slice<Term>, "sizes"> {
 
 /** As `overwritten`, for a tensor that is kept as scalars. Nothing if the pieces' places are not known yet. */
 function overwrittenScalars(
-  fuser: Fuser,
+  fusion: Fusion,
   dest: LazyTensor,
   pieces: readonly Piece[],
   op: Operation,
 ): LazyTensor | undefined {
-  const { algebra, tensors } = fuser;
+  const { algebra, tensors } = fusion;
   const shape = tensors.scalarizedShape(dest);
   const isKnown = (terms: readonly Term[]): boolean => allDefined(terms.map(staticSize)) !== undefined;
   if (
@@ -140,24 +141,48 @@ function overwrittenScalars(
         ) ?? -1;
       if (position in elements) elements[position] = tensors.readNow(source, integers(at));
     });
-  return tensors.ofElements(elements, dest.sizes, dest.element, op.location);
+  return tensors.ofElements(elements, { ...dest, location: op.location });
 }
 
 /** `dest` with each piece written into it. `isCovered` says that none of its own elements remain. */
 function overwritten(
-  fuser: Fuser,
+  fusion: Fusion,
   dest: LazyTensor,
   pieces: readonly Piece[],
   op: Operation,
   isCovered = false,
 ): LazyTensor {
-  const { tensors, emitter } = fuser;
-  const scalars = overwrittenScalars(fuser, dest, pieces, op);
+  const { algebra, tensors } = fusion;
+  const scalars = overwrittenScalars(fusion, dest, pieces, op);
   if (scalars) return scalars;
   const sizes = tensors.sizesOf(dest);
-  let value = isCovered ? tensor.empty(emitter.builder, sizes.map(emitter.index), dest.element) : tensors.shaped(dest);
-  for (const piece of pieces) value = tensors.insertSlice(piece.source, value, piece);
-  return tensors.holding(flattened(emitter.builder, value), sizes, op.location);
+  let flat = isCovered ? tensors.empty(sizes, dest.element, op.location) : tensors.store(dest);
+  for (const { source, offsets, strides } of pieces) {
+    const placeOf = (index: Term, dim: number): Term => algebra.add(offsets[dim], algebra.mul(index, strides[dim]));
+    flat = tensors.compute(source, { flat, addressOf: (indices) => algebra.linearize(indices.map(placeOf), sizes) });
+  }
+  return tensors.holding(flat, sizes, op.location);
+}
+
+/** What is left of `source` where padding is negative. */
+function cropped(
+  { algebra, tensors }: Fusion,
+  source: LazyTensor,
+  low: readonly Term[],
+  high: readonly Term[],
+  op: Operation,
+): LazyTensor {
+  const [before, after] = [low, high].map((side) => side.map((amount) => algebra.max(algebra.mul(amount, -1), 0)));
+  if ([...before, ...after].every((amount) => staticSize(amount) === 0)) return source;
+  const sizes = tensors
+    .sizesOf(source)
+    .map((size, dim) => algebra.max(algebra.sub(size, algebra.add(before[dim], after[dim])), 0));
+  return tensors.define(sizes, source.element, op.location, (indices) =>
+    tensors.access(
+      source,
+      indices.map((index, dim) => algebra.add(index, before[dim])),
+    ),
+  );
 }
 
 /** For each op that makes a tensor, the lazy tensor that it makes. */
@@ -167,49 +192,62 @@ export const TENSOR_OPS: ReadonlyMap<AnyOpDef, Handler> = new Map([
     if (dense instanceof DenseElementsAttr) return tensors.constant(dense, op.location);
     return cannotCompile(op, dense ? "only dense constants are supported" : "the file leaves out its elements");
   }),
-  handler(tensor.Empty, (fuser, { op, result, dynamicSizes }) =>
-    filled(fuser, newSizes(fuser, result.type, dynamicSizes, op), op, zeroOf(fuser, result.type.element, op)),
+  handler(tessera.Constant, (fusion, view) => {
+    const { op, value, result } = view;
+    const layer = view.layer && fusion.termOf(view.layer);
+    const known = layer && tessera.layersOf(view)[staticSize(layer) ?? -1];
+    const lazy = known
+      ? fusion.tensors.constant(known, op.location)
+      : fusion.tensors.constant(value, op.location, layer);
+    return result.type.isStatic ? lazy : fusion.tensors.reshape(lazy, [fusion.algebra.mul(...lazy.sizes)], op.location);
+  }),
+  handler(tensor.Empty, (fusion, { op, result, dynamicSizes }) =>
+    filled(fusion, newSizes(fusion, result.type, dynamicSizes, op), op, zeroOf(fusion, result.type.element, op)),
   ),
-  handler(tensor.Splat, (fuser, { op, aggregate, input, dynamicSizes }) =>
-    filled(fuser, newSizes(fuser, aggregate.type, dynamicSizes, op), op, fuser.termOf(input)),
+  handler(tensor.Splat, (fusion, { op, aggregate, input, dynamicSizes }) =>
+    filled(fusion, newSizes(fusion, aggregate.type, dynamicSizes, op), op, fusion.termOf(input)),
   ),
-  handler(tensor.Generate, (fuser, { op, result, dynamicExtents, body }) =>
-    generated(fuser, newSizes(fuser, result.type, dynamicExtents, op), op, body),
+  handler(tensor.Generate, (fusion, { op, result, dynamicExtents, body }) =>
+    generated(fusion, newSizes(fusion, result.type, dynamicExtents, op), op, body),
   ),
-  handler(tensor.FromElements, (fuser, { op, result: { type }, elements }) =>
-    fuser.tensors.ofElements(elements.map(fuser.termOf), type.shape.map(fuser.termOfMixed), type.element, op.location),
+  handler(tensor.FromElements, (fusion, { op, result: { type }, elements }) =>
+    fusion.tensors.ofElements(elements.map(fusion.termOf), {
+      sizes: type.shape.map(fusion.termOfMixed),
+      element: type.element,
+      location: op.location,
+    }),
   ),
-  handler(tensor.Cast, (fuser, { op, source, dest }) => conformed(fuser, fuser.tensorOf(source), dest.type, op)),
+  handler(tensor.Cast, (fusion, { op, source, dest }) => conformed(fusion, fusion.tensorOf(source), dest.type, op)),
 
-  handler(tensor.ExpandShape, (fuser, view) =>
-    reshaped(fuser, view.src, tensor.outputShapeOf(view).map(fuser.termOfMixed), view.op),
+  handler(tensor.ExpandShape, (fusion, view) =>
+    reshaped(fusion, view.src, tensor.outputShapeOf(view).map(fusion.termOfMixed), view.op),
   ),
-  handler(tensor.CollapseShape, (fuser, { op, src, reassociation }) => {
-    const sizes = fuser.tensors.sizesOf(fuser.tensorOf(src));
+  handler(tensor.CollapseShape, (fusion, { op, src, reassociation }) => {
+    const sizes = fusion.tensors.sizesOf(fusion.tensorOf(src));
     return reshaped(
-      fuser,
+      fusion,
       src,
-      reassociation.map((group) => fuser.algebra.mul(...group.map((dim) => sizes[dim]))),
+      reassociation.map((group) => fusion.algebra.mul(...group.map((dim) => sizes[dim]))),
       op,
     );
   }),
-  handler(tensor.Reshape, (fuser, { op, source, shape }) => {
-    const { algebra, tensors } = fuser;
-    const lazy = fuser.tensorOf(shape);
+  handler(tensor.Reshape, (fusion, { op, source, shape }) => {
+    const { algebra, tensors } = fusion;
+    const lazy = fusion.tensorOf(shape);
     const rank = staticSize(tensors.sizesOf(lazy)[0]) ?? cannotCompile(op, "the rank of its result is not known");
     const sizes = range(rank).map((dim) => tensors.readNow(lazy, [algebra.integer(dim)]));
     return reshaped(
-      fuser,
+      fusion,
       source,
       sizes.map((size) => (size.type === i64 ? size : algebra.op(arith.ExtSI, [size], i64))),
       op,
     );
   }),
 
-  handler(tensor.ExtractSlice, (fuser, view) => {
-    const { algebra, tensors } = fuser;
-    const [source, dropped] = [fuser.tensorOf(view.source), tensor.droppedDimsOf(view)];
-    const { offsets, sizes, strides } = checkedSlice(fuser, view, source, view.op);
+  handler(tensor.ExtractSlice, (fusion, view) => {
+    const { algebra, tensors } = fusion;
+    const [source, dropped] = [fusion.tensorOf(view.source), tensor.droppedDimsOf(view)];
+    const { offsets, sizes, strides } = checkedSlice(fusion, view, source, view.op);
     return tensors.define(withoutDropped(sizes, dropped), source.element, view.op.location, (indices) =>
       tensors.access(
         source,
@@ -219,49 +257,53 @@ export const TENSOR_OPS: ReadonlyMap<AnyOpDef, Handler> = new Map([
       ),
     );
   }),
-  handler(tensor.InsertSlice, (fuser, view) => {
+  handler(tensor.InsertSlice, (fusion, view) => {
     const { op } = view;
     const [source, dest, dropped] = [
-      fuser.tensorOf(view.source),
-      fuser.tensorOf(view.dest),
+      fusion.tensorOf(view.source),
+      fusion.tensorOf(view.dest),
       tensor.droppedDimsOf(view),
     ];
-    const { sizes, ...place } = checkedSlice(fuser, view, dest, op);
+    const { sizes, ...place } = checkedSlice(fusion, view, dest, op);
     for (const [dim, size] of withoutDropped(sizes, dropped).entries())
-      checkEqual(fuser, source.sizes[dim], size, `the source and the slice differ in size at dimension ${dim}`, op);
+      checkEqual(fusion, source.sizes[dim], size, `the source and the slice differ in size at dimension ${dim}`, op);
     if (sizes.length === 0) return source;
     const full = dropped.includes(true)
-      ? fuser.tensors.reshape(source, withDropped(source.sizes, dropped, fuser.algebra.integer(1)), op.location)
+      ? fusion.tensors.reshape(source, withDropped(source.sizes, dropped, fusion.algebra.integer(1)), op.location)
       : source;
-    return overwritten(fuser, dest, [{ source: full, ...place }], op);
+    return overwritten(fusion, dest, [{ source: full, ...place }], op);
   }),
-  handler(tensor.Insert, (fuser, { op, scalar, dest, indices }) => {
-    const { algebra, tensors, emitter } = fuser;
-    const [lazy, offsets] = [fuser.tensorOf(dest), indices.map(fuser.termOf)];
-    fuser.checkedAccess(lazy, offsets, op);
+  handler(tensor.Insert, (fusion, { op, scalar, dest, indices }) => {
+    const { algebra, tensors, emitter } = fusion;
+    const [lazy, offsets] = [fusion.tensorOf(dest), indices.map(fusion.termOf)];
+    fusion.checkedAccess(lazy, offsets, op);
     const ones = offsets.map(() => algebra.integer(1));
-    const source = tensors.ofElements([fuser.termOf(scalar)], ones, lazy.element, op.location);
-    const scalars = overwrittenScalars(fuser, lazy, [{ source, offsets, strides: ones }], op);
+    const source = tensors.ofElements([fusion.termOf(scalar)], {
+      sizes: ones,
+      element: lazy.element,
+      location: op.location,
+    });
+    const scalars = overwrittenScalars(fusion, lazy, [{ source, offsets, strides: ones }], op);
     if (scalars) return scalars;
     const fields = {
-      scalar: fuser.rebuilt(scalar),
+      scalar: fusion.rebuilt(scalar),
       dest: tensors.store(lazy),
       indices: [emitter.index(algebra.linearize(offsets, tensors.sizesOf(lazy)))],
     };
     return tensors.holding(emitter.builder.create(tensor.Insert, fields), lazy.sizes, op.location);
   }),
-  handler(tensor.Concat, (fuser, { op, inputs, dim: along, result }) => {
-    const { algebra, tensors } = fuser;
-    const sources = inputs.map(fuser.tensorOf);
+  handler(tensor.Concat, (fusion, { op, inputs, dim: along, result }) => {
+    const { algebra, tensors } = fusion;
+    const sources = inputs.map(fusion.tensorOf);
     let end = algebra.integer(0);
     const pieces = sources.map((source, i) => {
       for (const [dim, size] of source.sizes.entries())
         if (dim !== along)
           checkEqual(
-            fuser,
+            fusion,
             size,
             sources[0].sizes[dim],
-            `the operands' sizes disagree at dimension ${dim} of operand #${i}`,
+            `the operands' sizes disagree at dimension ${dim} of operand #${i} and of operand #0 of '${op.name}'`,
             op,
           );
       const offsets = source.sizes.map((_, dim) => (dim === along ? end : algebra.integer(0)));
@@ -269,30 +311,39 @@ export const TENSOR_OPS: ReadonlyMap<AnyOpDef, Handler> = new Map([
       return { source, offsets, strides: offsets.map(() => algebra.integer(1)) };
     });
     const dest = filled(
-      fuser,
-      checkedSizes(fuser, tensors.sizesOf(sources[0]).with(along, end), op),
+      fusion,
+      checkedSizes(fusion, tensors.sizesOf(sources[0]).with(along, end), op),
       op,
-      zeroOf(fuser, result.type.element, op),
+      zeroOf(fusion, result.type.element, op),
     );
-    return conformed(fuser, overwritten(fuser, dest, pieces, op, true), result.type, op);
+    return conformed(fusion, overwritten(fusion, dest, pieces, op, true), result.type, op);
   }),
-  handler(tensor.Pad, (fuser, view) => {
-    const { algebra, tensors } = fuser;
+  handler(tensor.Pad, (fusion, view) => {
+    const { algebra, tensors } = fusion;
     const { op } = view;
-    const [source, padding] = [fuser.tensorOf(view.source), tensor.paddingOf(view)];
-    const [low, high] = [padding.low, padding.high].map((side) => side.map(fuser.termOfMixed));
-    for (const amount of [...low, ...high]) checkedSizes(fuser, [amount], op);
+    const [source, padding] = [fusion.tensorOf(view.source), tensor.paddingOf(view)];
+    const [low, high] = [padding.low, padding.high].map((side) => side.map(fusion.termOfMixed));
+    for (const amount of [...low, ...high])
+      fusion.require(
+        () => algebra.compare("ult", algebra.add(amount, SIZE_LIMIT), 2 * SIZE_LIMIT),
+        "a padding is too large",
+        op,
+      );
     if ([...low, ...high].every((amount) => staticSize(amount) === 0))
-      return conformed(fuser, source, view.result.type, op);
+      return conformed(fusion, source, view.result.type, op);
     const sizes = checkedSizes(
-      fuser,
+      fusion,
       tensors.sizesOf(source).map((size, dim) => algebra.add(low[dim], size, high[dim])),
       op,
     );
-    const piece = { source, offsets: low, strides: low.map(() => algebra.integer(1)) };
+    const piece = {
+      source: cropped(fusion, source, low, high, op),
+      offsets: low.map((amount) => algebra.max(amount, 0)),
+      strides: low.map(() => algebra.integer(1)),
+    };
     return conformed(
-      fuser,
-      overwritten(fuser, generated(fuser, sizes, op, view.region), [piece], op),
+      fusion,
+      overwritten(fusion, generated(fusion, sizes, op, view.region), [piece], op),
       view.result.type,
       op,
     );

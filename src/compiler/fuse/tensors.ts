@@ -1,10 +1,7 @@
-import * as arith from "../../dialects/arith/ops.ts";
 import {
   allDefined,
   type DenseElementsAttr,
-  DYNAMIC,
   forEachIndex,
-  indexType,
   isIntegerOrIndex,
   type Location,
   product,
@@ -14,18 +11,28 @@ import {
   type Type,
   type Value,
 } from "../../dialects/kit.ts";
-import type { Slice } from "../../dialects/shared/slices.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
+import type { Ranked } from "../../dialects/tensor/types.ts";
+import * as tessera from "../../dialects/tessera/ops.ts";
 import type { Algebra } from "../../terms/algebra.ts";
-import type { Emitter } from "../../terms/emitter.ts";
 import { Substitution } from "../../terms/substitution.ts";
-import { everywhere, findTerms, type Guard, isReduced, staticSize, type Term } from "../../terms/term.ts";
+import {
+  allReductionsIn,
+  findTerms,
+  type Guard,
+  isReduced,
+  staticSize,
+  type Term,
+  type Variable,
+} from "../../terms/term.ts";
 import { type Decisions, defineDecision } from "../decisions.ts";
+import { kindOf, type Store } from "../dispatch/nest.ts";
+import type { DispatchWriter } from "../dispatch/writer.ts";
 import { dynamicTensor, flattened, unflattened } from "./flat.ts";
-import { CHEAP, Dispatch, hoisted, type Place } from "./inlining.ts";
-import { type Definition, isAccess, LazyTensor, loopsAmong, summarize } from "./lazy-tensor.ts";
-
-type Tensor = Value<TensorType>;
+import { CHEAP, hoisted, type Place, Reader } from "./inlining.ts";
+import { accessesIn, type Definition, isAccess, LazyTensor, loopsAmong, summarize } from "./lazy-tensor.ts";
+import { splitLoops } from "./split-loops.ts";
+import { plainSum } from "./sums.ts";
 
 /** Integer tensors up to this size are shapes in practice, and become scalar code. */
 const MAX_SCALARIZED = 16;
@@ -46,7 +53,7 @@ export class Tensors {
   private readonly stored: LazyTensor[] = [];
 
   constructor(
-    private readonly emitter: Emitter,
+    private readonly emitter: DispatchWriter,
     private readonly decisions: Decisions,
     private readonly guardHere: (guard: Guard) => void,
   ) {
@@ -58,46 +65,40 @@ export class Tensors {
   }
 
   /** Runs `action`, which fills a nested region, and forgets what was stored in there. */
-  inRegion(action: () => void): void {
+  inRegion<T>(action: () => T): T {
     const before = this.stored.length;
-    action();
+    const result = action();
     for (const lazy of this.stored.splice(before)) lazy.flat = undefined;
+    return result;
   }
 
-  /** A tensor that some op or caller gives. */
-  adopt(value: Tensor, location: Location): LazyTensor {
-    const { algebra, emitter } = this;
-    const sizes = value.type.shape.map((size, dim) => {
-      if (size !== DYNAMIC) return algebra.integer(size);
-      const term = algebra.outer(tensor.dimOf(emitter.builder, value, dim));
-      algebra.assumeSize(term);
-      return term;
-    });
-    return this.holding(flattened(emitter.builder, value), sizes, location);
-  }
-
-  holding(flat: Tensor, sizes: readonly Term[], location: Location): LazyTensor {
+  holding(flat: Ranked, sizes: readonly Term[], location: Location): LazyTensor {
     return Object.assign(new LazyTensor(sizes, flat.type.element, location), { flat });
   }
 
-  constant(dense: DenseElementsAttr, location: Location): LazyTensor {
+  /** `layer` picks a slice of `value`, at run time. */
+  constant(value: DenseElementsAttr, location: Location, layer?: Term): LazyTensor {
     const { algebra, emitter } = this;
-    const { shape, element, elementCount } = dense.type;
-    const sizes = shape.map((size) => algebra.integer(size));
-    if (dense.isSplat) return this.define(sizes, element, location, () => algebra.constant(dense.part(0)));
-    const value = emitter.builder
-      .located(location)
-      .create(arith.Constant, { value: dense.reshape(TensorType.get([elementCount], element)) });
-    const lazy = this.holding(flattened(emitter.builder, value.as(rankedTensor)), sizes, location);
+    const { shape, element, elementCount } = value.type;
+    const sizes = shape.slice(layer ? 1 : 0).map((size) => algebra.integer(size));
+    if (value.isSplat) return this.define(sizes, element, location, () => algebra.constant(value.part(0)));
+    const fields = { value, layer: layer && emitter.index(layer), result: dynamicTensor(1, element) };
+    const flat = emitter.builder.located(location).create(tessera.Constant, fields);
+    const lazy = this.holding(flat.as(rankedTensor), sizes, location);
     lazy.summary = { ...lazy.summary, isConstant: true };
-    if (this.scalarizedShape(lazy))
-      lazy.elements = Array.from({ length: elementCount }, (_, i) => algebra.constant(dense.part(i)));
+    if (!layer && this.scalarizedShape(lazy))
+      lazy.elements = Array.from({ length: elementCount }, (_, i) => algebra.constant(value.part(i)));
     return lazy;
   }
 
-  ofElements(elements: readonly Term[], sizes: readonly Term[], element: Type, location: Location): LazyTensor {
-    const lazy = Object.assign(new LazyTensor(sizes, element, location), { elements });
-    lazy.summary = { ...lazy.summary, isConstant: elements.every(({ kind }) => kind === "constant") };
+  ofElements(
+    elements: readonly Term[],
+    { sizes, element, location }: Pick<LazyTensor, "sizes" | "element" | "location">,
+    isConstant = elements.every(({ kind }) => kind === "constant"),
+  ): LazyTensor {
+    const lazy = new LazyTensor(sizes, element, location);
+    lazy.elements = elements;
+    lazy.summary = { ...lazy.summary, isConstant };
     return lazy;
   }
 
@@ -127,11 +128,11 @@ export class Tensors {
       definition,
       summary: summarize(definition),
     });
-    const inputs = findTerms([definition.body], isAccess, everywhere).map(({ source }) => source);
+    const inputs = accessesIn(definition.body).map(({ source }) => source);
     const depth = 1 + Math.max(0, ...inputs.map((input) => (input.flat ? 0 : (this.depths.get(input) ?? 0))));
     this.depths.set(lazy, depth);
     const shape = this.scalarizedShape(lazy);
-    const reductions = findTerms([definition.body], isReduced, everywhere);
+    const reductions = allReductionsIn([definition.body]);
     if (shape && reductions.length === 0) return this.scalarize(lazy, definition, shape);
     // Checks run where the program has them, whether or not anything reads the result.
     const hasChecks = definition.guards.length > 0 || reductions.some(({ reduction }) => reduction.guards.length > 0);
@@ -142,15 +143,15 @@ export class Tensors {
   private scalarize(lazy: LazyTensor, definition: Definition, shape: readonly number[]): LazyTensor {
     const elements: Term[] = [];
     forEachIndex(shape, (at) => {
-      const { body, guards } = this.instantiate(
+      const reading = this.readingAt(
         definition,
         at.map((i) => this.algebra.integer(i)),
-        new Dispatch(),
+        new Reader(),
       );
-      for (const guard of guards) this.guardHere(guard);
-      elements.push(body);
+      for (const guard of reading.ofGuards(definition.guards)) this.guardHere(guard);
+      elements.push(reading.of(definition.body));
     });
-    return this.ofElements(elements, lazy.sizes, lazy.element, lazy.location);
+    return this.ofElements(elements, lazy, lazy.summary.isConstant || undefined);
   }
 
   reshape(source: LazyTensor, sizes: readonly Term[], location: Location): LazyTensor {
@@ -188,87 +189,93 @@ export class Tensors {
 
   /** An element of `lazy`, for scalar code. */
   readNow(lazy: LazyTensor, indices: readonly Term[]): Term {
-    return this.read(lazy, indices, new Dispatch());
+    return this.read(lazy, indices, new Reader());
   }
 
-  private read(lazy: LazyTensor, indices: readonly Term[], dispatch: Dispatch, around: Place = dispatch.place): Term {
-    const place = hoisted(around, indices);
+  private inlines(lazy: LazyTensor, indices: readonly Term[], reader: Reader, place: Place): boolean {
+    const reason = !lazy.flat && !lazy.reshapeOf?.flat && reader.reasonToInline(lazy, indices, place);
+    return reason ? this.decisions.take(INLINE_PRODUCER, lazy.location, reason.name) : false;
+  }
+
+  private read(lazy: LazyTensor, indices: readonly Term[], reader: Reader, around: Place = reader.place): Term {
     const known = this.knownElement(lazy, indices);
     if (known) return this.algebra.normalize(known);
-    if (
-      lazy.definition &&
-      !lazy.flat &&
-      !lazy.reshapeOf?.flat &&
-      dispatch.inlines(lazy, indices, place) &&
-      this.decisions.take(INLINE_PRODUCER, lazy.location, "no work is repeated")
-    ) {
-      dispatch.add(lazy);
-      return this.instantiate(lazy.definition, indices, dispatch, place).body;
+    const { definition } = lazy;
+    const place = definition && hoisted(around, indices);
+    if (place && this.inlines(lazy, indices, reader, place)) {
+      reader.add(lazy);
+      return this.readingAt(definition, indices, reader, place).of(definition.body);
     }
     return this.algebra.load(this.store(lazy), [this.algebra.linearize(indices, this.sizesOf(lazy))], lazy.element);
   }
 
-  private instantiate(
-    definition: Definition,
+  /** Puts `at` for the indices of a definition, and for each access in it, what `reader` makes of that. */
+  private readingAt(
+    { indices }: Pick<Definition, "indices">,
     at: readonly Term[],
-    dispatch: Dispatch,
-    place: Place = dispatch.place,
-  ): Omit<Definition, "indices"> {
+    reader: Reader,
+    place: Place = reader.place,
+  ): Substitution {
     const { algebra } = this;
-    const { reads } = dispatch;
-    const bindings = definition.indices.flatMap((index, dim) =>
-      index.kind === "variable" ? [[index, at[dim]] as const] : [],
-    );
-    const substitution = new Substitution(algebra, bindings, (term, enclosing) => {
+    const { reads } = reader;
+    const bindings = indices.flatMap((index, dim) => (index.kind === "variable" ? [[index, at[dim]] as const] : []));
+    return new Substitution(algebra, bindings, (term, enclosing) => {
+      if (isReduced(term)) return plainSum(algebra, term.reduction);
       if (!isAccess(term)) return term.variables.size === 0 && !term.isData ? algebra.normalize(term) : undefined;
       const element =
         reads.get(term) ??
-        this.read(term.source, term.indices, dispatch, { ...place, reducing: [...place.reducing, ...enclosing] });
+        this.read(term.source, term.indices, reader, { ...place, reducing: [...place.reducing, ...enclosing] });
       reads.set(term, element);
       return element;
     });
-    return { guards: substitution.ofGuards(definition.guards), body: substitution.of(definition.body) };
   }
 
-  /** A dispatch that computes all of `lazy`, in its own shape. */
-  private generate(lazy: LazyTensor): Tensor {
-    const { algebra, emitter } = this;
-    const sizes = lazy.sizes.length > 0 ? this.sizesOf(lazy) : [algebra.integer(1)];
-    const indices = this.indicesFor(sizes);
-    const dispatch = new Dispatch(loopsAmong(indices));
-    const own = lazy.flat ? undefined : lazy.definition;
-    if (own) dispatch.add(lazy);
-    const at = indices.slice(0, lazy.sizes.length);
-    const { body, guards } = own
-      ? this.instantiate(own, at, dispatch)
-      : { body: this.read(lazy, at, dispatch), guards: [] };
+  private emitDispatch(store: Store, given: readonly Variable[], location: Location): Value | undefined {
+    const nest = splitLoops(this.algebra, { ...store, loops: given });
+    return this.emitter.dispatch({ ...nest, kind: kindOf(nest.value, nest.loops), location });
+  }
 
-    const dynamicExtents = sizes.map(emitter.index);
-    const b = emitter.builder.located(lazy.location);
-    const region = b.region(
-      sizes.map(() => indexType),
-      (inner, args) => {
-        const bindings = indices.flatMap((index, dim) =>
-          index.kind === "variable" ? [[index, args[dim]] as const] : [],
-        );
-        emitter.within(inner, bindings, true, () => {
-          for (const guard of guards) emitter.guard(guard);
-          inner.create(tensor.Yield, { value: emitter.typed(body, lazy.element) });
-        });
-      },
+  /** A dispatch that makes `store`, to a buffer, in each iteration of `loops`. */
+  dispatchStore(store: Store, loops: readonly Variable[], location: Location): void {
+    const reading = this.readingAt({ indices: [] }, [], new Reader(loops));
+    const guards = reading.ofGuards(store.guards);
+    this.emitDispatch(
+      { ...store, guards, address: reading.of(store.address), value: reading.of(store.value) },
+      loops,
+      location,
     );
-    return b.create(tensor.Generate, {
-      dynamicExtents,
-      body: region,
-      result: dynamicTensor(sizes.length, lazy.element),
-    });
   }
 
-  private materialize(lazy: LazyTensor): Tensor {
+  /** A flat tensor with no elements written yet. */
+  empty(sizes: readonly Term[], element: Type, location: Location): Ranked {
+    const { algebra, emitter } = this;
+    const dynamicSizes = [emitter.index(algebra.mul(...sizes))];
+    return emitter.builder.located(location).create(tensor.Empty, { dynamicSizes, result: dynamicTensor(1, element) });
+  }
+
+  /** A dispatch that computes all of `lazy`, and writes each element at its place in `dest`, or else in a new tensor. */
+  compute(lazy: LazyTensor, dest?: { readonly flat: Ranked; addressOf(indices: readonly Term[]): Term }): Ranked {
+    const sizes = this.sizesOf(lazy);
+    const indices = this.indicesFor(sizes);
+    const loops = loopsAmong(indices);
+    const reader = new Reader(loops);
+    const own = lazy.flat ? undefined : lazy.definition;
+    if (own) reader.add(lazy);
+    const reading = own && this.readingAt(own, indices, reader);
+    const guards = reading?.ofGuards(own?.guards ?? []) ?? [];
+    const value = own && reading ? reading.of(own.body) : this.read(lazy, indices, reader);
+    const address = dest ? dest.addressOf(indices) : this.algebra.linearize(indices, sizes);
+    const buffer = dest?.flat ?? this.empty(sizes, lazy.element, lazy.location);
+    return required(this.emitDispatch({ buffer, address, value, guards }, loops, lazy.location), "result").as(
+      rankedTensor,
+    );
+  }
+
+  private materialize(lazy: LazyTensor): Ranked {
     const { emitter } = this;
     if (lazy.reshapeOf) return this.store(lazy.reshapeOf);
+    if (lazy.definition) return this.compute(lazy);
     const b = emitter.builder.located(lazy.location);
-    if (lazy.definition) return flattened(b, this.generate(lazy));
     const elements = required(lazy.elements, "elements").map((element) =>
       emitter.typed(this.algebra.normalize(element), lazy.element),
     );
@@ -279,7 +286,7 @@ export class Tensors {
   }
 
   /** The elements of `lazy` in memory. Its dispatch goes where the program has got to, which everything it uses dominates. */
-  store(lazy: LazyTensor): Tensor {
+  store(lazy: LazyTensor): Ranked {
     if (!lazy.flat) {
       lazy.flat = this.materialize(lazy);
       lazy.summary = { cost: 1, isView: true, isConstant: lazy.summary.isConstant };
@@ -289,20 +296,8 @@ export class Tensors {
   }
 
   /** `lazy` in its own shape, with every size dynamic. */
-  shaped(lazy: LazyTensor): Tensor {
+  shaped(lazy: LazyTensor): Ranked {
     const flat = this.store(lazy);
     return unflattened(this.emitter.builder, flat, this.sizesOf(lazy).map(this.emitter.index));
-  }
-
-  /** `dest` with `source`, which has the slice's sizes, written into it. Planning makes the two ops one dispatch. */
-  insertSlice(source: LazyTensor, dest: Tensor, { offsets, strides }: Omit<Slice<Term>, "sizes">): Tensor {
-    const { emitter } = this;
-    const slice = {
-      offsets: offsets.map(emitter.index),
-      sizes: this.sizesOf(source).map(emitter.index),
-      strides: strides.map(emitter.index),
-    };
-    const generated = this.generate(source);
-    return tensor.insertSlice(emitter.builder.located(source.location), generated, dest, slice);
   }
 }

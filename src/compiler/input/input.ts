@@ -9,6 +9,7 @@ import { callRules, lowerIndirectCalls, refuseExternalCalls } from "../calling/c
 import { addEntryPoints } from "../calling/entry-points.ts";
 import { callInitializers, initializersToFunctions, lowerGlobals } from "../calling/globals.ts";
 import { recordSignature } from "../calling/signature.ts";
+import { ownOpRules } from "../dispatch/to-loops.ts";
 import { functionsOf, isExported } from "../functions.ts";
 import { branchesToLoop } from "../lowering/branches.ts";
 import { bufferRules } from "../lowering/buffers/buffers.ts";
@@ -46,7 +47,7 @@ function gatherIntoEntryPoints(module: Operation, rewriter: Rewriter, options: I
   lowerDialects(module, rewriter, "ops");
   readWeights(module, rewriter, options);
   const initializers = initializersToFunctions(module, rewriter);
-  lower(module, rewriter, [...callRules, ...affineRules]);
+  lower(module, rewriter, [...callRules, ...affineRules, ...ownOpRules]);
   lower(module, rewriter, [branchesToLoop]);
   lower(module, rewriter, shapeRules);
   lower(module, rewriter, [dropWithShape]);

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { decodeFloat, encodeFloat, FLOAT_FORMATS, range, roundFloat } from "../../dialects/kit.ts";
-import { assertCompiles, launchesOf, modelOf } from "../../testing/compiled.ts";
+import { assertCompiles, modelOf, routinesOf } from "../../testing/compiled.ts";
 import { allValuesOf, combinations, ScalarProgram, sampleRows } from "../../testing/elementwise.ts";
 
 const FORMATS = FLOAT_FORMATS.filter(({ width }) => width <= 64);
@@ -216,7 +216,7 @@ for (const type of ["f16", "bf16"])
       %r = arith.extf %c : ${C} to tensor<8x64xf32>
       return %r : tensor<8x64xf32>
     }`;
-    assert.ok(launchesOf(text).some((kind) => /matmul|fewrows/.test(kind)));
+    assert.ok(routinesOf(text).some((kind) => /matmul|fewrows/.test(kind)));
     const ones = (...shape) => ({
       type,
       shape,

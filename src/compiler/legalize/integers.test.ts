@@ -127,7 +127,7 @@ test("narrow values pass through calls and while loops", () =>
 test("narrow ops extend no more than they must", () => {
   const opsFor = (program) =>
     textAfter(program.text, "legalize")
-      .match(/scf\.parallel.*scf\.reduce/s)[0]
+      .match(/tessera\.dispatch.*tessera\.store/s)[0]
       .match(/(?<=arith\.)(?!constant|index_cast)\w+/g)
       .join(" ");
   assert.equal(opsFor(ScalarProgram.ofEach(["i8"], ["arith.extui %a : i8 to i32"])), "extui");

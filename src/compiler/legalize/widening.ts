@@ -20,6 +20,7 @@ import {
 } from "../../dialects/kit.ts";
 import * as memref from "../../dialects/memref/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
+import * as tessera from "../../dialects/tessera/ops.ts";
 import { isScalarArithmetic } from "../../terms/lifter.ts";
 import { cannotCompile } from "../unsupported.ts";
 import { type Carried, CarriedFloat, CarriedInteger, carrierOf, needsCarrier, passed, widthOf } from "./carriers.ts";
@@ -27,7 +28,6 @@ import type { Conversion, Conversions } from "./conversion.ts";
 import { computeAndRound, FLOAT_CONVERSIONS } from "./float-conversions.ts";
 import { Bool, Int, Real } from "./formula.ts";
 import { INTEGER_CONVERSIONS, sharedForm } from "./integer-conversions.ts";
-import { findHalfSums } from "./sums.ts";
 
 function constantInteger(b: Builder, type: Type, value: bigint): CarriedInteger {
   const width = widthOf(type);
@@ -57,8 +57,6 @@ const select: Conversion = ({ op, b, integers: [, ...integers], floats: [x, y] }
   };
   return x ? new CarriedFloat(x.type, y.real.unless(condition, x.real), pick([x.pattern, y.pattern])) : pick(integers);
 };
-
-const unrounded: Conversion = ({ op, floats: [x, y] }) => new CarriedFloat(x.type, x.real.binary(op.def, y.real));
 
 const CONVERSIONS: Conversions = {
   ...INTEGER_CONVERSIONS,
@@ -118,11 +116,8 @@ class Widener {
   private readonly carried = new Map<Value, Carried>();
   private readonly replacedOps: Operation[] = [];
   private readonly replacedArguments = new Set<Value>();
-  private readonly sums: ReturnType<typeof findHalfSums>;
 
-  constructor(private readonly fn: Operation) {
-    this.sums = findHalfSums(fn);
-  }
+  constructor(private readonly fn: Operation) {}
 
   private read(b: Builder, value: Value): Carried {
     const { type } = value;
@@ -141,7 +136,7 @@ class Widener {
     const operands = op.operands.map((value) => this.read(b, value));
     const integers = operands.filter((x) => x instanceof CarriedInteger);
     const floats = operands.filter((x) => x instanceof CarriedFloat);
-    const conversion = this.sums.parts.has(op.result) ? unrounded : (CONVERSIONS[op.name] ?? computeAndRound);
+    const conversion = CONVERSIONS[op.name] ?? computeAndRound;
     const results = [conversion({ op, b, integers, floats })].flat();
     for (const old of op.results) this.define(old, results[old.index]);
     this.replacedOps.push(op);
@@ -161,9 +156,7 @@ class Widener {
       new Operation(op.def, op.location, operands, types, op.properties, op.attributes, op.regions),
     );
     for (const [i, old] of op.results.entries())
-      if (this.sums.totals.has(old))
-        this.define(old, CarriedFloat.rounded(old.type as FloatType, new Real(b, fresh.results[i])));
-      else if (needsCarrier(old.type)) this.define(old, received(b, fresh.results[i], old.type));
+      if (needsCarrier(old.type)) this.define(old, received(b, fresh.results[i], old.type));
       else old.replaceUsesWith(fresh.results[i]);
     this.replacedOps.push(op);
     return fresh;
@@ -182,12 +175,16 @@ class Widener {
       if (isNarrow || isIllegalForm(op)) this.convertArithmetic(Builder.before(op), op);
       else if (hasOverflowFlags(op)) op.def.update(op, { overflowFlags: [] });
       else if (op.attribute("isExact")) op.def.update(op, { isExact: false });
-    } else if (["scf", "cf", "func"].includes(op.def.dialect)) {
+    } else if (
+      ["scf", "cf", "func"].includes(op.def.dialect) ||
+      op.def === tessera.Reduce ||
+      op.def === tessera.Yield
+    ) {
       if (isNarrow || (op.def === scf.For && op.operand(0).type === i1))
         return this.convertControlFlow(Builder.before(op), op);
     } else if (isNarrow) {
       if (op.def === memref.Load) this.define(op.result, extended(Builder.after(op), op.result));
-      else if (op.def === memref.Store) this.convertStore(Builder.before(op), op);
+      else if (op.def === memref.Store || op.def === tessera.Store) this.convertStore(Builder.before(op), op);
       else cannotCompile(op);
     }
     return op;

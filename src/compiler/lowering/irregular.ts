@@ -27,7 +27,7 @@ import { add, all, compare, ensure, extract, type Index, insert, overSizes, sele
 // Fusion takes an op whose elements can be computed one apart from another. Any other becomes plain loops.
 
 /** Fusion walks a body's terms recursively. */
-const MAX_BODY_OPS = 1000;
+export const MAX_BODY_OPS = 1000;
 const READS: readonly AnyOpDef[] = [linalg.Index, tensor.Extract, tensor.Dim, tensor.Rank, cf.Assert];
 
 /** Whether `op` runs for each element of some tensor. */
@@ -136,7 +136,6 @@ const padToLoops = rule("irregular-pad-to-loops", tensor.Pad, {
   build(_, outer, view) {
     const { source, region, result } = view;
     const [{ low, high }, sizes] = [tensor.paddingOf(view), tensor.sizesOf(outer, source)];
-    for (const amount of [...low, ...high]) ensure(outer, compare(outer, "sge", amount, 0), "a padding is negative");
     const padded = sizes.map((size, dim) => add(outer, add(outer, low[dim], size), high[dim]));
     const filled = filledByLoops(outer, padded, source.type.element, (b, at) => {
       const within = at.map((i, dim) => sub(b, i, low[dim]));

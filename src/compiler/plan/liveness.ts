@@ -10,12 +10,6 @@ export function viewedTensor(op: Operation | undefined): Value | undefined {
     : undefined;
 }
 
-/** The `tensor.insert_slice` that a dispatch writes straight into. */
-export function insertionOf(op: Operation): Operation | undefined {
-  const use = op.def === tensor.Generate ? op.result.firstUse : undefined;
-  return use?.owner.def === tensor.InsertSlice && use.index === 0 ? use.owner : undefined;
-}
-
 /** The last op, in `block`, to need the storage of `root`; and how many times that op needs it. */
 export function lastUseOf(root: Value, block = root.block): { op: Operation; count: number } | undefined {
   let last: { op: Operation; count: number } | undefined;
@@ -25,9 +19,8 @@ export function lastUseOf(root: Value, block = root.block): { op: Operation; cou
       const user = ancestorIn(block?.region, owner);
       if (viewedTensor(owner)) aliases.push(owner.result);
       else if (user && owner.def !== tensor.Dim) {
-        const op = insertionOf(user) ?? user;
-        if (op === last?.op) last.count++;
-        else if (!last || last.op.isBefore(op)) last = { op, count: 1 };
+        if (user === last?.op) last.count++;
+        else if (!last || last.op.isBefore(user)) last = { op: user, count: 1 };
       }
     }
   return last;

@@ -2,9 +2,8 @@ import { Builder, DenseElementsAttr, MemRefType, type Operation, TypeAttr } from
 import * as memref from "../../dialects/memref/ops.ts";
 import type { Decisions } from "../decisions.ts";
 import { functionsOf, replaceBody } from "../functions.ts";
-import { asStored, Globals } from "./globals.ts";
 import { Planner } from "./planner.ts";
-import { storageOf } from "./storage.ts";
+import { asStored, storageOf } from "./storage.ts";
 
 function planGlobal(op: Operation): void {
   const global = memref.Global.match(op);
@@ -14,12 +13,11 @@ function planGlobal(op: Operation): void {
     op.setAttribute("initial_value", asStored(global.initial_value));
 }
 
-/** Replaces tensors by flat buffers and their sizes, and dispatches by parallel loops that store one element each. */
+/** Replaces tensors by flat buffers and their sizes, in dispatches too. */
 export function plan(module: Operation, decisions: Decisions): void {
   module.regions[0].body.ops.forEach(planGlobal);
-  const globals = new Globals(module);
   for (const fn of functionsOf(module)) {
     for (const name of ["arg_attrs", "res_attrs"]) fn.setAttribute(name, undefined);
-    replaceBody(fn, new Planner(globals, decisions).planBlock(fn.regions[0].body, Builder.before(fn), false));
+    replaceBody(fn, new Planner(decisions).planBlock(fn.regions[0].body, Builder.before(fn), false));
   }
 }

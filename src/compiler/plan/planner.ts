@@ -1,12 +1,10 @@
 import * as arith from "../../dialects/arith/ops.ts";
-import * as cf from "../../dialects/cf/ops.ts";
 import * as func from "../../dialects/func/ops.ts";
 import {
   Block,
   type Builder,
-  bool,
-  constantElements,
   constantInt,
+  type DenseElementsAttr,
   DYNAMIC,
   type IndexType,
   index,
@@ -22,13 +20,11 @@ import {
 } from "../../dialects/kit.ts";
 import * as memref from "../../dialects/memref/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
-import { sliceOf } from "../../dialects/shared/slices.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
-import { SIZE_LIMIT } from "../../terms/facts.ts";
+import * as tessera from "../../dialects/tessera/ops.ts";
 import { type Decisions, defineDecision } from "../decisions.ts";
-import { asStored, type Globals } from "./globals.ts";
-import { insertionOf, isTensor, lastUseOf, viewedTensor } from "./liveness.ts";
-import { bufferOf, fromStorage, storageOf, toStorage } from "./storage.ts";
+import { isTensor, lastUseOf, viewedTensor } from "./liveness.ts";
+import { asStored, bufferOf, fromStorage, storageOf, toStorage } from "./storage.ts";
 
 type Index = Value<IndexType>;
 type Memory = Value<MemRefType>;
@@ -53,7 +49,6 @@ const REUSE_BUFFER = defineDecision("reuse-buffer", {
   otherwise: "The op gets a copy",
 });
 
-const add = (b: Builder, lhs: Index, rhs: Index): Index => b.create(arith.AddI, { lhs, rhs }).as(index);
 const mul = (b: Builder, lhs: Index, rhs: Index): Index => b.create(arith.MulI, { lhs, rhs }).as(index);
 const countOf = (b: Builder, sizes: readonly Index[]): Index =>
   sizes.length > 0 ? sizes.reduce((count, size) => mul(b, count, size)) : arith.indexValue(b, 1);
@@ -75,10 +70,7 @@ export class Planner {
   private readonly buffers = new Map<Value, Buffer>();
   private readonly expiring = new Map<Operation, Owned[]>();
 
-  constructor(
-    private readonly globals: Globals,
-    private readonly decisions: Decisions,
-  ) {}
+  constructor(private readonly decisions: Decisions) {}
 
   private readonly planned = (value: Value): Value => required(this.values.get(value), "planned value");
   private readonly indexOf = (value: Value): Index => this.planned(value).as(index);
@@ -101,23 +93,22 @@ export class Planner {
   /** Memory with the contents of `value` that `op` may change or keep. */
   private take(b: Builder, value: Value, op: Operation): Memory {
     const { memory, sizes, ownership } = this.bufferFor(value);
-    if (
-      ownership?.lastUse?.op === op &&
-      ownership.lastUse.count === 1 &&
-      this.decisions.take(REUSE_BUFFER, op.location, "this is its last use")
-    ) {
+    const isLastUse = ownership?.lastUse?.op === op && ownership.lastUse.count === 1;
+    const isBlank = value.definingOp?.def === tensor.Empty;
+    if (isLastUse && (isBlank || this.decisions.take(REUSE_BUFFER, op.location, "this is its last use"))) {
       ownership.isHandedOn = true;
       return memory;
     }
     const count = countOf(b, sizes);
     const copy = allocate(b, memory.type.element, count);
-    scf.buildParallel(b, [{ upper: count }], (inner, indices) => {
-      inner.create(memref.Store, {
-        value: inner.create(memref.Load, { memref: memory, indices }),
-        memref: copy,
-        indices,
+    const body = b.region([indexType], (inner, [counter]) => {
+      const address = counter.as(index);
+      inner.create(tessera.Store, {
+        value: inner.create(memref.Load, { memref: memory, indices: [address] }),
+        address,
       });
     });
+    b.create(tessera.Dispatch, { kind: "map", dest: copy, extents: [count], bounds: [], body });
     return copy;
   }
 
@@ -129,19 +120,12 @@ export class Planner {
       if (!isTensor(value)) this.values.set(value, first);
       else {
         const sizes = value.type.shape.map((size) =>
-          size === DYNAMIC ? this.checkedSize(b, fresh[next++].as(index)) : arith.indexValue(b, size),
+          size === DYNAMIC ? fresh[next++].as(index) : arith.indexValue(b, size),
         );
         if (isOwned) this.own(b, value, first.as(rankedMemRef), sizes);
         else this.buffers.set(value, { memory: first.as(rankedMemRef), sizes });
       }
     }
-  }
-
-  /** Scheduling learns from this that the value is a size. */
-  private checkedSize(b: Builder, size: Index): Index {
-    const arg = b.create(arith.CmpI, { predicate: "ult", lhs: size, rhs: arith.indexValue(b, SIZE_LIMIT) }).as(bool);
-    b.create(cf.Assert, { arg, msg: "a size is too large" });
-    return size;
   }
 
   private operandsOf(b: Builder, op: Operation): Value[] {
@@ -187,22 +171,29 @@ export class Planner {
     b.create(memref.Store, { value: toStorage(b, this.planned(value)), memref: memory, indices });
   }
 
-  /** Runs the dispatch `generate`, with each element going to `place(indices)` in a tensor of `sizes`. */
-  private dispatch(
-    b: Builder,
-    generate: Operation,
-    { memory, sizes }: Buffer,
-    place: (b: Builder, i: Index, dim: number) => Index,
-  ): void {
-    const { body } = generate.regions[0];
-    const ranges = generate.operands.map((size) => ({ upper: this.indexOf(size) }));
-    scf.buildParallel(b.located(generate.location), ranges, (inner, indices) => {
-      this.bind(inner, body.arguments, indices, false);
-      for (const op of body.ops.slice(0, -1)) this.planOp(inner.located(op.location), op);
-      const address = indices
-        .map((i, dim) => place(inner, i, dim))
-        .reduce((position, i, dim) => add(inner, mul(inner, position, sizes[dim]), i));
-      this.store(inner, body.terminator.operand(0), memory, [address]);
+  private dispatch(b: Builder, op: Operation): void {
+    const { dest, extents, factors, result } = tessera.Dispatch.view(op);
+    const memory = result ? this.take(b, dest, op) : this.planned(dest);
+    const operands = [memory, ...[...extents, ...factors].map(this.planned)];
+    const body = new Region(this.planBlock(op.regions[0].body, b, false));
+    b.insert(new Operation(op.def, op.location, operands, [], op.properties, op.attributes, [body]));
+    if (result) this.own(b, result, memory.as(rankedMemRef), this.bufferFor(dest).sizes);
+  }
+
+  private constant(b: Builder, op: Operation): void {
+    const view = tessera.Constant.view(op);
+    const layers = tessera.layersOf(view);
+    const { element } = view.value.type;
+    const stored = (): DenseElementsAttr => (view.layer ? tessera.stacked(layers.map(asStored)) : asStored(view.value));
+    const value = storageOf(element) === element ? view.value : stored();
+    const memory = b.create(tessera.Constant, {
+      value,
+      layer: view.layer && this.indexOf(view.layer),
+      result: bufferOf(element),
+    });
+    this.buffers.set(op.result, {
+      memory: memory.as(rankedMemRef),
+      sizes: [arith.indexValue(b, layers[0].type.elementCount)],
     });
   }
 
@@ -228,47 +219,36 @@ export class Planner {
     const sizes = isList ? [arith.indexValue(b, op.uses.length)] : op.operands.map(this.indexOf);
     const memory = allocate(b, result.type.element, countOf(b, sizes));
     if (isList) for (const { value, index: at } of op.uses) this.store(b, value, memory, [arith.indexValue(b, at)]);
-    if (op.def === tensor.Generate) this.dispatch(b, op, { memory, sizes }, (_, i) => i);
     this.own(b, result, memory, sizes);
   }
 
-  /** An op that writes into a copy of its second operand, or into that operand itself. */
-  private update(b: Builder, op: Operation): void {
-    const [source, dest, ...indices] = op.operands;
-    const buffer = { memory: this.take(b, dest, op), sizes: this.bufferFor(dest).sizes };
-    const insertion = tensor.InsertSlice.match(op);
-    if (insertion) {
-      const { offsets, strides } = sliceOf(insertion);
-      const [origin, steps] = [offsets, strides].map((list) => list.map((each) => this.indexOf(each as Index)));
-      this.dispatch(b, required(source.definingOp, "dispatch"), buffer, (inner, i, dim) =>
-        add(inner, origin[dim], mul(inner, i, steps[dim])),
-      );
-    } else this.store(b, source, buffer.memory, indices.map(this.indexOf));
-    this.own(b, op.result, buffer.memory, buffer.sizes);
+  /** Writes into a copy of the tensor, or into the tensor itself. */
+  private insert(b: Builder, op: Operation): void {
+    const { scalar, dest, indices } = tensor.Insert.view(op);
+    const memory = this.take(b, dest, op);
+    this.store(b, scalar, memory, indices.map(this.indexOf));
+    this.own(b, op.result, memory, this.bufferFor(dest).sizes);
   }
 
   private planOp(b: Builder, op: Operation): void {
     const { def, operands, result } = op;
     const viewed = viewedTensor(op);
-    const dense = result && isTensor(result) ? constantElements(result) : undefined;
-    if (insertionOf(op)) return;
     if (viewed)
       this.buffers.set(result, {
         ...this.bufferFor(viewed),
         sizes: this.viewSizes(b, op, this.bufferFor(viewed).sizes),
       });
-    else if (dense)
-      this.buffers.set(result, {
-        memory: this.globals.constant(b, asStored(dense)),
-        sizes: dense.type.shape.map((size) => arith.indexValue(b, size)),
-      });
+    else if (def === tessera.Constant) this.constant(b, op);
+    else if (def === tessera.Dispatch) this.dispatch(b, op);
+    else if (def === tessera.Store)
+      b.create(tessera.Store, { value: toStorage(b, this.planned(operands[0])), address: this.indexOf(operands[1]) });
     else if (def === tensor.Dim)
       this.values.set(result, this.bufferFor(operands[0]).sizes[Number(constantInt(operands[1]))]);
     else if (def === tensor.Extract) this.load(b, result, this.bufferFor(operands[0]).memory, operands.slice(1));
     else if (def === memref.Load) this.load(b, result, this.planned(operands[0]).as(rankedMemRef), operands.slice(1));
     else if (def === memref.Store)
       this.store(b, operands[0], this.planned(operands[1]).as(rankedMemRef), operands.slice(2).map(this.indexOf));
-    else if (def === tensor.Insert || def === tensor.InsertSlice) this.update(b, op);
+    else if (def === tensor.Insert) this.insert(b, op);
     else if (def.dialect === "tensor" && isTensor(result)) this.create(b, op, result);
     else this.rebuild(b, op);
     if (!op.has("terminator")) this.freeExpired(b, op);

@@ -1,6 +1,7 @@
 import * as arith from "../../dialects/arith/ops.ts";
 import {
   type Builder,
+  DenseElementsAttr,
   DYNAMIC,
   elementBytes,
   FloatType,
@@ -9,6 +10,7 @@ import {
   IntegerType,
   indexType,
   MemRefType,
+  TensorType,
   type Type,
   type Value,
 } from "../../dialects/kit.ts";
@@ -21,6 +23,15 @@ export function storageOf(element: Type): Type {
 }
 
 export const bufferOf = (element: Type): MemRefType => MemRefType.get([DYNAMIC], storageOf(element));
+
+/** The same elements in one dimension, as they lie in memory. */
+export function asStored(dense: DenseElementsAttr): DenseElementsAttr {
+  const { element, elementCount } = dense.type;
+  const type = TensorType.get([elementCount], storageOf(element));
+  return elementBytes(type.element) === elementBytes(element)
+    ? dense.reshape(type)
+    : DenseElementsAttr.get(type, dense.stored);
+}
 
 const bitsOf = (element: Type): IntegerType => IntegerType.get(arith.widthOf({ type: element }));
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { compile } from "../../api/compile.ts";
-import { assertCompiles, launchesOf, textAfter } from "../../testing/compiled.ts";
+import { assertCompiles, launchesOf, routinesOf, textAfter } from "../../testing/compiled.ts";
 
 const hex = (bytes) => `dense<"0x${Buffer.from(bytes.buffer).toString("hex")}">`;
 const floats = (count) => hex(Float32Array.from({ length: count }, (_, i) => Math.sin(i * 1.7)));
@@ -63,7 +63,8 @@ for (const columns of [3, 16, 45])
         "%t = arith.addf %e0, %e1 : f32\n %u = arith.maximumf %t, %zero : f32\n linalg.yield %u : f32",
       )}
       return %r : ${result} }`;
-    assert.deepEqual(launchesOf(text), ["matvec", "matmul"]);
+    assert.deepEqual(launchesOf(text), ["contraction"]);
+    assert.deepEqual(routinesOf(text), ["matvec", "matmul"]);
     await assertCompiles(text, [
       [1, 1],
       [3, 1],
@@ -103,7 +104,7 @@ for (const [kind, weights] of [
       %padded = tensor.pad %x low[0, 0, 1, 1] high[0, 0, 1, 1] { ^bb0(%a: index, %b: index, %c: index, %d: index): tensor.yield %zero : f32 } : tensor<2x3x9x11xf32> to tensor<2x3x11x13xf32>
       %r = linalg.conv_2d_nchw_fchw {strides = dense<2> : tensor<2xi64>} ins(%padded, %w : tensor<2x3x11x13xf32>, tensor<10x3x3x3xf32>) outs(%init : tensor<2x10x5x6xf32>) -> tensor<2x10x5x6xf32>
       return %r : tensor<2x10x5x6xf32> }`;
-    assert.equal(launchesOf(text).at(-1), "matmul");
+    assert.equal(routinesOf(text).at(-1), "matmul");
     await assertCompiles(text);
   });
 

@@ -9,154 +9,178 @@ import {
   type Value,
 } from "../../dialects/kit.ts";
 import * as memref from "../../dialects/memref/ops.ts";
+import * as tessera from "../../dialects/tessera/ops.ts";
 import { eraseDeadOps } from "../../rewrite/dead-ops.ts";
 import { Algebra } from "../../terms/algebra.ts";
-import type { Term } from "../../terms/term.ts";
+import { integerOf, sizesOf } from "../../terms/term.ts";
 import { type Decisions, defineDecision } from "../decisions.ts";
+import { type Nest, termsOf } from "../dispatch/nest.ts";
+import { DispatchReader } from "../dispatch/reader.ts";
+import { plainLoops } from "../dispatch/to-loops.ts";
 import { functionsOf } from "../functions.ts";
-import { Globals } from "../plan/globals.ts";
 import type { Target } from "../target.ts";
-import { type BuiltKernel, isConstant, Launcher } from "./launcher.ts";
-import { KernelLibrary } from "./library.ts";
-import { splitLoops } from "./loops.ts";
-import { type Nest, NestLifter } from "./nest.ts";
-import { asRowGroup, mayJoinGroup, type RowGroup } from "./row-groups.ts";
+import { Library } from "./emit/library.ts";
+import { Launcher } from "./launcher.ts";
+import { WeightPacker } from "./layout/weights.ts";
+import { KernelPlanner } from "./planner.ts";
+import { describePlan, type RowGroup } from "./plans/plan.ts";
+import { asRowGroup, mayJoinGroup } from "./plans/row-groups.ts";
 
 const PICK_KERNEL = defineDecision("pick-kernel", {
-  summary: "Tiles and vectorizes a dispatch",
-  otherwise: "It runs as plain loops",
+  summary: "Gives a dispatch a tiled, vectorized kernel, by the plan that is its reason",
+  otherwise: "It runs as plain loops, on one thread",
+});
+const GROUP_ROWS = defineDecision("group-rows", {
+  summary: "Runs a dispatch in the kernel of the one before it, a block of rows at a time",
+  otherwise: "What passes between them is stored",
 });
 
-const outputOf = (loop: Operation): Value => required(loop.regions[0].body.terminator.previous, "store").operand(1);
+/** Planning and emitting walk terms recursively. A longer chain of ops than this runs as plain loops. */
+const MAX_DEPTH = 800;
 
-/** The one later op that reads what `loop` writes, if the buffer is allocated and freed just for those two. */
-function onlyReaderOf(loop: Operation): Operation | undefined {
-  const buffer = outputOf(loop);
-  const [frees, others] = [true, false].map((wanted) =>
-    buffer.users.filter(({ def }) => (def === memref.Dealloc) === wanted),
-  );
-  const [reader, ...more] = new Set(
-    others.map((user) => ancestorIn(loop.block?.region, user)).filter((user) => user !== loop),
-  );
+const outputOf = (dispatch: Operation): Value => tessera.Dispatch.view(dispatch).dest;
+
+/** The one later op that reads what `dispatch` writes, if the buffer is allocated and freed just for those two. */
+function onlyReaderOf(dispatch: Operation): Operation | undefined {
+  const { definingOp, block, users } = outputOf(dispatch);
+  const frees = users.filter(({ def }) => def === memref.Dealloc);
+  const others = users
+    .filter(({ def }) => def !== memref.Dealloc)
+    .map((user) => ancestorIn(dispatch.block?.region, user));
+  const [reader, ...more] = new Set(others.filter((user) => user !== dispatch));
   const isPrivate =
-    buffer.definingOp?.def === memref.Alloc &&
-    buffer.block === loop.block &&
-    frees.length === 1 &&
-    frees[0].block === loop.block;
-  return isPrivate && more.length === 0 && reader && loop.isBefore(reader) ? reader : undefined;
+    definingOp?.def === memref.Alloc && block === dispatch.block && frees.length === 1 && frees[0].block === block;
+  return isPrivate && more.length === 0 && reader && dispatch.isBefore(reader) ? reader : undefined;
 }
 
-/** Whether a loop may run after `op` instead of before it. */
-const commutesWithLoops = (op: Operation): boolean =>
+/** Whether a dispatch may run after `op` instead of before it. */
+const commutesWithDispatches = (op: Operation): boolean =>
   op.def === cf.Assert || op.def === memref.Alloc || (op.regions.length === 0 && isEffectFree(op));
 
-/** Some loops as nests, and as a group if they can be one. */
-interface Trial {
-  readonly nests: readonly Nest[];
-  readonly group: RowGroup | undefined;
+const isTooDeep = (nest: Nest): boolean => termsOf(nest).some(({ depth }) => depth > MAX_DEPTH);
+
+/** What the blocks of one module share. */
+interface Tools {
+  readonly algebra: Algebra;
+  readonly decisions: Decisions;
+  readonly reader: DispatchReader;
+  readonly packer: WeightPacker;
+  readonly planner: KernelPlanner;
+  readonly library: Library;
 }
 
-/** Replaces the parallel loops of one function by launches. */
-class Scheduler {
-  private readonly algebra = new Algebra();
-  private readonly lifter = new NestLifter(this.algebra);
-  /** Loops that wait to see whether the next one joins their group, and the frees that must then wait for them. */
-  private waiting: Operation[] = [];
+/** Replaces the dispatches of one block by launches. */
+class BlockScheduler {
+  private readonly launcher: Launcher;
+  /** Dispatches that wait to see whether the next one joins their group, and the frees that must then wait for them. */
+  private waiting: { readonly op: Operation; readonly nest: Nest }[] = [];
   private heldBack: Operation[] = [];
-  /** Of the waiting loops. */
-  private trial: Trial | undefined;
-  private built = new Map<string, BuiltKernel>();
+  private group: RowGroup | undefined;
 
   constructor(
-    private readonly target: Target,
-    private readonly globals: Globals,
-    private readonly library: KernelLibrary,
-    private readonly decisions: Decisions,
-  ) {}
-
-  private sizesOf(loop: Operation): Term[] {
-    return required(this.lifter.sizesOfNest(loop), "nest");
+    private readonly tools: Tools,
+    private readonly block: Block,
+  ) {
+    this.launcher = new Launcher(tools.algebra, tools.library, new Builder(block));
   }
 
-  private nestsOf(loops: readonly Operation[]): Nest[] {
-    return loops.map((loop) => splitLoops(this.algebra, this.lifter.nestOf(loop, this.sizesOf(loop))));
+  /** Runs `action` with what the dispatches `ops` know. It gets text that is equal for equal facts. */
+  private withFactsOf<T>(ops: readonly Operation[], action: (facts: string) => T): T {
+    const { algebra, reader } = this.tools;
+    return algebra.scoped(() => action(ops.map((op) => reader.assumeFacts(op)).join()));
   }
 
-  private tryGroup(loops: readonly Operation[]): Trial {
-    const { algebra } = this;
-    return algebra.whereNotEmpty(this.sizesOf(loops[loops.length - 1]), () => {
-      const nests = this.nestsOf(loops);
-      const mayJoin = nests.every((nest) => mayJoinGroup(nest, isConstant));
-      return { nests, group: mayJoin ? asRowGroup(algebra, nests) : undefined };
-    });
+  /** Gives whether the waiting dispatches got a kernel. */
+  private launchWaiting(b: Builder, facts: string): boolean {
+    const { algebra, decisions, packer, planner } = this.tools;
+    const nests = this.waiting.map(({ nest }) => nest);
+    const last = nests[nests.length - 1];
+    if (isTooDeep(last)) return false;
+    const areFilled = sizesOf(last.loops).map((size) => algebra.compare("sgt", size, 0));
+    const isFilled = algebra.and(...areFilled);
+    if (integerOf(isFilled) === 0n) return true;
+    for (const condition of areFilled) algebra.assume(condition);
+    packer.builder = b;
+    const plan = this.group ? planner.planGroup(this.group, nests) : planner.planNest(last);
+    if (!decisions.take(PICK_KERNEL, last.location, () => describePlan(plan))) return false;
+    this.launcher.launchIf(b, isFilled, plan, facts);
+    return true;
   }
 
-  /** Launches the waiting loops just before `anchor`. */
+  /** Runs the waiting dispatches just before `anchor`. */
   private flush(anchor: Operation): void {
-    const [loops, last, trial] = [this.waiting, this.waiting.at(-1), this.trial];
-    if (!last) return;
-    const host = new Launcher(
-      this.algebra,
-      Builder.before(anchor).located(last.location),
-      this.target,
-      this.globals,
-      this.library,
-      this.built,
-    );
-    host.unlessEmpty(this.sizesOf(last), () => {
-      const nests = trial?.nests ?? this.nestsOf(loops);
-      if (nests.length === 1) host.launchNest(nests[0]);
-      else host.launchGroup(required(trial?.group, "group"), nests);
-    });
+    const ops = this.waiting.map(({ op }) => op);
+    if (ops.length === 0) return;
+    const b = Builder.before(anchor).located(ops[ops.length - 1].location);
+    const isLaunched = this.withFactsOf(ops, (facts) => this.launchWaiting(b, facts));
+    if (!isLaunched) for (const op of ops) plainLoops(b.located(op.location), op);
     for (const free of this.heldBack) free.moveBefore(anchor);
-    const inScratch = loops.slice(0, -1).map(outputOf);
-    for (const loop of loops) loop.erase();
+    const inScratch = isLaunched ? ops.slice(0, -1).map(outputOf) : [];
+    for (const op of ops) op.erase();
     for (const buffer of inScratch)
       for (const op of [...buffer.users, required(buffer.definingOp, "allocation")]) op.erase();
-    [this.waiting, this.heldBack] = [[], []];
+    this.waiting = [];
+    this.heldBack = [];
+    this.group = undefined;
   }
 
-  private visitLoop(loop: Operation): void {
+  private groupWith(op: Operation, nest: Nest): RowGroup | undefined {
+    const { algebra, decisions } = this.tools;
+    const joined = [...this.waiting, { op, nest }];
+    const group = this.withFactsOf(
+      joined.map((each) => each.op),
+      () => {
+        for (const size of sizesOf(nest.loops)) algebra.assume(algebra.compare("sgt", size, 0));
+        return asRowGroup(
+          algebra,
+          joined.map((each) => each.nest),
+        );
+      },
+    );
+    return group && decisions.take(GROUP_ROWS, op.location, "it reads, row for row, what the one before wrote")
+      ? group
+      : undefined;
+  }
+
+  private visitDispatch(op: Operation): void {
+    const nest = this.withFactsOf([op], () => this.tools.reader.nestOf(op));
     const last = this.waiting.at(-1);
-    const joined = last && onlyReaderOf(last) === loop ? this.tryGroup([...this.waiting, loop]) : undefined;
-    if (!joined?.group) this.flush(loop);
-    this.waiting.push(loop);
-    const mayGrow = onlyReaderOf(loop) !== undefined;
-    this.trial = joined?.group ? joined : mayGrow ? this.tryGroup(this.waiting) : undefined;
-    if (!mayGrow || !this.trial?.group) this.flush(required(loop.next, "terminator"));
+    const mayJoin = !isTooDeep(nest) && mayJoinGroup(nest);
+    const group = last && mayJoin && onlyReaderOf(last.op) === op ? this.groupWith(op, nest) : undefined;
+    if (!group) this.flush(op);
+    this.waiting.push({ op, nest });
+    this.group = group;
+    if (!mayJoin || !onlyReaderOf(op)) this.flush(required(op.next, "terminator"));
   }
 
-  private scheduleNested(block: Block): void {
-    const { built } = this;
-    this.built = new Map();
-    this.algebra.scoped(() => this.scheduleBlock(block));
-    this.built = built;
-  }
-
-  scheduleBlock(block: Block): void {
-    for (const op of block.ops) {
+  run(): void {
+    for (const op of this.block.ops) {
       if (op.isErased) continue;
-      if (
-        this.lifter.sizesOfNest(op) &&
-        this.decisions.take(PICK_KERNEL, op.location, "its iterations are independent")
-      )
-        this.visitLoop(op);
+      if (op.def === tessera.Dispatch) this.visitDispatch(op);
       else if (op.def === memref.Dealloc && this.waiting.length > 0) this.heldBack.push(op);
       else {
-        if (!op.next || !commutesWithLoops(op)) this.flush(op);
-        this.lifter.follow(op);
-        for (const inner of op.regions.flatMap((region) => region.blocks)) this.scheduleNested(inner);
+        if (!op.next || !commutesWithDispatches(op)) this.flush(op);
+        for (const inner of op.regions.flatMap((region) => region.blocks)) new BlockScheduler(this.tools, inner).run();
       }
     }
   }
 }
 
-/** Turns each parallel loop into a tiled, vectorized kernel for `target`, and packs the weights that it reads. */
+/** Turns each dispatch into the launch of a tiled, vectorized kernel for `target`, and packs the weights that it reads. */
 export function schedule(module: Operation, target: Target, decisions: Decisions): void {
-  const globals = new Globals(module);
-  const library = new KernelLibrary(globals);
+  const algebra = new Algebra();
+  const packer = new WeightPacker(algebra, target, decisions);
+  const planner = new KernelPlanner(algebra, target, decisions, packer);
+  const tools = {
+    algebra,
+    decisions,
+    packer,
+    planner,
+    reader: new DispatchReader(algebra),
+    library: new Library(module, algebra, target),
+  };
   for (const fn of functionsOf(module)) {
-    new Scheduler(target, globals, library, decisions).scheduleBlock(fn.regions[0].body);
+    new BlockScheduler(tools, fn.regions[0].body).run();
     eraseDeadOps(fn.regions[0].body);
   }
 }

@@ -9,7 +9,7 @@ import { LocalEngine } from "../../runtime/local-engine.ts";
 import { Model } from "../../runtime/model.ts";
 import { ModuleReader } from "../../runtime/module-reader.ts";
 import { WASM_TARGET, WIDE_SIMD, wasmBackend } from "../../runtime/wasm-backend.ts";
-import { assertCompiles, launchesOf, mainOf, modelOf, testTarget } from "../../testing/compiled.ts";
+import { assertCompiles, mainOf, modelOf, routinesOf, testTarget } from "../../testing/compiled.ts";
 
 if (Number.parseInt(process.versions.node, 10) < 22) setFlagsFromString("--experimental-wasm-relaxed-simd");
 
@@ -45,7 +45,7 @@ async function assertMultiplies(model, rowCounts) {
 }
 
 test("weights that are packed in several parts multiply any number of rows", async () => {
-  assert.deepEqual(launchesOf(PRODUCT), ["matvec", "fewrows", "matmul"]);
+  assert.deepEqual(routinesOf(PRODUCT), ["matvec", "fewrows", "matmul"]);
   await assertMultiplies(await modelOf(PRODUCT, { threads: 2 }), [1, 2, 3, 4, 5, 6, 7, 36, 37, 135]);
 });
 

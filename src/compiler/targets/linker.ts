@@ -10,15 +10,23 @@ import {
   type Operation,
   producer,
   required,
+  type StringAttr,
   type Value,
 } from "../../dialects/kit.ts";
 import * as memref from "../../dialects/memref/ops.ts";
+import * as tessera from "../../dialects/tessera/ops.ts";
 import { padded, type Site } from "../../runtime/module-format.ts";
 import { ModuleImage, type Piece } from "../../runtime/module-image.ts";
 import { signatureOf } from "../calling/signature.ts";
 import { functionsOf, isExported } from "../functions.ts";
-import { KERNEL, LAUNCH_PARAMETERS } from "../schedule/kernel.ts";
-import type { Code } from "../target.ts";
+import { isKernel, isRoutine, LAUNCH_PARAMETERS, REPLACES, VARIANT } from "../kernel-functions.ts";
+
+/** Code for machines that have all of `features`. */
+export interface Code {
+  readonly target: string;
+  readonly features: readonly string[];
+  readonly bytes: Uint8Array;
+}
 
 const RELATIONS: Readonly<Record<string, string>> = { eq: "==", ne: "!=", lt: "<", le: "<=", gt: ">", ge: ">=" };
 
@@ -29,15 +37,17 @@ function slotOfInput(value: Value): number | null {
   return !passed.definingOp && fn?.def === func.Func && isExported(fn) ? passed.index : null;
 }
 
+const pieceOf = (dense: DenseElementsAttr): Piece => (dense.isSplat ? tessera.allBytesOf(dense) : dense.contents);
+
 function contentsOf(global: Operation): Piece {
   const { type, initial_value } = memref.Global.view(global);
-  const size = elementBytes(type.element);
-  if (initial_value instanceof DenseElementsAttr && !initial_value.isSplat) return initial_value.contents;
-  const bytes = new Uint8Array(type.elementCount * size);
-  if (initial_value instanceof DenseElementsAttr)
-    for (let at = 0; at < bytes.length; at += size) bytes.set(initial_value.bytes, at);
-  return bytes;
+  return initial_value instanceof DenseElementsAttr
+    ? pieceOf(initial_value)
+    : new Uint8Array(type.elementCount * elementBytes(type.element));
 }
+
+const textOf = (fn: Operation, name: string): string | undefined =>
+  (fn.attribute(name) as StringAttr | undefined)?.value;
 
 /** What the targets share in turning a scheduled module into a file: the numbering of functions and sites, and the data. */
 export class Linker {
@@ -48,24 +58,58 @@ export class Linker {
   private readonly sites: Site[] = [];
   private readonly siteNumbers = new Map<string, number>();
   private readonly data: Piece[] = [];
-  private readonly offsets = new Map<string, number>();
+  /** By a global's name, or by a constant's value. */
+  private readonly offsets = new Map<string | DenseElementsAttr, number>();
+  private readonly positions: ReadonlyMap<string, number>;
+  private readonly replacements: readonly Operation[];
   private dataBytes = 0;
 
   constructor(readonly module: Operation) {
-    this.functions = functionsOf(module);
+    const all = functionsOf(module);
+    this.replacements = all.filter((fn) => fn.attribute(VARIANT));
+    this.functions = all.filter((fn) => !fn.attribute(VARIANT));
+    this.positions = new Map(this.functions.map((fn, position) => [func.Func.view(fn).sym_name, position]));
     this.exported = this.functions.filter(isExported);
-    this.kernels = this.functions.filter((fn) => fn.attribute(KERNEL));
-    for (const op of module.regions[0].body.ops.filter(({ def }) => def === memref.Global)) {
-      const contents = contentsOf(op);
-      this.offsets.set(memref.Global.view(op).sym_name, this.dataBytes);
-      this.data.push(contents);
-      this.dataBytes += padded(contents.length);
+    this.kernels = this.functions.filter(isKernel);
+    for (const op of module.regions[0].body.ops.filter(({ def }) => def === memref.Global))
+      this.addData(memref.Global.view(op).sym_name, [contentsOf(op)]);
+  }
+
+  /** Where the function `name` is in `functions`. */
+  positionOf(name: string): number {
+    return required(this.positions.get(name), `function @${name}`);
+  }
+
+  /** `functions`, with the routines that `variant` has its own code for. Nothing if it has none. */
+  functionsIn(variant: string): readonly Operation[] | undefined {
+    const own = this.replacements.filter((fn) => textOf(fn, VARIANT) === variant);
+    const replacementOf = (fn: Operation): Operation | undefined =>
+      own.find((other) => textOf(other, REPLACES) === func.Func.view(fn).sym_name);
+    return own.length > 0 ? this.functions.map((fn) => (isRoutine(fn) && replacementOf(fn)) || fn) : undefined;
+  }
+
+  private addData(key: string | DenseElementsAttr, pieces: readonly Piece[]): number {
+    const offset = this.dataBytes;
+    this.offsets.set(key, offset);
+    for (const piece of pieces) {
+      this.data.push(piece);
+      this.dataBytes += padded(piece.length);
     }
+    return offset;
   }
 
   /** Where a global lies, from the start of the data. */
   offsetOf(name: string): number {
     return required(this.offsets.get(name), `global @${name}`);
+  }
+
+  /** Where a `tessera.constant` lies, and the bytes from each of its layers to the next. */
+  placeOf(op: Operation): { offset: number; stride: number } {
+    const constant = tessera.Constant.view(op);
+    const layers = tessera.layersOf(constant);
+    const { elementCount, element } = layers[0].type;
+    const offset = this.offsets.get(constant.value) ?? this.addData(constant.value, layers.map(pieceOf));
+    return { offset, stride: padded(elementCount * elementBytes(element)) };
   }
 
   /** The number by which code tells the runtime that it is at `op`. */
@@ -93,7 +137,7 @@ export class Linker {
   link(code: readonly Code[]): Promise<ModuleImage> {
     const slotsOf = (fn: Operation): number => {
       const { inputs, results } = func.Func.view(fn).function_type;
-      return Math.max(inputs.length - (fn.attribute(KERNEL) ? LAUNCH_PARAMETERS.length : 0), results.length);
+      return Math.max(inputs.length - (isKernel(fn) ? LAUNCH_PARAMETERS.length : 0), results.length);
     };
     const header = {
       functions: this.exported.map(signatureOf),

@@ -1,5 +1,6 @@
 import { compileTo } from "../../compiler/compile.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
+import * as tessera from "../../dialects/tessera/ops.ts";
 import { FloatAttr, IntegerAttr } from "../../ir/attributes.ts";
 import { type Diagnostic, DiagnosticError } from "../../ir/diagnostics.ts";
 import { FileLocation, type Location, NameLocation } from "../../ir/location.ts";
@@ -132,7 +133,7 @@ function dispatchesByNode(module: Operation, closed: Collector["closed"], progra
   const dispatches = new Map<number, number[]>();
   let count = 0;
   module.walk((op) => {
-    if (op.def !== tensor.Generate) return;
+    if (op.def !== tessera.Dispatch) return;
     const at = op.location.position;
     const node = at?.file === "" ? at.line : NO_NODE;
     dispatches.set(node, [...(dispatches.get(node) ?? []), ++count]);

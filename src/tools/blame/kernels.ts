@@ -1,4 +1,4 @@
-import { KERNEL, LAUNCH_PARAMETERS } from "../../compiler/schedule/kernel.ts";
+import { KERNEL, LAUNCH_PARAMETERS } from "../../compiler/kernel-functions.ts";
 import { dataOfTensor, elementsOfData } from "../../interpreter/tensors.ts";
 import type { Region } from "../../ir/block.ts";
 import { type Data, MemRefData, type ShapedData } from "../../ir/data.ts";

@@ -138,7 +138,7 @@ class Verification {
   }
 
   private async compiled(limit: number): Promise<Compiled> {
-    return new Compiled(await emitModule(this.lowered(limit, "schedule"), this.options, "file"), this.source);
+    return new Compiled(await emitModule(this.lowered(limit, "schedule"), this.options), this.source);
   }
 
   private checkLastStage(): void {
@@ -217,7 +217,7 @@ class Verification {
     if (options.last) return { reports, uninterpreted };
 
     const scheduled = copyOf(module);
-    const image = await emitModule(module, options, "file");
+    const image = await emitModule(module, options);
     const code = new Compiled(image, this.source);
     await this.checkCode(code);
     const found = counterexample();

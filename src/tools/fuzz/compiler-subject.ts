@@ -1,5 +1,5 @@
 import { compileModule, compileTo } from "../../compiler/compile.ts";
-import { KERNEL } from "../../compiler/schedule/kernel.ts";
+import { KERNEL } from "../../compiler/kernel-functions.ts";
 import type { Target } from "../../compiler/target.ts";
 import * as arith from "../../dialects/arith/ops.ts";
 import * as func from "../../dialects/func/ops.ts";

@@ -14,9 +14,9 @@ import {
 } from "../../../dialects/kit.ts";
 import * as memref from "../../../dialects/memref/ops.ts";
 import * as scf from "../../../dialects/scf/ops.ts";
-import { Globals } from "../../plan/globals.ts";
 import { type Retyping, retype } from "../../retyping/retype.ts";
 import { all, binary, compare, ensure } from "../../single-ops.ts";
+import { Symbols } from "../../symbols.ts";
 import { onlyPassesBuffers } from "./descriptors.ts";
 
 // Freed memory is used again, so a use after a `memref.dealloc` would reach another buffer. Where the code does not
@@ -115,9 +115,9 @@ function leases(safe: ReadonlySet<Operation>, counter: string, permanent: string
 export function checkLifetimes(module: Operation, rewriter: Rewriter): void {
   const { safe, hasOtherDeallocs } = findSafeOps(module);
   if (!hasOtherDeallocs) return;
-  const globals = new Globals(module);
+  const symbols = new Symbols(module);
   const { body } = module.regions[0];
-  const [counter, permanent] = ["last_ticket", "permanent_lease"].map((name) => globals.freshName(name));
+  const [counter, permanent] = ["last_ticket", "permanent_lease"].map((name) => symbols.freshName(name));
   const initial_value = DenseElementsAttr.get(TensorType.get([], i64), [0n]);
   for (const sym_name of [counter, permanent])
     new Builder(body, body.first).create(memref.Global, {

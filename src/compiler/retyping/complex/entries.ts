@@ -17,7 +17,7 @@ import {
 } from "../../../dialects/kit.ts";
 import { fromTensor, toTensor } from "../../calling/entry-points.ts";
 import { functionsOf, isExported } from "../../functions.ts";
-import { Globals } from "../../plan/globals.ts";
+import { Symbols } from "../../symbols.ts";
 import { viewedAs } from "../retype.ts";
 import { holdsComplex, splitIntoParts } from "./parts.ts";
 
@@ -53,7 +53,7 @@ function keepForCallers(module: Operation, fn: Operation): void {
     uses.push(...op.namedProperties.flatMap(([key, value]) => (value === name ? [[op, key] as const] : []))),
   );
   if (uses.length === 0) return;
-  const sym_name = new Globals(module).freshName(name.path[0]);
+  const sym_name = new Symbols(module).freshName(name.path[0]);
   for (const [op, key] of uses) op.setAttribute(key, SymbolRefAttr.get(sym_name));
   func.Func.update(Builder.before(fn).clone(fn), { sym_name, sym_visibility: "private" });
 }

@@ -1,18 +1,19 @@
 import * as func from "../../../dialects/func/ops.ts";
-import { i64, lookupSymbol, type Operation, required, type Type, typesOf } from "../../../dialects/kit.ts";
+import { i64, type Operation, type Type, typesOf } from "../../../dialects/kit.ts";
 import { CANCEL_SLOT } from "../../../runtime/backend.ts";
 import { Status, Word } from "../../../runtime/native-abi.ts";
-import { LAUNCH_PARAMETERS } from "../../schedule/kernel.ts";
+import { isKernel, isRoutine, LAUNCH_PARAMETERS } from "../../kernel-functions.ts";
 import type { Linker } from "../linker.ts";
 import { type FunctionWriter, type Operand, spellType } from "./function-writer.ts";
 import { resize } from "./instructions.ts";
 
-// Every function takes its arguments from the slots, leaves its results there, and returns a `Status`.
+// Every function but a routine takes its arguments from the slots, leaves its results there, and returns a `Status`.
 
 export const HOST_PARAMETERS = "ptr %slots, ptr %context, i64 %stackEnd";
 export const KERNEL_PARAMETERS = "ptr %slots, ptr %context, i64 %begin, i64 %end, ptr %scratch";
 
-export const symbolOf = (linker: Linker, fn: Operation): string => `@f${linker.functions.indexOf(fn)}`;
+export const symbolOf = (linker: Linker, fn: Operation): string =>
+  `@f${linker.positionOf(func.Func.view(fn).sym_name)}`;
 
 const wordAt = (w: FunctionWriter, base: string, position: number): string =>
   `ptr ${w.named(`getelementptr i64, ptr ${base}, i64 ${position}`)}`;
@@ -56,12 +57,19 @@ export function writeAssertion(w: FunctionWriter, op: Operation): Operand[] {
 
 export function writeCall(w: FunctionWriter, op: Operation): Operand[] {
   const { callee, args } = func.Call.view(op);
-  const fn = required(lookupSymbol(op, callee), "callee");
-  const kernel = w.linker.kernels.indexOf(fn);
-  if (kernel >= 0) {
+  const fn = w.linker.functions[w.linker.positionOf(callee)];
+  if (isRoutine(fn)) {
+    w.line(`call void ${symbolOf(w.linker, fn)}(${args.map(w.get).join(", ")})`);
+    return [];
+  }
+  if (isKernel(fn)) {
     const [, ...work] = args.slice(0, LAUNCH_PARAMETERS.length).map(w.get);
     storeSlots(w, args.slice(LAUNCH_PARAMETERS.length).map(w.get));
-    callHost(w, Word.launch, [`i32 ${w.linker.site(op, { text: callee })}`, `i32 ${kernel}`, ...work]);
+    callHost(w, Word.launch, [
+      `i32 ${w.linker.site(op, { text: callee })}`,
+      `i32 ${w.linker.kernels.indexOf(fn)}`,
+      ...work,
+    ]);
     return [];
   }
   poll(w);

@@ -14,7 +14,7 @@ import {
   type Value,
   VectorType,
 } from "../../../dialects/kit.ts";
-import { KERNEL } from "../../schedule/kernel.ts";
+import { isKernel, isRoutine } from "../../kernel-functions.ts";
 import type { Linker } from "../linker.ts";
 
 /** A value of LLVM IR. In a template it reads as an argument does: its type, and then its name. */
@@ -50,6 +50,7 @@ export interface Edge {
 
 /** Writes one function as LLVM IR. Every name is a number, so no text of the model's can reach it. */
 export class FunctionWriter {
+  /** Or a routine. */
   readonly isKernel: boolean;
   /** In a kernel, where its next scratch buffer begins. */
   scratch = "%scratch";
@@ -65,7 +66,7 @@ export class FunctionWriter {
     private readonly declarations: Set<string>,
     private readonly writeOp: (w: FunctionWriter, op: Operation) => void,
   ) {
-    this.isKernel = fn.attribute(KERNEL) !== undefined;
+    this.isKernel = isKernel(fn) || isRoutine(fn);
   }
 
   get text(): string {

@@ -2,15 +2,17 @@ import * as func from "../../../dialects/func/ops.ts";
 import { type Operation, range, typesOf } from "../../../dialects/kit.ts";
 import * as scf from "../../../dialects/scf/ops.ts";
 import { Status } from "../../../runtime/native-abi.ts";
-import { LAUNCH_PARAMETERS } from "../../schedule/kernel.ts";
+import { isKernel, isRoutine, LAUNCH_PARAMETERS } from "../../kernel-functions.ts";
 import type { Linker } from "../linker.ts";
 import { HOST_PARAMETERS, KERNEL_PARAMETERS, loadSlots, storeSlots, symbolOf } from "./calls.ts";
-import { FunctionWriter, Operand } from "./function-writer.ts";
+import { FunctionWriter, Operand, spellType } from "./function-writer.ts";
 import type { Machine } from "./machines.ts";
 import { writeOp } from "./ops.ts";
 
 /** The most stack that a host function takes: this much for each value, all of which it may spill, and for itself. */
 const [VALUE_STACK_BYTES, FRAME_BYTES] = [16, 256];
+/** Host code with more stack than this is a model, or a layer of one. */
+const LONG_FUNCTION_BYTES = 2048;
 /** Starting clang takes as long as compiling about this many characters. */
 const MIN_UNIT_LENGTH = 30_000;
 
@@ -29,6 +31,20 @@ function survey(fn: Operation): { stackBytes: number; repeats: boolean } {
   return { stackBytes: FRAME_BYTES + values * VALUE_STACK_BYTES, repeats };
 }
 
+function addRoutine(unit: Unit, linker: Linker, fn: Operation): void {
+  const w = new FunctionWriter(linker, fn, unit.declarations, writeOp);
+  const { body } = func.Func.view(fn).body;
+  const parameters = body.arguments.map(({ type, index }) => new Operand(type, `%p${index}`));
+  w.block(body, parameters);
+  unit.text += `define hidden void ${symbolOf(linker, fn)}(${parameters.join(", ")}) #0 {\n${w.text}\n  ret void\n}\n`;
+}
+
+function declarationOf(linker: Linker, fn: Operation): string {
+  const { inputs } = func.Func.view(fn).function_type;
+  const symbol = symbolOf(linker, fn);
+  return `declare hidden ${isRoutine(fn) ? `void ${symbol}(${inputs.map(spellType).join(", ")})` : `i32 ${symbol}(${KERNEL_PARAMETERS})`}`;
+}
+
 function addFunction(unit: Unit, linker: Linker, fn: Operation): void {
   const w = new FunctionWriter(linker, fn, unit.declarations, writeOp);
   const { body } = func.Func.view(fn).body;
@@ -38,7 +54,7 @@ function addFunction(unit: Unit, linker: Linker, fn: Operation): void {
     : [];
   storeSlots(w, w.block(body, [...given, ...loadSlots(w, typesOf(body.arguments.slice(given.length)))]));
   // A model's host code is long and runs once a call: optimizing it would be most of the compile time.
-  const isOptimized = w.isKernel || !linker.exported.includes(fn) || survey(fn).repeats;
+  const isOptimized = w.isKernel || survey(fn).repeats || survey(fn).stackBytes < LONG_FUNCTION_BYTES;
   const head = `i32 ${symbolOf(linker, fn)}(${w.isKernel ? KERNEL_PARAMETERS : HOST_PARAMETERS})`;
   unit.text += `define hidden ${head} #0 ${isOptimized ? "" : "optnone "}{\n${w.text}\n  ret i32 ${Status.done}\n}\n`;
 }
@@ -70,15 +86,15 @@ ${selecting(linker, linker.kernels, KERNEL_PARAMETERS)}}
 export function llvmUnits(linker: Linker, { features }: Machine, maxUnits: number): string[] {
   const units = range(maxUnits).map((): Unit => ({ text: "", declarations: new Set() }));
   const [first] = units;
-  const hosts = linker.functions.filter((fn) => !linker.kernels.includes(fn));
+  const hosts = linker.functions.filter((fn) => !isKernel(fn) && !isRoutine(fn));
   first.text = entryPoints(linker, hosts);
   first.declarations.add("declare ptr @llvm.stacksave()");
   for (const fn of hosts) addFunction(first, linker, fn);
-  for (const fn of linker.kernels) {
+  for (const fn of linker.functions.filter((each) => !hosts.includes(each))) {
     const lengthOf = ({ text }: Unit): number => text.length || MIN_UNIT_LENGTH;
     const unit = units.reduce((shortest, each) => (lengthOf(each) < lengthOf(shortest) ? each : shortest));
-    addFunction(unit, linker, fn);
-    if (unit !== first) first.declarations.add(`declare hidden i32 ${symbolOf(linker, fn)}(${KERNEL_PARAMETERS})`);
+    (isRoutine(fn) ? addRoutine : addFunction)(unit, linker, fn);
+    for (const other of units) if (other !== unit) other.declarations.add(declarationOf(linker, fn));
   }
   // Without tail calls, endless recursion runs out of stack, as it does in Wasm. The code links to no library.
   const attributes = `attributes #0 = { nounwind noinline "disable-tail-calls"="true" "no-builtins" "target-features"="${features.map((feature) => `+${feature}`)}" }`;

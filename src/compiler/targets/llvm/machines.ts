@@ -1,7 +1,9 @@
-import type { Target } from "../../target.ts";
+import type { MicroKernel, Target } from "../../target.ts";
 
 /** A family of CPUs. Code uses no instructions beyond `features`, so it runs on every member. */
-export interface Machine extends Pick<Target, "lanes" | "tile"> {
+export interface Machine extends Pick<Target, "lanes"> {
+  /** A tile of fewer than four rows waits for its own sums, so what is left below that is one tile. */
+  readonly microKernel: MicroKernel;
   /** As in LLVM's target triples. */
   readonly architecture: "x86_64" | "aarch64";
   /** LLVM's names for what not every CPU of the architecture has. */
@@ -16,7 +18,7 @@ const AVX512: Machine = {
   features: ["avx2", "fma", "bmi2", "avx512f", "avx512bw", "avx512dq", "avx512vl"],
   macros: ["__AVX512BW__", "__AVX512DQ__", "__AVX512VL__"],
   lanes: 16,
-  tile: { rows: 8, vectors: 2 },
+  microKernel: { vectors: 2, heights: [8, 4, 3, 2, 1] },
 };
 
 /** Of 16 registers, a tile takes 12. */
@@ -25,7 +27,7 @@ const AVX2: Machine = {
   features: ["avx2", "fma", "bmi2"],
   macros: ["__AVX2__", "__FMA__", "__BMI2__"],
   lanes: 8,
-  tile: { rows: 6, vectors: 2 },
+  microKernel: { vectors: 2, heights: [6, 4, 3, 2, 1] },
 };
 
 /** With no fused multiply-add, products need registers too, so a tile takes 8 of 16. */
@@ -34,7 +36,7 @@ const SSE4: Machine = {
   features: ["sse4.2"],
   macros: ["__SSE4_2__"],
   lanes: 4,
-  tile: { rows: 4, vectors: 2 },
+  microKernel: { vectors: 2, heights: [4, 3, 2, 1] },
 };
 
 /** Of 32 registers, a tile takes 16, and its operands 8. */
@@ -43,7 +45,7 @@ const NEON: Machine = {
   features: [],
   macros: ["__ARM_NEON"],
   lanes: 4,
-  tile: { rows: 4, vectors: 4 },
+  microKernel: { vectors: 4, heights: [4, 3, 2, 1] },
 };
 
 /** Best first. */

@@ -1,7 +1,8 @@
 import { availableParallelism, machine as hostArchitecture } from "node:os";
 import { UsageError } from "../../../dialects/kit.ts";
 import { nativeTargetName } from "../../../runtime/native-abi.ts";
-import type { Code, Target } from "../../target.ts";
+import type { Target } from "../../target.ts";
+import type { Code } from "../linker.ts";
 import { Clang, NativeUnavailableError } from "./clang.node.ts";
 import { hasVectorInstruction, hasVectorsOf } from "./instructions.ts";
 import { llvmUnits } from "./llvm.ts";
@@ -41,9 +42,10 @@ async function machineFor(clang: Clang, cpu: string): Promise<Machine> {
 export async function nativeTarget({ cpu = "host", clang: path, dumpTo }: NativeTargetOptions = {}): Promise<Target> {
   const clang = await Clang.find(path);
   const machine = await machineFor(clang, cpu);
-  const { architecture, features, macros, ...shape } = machine;
+  const { architecture, features, lanes, microKernel } = machine;
   return {
-    ...shape,
+    lanes,
+    microKernelFor: () => microKernel,
     hasPrefetch: true,
     hasVectorsOf,
     vectorizes: hasVectorInstruction,

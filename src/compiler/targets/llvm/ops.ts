@@ -67,9 +67,16 @@ const writeRelease: Writer = (w, op) => {
   return [];
 };
 
-const writeGlobal: Writer = (w, op) => {
-  const offset = w.linker.offsetOf(memref.GetGlobal.view(op).name);
-  return [w.value(op.result.type, `getelementptr i8, ptr ${contextPointer(w, Word.data)}, i64 ${offset}`)];
+const inData = (w: FunctionWriter, op: Operation, offset: number | string): Operand =>
+  w.value(op.result.type, `getelementptr i8, ptr ${contextPointer(w, Word.data)}, i64 ${offset}`);
+
+const writeGlobal: Writer = (w, op) => [inData(w, op, w.linker.offsetOf(memref.GetGlobal.view(op).name))];
+
+const writeConstant: Writer = (w, op) => {
+  const { offset, stride } = w.linker.placeOf(op);
+  const at =
+    op.operandCount > 0 ? w.named(`add i64 ${w.named(`mul ${w.get(op.operand(0))}, ${stride}`)}, ${offset}`) : offset;
+  return [inData(w, op, at)];
 };
 
 const laneOf = (w: FunctionWriter, source: Operand, lane: number): Operand =>
@@ -122,6 +129,7 @@ const WRITERS: Readonly<Record<string, Writer | undefined>> = {
   "memref.alloca": writeAllocation,
   "memref.dealloc": writeRelease,
   "memref.get_global": writeGlobal,
+  "tessera.constant": writeConstant,
   "memref.cast": (w, op) => [w.get(op.operand(0))],
   "memref.view": (w, op) => [
     w.value(op.result.type, `getelementptr i8, ${w.get(op.operand(0))}, ${w.get(op.operand(1))}`),

@@ -1,7 +1,7 @@
 import * as arith from "../../../dialects/arith/ops.ts";
 import { type Block, constantInt, constantNumber, producer, type Value } from "../../../dialects/kit.ts";
 import * as scf from "../../../dialects/scf/ops.ts";
-import type { FunctionWriter } from "./function-writer.ts";
+import type { FunctionCode } from "./code.ts";
 
 /** An address that a loop advances by itself. */
 interface Pointer {
@@ -42,7 +42,7 @@ export class KernelAddresses {
   /** Of the block that was closed last. */
   private lastPointers: readonly Pointer[] = [];
 
-  constructor(private readonly w: FunctionWriter) {}
+  constructor(private readonly w: FunctionCode) {}
 
   open(block: Block): void {
     const pointers = isInnermostCountedLoop(block) ? [] : undefined;
@@ -102,13 +102,13 @@ export class KernelAddresses {
   }
 
   /**
-   * Advances the pointers of the loop whose body has just been written. If one of them cannot wrap around in `trips`,
-   * gives code that pushes whether there is another trip. The engine then drops a counter that nothing else reads.
+   * Advances the pointers of the loop whose body has just been written. If one goes up by a constant, gives code that
+   * pushes whether there is another trip: it stays in a buffer, so it cannot wrap around to its end. The engine then drops a counter that nothing else reads.
    */
   advance(trips: Value): string | undefined {
     const { w, lastPointers } = this;
     for (const { local, stride } of lastPointers) w.line(`local.get ${local} ${stride} i32.add local.set ${local}`);
-    const counting = lastPointers.find(({ bytes }) => bytes > 0 && bytes * Number(constantInt(trips)) < 2 ** 32);
+    const counting = lastPointers.find(({ bytes }) => bytes > 0);
     if (!counting) return undefined;
     const { local, stride } = counting;
     const end = this.localAt(this.levels.length - 1, `local.get ${local} ${w.get(trips)} ${stride} i32.mul i32.add`);

@@ -5,9 +5,7 @@ import {
   constantInt,
   elementBytes,
   i8,
-  lookupSymbol,
   type Operation,
-  required,
   type Value,
   VectorType,
 } from "../../../dialects/kit.ts";
@@ -16,9 +14,9 @@ import * as scf from "../../../dialects/scf/ops.ts";
 import * as vector from "../../../dialects/vector/ops.ts";
 import { ALIGNMENT } from "../../../runtime/module-format.ts";
 import { WASM_DATA_ADDRESS } from "../../../runtime/wasm-backend.ts";
-import { LAUNCH_PARAMETERS } from "../../schedule/kernel.ts";
+import { isKernel, LAUNCH_PARAMETERS } from "../../kernel-functions.ts";
 import { cannotCompile } from "../../unsupported.ts";
-import type { FunctionWriter } from "./function-writer.ts";
+import { type FunctionWriter, pollingBy } from "./function-writer.ts";
 import { isShift, SCALAR_INSTRUCTIONS, VECTOR_INSTRUCTIONS } from "./instructions.ts";
 import { loadFromSlots, MAX_PASSED, slotAt, storeInSlots } from "./limits.ts";
 import { addressOf, load, store } from "./memory.ts";
@@ -36,15 +34,6 @@ import {
 
 /** Either writes the op, or gives code that pushes its results. */
 type Writer = (w: FunctionWriter, op: Operation) => string | undefined;
-
-/** A counter that goes up by this comes back to 0 every 4,096 steps, which takes one instruction to see. */
-const POLLING_STEP = 2 ** 20;
-
-/** Code that counts a step in `counter`, and now and then calls `poll`. */
-export function pollingBy(kind: "local" | "global", counter: string): string {
-  const count = `${kind}.get ${counter} i32.const ${POLLING_STEP} i32.add ${kind}.set ${counter}`;
-  return `${count} ${kind}.get ${counter} i32.eqz if call $poll end`;
-}
 
 function writeLoop(
   w: FunctionWriter,
@@ -122,19 +111,19 @@ const writeWhile: Writer = (w, op) => {
 
 const writeCall: Writer = (w, op) => {
   const { callee, args } = func.Call.view(op);
-  const fn = required(lookupSymbol(op, callee), "callee");
-  const kernel = w.linker.kernels.indexOf(fn);
-  if (kernel < 0) {
-    w.line(pollingBy("global", "$calls"));
+  const position = w.linker.positionOf(callee);
+  const fn = w.linker.functions[position];
+  if (!isKernel(fn)) {
+    if (!w.isKernel) w.line(pollingBy("global", "$calls"));
     storeInSlots(w, args.slice(MAX_PASSED), MAX_PASSED);
-    w.line(...args.slice(0, MAX_PASSED).map(w.get), `call $f${w.linker.functions.indexOf(fn)}`);
+    w.line(...args.slice(0, MAX_PASSED).map(w.get), `call $f${position}`);
     w.line(w.set(op.results.slice(0, MAX_PASSED)));
     loadFromSlots(w, op.results.slice(MAX_PASSED), MAX_PASSED);
     return undefined;
   }
   const [, units, operations, bytes, scratch] = args.map(w.get);
   for (const [slot, value] of args.slice(LAUNCH_PARAMETERS.length).entries()) w.line(store(w, value, slotAt(slot)));
-  return `i32.const ${w.linker.site(op, { text: callee })} i32.const ${kernel} ${units} f64.convert_i64_u ${operations} ${bytes} ${scratch} f64.convert_i64_u call $launch`;
+  return `i32.const ${w.linker.site(op, { text: callee })} i32.const ${w.linker.kernels.indexOf(fn)} ${units} f64.convert_i64_u ${operations} ${bytes} ${scratch} f64.convert_i64_u call $launch`;
 };
 
 const writeAllocation: Writer = (w, op) => {
@@ -152,6 +141,14 @@ const writeAssertion: Writer = (w, op) => {
   return `${w.get(op.operand(0))} i32.eqz if i32.const ${site} ${values.join(" ") || "i64.const 0 i64.const 0"} call $fail unreachable end`;
 };
 
+const writeConstant: Writer = (w, op) => {
+  const { offset, stride } = w.linker.placeOf(op);
+  const start = `i32.const ${(WASM_DATA_ADDRESS + offset) | 0}`;
+  return op.operandCount > 0
+    ? `${start} ${w.get(op.operand(0))} i32.wrap_i64 i32.const ${stride | 0} i32.mul i32.add`
+    : start;
+};
+
 const writeLoad: Writer = (w, op) => load(w, op.result.type, addressOf(w, op.operand(0), op.operand(1)));
 const writeStore: Writer = (w, op) => store(w, op.operand(0), addressOf(w, op.operand(1), op.operand(2)));
 
@@ -167,6 +164,7 @@ const WRITERS: Readonly<Record<string, Writer | undefined>> = {
   "memref.alloca": writeAllocation,
   "memref.dealloc": (w, op) => `i32.const ${w.linker.site(op)} ${w.get(op.operand(0))} f64.convert_i32_u call $release`,
   "memref.get_global": (w, op) => `i32.const ${WASM_DATA_ADDRESS + w.linker.offsetOf(memref.GetGlobal.view(op).name)}`,
+  "tessera.constant": writeConstant,
   "memref.cast": (w, op) => w.get(op.operand(0)),
   "memref.view": (w, op) => `${w.get(op.operand(0))} ${w.get(op.operand(1))} i32.wrap_i64 i32.add`,
   "memref.extract_aligned_pointer_as_index": (w, op) => `${w.get(op.operand(0))} i64.extend_i32_u`,

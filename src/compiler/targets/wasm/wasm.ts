@@ -4,15 +4,15 @@ import * as func from "../../../dialects/func/ops.ts";
 import { type Operation, range } from "../../../dialects/kit.ts";
 import { RELAXED_SIMD, WASM_TARGET, WIDE_SIMD, wasmBackend } from "../../../runtime/wasm-backend.ts";
 import { WASM_MAX_PAGES } from "../../../runtime/wasm-memory.ts";
-import { LAUNCH_PARAMETERS } from "../../schedule/kernel.ts";
-import type { Code, Target } from "../../target.ts";
+import { isKernel, LAUNCH_PARAMETERS } from "../../kernel-functions.ts";
+import type { MicroKernel, Target } from "../../target.ts";
 import { cannotCompile } from "../../unsupported.ts";
-import type { Linker } from "../linker.ts";
+import type { Code, Linker } from "../linker.ts";
 import { FunctionWriter } from "./function-writer.ts";
 import { hasVectorInstruction, hasVectorsOf } from "./instructions.ts";
-import { MAX_PASSED, SLOT_BYTES } from "./limits.ts";
+import { loadFromSlots, MAX_PASSED, SLOT_BYTES, storeInSlots, withLocals } from "./limits.ts";
 import { load } from "./memory.ts";
-import { stackTiles } from "./tall-tiles.ts";
+import { writeOp } from "./ops.ts";
 import { LANES } from "./vectors.ts";
 
 /** Sizes cross to JavaScript as f64, which holds any of them and needs no BigInt. */
@@ -31,10 +31,30 @@ function selecting(cases: readonly string[]): string {
   return `${"block ".repeat(cases.length + 1)}local.get 0 br_table ${labels}\n${cases.map((code) => `end ${code} return\n`).join("")}end unreachable`;
 }
 
+function functionText(w: FunctionWriter, fn: Operation, name: string): string {
+  const { body } = fn.regions[0];
+  const parameters = body.arguments.slice(0, MAX_PASSED).map((argument) => {
+    w.names.set(argument, `$p${argument.index}`);
+    return `(param $p${argument.index} ${w.typeOf(argument.type)})`;
+  });
+  const firstSlot = MAX_PASSED - (isKernel(fn) ? LAUNCH_PARAMETERS.length : 0);
+  loadFromSlots(w, body.arguments.slice(MAX_PASSED), firstSlot);
+  const returned = w.block(body);
+  storeInSlots(w, returned.slice(MAX_PASSED), MAX_PASSED);
+  const results = returned.slice(0, MAX_PASSED);
+  w.line(...results.map(w.get));
+  const signature = [
+    ...parameters,
+    isKernel(fn) ? "(param $scratch i32)" : "",
+    ...results.map(({ type }) => `(result ${w.typeOf(type)})`),
+  ];
+  return withLocals(fn, name, signature.join(" "), w.locals, w.lines.join("\n"));
+}
+
 /** The module as WebAssembly text. It exports `call` and `kernel`, which take their arguments from the slots. */
-function wasmText(linker: Linker, hasFusedMultiplyAdd: boolean): string {
-  const writers = new Map(linker.functions.map((fn) => [fn, new FunctionWriter(linker, fn, hasFusedMultiplyAdd)]));
-  const nameOf = (fn: Operation): string => `$f${linker.functions.indexOf(fn)}`;
+function wasmText(linker: Linker, hasFusedMultiplyAdd: boolean, functions = linker.functions): string {
+  const writers = new Map(functions.map((fn) => [fn, new FunctionWriter(linker, fn, hasFusedMultiplyAdd, writeOp)]));
+  const nameOf = (fn: Operation): string => `$f${linker.positionOf(func.Func.view(fn).sym_name)}`;
   const fromSlots = (fn: Operation, skipped: number): string => {
     const w = writers.get(fn) as FunctionWriter;
     const { inputs } = func.Func.view(fn).function_type;
@@ -61,7 +81,7 @@ function wasmText(linker: Linker, hasFusedMultiplyAdd: boolean): string {
     `(module\n${IMPORTS}`,
     `(func (export "call") (param i32 i32) (local i64)\nlocal.get 1 global.set $slots\n${selecting(calls)})`,
     `(func (export "kernel") (param i32 i32 i32 i32 i32)\nlocal.get 1 global.set $slots\n${selecting(launches)})`,
-    ...[...writers].map(([fn, w]) => w.text(nameOf(fn), w.isKernel ? "(param $scratch i32)" : "")),
+    ...[...writers].map(([fn, w], position) => functionText(w, fn, `$f${position}`)),
     ")\n",
   ].join("\n");
 }
@@ -77,41 +97,49 @@ async function refuseIfOverLimits(linker: Linker, { bytes }: Code): Promise<void
   );
 }
 
-/** Where pairs of vectors share a register, this many tiles fill the registers. */
-const WIDE_TILES = 3;
+/** Of the 16 registers that x64 gives Wasm, a tile takes 8. A shorter one waits for its own sums. */
+const HEIGHTS = [4, 3, 2, 1];
+/** Where the engine joins pairs of vectors into one register, three times the rows fill the registers. */
+const WIDE_HEIGHTS = [12, ...HEIGHTS];
 
 function variant(text: string, ...features: string[]): Code {
   return { target: WASM_TARGET, features, bytes: compile(text) };
 }
 
-/** It changes the kernels, so it is made last. */
-function wideVariant(linker: Linker): Code | undefined {
-  return stackTiles(linker.kernels, WIDE_TILES) ? variant(wasmText(linker, true), RELAXED_SIMD, WIDE_SIMD) : undefined;
-}
-
 function allVariants(linker: Linker): Code[] {
-  const [relaxed, plain] = [wasmText(linker, true), wasmText(linker, false)];
+  const relaxed = wasmText(linker, true);
+  const plain = wasmText(linker, false);
   if (relaxed === plain) return [variant(plain)];
-  return [wideVariant(linker) ?? [], variant(relaxed, RELAXED_SIMD), variant(plain)].flat();
+  const wide = linker.functionsIn(WIDE_SIMD);
+  const forWide = wide ? [variant(wasmText(linker, true, wide), RELAXED_SIMD, WIDE_SIMD)] : [];
+  return [...forWide, variant(relaxed, RELAXED_SIMD), variant(plain)];
 }
 
-function bestVariantHere(linker: Linker): Code {
-  const { supports } = wasmBackend(platform.widensVectors);
-  if (!supports([RELAXED_SIMD])) return variant(wasmText(linker, false));
-  return (supports([WIDE_SIMD]) ? wideVariant(linker) : undefined) ?? variant(wasmText(linker, true), RELAXED_SIMD);
+function targetWith(microKernel: MicroKernel, variantsOf: (linker: Linker) => Code[]): Target {
+  return {
+    lanes: LANES,
+    hasPrefetch: false,
+    microKernelFor: () => microKernel,
+    hasVectorsOf,
+    vectorizes: hasVectorInstruction,
+    async emit(linker): Promise<Code[]> {
+      const variants = variantsOf(linker);
+      // The last variant is one that this engine can read.
+      await refuseIfOverLimits(linker, variants[variants.length - 1]);
+      return variants;
+    },
+  };
 }
 
-/** WebAssembly with 128-bit SIMD and threads. Of the 16 registers that x64 gives it, a tile takes 8. */
+/** WebAssembly with 128-bit SIMD and threads. */
 export const wasmTarget: Target = {
-  lanes: LANES,
-  tile: { rows: 4, vectors: 2 },
-  hasPrefetch: false,
-  hasVectorsOf,
-  vectorizes: hasVectorInstruction,
-  async emit(linker, runsHere): Promise<Code[]> {
-    const variants = runsHere ? [bestVariantHere(linker)] : allVariants(linker);
-    // The last variant is one that this engine can read.
-    await refuseIfOverLimits(linker, variants[variants.length - 1]);
-    return variants;
+  ...targetWith({ vectors: 2, heights: HEIGHTS, variants: { [WIDE_SIMD]: WIDE_HEIGHTS } }, allVariants),
+  forThisProcess(): Target {
+    const { supports } = wasmBackend(platform.widensVectors);
+    const features = supports([RELAXED_SIMD]) ? [RELAXED_SIMD, WIDE_SIMD].filter((each) => supports([each])) : [];
+    const heights = features.includes(WIDE_SIMD) ? WIDE_HEIGHTS : HEIGHTS;
+    return targetWith({ vectors: 2, heights }, (linker) => [
+      variant(wasmText(linker, features.length > 0), ...features),
+    ]);
   },
 };

@@ -1,0 +1,146 @@
+import { i1, product, required } from "../../../dialects/kit.ts";
+import type { Algebra } from "../../../terms/algebra.ts";
+import {
+  allLoadsIn,
+  findTerms,
+  integerOf,
+  isLoad,
+  quotientsIn,
+  staticSize,
+  type Term,
+  type Variable,
+} from "../../../terms/term.ts";
+import { type Decisions, defineDecision } from "../../decisions.ts";
+import type { MicroKernel, Target } from "../../target.ts";
+import { isPacked } from "../buffers.ts";
+import { needsBlocks, TILE_BLOCKING } from "./blocked-sums.ts";
+import { combiningOf } from "./combining.ts";
+import { hasScales } from "./factoring.ts";
+import { vectorsForStep } from "./general.ts";
+import type { Contraction, ContractionPlan, Strategy } from "./plan.ts";
+import { productOf } from "./roles.ts";
+import { isContiguousAlong } from "./vectors.ts";
+
+const STREAM_WEIGHTS = defineDecision("stream-weights", {
+  summary: "Gives a product of one row, or of a few, a routine that reads several panels of weights side by side",
+  otherwise: "It uses the register tiles of any other product",
+});
+const FACTOR_SCALES = defineDecision("factor-scales", {
+  summary: "Multiplies a group's sum by its scale, in a product of one row",
+  otherwise: "Each weight is scaled",
+});
+
+/** A block of rows should stay in the second-level cache while the panels pass over it. */
+const BLOCK_ELEMENTS = 1 << 17;
+const MIN_BLOCK_ROWS = 64;
+const MAX_BLOCK_ROWS = 128;
+
+/**
+ * With few rows, a panel of weights is used too briefly to hide its wait for memory. Without an instruction to ask
+ * ahead, the kernel takes a few steps of several panels in turn, and the processor fetches for each meanwhile.
+ */
+export const FEW_ROWS = { least: 4, most: 36, panels: 8, steps: 16 };
+/** Smaller weights may well stay in the cache. */
+const MIN_INTERLEAVED_WEIGHTS = 1 << 16;
+
+/** The parts of `terms` that make up the right-hand operand. */
+export function rightOperands(terms: readonly Term[], columns: Variable, rows: Variable | undefined): Term[] {
+  const isOfColumns = (term: Term): term is Term =>
+    term.variables.has(columns) && !(rows && term.variables.has(rows)) && term.type !== i1;
+  return findTerms(terms, isOfColumns);
+}
+
+export const isPackedLoad = (term: Term): boolean => isLoad(term) && isPacked(term.source);
+
+/** Whether `terms` depend on `columns` only through packed constants, which have whole panels. */
+export function readsWholePanels(terms: readonly Term[], columns: Variable): boolean {
+  return allLoadsIn(terms).every((load) => !load.variables.has(columns) || isPacked(load.source));
+}
+
+/** Plans the register tiles of one contraction, whose weights have been packed. */
+export class ContractionPlanner {
+  private readonly microKernel: MicroKernel;
+  private readonly element: Term;
+  private readonly loops: readonly Variable[];
+
+  constructor(
+    private readonly algebra: Algebra,
+    private readonly target: Target,
+    private readonly decisions: Decisions,
+    private readonly contraction: Contraction,
+  ) {
+    const { type, reduction } = productOf(contraction.nest);
+    this.microKernel = target.microKernelFor(type);
+    this.element = required(combiningOf(algebra, reduction), "combining step").element;
+    this.loops = reduction.loops;
+  }
+
+  /** Whether the rows may be few. Those that are the positions of a window are taken not to be, unless that is known. */
+  mayHaveFewRows(): boolean {
+    const { rows } = this.contraction;
+    return (
+      !rows ||
+      staticSize(rows.size) !== undefined ||
+      !quotientsIn([this.element]).some(({ variables }) => variables.has(rows))
+    );
+  }
+
+  private takes(routine: string, when: Term): boolean {
+    return integerOf(when) !== 0n && this.decisions.take(STREAM_WEIGHTS, this.contraction.nest.location, routine);
+  }
+
+  private forOneRow(): ContractionPlan["strategies"] {
+    const { algebra, target, element, loops } = this;
+    const { nest, rows, columns } = this.contraction;
+    const when = algebra.compare("eq", rows?.size ?? 1, 1);
+    if (!readsWholePanels([element], columns) || !this.takes("matvec", when)) return [];
+    const { vectors } = this.microKernel;
+    const panelCount = Math.ceil((staticSize(columns.size) ?? Infinity) / (vectors * target.lanes));
+    const wanted = vectorsForStep(productOf(nest).reduction.steps[0], columns) / vectors;
+    const factorsScales =
+      hasScales(element, loops[loops.length - 1]) &&
+      combiningOf(algebra, productOf(nest).reduction)?.kind === "add" &&
+      this.decisions.take(FACTOR_SCALES, nest.location, "widening a weight is most of the work");
+    // Unless it is asked ahead, the processor fetches a few long streams half again as fast as many short ones.
+    const isSpread = !target.hasPrefetch;
+    return [{ routine: "matvec", when, panels: Math.min(Math.ceil(wanted), panelCount), isSpread, factorsScales }];
+  }
+
+  private forFewRows(): ContractionPlan["strategies"] {
+    const { algebra, element, loops } = this;
+    const { nest, rows, columns } = this.contraction;
+    const { least, most, panels, steps } = FEW_ROWS;
+    const sizes = [columns, ...loops].map(({ size }) => staticSize(size) ?? Number.NaN);
+    const combining = required(combiningOf(algebra, productOf(nest).reduction), "combining step");
+    const gains =
+      !this.target.hasPrefetch &&
+      sizes[loops.length] % steps === 0 &&
+      product(sizes) >= MIN_INTERLEAVED_WEIGHTS &&
+      rightOperands([element], columns, rows).every(isPackedLoad) &&
+      readsWholePanels([element], columns) &&
+      // Its stretches of steps are blocks already, of which there must not be too many.
+      !needsBlocks(algebra, combining, { loops }, { ...TILE_BLOCKING, plainSteps: TILE_BLOCKING.plainSteps * steps });
+    if (!rows || !gains) return [];
+    const when = algebra.and(algebra.compare("sge", rows.size, least), algebra.compare("sle", rows.size, most));
+    return this.takes("fewrows", when) ? [{ routine: "fewrows", when, panels, steps }] : [];
+  }
+
+  private blockRows(): number {
+    const { rows, columns } = this.contraction;
+    // A panel that has to be computed is worth more rows.
+    if (!rightOperands([this.element], columns, rows).every(isPackedLoad)) return MAX_BLOCK_ROWS;
+    const depth = product(this.loops.map(({ size }) => staticSize(size) ?? 1));
+    const fitting = Math.floor(BLOCK_ELEMENTS / depth / MIN_BLOCK_ROWS) * MIN_BLOCK_ROWS;
+    return Math.min(Math.max(fitting, MIN_BLOCK_ROWS), MAX_BLOCK_ROWS);
+  }
+
+  plan(): ContractionPlan {
+    const { algebra, target, contraction, microKernel } = this;
+    const { nest, rows } = contraction;
+    const forAnyRows: Strategy & { when: Term } = { routine: "matmul", panels: 1, when: algebra.and() };
+    const candidates = [...(this.mayHaveFewRows() ? [...this.forOneRow(), ...this.forFewRows()] : []), forAnyRows];
+    const strategies = candidates.slice(0, candidates.findIndex(({ when }) => integerOf(when)) + 1);
+    const storesAlong = rows && isContiguousAlong(algebra, nest.address, rows, target.lanes) ? "rows" : "columns";
+    return { ...contraction, kind: "contraction", microKernel, blockRows: this.blockRows(), strategies, storesAlong };
+  }
+}

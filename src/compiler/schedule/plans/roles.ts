@@ -1,0 +1,98 @@
+import { i1 } from "../../../dialects/kit.ts";
+import type { Algebra } from "../../../terms/algebra.ts";
+import {
+  dependsOn,
+  type Load,
+  loadsIn,
+  type Reduced,
+  type Reduction,
+  reductionsIn,
+  staticSize,
+  type Variable,
+} from "../../../terms/term.ts";
+import type { Nest } from "../../dispatch/nest.ts";
+import type { Target } from "../../target.ts";
+import { isConstant } from "../buffers.ts";
+import { combiningOf } from "./combining.ts";
+import { coalesced, coalescedReduction, mergeLoops } from "./loops.ts";
+import type { Contraction } from "./plan.ts";
+import { canVectorize } from "./vectors.ts";
+
+/** The one reduction of a contraction's nest. */
+export const productOf = ({ value }: Nest): Reduced => reductionsIn([value])[0];
+
+const MIN_COLUMNS = 2;
+
+/** Finds the roles from which loads each loop moves. Where one side is constant, the columns are that side's. */
+export function asContraction(algebra: Algebra, target: Target, given: Nest): Contraction | undefined {
+  const [product, ...others] = reductionsIn([given.value]);
+  if (!product || others.length > 0 || given.guards.length > 0 || product.reduction.guards.length > 0) return undefined;
+  // The sums are kept in scratch, which cannot hold a mask.
+  if (product.type === i1) return undefined;
+  const { reduction } = product;
+  const element = combiningOf(algebra, reduction)?.element;
+  if (!element || element.reduces || reduction.loops.some(({ size }) => size.variables.size > 0)) return undefined;
+  const loads = loadsIn([element]);
+  const movedBy = (loop: Variable): Load[] => loads.filter(({ variables }) => variables.has(loop));
+  const isOneSided = (loop: Variable): boolean =>
+    movedBy(loop).length > 0 && loads.some((load) => !load.variables.has(loop) && dependsOn(load, reduction.loops));
+  const candidates = given.loops.filter(isOneSided);
+  const sameSideAs = (loop: Variable): Variable[] =>
+    candidates.filter(
+      (other) =>
+        movedBy(other).length === movedBy(loop).length && movedBy(other).every((load) => load.variables.has(loop)),
+    );
+  const rowsFor = (side: readonly Variable[]): Variable[] =>
+    given.loops.filter((loop) => side.flatMap(movedBy).every((load) => !load.variables.has(loop)));
+  const isWide = (side: readonly Variable[]): boolean =>
+    (staticSize(algebra.mul(...side.map(({ size }) => size))) ?? MIN_COLUMNS) >= MIN_COLUMNS;
+  const sides = candidates.toReversed().map(sameSideAs).filter(isWide);
+  const ofConstants = candidates.filter((loop) => movedBy(loop).every(({ source }) => isConstant(source)));
+  const isConstantSide =
+    ofConstants.length > 0 && isWide(ofConstants) && loads.some(({ source }) => !isConstant(source));
+  const columns = isConstantSide ? ofConstants : sides.find((side) => rowsFor(side).length > 0);
+  if (!columns?.every((loop) => canVectorize(target, element, loop))) return undefined;
+
+  const rows = rowsFor(columns);
+  const withColumns = mergeLoops(algebra, given, columns);
+  const withRows = rows.length > 0 ? mergeLoops(algebra, withColumns.nest, rows) : undefined;
+  return { nest: (withRows ?? withColumns).nest, columns: withColumns.loop, rows: withRows?.loop };
+}
+
+export function withReduction(algebra: Algebra, contraction: Contraction, reduction: Reduction): Contraction {
+  const { nest } = contraction;
+  return {
+    ...contraction,
+    nest: { ...nest, value: algebra.substitute(nest.value, [[productOf(nest), algebra.reduced(reduction)]]) },
+  };
+}
+
+/** A kernel's innermost loop should be long enough to pay for its start. */
+const MIN_INNER_STEPS = 8;
+
+/** A window goes over this many channels at a time, so that their pages and cache lines are at hand for its next tap. */
+const WINDOW_STEPS = 32;
+
+/** Moves the longest loop of the reduction inside, unless the innermost will be long enough once the weights are packed. */
+export function withLongInnerLoop(algebra: Algebra, contraction: Contraction): Contraction {
+  const { reduction } = productOf(contraction.nest);
+  const { loops } = reduction;
+  const lengthOf = ({ size }: Variable): number => staticSize(size) ?? MIN_INNER_STEPS;
+  const variable = loadsIn(reduction.steps).filter(({ source }) => !isConstant(source));
+  const [inner] = coalesced(algebra, loops, variable).loops.slice(-1);
+  if (lengthOf(inner) >= MIN_INNER_STEPS) return contraction;
+  const longest = loops.reduce((a, b) => (lengthOf(b) >= lengthOf(a) ? b : a));
+  const others = loops.filter((loop) => loop !== longest);
+  if (lengthOf(longest) % WINDOW_STEPS !== 0 || lengthOf(longest) === WINDOW_STEPS)
+    return withReduction(algebra, contraction, { ...reduction, loops: [...others, longest] });
+  const { stretch, step, position } = algebra.inStretches(lengthOf(longest) / WINDOW_STEPS, WINDOW_STEPS);
+  return withReduction(algebra, contraction, {
+    ...reduction,
+    loops: [stretch, ...others, step],
+    steps: reduction.steps.map((term) => algebra.substitute(term, [[longest, position]])),
+  });
+}
+
+export function withCoalescedReduction(algebra: Algebra, contraction: Contraction): Contraction {
+  return withReduction(algebra, contraction, coalescedReduction(algebra, productOf(contraction.nest).reduction));
+}

@@ -1,0 +1,18 @@
+import { type Operation, symbolName } from "../dialects/kit.ts";
+
+/** Gives out names that a module does not have yet. */
+export class Symbols {
+  private readonly taken: Set<string | undefined>;
+  private readonly counts = new Map<string, number>();
+
+  constructor(readonly module: Operation) {
+    this.taken = new Set(module.regions[0].body.ops.map(symbolName));
+  }
+
+  freshName(prefix: string): string {
+    let count = this.counts.get(prefix) ?? 0;
+    while (this.taken.has(`${prefix}_${count}`)) count++;
+    this.counts.set(prefix, count + 1);
+    return `${prefix}_${count}`;
+  }
+}

@@ -1,0 +1,2 @@
+export * from "./constant-op.ts";
+export * from "./dispatch-ops.ts";
