@@ -8,6 +8,8 @@ const ofIree = (name: string) => async (): Promise<{ dialect: Dialect }> =>
 
 /** Each gives the dialect whole, with its `lowering`. */
 const LOADERS: Record<OnDemandName, () => Promise<{ dialect: Dialect }>> = {
+  sdy: () => import("../../dialects/sdy/index.ts"),
+  vhlo: () => import("../../dialects/vhlo/index.ts"),
   chlo: () => import("../../dialects/chlo/index.ts"),
   stablehlo: () => import("../../frontends/stablehlo/index.ts"),
   util: ofIree("util"),

@@ -1,6 +1,7 @@
 import { TensorProgram } from "../../builder/program.ts";
 import * as func from "../../dialects/func/ops.ts";
-import { type Block, Builder, type Operation, type Rewriter, symbolVisibility } from "../../dialects/kit.ts";
+import { type Block, Builder, type Operation, lookupSymbol, type Rewriter, symbolName, symbolReferences, symbolVisibility } from "../../dialects/kit.ts";
+import * as sdy from "../../dialects/sdy/ops.ts";
 import * as hlo from "../../dialects/stablehlo/ops.ts";
 import { eraseDeadSymbols } from "../../passes/symbol-dce.ts";
 import { LOWERINGS } from "./lowerings.ts";
@@ -42,20 +43,40 @@ function blocksToLower(op: Operation): Block[] {
     });
 }
 
-const isPrivateFunction = (op: Operation): boolean => op.def === func.Func && symbolVisibility(op) !== "public";
+/** The functions that `ops` name, anywhere inside them. */
+function namesUsedBy(ops: readonly Operation[]): Set<string | undefined> {
+  const names = new Set<string>();
+  for (const outer of ops) outer.walk((op) => symbolReferences(op).map(({ path }) => names.add(path[0])));
+  return names;
+}
+
+/** JAX leaves the computations of custom calls public, though only those calls are meant to use them. */
+function hideComputations(module: Operation): void {
+  module.walk((op) => {
+    for (const name of hlo.CustomCall.match(op)?.called_computations ?? []) {
+      const callee = func.Func.match(lookupSymbol(op, name));
+      if (callee) func.Func.update(callee.op, { sym_visibility: "private" });
+    }
+  });
+}
 
 /** Turns StableHLO and CHLO into linalg on tensors. */
 export function lowerStableHlo(module: Operation, rewriter: Rewriter): void {
-  for (const op of module.regions[0].body.ops) if (!isPrivateFunction(op)) flattenSignature(op);
+  const { body } = module.regions[0];
+  hideComputations(module);
+  for (const op of body.ops)
+    if (op.def === sdy.Mesh) op.erase();
+    else if (symbolVisibility(op) === "public") flattenSignature(op);
   for (;;) {
-    const pending = module.regions[0].body.ops.filter((op) => blocksToLower(op).length > 0);
+    eraseDeadSymbols(module, rewriter);
+    const pending = body.ops.filter((op) => blocksToLower(op).length > 0);
     if (pending.length === 0) return;
-    // Most private functions are inlined into the others, and are then dead.
-    const first = pending.every(isPrivateFunction) ? pending : pending.filter((op) => !isPrivateFunction(op));
-    for (const op of first)
+    // Callers go first, since most functions are dead once they have been inlined.
+    const called = namesUsedBy(pending);
+    const callers = pending.filter((op) => !called.has(symbolName(op)));
+    for (const op of callers.length > 0 ? callers : pending)
       rewriter.apply("lower-stablehlo", op, () => {
         for (const block of blocksToLower(op)) lowerBlock(module, block);
       });
-    eraseDeadSymbols(module, rewriter);
   }
 }

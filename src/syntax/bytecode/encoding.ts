@@ -1,13 +1,18 @@
 import type { Source } from "../../ir/source.ts";
+import { moduleOfJaxExport } from "./jax-export.ts";
 
 // The constants of MLIR's bytecode format.
 
 export const MAGIC: readonly number[] = [0x4d, 0x4c, 0xef, 0x52];
 export const PADDING = 0xcb;
 
-export function isBytecode({ bytes }: Source): boolean {
-  return MAGIC.every((byte, i) => bytes[i] === byte);
-}
+const hasMagic = (bytes: Uint8Array | undefined): boolean => MAGIC.every((byte, i) => bytes?.[i] === byte);
+
+/** The bytecode that a source is, or that it holds as JAX saves a function. */
+export const bytecodeIn = ({ bytes }: Source): Uint8Array | undefined =>
+  [bytes, moduleOfJaxExport(bytes)].find(hasMagic);
+
+export const isBytecode = (source: Source): boolean => bytecodeIn(source) !== undefined;
 
 /** The version that brought each feature. */
 export const Since = {

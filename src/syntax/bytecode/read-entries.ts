@@ -58,6 +58,7 @@ import {
 import { extentProblem, MAX_DEPTH } from "../extent.ts";
 import { parseAttributeText, parseTypeText } from "../parse.ts";
 import type { Decoder } from "./decoder.ts";
+import type { DialectEncoding } from "./dialect-encoding.ts";
 import { ATTRIBUTE_CODES, NEWER_TYPE_CODES, SIGNEDNESS_CODES, TYPE_CODES } from "./encoding.ts";
 import { readAffineMap, readIntegerSet } from "./read-affine.ts";
 
@@ -80,7 +81,7 @@ export interface Tables {
   readonly resources: readonly Resource[];
 }
 
-function readInteger(d: Decoder, width: number): bigint {
+export function readInteger(d: Decoder, width: number): bigint {
   const words = width <= 8 ? [BigInt(d.byte())] : width <= 64 ? [d.signed()] : d.list(() => d.signed());
   const digits = words.map((word) => BigInt.asUintN(64, word).toString(16).padStart(16, "0"));
   return BigInt.asUintN(width, BigInt(`0x0${digits.reverse().join("")}`));
@@ -131,14 +132,17 @@ export class EntryReader {
   private decode<T extends Attribute | Location | Type>(
     { dialect, data, isEncoded }: Entry<T>,
     parse: (context: Context, text: string) => T,
-    read: (d: Decoder) => T,
+    readBuiltin: (d: Decoder) => T,
+    readerOf: (encoding: DialectEncoding) => ((d: Decoder, entries: EntryReader) => T) | undefined,
   ): T {
-    if (isEncoded && dialect !== "builtin")
+    const encoding = this.tables.context.dialect(dialect)?.bytecode;
+    const read = dialect === "builtin" ? readBuiltin : encoding && readerOf(encoding);
+    if (isEncoded && !read)
       data.fail(`dialect '${dialect}' has its own encoding of types and attributes, which cannot be read`);
     if (++this.depth > MAX_DEPTH) data.fail(`a type or attribute is nested more than ${MAX_DEPTH} levels deep`);
     // A copy, so that an entry that refers to itself meets the limit above.
     const d = data.rest();
-    const value = isEncoded ? read(d) : this.parseText(d, bytesToString(d.terminated()), parse);
+    const value = isEncoded && read ? read(d, this) : this.parseText(d, bytesToString(d.terminated()), parse);
     this.depth--;
     if (!d.atEnd) d.fail("unexpected bytes after a type or attribute");
     if (value instanceof FileLocation) return value;
@@ -148,7 +152,12 @@ export class EntryReader {
 
   private attributeOrLocation(d: Decoder, index?: number): Attribute | Location {
     const entry = d.pick(this.attributes, "attribute", index);
-    entry.value ??= this.decode(entry, parseAttributeText, (data) => this.readAttribute(data));
+    entry.value ??= this.decode(
+      entry,
+      parseAttributeText,
+      (data) => this.readAttribute(data),
+      (own) => own.readAttribute,
+    );
     return entry.value;
   }
 
@@ -164,7 +173,12 @@ export class EntryReader {
 
   type(d: Decoder, index?: number): Type {
     const entry = d.pick(this.types, "type", index);
-    entry.value ??= this.decode(entry, parseTypeText, (data) => this.readValidType(data));
+    entry.value ??= this.decode(
+      entry,
+      parseTypeText,
+      (data) => this.readValidType(data),
+      (own) => own.readType,
+    );
     return entry.value;
   }
 
@@ -180,7 +194,7 @@ export class EntryReader {
     return this.narrow(d, this.attribute(d), StringAttr).value;
   }
 
-  private string(d: Decoder): string {
+  string(d: Decoder): string {
     return d.pick(this.tables.strings, "string");
   }
 

@@ -1,11 +1,11 @@
 import type { Context } from "../../ir/context.ts";
 import type { Operation } from "../../ir/operation.ts";
-import type { Source } from "../../ir/source.ts";
+import { Source } from "../../ir/source.ts";
 import { bytesToString } from "../../ir/spelling.ts";
 import { genericDefinition } from "../generic-definition.ts";
 import { finishFile, type ParseOptions } from "../parse.ts";
 import { Decoder } from "./decoder.ts";
-import { LATEST_VERSION, MAGIC, Section, Since } from "./encoding.ts";
+import { bytecodeIn, LATEST_VERSION, MAGIC, Section, Since } from "./encoding.ts";
 import { EntryReader, type Tables } from "./read-entries.ts";
 import { type OpName, OpReader } from "./read-ops.ts";
 import { readResources } from "./resources.ts";
@@ -46,7 +46,9 @@ function readOpNames(d: Decoder, { context, strings, dialects }: Tables, version
     for (let left = d.count(); left > 0; left--) {
       const [index, wasRegistered] = version >= Since.properties ? d.flagged() : [d.number(), false];
       const mnemonic = d.pick(strings, "string", index);
-      const def = genericDefinition(context, mnemonic ? `${dialect}.${mnemonic}` : dialect);
+      const name = mnemonic ? `${dialect}.${mnemonic}` : dialect;
+      const def =
+        context.dialect(dialect)?.bytecode?.ops?.find((own) => own.name === name) ?? genericDefinition(context, name);
       names.push({ def: typeof def === "string" ? d.refuse(def) : def, wasRegistered });
     }
   }
@@ -55,7 +57,8 @@ function readOpNames(d: Decoder, { context, strings, dialects }: Tables, version
 
 /** The module in the bytecode `source`, whose weights stay views of the source's bytes. Throws a `DiagnosticError`. */
 export function readBytecode(context: Context, source: Source, options: ParseOptions = {}): Operation {
-  const d = new Decoder(source, MAGIC.length, source.bytes.length);
+  const bytes = bytecodeIn(source) ?? source.bytes;
+  const d = new Decoder(new Source(source.name, bytes), MAGIC.length, bytes.length);
   const version = d.number();
   if (version > LATEST_VERSION)
     d.refuse(`bytecode version ${version} is newer than the current version ${LATEST_VERSION}`);
@@ -76,5 +79,6 @@ export function readBytecode(context: Context, source: Source, options: ParseOpt
   const properties = sections.get(Section.properties);
   const propertyData = properties?.list(() => properties.part(properties.number())) ?? [];
   const block = new OpReader(version, names, entries, propertyData).file(section("ir"));
+  for (const name of dialects) context.dialect(name)?.bytecode?.upgrade?.(block);
   return finishFile(context, source, block, external, options);
 }

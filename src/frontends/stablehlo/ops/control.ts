@@ -1,3 +1,4 @@
+import * as sdy from "../../../dialects/sdy/ops.ts";
 import { choose, repeatWhile } from "../../../builder/loops.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
@@ -137,6 +138,7 @@ export const CONTROL: readonly Lowering[] = [
       HloTensor.single(scope.program, [scope.program.number(0, scope.typesOf(result)[0])]),
     ),
   ),
+  ...sdy.PLACEMENTS.map((def) => formulaLowering(def, ({ input }, scope) => scope.tensor(input))),
   ...collectives,
   ...hlo.TRANSFERS.map((def) => ({
     def,

@@ -43,7 +43,9 @@ const TRANSPOSITIONS = { N: "NO_TRANSPOSE", T: "TRANSPOSE", C: "ADJOINT" } as co
 
 const trsm: Target = (call, scope) => {
   const b = matricesOf(call, scope, 1);
-  const alpha = call.inputs[2] && scope.tensor(call.inputs[2]).item;
+  // A third operand is a factor, or else the shape of a dynamic result.
+  const third = call.inputs[2] && scope.tensor(call.inputs[2]);
+  const alpha = third?.rank === 0 && third.item;
   const sides = alpha ? b.map((batch, i, j) => multiply(alpha, b.at(batch, i, j))) : b;
   return solveTriangular(matricesOf(call, scope, 0), sides, {
     isLeft: letterOf(call, "side") === "L",
