@@ -137,7 +137,8 @@ function sourceAt(path: string, bytes?: Uint8Array): Source {
     const file = randomAccess(path, size);
     const start = new Source(path, file.read(0, MAGIC.length));
     // What JAX saves begins with a small number, and no text has a zero.
-    if (!isBytecode(start) && !isOnnx(path, start.bytes) && !start.bytes.includes(0)) return sourceWithoutLongStrings(path, file);
+    if (!isBytecode(start) && !isOnnx(path, start.bytes) && !start.bytes.includes(0))
+      return sourceWithoutLongStrings(path, file);
   }
   return new Source(path === "-" ? "<stdin>" : path, bytes ?? readBytes(path));
 }

@@ -5,7 +5,9 @@ import * as ops from "./ops.ts";
 /** Bytecode's attributes are skipped, so the ops that held them go, with the casts between them and VHLO's types. */
 function dropPlacements(block: Block): void {
   const isIdleCast = (op: Operation): boolean =>
-    op.name === "builtin.unrealized_conversion_cast" && op.operandCount === 1 && op.operand(0).type === op.results[0]?.type;
+    op.name === "builtin.unrealized_conversion_cast" &&
+    op.operandCount === 1 &&
+    op.operand(0).type === op.results[0]?.type;
   const found: Operation[] = [];
   block.walk((op) => op.def.isRegistered && (op.def.dialect === "sdy" || isIdleCast(op)) && found.push(op));
   for (const op of found) if (op.operandCount === op.resultCount) op.replaceWith(op.operands);
@@ -16,7 +18,11 @@ export const dialect: Dialect = {
   isPartial: true,
   ops: opsIn(ops),
   requires: ["stablehlo"],
-  attributes: parsersOf([ops.mesh, ops.sharding, ...["sdy.sharding_per_value", "sdy.op_sharding_rule"].map(hintAttribute)]),
+  attributes: parsersOf([
+    ops.mesh,
+    ops.sharding,
+    ...["sdy.sharding_per_value", "sdy.op_sharding_rule"].map(hintAttribute),
+  ]),
   bytecode: {
     readAttribute(d): Attribute {
       d.bytes(d.end - d.offset);

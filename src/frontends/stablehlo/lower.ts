@@ -1,6 +1,15 @@
 import { TensorProgram } from "../../builder/program.ts";
 import * as func from "../../dialects/func/ops.ts";
-import { type Block, Builder, type Operation, lookupSymbol, type Rewriter, symbolName, symbolReferences, symbolVisibility } from "../../dialects/kit.ts";
+import {
+  type Block,
+  Builder,
+  lookupSymbol,
+  type Operation,
+  type Rewriter,
+  symbolName,
+  symbolReferences,
+  symbolVisibility,
+} from "../../dialects/kit.ts";
 import * as sdy from "../../dialects/sdy/ops.ts";
 import * as hlo from "../../dialects/stablehlo/ops.ts";
 import { eraseDeadSymbols } from "../../passes/symbol-dce.ts";

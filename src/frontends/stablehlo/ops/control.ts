@@ -1,4 +1,3 @@
-import * as sdy from "../../../dialects/sdy/ops.ts";
 import { choose, repeatWhile } from "../../../builder/loops.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
@@ -13,6 +12,7 @@ import {
   typesOf,
   type Value,
 } from "../../../dialects/kit.ts";
+import * as sdy from "../../../dialects/sdy/ops.ts";
 import * as hlo from "../../../dialects/stablehlo/ops.ts";
 import { tokenType } from "../../../dialects/stablehlo/types.ts";
 import { partTypesOf } from "../boundary.ts";

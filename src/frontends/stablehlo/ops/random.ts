@@ -97,12 +97,15 @@ function pairedAxis(shape: Words): number {
     : even;
 }
 
+/** Only IREE takes a state of four 32-bit numbers, and it has the counter's high half first. */
+const withCounterTurned = ([a, b, c, d]: Words): Words => [a, b, d, c];
+
 /** The next state, and the bits. A state is a key and a counter, in 64-bit numbers or in halves of them. */
 export function randomBits(state: TensorExpr, isThreefry: boolean, sizes: Shape, type: ElementType): HloTensor[] {
   const { program } = state;
   const given = state.list().map(bitsOf);
   const inHalves = state.type.mlir.width === 32;
-  const longs = inHalves && given.length % 2 === 0 ? longsOf(given) : given;
+  const longs = inHalves && given.length === 4 ? longsOf(withCounterTurned(given)) : given;
   if (longs[0]?.type !== LONG || longs.length < 2 || longs.length > 3)
     refuse("its state must be two or three 64-bit numbers");
   const [key, low, high = key] = longs;
@@ -121,7 +124,9 @@ export function randomBits(state: TensorExpr, isThreefry: boolean, sizes: Shape,
     0,
     longs.length,
   );
-  const numbers = (inHalves ? next.flatMap(wordsOf) : next).map((number) => number.reinterpreted(state.type));
+  const numbers = (inHalves ? withCounterTurned(next.flatMap(wordsOf)) : next).map((number) =>
+    number.reinterpreted(state.type),
+  );
   const output = reshape(bits, shape).map((number) => number.to(unsigned(type.mlir.width)).reinterpreted(type));
   return [program.listed(numbers, state.type, state.shape), output].map((part) => HloTensor.of([part]));
 }
