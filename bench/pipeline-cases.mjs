@@ -91,20 +91,31 @@ export const CASES = {
 export function contestant(library, shared) {
   let once;
   return {
-    /** The first answer, how long it took, and the longest that the event loop stalled before the model was ready. */
+    /** The first answer, and how long it took. */
     async start(name, tokens = TOKENS) {
       const { task, model, options, run } = CASES[name];
       const began = performance.now();
-      let tick = began;
-      let stallMs = 0;
+      const pipe = await library.pipeline(task, model, { dtype: "fp32", ...options, ...shared });
+      once = () => run(pipe, library, tokens);
+      return { answer: JSON.stringify(await once()), ms: performance.now() - began };
+    },
+    /** The longest that the event loop waits while Tessera compiles, stores and loads a file. */
+    async stall(file) {
+      let tick = performance.now();
+      let ms = 0;
       const timer = setInterval(() => {
-        stallMs = Math.max(stallMs, performance.now() - tick);
+        ms = Math.max(ms, performance.now() - tick);
         tick = performance.now();
       }, 1);
-      const pipe = await library.pipeline(task, model, { dtype: "fp32", ...options, ...shared });
+      // No model has this symbol, but it makes the cache miss.
+      const options = { executionProviders: [shared.device], freeDimensionOverrides: { [Math.random()]: 1 } };
+      await globalThis[Symbol.for("onnxruntime")].InferenceSession.create(
+        `${library.env.localModelPath}${file}`,
+        options,
+      );
+      await new Promise((resolve) => setTimeout(resolve, 5));
       clearInterval(timer);
-      once = () => run(pipe, library, tokens);
-      return { answer: JSON.stringify(await once()), ms: performance.now() - began, stallMs };
+      return { ms };
     },
     /** Up to the first token. */
     startBriefly(name) {

@@ -19,7 +19,7 @@ const ENGINES = {
   "onnxruntime-web": onOnnxRuntimeWeb,
 };
 const [library, options] = await ENGINES[engine]();
-Object.assign(library.env, { localModelPath: models, allowRemoteModels: false });
+Object.assign(library.env, { localModelPath: `${models}/`, allowRemoteModels: false });
 const requests = contestant(library, { ...options, session_options });
 process.on("message", async ([request, argument]) =>
   process.send(await requests[request](argument).catch((error) => ({ failure: error.message }))),

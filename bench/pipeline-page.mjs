@@ -10,4 +10,4 @@ Object.assign(library.env.backends.onnx.wasm, {
     wasmPaths: { mjs: "/ort-wasm-simd-threaded.mjs", wasm: "/ort-wasm-simd-threaded.wasm" },
   }),
 });
-window.requests = contestant(library, {});
+window.requests = contestant(library, { device: "wasm" });

@@ -15,6 +15,7 @@ import { MODELS, SCRATCH } from "./places.mjs";
 const HUB = join(MODELS, "hub");
 const PEER = "onnxruntime-web";
 const THREADS = Number(process.env.THREADS ?? 2);
+const MAX_STALL_MS = 50;
 const TIMED = ["MiniLM f32", "MiniLM 8-bit", "SmolLM2 f32", "SmolLM2 q4", "Whisper"];
 const nearby = (path) => fileURLToPath(new URL(path, import.meta.url));
 const chosen = (names) => names.filter((name) => new RegExp(process.env.ONLY ?? "", "i").test(name));
@@ -101,11 +102,11 @@ function gapBetween(a, b) {
 }
 
 function verdictOn(ours, theirs, tolerance = 1e-3) {
-  if (theirs.failure) return `no answer to compare with: ${theirs.failure.slice(0, 200)}`;
-  const gap = ours.failure ? Number.NaN : gapBetween(JSON.parse(ours.answer), JSON.parse(theirs.answer));
+  const failure = ours.failure ?? (theirs.failure && `onnxruntime gave no answer: ${theirs.failure}`);
+  const gap = failure ? Number.NaN : gapBetween(JSON.parse(ours.answer), JSON.parse(theirs.answer));
   if (gap <= tolerance) return `the same, within ${gap.toPrecision(2)}`;
   process.exitCode = 1;
-  return `WRONG: ${ours.failure ?? `${ours.answer.slice(0, 300)} against ${theirs.answer.slice(0, 300)}`}`;
+  return `WRONG: ${failure ?? `${ours.answer.slice(0, 300)} against ${theirs.answer.slice(0, 300)}`}`;
 }
 
 export const pipelineAnswers = () =>
@@ -114,7 +115,7 @@ export const pipelineAnswers = () =>
       const theirs = await firstAnswer(place, place.oracle, name);
       for (const engine of place.engines) {
         const ours = await firstAnswer(place, engine, name);
-        const note = `${verdictOn(ours, theirs, CASES[name].tolerance)}; longest stall ${ours.stallMs?.toFixed(0)} ms`;
+        const note = verdictOn(ours, theirs, CASES[name].tolerance);
         report(
           `${name}, first start, ${place.where}, ${engine}`,
           "ms",
@@ -143,6 +144,16 @@ export const pipelineStarts = () =>
       for (const [i, ms] of ours.entries())
         report(`${name}, second start, ${place.where}, ${place.engines[i]}`, "ms", ms, PEER, theirs);
     }
+  });
+
+export const compileStalls = () =>
+  inEachPlace(async (place) => {
+    for (const file of chosen(["minilm/onnx/model_quantized.onnx", "smollm2/onnx/model.onnx"]))
+      for (const engine of place.engines) {
+        const { ms, failure } = await firstAnswer(place, engine, file, "stall");
+        if (failure) throw new Error(failure);
+        report(`${file}, longest stall while compiling, ${place.where}, ${engine}`, "ms", ms, "the goal", MAX_STALL_MS);
+      }
   });
 
 export const pipelineRates = () =>

@@ -4,7 +4,7 @@ import { cpus } from "node:os";
 import { inChromium } from "./browser.mjs";
 import { compileModel, opt, optBesideXdsl, optOnModel } from "./commands.mjs";
 import { fromOnnx, headline, onnxToReady, shapes } from "./models.mjs";
-import { pipelineAnswers, pipelineRates, pipelineStarts } from "./pipelines.mjs";
+import { compileStalls, pipelineAnswers, pipelineRates, pipelineStarts } from "./pipelines.mjs";
 import { MODELS } from "./places.mjs";
 import { scaling } from "./scaling.mjs";
 import { tools } from "./tools.mjs";
@@ -31,6 +31,7 @@ const SECTIONS = {
   pipelines: pipelineAnswers,
   "pipeline-starts": pipelineStarts,
   "pipeline-rates": pipelineRates,
+  stalls: compileStalls,
   opt,
   "opt-model": optOnModel,
   xdsl: optBesideXdsl,

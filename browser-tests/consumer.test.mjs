@@ -63,6 +63,25 @@ test("a built page that is not isolated uses one thread", async (t) => {
   await exercise(t, await preview({ ...project, preview: { ...address, headers: STRICT } }), ["compiler", "engine"]);
 });
 
+// biome-ignore format: y = Add(x, x) on float16[n], in opset 17
+const DOUBLING = [
+  8, 8, 58, 45, 10, 14, 10, 1, 120, 10, 1, 120, 18, 1, 121, 34, 3, 65, 100, 100, 90, 16, 10, 1, 120, 18, 11, 10, 9, 8, 10,
+  18, 5, 10, 3, 18, 1, 110, 98, 9, 10, 1, 121, 18, 4, 10, 2, 8, 10, 66, 2, 16, 17,
+];
+
+for (const [kind, headers] of Object.entries({ isolated: ISOLATION, plain: {} }))
+  test(`on ${kind} pages, a call can be cancelled, and a session's module is cached`, async (t) => {
+    const server = await preview({ ...project, preview: { ...address, headers } });
+    t.after(() => server.close());
+    const page = await browser.newPage();
+    t.after(() => page.close());
+    for (const expected of ["6 compiled", "6 cached"]) {
+      await page.goto(server.resolvedUrls.local[0]);
+      assert.equal(await page.evaluate((bytes) => window.useSession(bytes), DOUBLING), expected);
+    }
+    assert.equal(await page.evaluate("cancel()"), "TimeoutError 4");
+  });
+
 test("the development server runs it too", async (t) => {
   const server = await createServer({ ...project, server: { ...address, headers: ISOLATION } });
   await exercise(t, await server.listen(), ["compiler", "engine", "kernel"]);

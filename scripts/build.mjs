@@ -18,6 +18,9 @@ const shipped = {
 // The entries share chunks, so that they see the same classes.
 const library = await build({
   ...shipped,
+  // The limit also breaks lines inside strings, and bundlers then cannot read a worker's path.
+  lineLimit: 0,
+  minifyWhitespace: false,
   entryPoints: {
     index: "src/index.ts",
     "native.node": "src/native.node.ts",

@@ -1,4 +1,5 @@
 import { compile, DiagnosticError, formatDiagnostic } from "tessera-mlir";
+import ort from "tessera-mlir/onnx";
 import { load, RuntimeError } from "tessera-mlir/runtime";
 
 const SQUARE = `func.func @square(%a: tensor<?x?xf32>) -> tensor<?x?xf32> {
@@ -9,6 +10,20 @@ const SQUARE = `func.func @square(%a: tensor<?x?xf32>) -> tensor<?x?xf32> {
   %init = linalg.fill ins(%zero : f32) outs(%empty : tensor<?x?xf32>) -> tensor<?x?xf32>
   %p = linalg.matmul ins(%a, %a : tensor<?x?xf32>, tensor<?x?xf32>) outs(%init : tensor<?x?xf32>) -> tensor<?x?xf32>
   return %p : tensor<?x?xf32>
+}`;
+
+/** Counts in twos up to `%n`, which never ends if that is odd. */
+const COUNT = `func.func @count(%n: i64) -> i64 {
+  %c0 = arith.constant 0 : i64
+  %c2 = arith.constant 2 : i64
+  %r = scf.while (%i = %c0) : (i64) -> i64 {
+    %more = arith.cmpi ne, %i, %n : i64
+    scf.condition(%more) %i : i64
+  } do { ^bb0(%i: i64):
+    %next = arith.addi %i, %c2 : i64
+    scf.yield %next : i64
+  }
+  return %r : i64
 }`;
 
 const ones = (rows, columns) => ({ shape: [rows, columns], data: new Float32Array(rows * columns).fill(1) });
@@ -39,4 +54,26 @@ window.exercise = async () => {
     invalid: invalid instanceof DiagnosticError && formatDiagnostic(invalid.diagnostic),
     truncated: truncated instanceof RuntimeError && truncated.reason,
   };
+};
+
+/** Why a call that never ends was rejected, and what the next one gives. */
+window.cancel = async () => {
+  const model = await load(await compile(COUNT), { threads: 1 });
+  const { name } = await failureOf(model.run([1], { signal: AbortSignal.timeout(100) }));
+  const [result] = await model.run([4]);
+  return `${name} ${await result.read()}`;
+};
+
+/** Runs an ONNX model on a `float16` input and then on its own output, and says whether that took a compile. */
+window.useSession = async (bytes) => {
+  let source = "cached";
+  const onProgress = (_done, _total, step) => {
+    if (step === "read") source = "compiled";
+  };
+  const session = await ort.InferenceSession.create(Uint8Array.from(bytes), { onProgress });
+  const x = new ort.Tensor("float16", [0]);
+  x.data[0] = 1.5;
+  const { y } = await session.run({ x: (await session.run({ x })).y });
+  await session.release();
+  return `${y.data} ${source}`;
 };

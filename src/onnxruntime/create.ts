@@ -1,3 +1,4 @@
+import type { InferenceSessionFactory } from "onnxruntime-common";
 import { thenLoading } from "../api/progress.ts";
 import { load } from "../runtime/load.ts";
 import { isModule } from "../runtime/module-format.ts";
@@ -8,7 +9,7 @@ import type { FileSource, SessionOptions } from "./options.ts";
 import { Session } from "./session.ts";
 import { Variants } from "./variants.ts";
 
-export interface SessionFactory {
+export interface SessionFactory extends InferenceSessionFactory {
   /** The model is an ONNX model, or a module that has been compiled already. */
   create(model: FileSource, options?: SessionOptions): Promise<Session>;
   create(buffer: ArrayBufferLike, byteOffset: number, byteLength?: number, options?: SessionOptions): Promise<Session>;

@@ -6,7 +6,7 @@ import type * as options from "./options.ts";
 import type * as session from "./session.ts";
 import { webHost } from "./web-host.ts";
 
-export type { Env, OnnxValue, TypedTensor } from "onnxruntime-common";
+export type * from "onnxruntime-common";
 export type { FileSource, RunOptions, SessionOptions } from "./options.ts";
 export type { Feeds, Fetches, ValueMetadata } from "./session.ts";
 export { env, Tensor };

@@ -13,7 +13,7 @@ export interface TensorLike {
 
 const mlirTypeOf = (name: string): string => (name === "bool" ? "i1" : name.replace("float", "f").replace("int", "i"));
 export const onnxTypeOf = (type: string): string =>
-  type === "i1" ? "bool" : type.replace("f", "float").replace("i", "int");
+  type === "i1" ? "bool" : type.replace("index", "i64").replace("f", "float").replace(/s?i/, "int");
 
 /** onnxruntime puts two of these in a byte, the first in the low bits. */
 const isPacked = (type: string): boolean => type === "int4" || type === "uint4";
