@@ -133,6 +133,23 @@ test("before opset 11, the nearest element of a shrinking input is the next one"
   assert.deepEqual(await runOnnx({ opset: 10, constants, nodes: ["y = Resize(x, scales)"] }, []), ["[3] 0 2 4"]);
 });
 
+test("the phases of a constant signal's bins are those that ONNX Runtime gives", async () => {
+  const signsOf = async (length) => {
+    const hann = Array.from({ length }, (_, i) => 0.5 - 0.5 * Math.cos((2 * Math.PI * i) / length));
+    const constants = { hop: "int64[] 5", window: `float32[${length}] ${hann.join(" ")}` };
+    const spec = {
+      inputs: { x: "float32[1,n,1]" },
+      constants,
+      nodes: ["bins = STFT(x, hop, window)", "y = Sign(bins)"],
+    };
+    const [signs] = await runOnnx(spec, [`float32[1,${length},1]${" -0.03".repeat(length)}`]);
+    return signs.split(" ").slice(1).map(Number);
+  };
+  assert.deepEqual((await signsOf(20)).slice(0, 8), [-1, 1, 1, -1, -1, 1, -1, -1]);
+  assert.deepEqual((await signsOf(100)).slice(0, 2), [-1, 1]);
+  assert.deepEqual((await signsOf(16)).slice(0, 2), [-1, 0]);
+});
+
 test("int4 weights are two to a byte, low nibble first", async () => {
   const constants = { w: "int4[3] @weights 0", scale: "float32[] 2" };
   const externalData = () => Uint8Array.of(0x7f, 0x08);

@@ -7,6 +7,7 @@ import type { TensorExpr } from "../../../builder/tensor.ts";
 import { reshape, take } from "../../../builder/views.ts";
 import * as math from "../../../dialects/math/ops.ts";
 import type { Node, Operator, Operators } from "../node.ts";
+import { firstBinsImaginaryPart, MAX_ROUNDED_LENGTH, roundedTransform } from "./rounded-fourier.ts";
 
 const turns = (numerator: ScalarExpr, denominator: ScalarExpr): ScalarExpr =>
   numerator
@@ -44,6 +45,14 @@ function fourier(x: TensorExpr, { length, isInverse, isOneSided }: Transform): T
   const { program: g, shape } = x;
   const parts = shape[3];
   g.require(parts.eq(1).or(parts.eq(2)), "the last size of its input must be 1 or 2");
+  const isForwardFloat = Number(!isInverse && x.type.mlir.width === 32);
+  const isRounded = parts
+    .eq(1)
+    .and(length.and(length.sub(1)).ne(0))
+    .and(isForwardFloat);
+  const { known = Infinity } = length;
+  if (isRounded.known && known <= MAX_ROUNDED_LENGTH)
+    return roundedTransform(x, known, isOneSided ? Math.floor(known / 2) + 1 : known);
   const imaginary = parts.is(1)
     ? undefined
     : g.compute(shape.slice(0, 3), (i) => parts.eq(2).select(x.at([...i, parts.sub(1)]), 0));
@@ -52,7 +61,10 @@ function fourier(x: TensorExpr, { length, isInverse, isOneSided }: Transform): T
   const bins = isOneSided ? halfSpectrum(signal, 1, length) : fft(signal, 1, { length, isInverse });
   return g.compute([...bins.real.shape, 2], (i) => {
     const at = i.slice(0, 3);
-    return i[3].eq(0).select(bins.real.at(at), bins.imaginary.at(at));
+    const real = bins.real.at(at);
+    return i[3]
+      .eq(0)
+      .select(real, isRounded.and(i[1].eq(0)).select(firstBinsImaginaryPart(real), bins.imaginary.at(at)));
   });
 }
 
@@ -74,7 +86,8 @@ function stft(node: Node, g: TensorProgram): TensorExpr {
   const signal = given.rank === 2 ? reshape(given, [...given.shape, 1]) : given;
   const [batch, samples, parts] = signal.sizes(3);
   const length = g.int(node.optional(3)?.item() ?? window?.shape[0] ?? samples);
-  g.require(hop.gt(0).and(length.le(samples)), "its frames must move forward, and fit into the signal");
+  g.requireAtLeast(hop, 1, "its frames must move forward");
+  g.requireAtLeast(samples, length, "the size of its signal is less than that of a frame");
   const count = samples.sub(length).div(hop).add(1);
   const frames = g.compute([batch, count, length, parts], ([b, frame, k, part]) =>
     signal.at([b, frame.mul(hop).add(k), part]).mul(window?.at([k]) ?? 1),
