@@ -1,8 +1,8 @@
 import { range } from "../dialects/kit.ts";
 import type { Term } from "../terms/term.ts";
-import type { TensorProgram } from "./program.ts";
+import type { ScalarProgram } from "./program.ts";
 import type { ScalarExpr } from "./scalar.ts";
-import { spellShape } from "./tensor.ts";
+import { spellShape } from "./shapes.ts";
 
 type Sizes = readonly ScalarExpr[];
 
@@ -11,7 +11,7 @@ export class Broadcasts {
   /** For a size that broadcasting made, the sizes that it was made from. */
   private readonly sources = new Map<Term, Sizes>();
 
-  constructor(private readonly program: TensorProgram) {}
+  constructor(private readonly program: ScalarProgram) {}
 
   private sourcesOf(size: ScalarExpr): Sizes {
     return this.sources.get(size.term) ?? [size];

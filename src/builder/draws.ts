@@ -1,8 +1,8 @@
 import { Builder, DenseElementsAttr, i64, SymbolRefAttr, TensorType } from "../dialects/kit.ts";
 import * as mlProgram from "../dialects/ml_program/ops.ts";
 import { INT64 } from "./element-types.ts";
-import type { TensorProgram } from "./program.ts";
 import type { ScalarExpr } from "./scalar.ts";
+import type { TensorProgram } from "./tensor.ts";
 
 const COUNTER = "random_draws";
 

@@ -2,10 +2,10 @@ import { allDefined, Block, bool, i64, type Value } from "../dialects/kit.ts";
 import * as scf from "../dialects/scf/ops.ts";
 import { BOOL, type ElementType } from "./element-types.ts";
 import { choose } from "./loops.ts";
-import type { TensorProgram } from "./program.ts";
 import { refuse } from "./refusal.ts";
 import type { ScalarExpr } from "./scalar.ts";
-import { type TensorExpr, tensorType } from "./tensor.ts";
+import { tensorType } from "./shapes.ts";
+import type { TensorExpr, TensorProgram } from "./tensor.ts";
 import { narrow, overwrite, requireShape, reshape, valueAs } from "./views.ts";
 
 /** A loop whose states may change size, and whose steps each give items to be stacked. */

@@ -1,10 +1,11 @@
 import { Block, bool, Region, rankedTensor, typesOf, type Value } from "../dialects/kit.ts";
 import * as scf from "../dialects/scf/ops.ts";
 import type { Indices } from "./nest.ts";
-import type { Shape, TensorProgram } from "./program.ts";
+import type { Shape } from "./program.ts";
 import { refuse } from "./refusal.ts";
 import { type Operand, ScalarExpr } from "./scalar.ts";
-import { type TensorExpr, tensorType } from "./tensor.ts";
+import { tensorType } from "./shapes.ts";
+import type { TensorExpr, TensorProgram } from "./tensor.ts";
 import { valueAs } from "./views.ts";
 
 /** What a loop carries. Each item keeps its type and shape. */

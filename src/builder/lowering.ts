@@ -26,10 +26,9 @@ import {
 import { isScalarArithmetic, Lifter } from "../terms/lifter.ts";
 import type { Term } from "../terms/term.ts";
 import { type ElementType, elementTypeFor } from "./element-types.ts";
-import { TensorProgram } from "./program.ts";
 import { Refusal, refuse } from "./refusal.ts";
 import { ScalarExpr } from "./scalar.ts";
-import { TensorExpr } from "./tensor.ts";
+import { TensorExpr, TensorProgram } from "./tensor.ts";
 import { type Expr, exprOf, hasNumbers, valueFor, viewed } from "./values.ts";
 
 /** What stands for one result. A plain value is for a type that the builder does not have. */

@@ -19,8 +19,8 @@ import {
 } from "../dialects/kit.ts";
 import { setObserver } from "../ir/observer.ts";
 import { type Build, lowering, type PlainType, Site } from "./lowering.ts";
-import { TensorProgram } from "./program.ts";
 import { Refusal } from "./refusal.ts";
+import { TensorProgram } from "./tensor.ts";
 
 /** A region, in no program, that gives what `op` does for operands of `types`. */
 function loweredApart(op: Operation, types: readonly Type[], build: Build<Operation>, plainType: PlainType): Region {

@@ -15,11 +15,25 @@ import type { Ranked } from "../dialects/tensor/types.ts";
 import { polynomialOf } from "../terms/polynomial.ts";
 import { everywhere, findTerms, integerOf, isLoad, type Load, type Term, type Variable } from "../terms/term.ts";
 import { type ElementType, INT32 } from "./element-types.ts";
-import type { Shape, TensorProgram } from "./program.ts";
+import type { ScalarProgram, Shape } from "./program.ts";
 import type { ScalarExpr } from "./scalar.ts";
-import { staticShape, type TensorExpr } from "./tensor.ts";
+import { staticShape } from "./shapes.ts";
 
 export type Indices = readonly ScalarExpr[];
+
+/** What a nest needs of a tensor. */
+interface Stored {
+  readonly shape: Indices;
+  readonly value: Ranked;
+}
+
+/** What a nest needs of a program whose tensors are `T`. */
+interface Host<T extends Stored> extends ScalarProgram {
+  empty(shape: Shape, type: ElementType): T;
+  adopt(value: Value, type: ElementType, shape: Indices): T;
+  listed(elements: readonly ScalarExpr[], type: ElementType, shape: Shape): T;
+  ownerOf(source: object): T | undefined;
+}
 
 /** Results of one shape. Each element starts from its init, and is taken through `step` for every r below `extents`. */
 export interface Nest {
@@ -41,7 +55,7 @@ const MAX_UNROLLED_STEPS = 64;
 const MAX_UNROLLED_DEPTH = 32;
 
 /** The results as lists of scalars, if they are small and made of nothing but constants and sizes. */
-function unrolled(program: TensorProgram, { shape, extents, inits, step }: Checked): TensorExpr[] | undefined {
+function unrolled<T extends Stored>(program: Host<T>, { shape, extents, inits, step }: Checked): T[] | undefined {
   const [sizes, counts] = [staticShape(shape), staticShape(extents)];
   if (!sizes || !counts || product(sizes) * Math.max(product(counts), 1) > MAX_UNROLLED_STEPS) return undefined;
   const elements: (readonly ScalarExpr[])[] = [];
@@ -79,7 +93,7 @@ interface Input {
 }
 
 /** An operand for each load that moves affinely with the loops. The others become `tensor.extract`. */
-function inputsOf(program: TensorProgram, terms: readonly Term[], loops: readonly Variable[], rank: number): Input[] {
+function inputsOf(program: Host<Stored>, terms: readonly Term[], loops: readonly Variable[], rank: number): Input[] {
   const inputs = findTerms(terms, isLoad, everywhere).flatMap((load): Input[] => {
     const { shape, value } = required(program.ownerOf(load.source), "tensor of a load");
     const results = allDefined(load.indices.map((index, dim) => affineOf(index, shape[dim], loops)));
@@ -96,7 +110,7 @@ function inputsOf(program: TensorProgram, terms: readonly Term[], loops: readonl
 
 /** The loops of a nest, and the index that each gives. */
 function loopsOf(
-  program: TensorProgram,
+  program: Host<Stored>,
   shape: Indices,
   extents: Indices,
 ): { loops: Variable[]; i: Indices; r: Indices } {
@@ -111,7 +125,7 @@ function loopsOf(
 }
 
 /** What a generic writes into. Tensors are values, so every generic of one shape and type can have the same. */
-function destination(program: TensorProgram, shape: Indices, type: ElementType, init?: ScalarExpr): Ranked {
+function destination(program: Host<Stored>, shape: Indices, type: ElementType, init?: ScalarExpr): Ranked {
   const key = `${type.mlir.id} ${shape.map(({ term }) => term.id)}`;
   const empty = program.once(key, () => program.empty(shape, type)).value;
   if (!init) return empty;
@@ -119,14 +133,14 @@ function destination(program: TensorProgram, shape: Indices, type: ElementType, 
   return program.once(`${key} ${init.term.id}`, () => program.adopt(fill(), type, shape)).value;
 }
 
-function generic(program: TensorProgram, { shape, extents, inits, step }: Checked): TensorExpr[] {
+function generic<T extends Stored>(program: Host<T>, { shape, extents, inits, step }: Checked): T[] {
   const { algebra, emitter } = program;
   const { loops, i, r } = loopsOf(program, shape, extents);
   const accumulators = inits.map(({ type }) => algebra.accumulator(type.mlir));
   const sofar = accumulators.map((accumulator, k) => program.scalar(accumulator, inits[k].type));
   const results = step(i, r, sofar);
   const outputs = results.map(({ type }, k) => destination(program, shape, type, inits[k]));
-  const adopted = (values: readonly Value[]): TensorExpr[] =>
+  const adopted = (values: readonly Value[]): T[] =>
     values.map((value, k) => program.adopt(value, results[k].type, shape));
   if ([...shape, ...extents].some((size) => size.is(0))) return adopted(outputs);
 
@@ -156,18 +170,18 @@ function generic(program: TensorProgram, { shape, extents, inits, step }: Checke
 }
 
 /** Builds one `linalg.generic`, unless the results can be worked out here. */
-export function buildNest(program: TensorProgram, { shape, extents = [], inits = [], step }: Nest): TensorExpr[] {
+export function buildNest<T extends Stored>(program: Host<T>, { shape, extents = [], inits = [], step }: Nest): T[] {
   const nest = { shape: program.sizes(shape), extents: program.sizes(extents), inits, step };
   return unrolled(program, nest) ?? generic(program, nest);
 }
 
 /** result[i] = the sum of term(i, r), in the type that `term` gives */
-export function buildSum(
-  program: TensorProgram,
+export function buildSum<T extends Stored>(
+  program: Host<T>,
   shape: Shape,
   extents: Shape,
   term: (i: Indices, r: Indices) => ScalarExpr,
-): TensorExpr {
+): T {
   const checked = { shape: program.sizes(shape), extents: program.sizes(extents) };
   const { i, r } = loopsOf(program, checked.shape, checked.extents);
   const summand = term(i, r);

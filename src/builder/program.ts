@@ -1,37 +1,22 @@
-import {
-  allDefined,
-  type Block,
-  type Builder,
-  type DenseElementsAttr,
-  DYNAMIC,
-  type Location,
-  rankedTensor,
-  Value,
-} from "../dialects/kit.ts";
+import { allDefined, type Block, type Builder, type Location, Value } from "../dialects/kit.ts";
 import type { Mixed } from "../dialects/shared/mixed.ts";
-import * as tensor from "../dialects/tensor/ops.ts";
 import { Algebra } from "../terms/algebra.ts";
 import { Emitter } from "../terms/emitter.ts";
 import { SIZE_LIMIT } from "../terms/ranges.ts";
 import { everywhere, findTerms, type Term, type Variable } from "../terms/term.ts";
-import { Broadcasts } from "./broadcasts.ts";
 import { BOOL, type ElementType, INT64 } from "./element-types.ts";
-import { buildNest, buildSum, type Indices } from "./nest.ts";
 import { refuse } from "./refusal.ts";
 import { type Operand, ScalarExpr } from "./scalar.ts";
-import { TensorExpr } from "./tensor.ts";
 
 export type Shape = readonly Operand[];
 
-/** The function being built. Operators state each result as a formula of its indices, and this turns it into ops. */
-export class TensorProgram {
+/** The scalar half of a `TensorProgram`: the place where ops go, the numbers there, and what is known of them. */
+export class ScalarProgram {
   readonly algebra: Algebra = new Algebra();
   readonly emitter: Emitter;
-  readonly broadcasts: Broadcasts = new Broadcasts(this);
-  private readonly tensors = new Map<object, TensorExpr>();
   private readonly closedBlocks = new Set<Block | undefined>();
   /** For each open block, what has been built or checked there and can serve again, by a key. */
-  private readonly reusable: Map<string | Term, TensorExpr | ScalarExpr>[] = [new Map()];
+  private readonly reusable: Map<string | Term, object>[] = [new Map()];
   private readonly loops = new Map<string, Variable>();
   /** Whether small tensors are lists of scalars, whatever their elements depend on. */
   wantsScalars = false;
@@ -63,7 +48,7 @@ export class TensorProgram {
   }
 
   /** What `build` gave for `key` here or in a block around, or else what it gives now. */
-  once<T extends TensorExpr | ScalarExpr>(key: string | Term, build: () => T): T {
+  once<T extends object>(key: string | Term, build: () => T): T {
     for (const built of this.reusable) if (built.has(key)) return built.get(key) as T;
     const fresh = build();
     this.reusable[this.reusable.length - 1].set(key, fresh);
@@ -137,11 +122,11 @@ export class TensorProgram {
   }
 
   /** The row-major position of `indices`. */
-  linearize(indices: Indices, shape: Shape): ScalarExpr {
+  linearize(indices: readonly ScalarExpr[], shape: Shape): ScalarExpr {
     return indices.reduce((position, index, dim) => position.mul(shape[dim]).add(index), this.int(0));
   }
 
-  delinearize(position: ScalarExpr, shape: Indices): ScalarExpr[] {
+  delinearize(position: ScalarExpr, shape: readonly ScalarExpr[]): ScalarExpr[] {
     const sizes = shape.map(({ term }) => term);
     return this.algebra.delinearize(position.term, sizes).map((term) => this.scalar(term));
   }
@@ -185,82 +170,5 @@ export class TensorProgram {
 
   mixed(values: Shape): Mixed[] {
     return this.ints(values).map(({ term }) => this.emitter.mixed(term));
-  }
-
-  registered<V extends Value>(value: V, owner: TensorExpr): V {
-    this.tensors.set(value, owner);
-    return value;
-  }
-
-  /** The tensor that a load reads. */
-  ownerOf(source: object): TensorExpr | undefined {
-    return this.tensors.get(source);
-  }
-
-  /** Wraps an SSA value. The sizes that `shape` leaves out are read from it. */
-  adopt(given: Value, type: ElementType, shape: readonly (ScalarExpr | undefined)[] = []): TensorExpr {
-    const value = given.as(rankedTensor);
-    const measured = (dim: number): ScalarExpr => {
-      const term = this.algebra.outer(tensor.dimOf(this.builder, value, dim));
-      this.algebra.assumeSize(term);
-      return this.scalar(term);
-    };
-    const sizes = value.type.shape.map((size, dim) =>
-      size === DYNAMIC ? (shape[dim] ?? measured(dim)) : this.int(size),
-    );
-    if (shape.length === 0) this.algebra.assumeCount(sizes.map(({ term }) => term));
-    const adopted = new TensorExpr(this, type, sizes, value);
-    this.registered(value, adopted);
-    return adopted;
-  }
-
-  constant(elements: DenseElementsAttr, type: ElementType): TensorExpr {
-    return new TensorExpr(this, type, this.ints(elements.type.shape), elements);
-  }
-
-  /** A tensor of these elements: a list, unless `shape` says otherwise. */
-  listed(elements: readonly ScalarExpr[], type: ElementType, shape: Shape = [elements.length]): TensorExpr {
-    return new TensorExpr(this, type, this.ints(shape), elements);
-  }
-
-  /** A tensor of rank 0. */
-  single(element: ScalarExpr): TensorExpr {
-    return this.listed([element], element.type, []);
-  }
-
-  /** A tensor whose elements are yet to be written. */
-  empty(shape: Shape, type: ElementType): TensorExpr {
-    const sizes = this.sizes(shape);
-    return this.adopt(tensor.empty(this.builder, this.mixed(sizes), type.mlir), type, sizes);
-  }
-
-  filled(shape: Shape, element: ScalarExpr): TensorExpr {
-    return this.compute(shape, () => element);
-  }
-
-  /** result[i] = body(i) */
-  compute(shape: Shape, body: (i: Indices) => ScalarExpr): TensorExpr {
-    return buildNest(this, { shape, step: (i) => [body(i)] })[0];
-  }
-
-  /** result[i] = `init`, taken through `step` for each r below `extents`, in row-major order */
-  reduce(
-    shape: Shape,
-    extents: Shape,
-    init: ScalarExpr,
-    step: (sofar: ScalarExpr, i: Indices, r: Indices) => ScalarExpr,
-  ): TensorExpr {
-    return buildNest(this, { shape, extents, inits: [init], step: (i, r, [sofar]) => [step(sofar, i, r)] })[0];
-  }
-
-  /** result[i] = the sum of term(i, r), in the type that `term` gives */
-  sum(shape: Shape, extents: Shape, term: (i: Indices, r: Indices) => ScalarExpr): TensorExpr {
-    return buildSum(this, shape, extents, term);
-  }
-
-  /** Applies `body` to the elements of `inputs`, broadcast to one shape. */
-  map(inputs: readonly TensorExpr[], body: (...elements: ScalarExpr[]) => ScalarExpr): TensorExpr {
-    const shape = this.broadcasts.common(inputs.map((input) => input.shape));
-    return this.compute(shape, (i) => body(...inputs.map((input) => input.atBroadcast(i))));
   }
 }

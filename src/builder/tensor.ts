@@ -5,37 +5,28 @@ import {
   DYNAMIC,
   product,
   rankedTensor,
-  TensorType,
+  type TensorType,
   type Value,
 } from "../dialects/kit.ts";
 import * as tensor from "../dialects/tensor/ops.ts";
+import { Broadcasts } from "./broadcasts.ts";
 import { type ElementType, widened } from "./element-types.ts";
-import type { TensorProgram } from "./program.ts";
+import { buildNest, buildSum, type Indices } from "./nest.ts";
+import { ScalarProgram, type Shape } from "./program.ts";
 import { refuse, refuseDynamic } from "./refusal.ts";
 import type { Operand, ScalarExpr } from "./scalar.ts";
+import { spellShape, staticShape, tensorType } from "./shapes.ts";
 
 /** An SSA value, a constant, or the elements of a small tensor that shape arithmetic made. */
 export type Content = Value<TensorType> | DenseElementsAttr | readonly ScalarExpr[];
 
 const MAX_LISTED = 1 << 12;
 
-export const staticShape = (shape: readonly ScalarExpr[]): number[] | undefined =>
-  allDefined(shape.map(({ known }) => known));
-export const spellShape = (shape: readonly ScalarExpr[]): string =>
-  `[${shape.map(({ known }) => known ?? "?").join(", ")}]`;
-
 /** Whether `index` is a loop from 0 up to `size`. */
 const countsTo = ({ term }: ScalarExpr, size: ScalarExpr): boolean =>
   term.kind === "variable" && term.size === size.term;
 const isWithin = (index: ScalarExpr, size: ScalarExpr): boolean =>
   countsTo(index, size) || index.isBelow(size).known === 1;
-
-export function tensorType(shape: readonly (ScalarExpr | undefined)[], { mlir }: ElementType): TensorType {
-  return TensorType.get(
-    shape.map((size) => size?.known ?? DYNAMIC),
-    mlir,
-  );
-}
 
 /** A tensor of the program. Its rank is static, and each of its sizes is a scalar. */
 export class TensorExpr {
@@ -161,5 +152,88 @@ export class TensorExpr {
 
   to(type: ElementType): TensorExpr {
     return type === this.type ? this : this.map((element) => element.to(type));
+  }
+}
+
+/** The function being built. Front ends state each result as a formula of its indices, and this turns it into ops. */
+export class TensorProgram extends ScalarProgram {
+  readonly broadcasts: Broadcasts = new Broadcasts(this);
+  private readonly tensors = new Map<object, TensorExpr>();
+
+  registered<V extends Value>(value: V, owner: TensorExpr): V {
+    this.tensors.set(value, owner);
+    return value;
+  }
+
+  /** The tensor that a load reads. */
+  ownerOf(source: object): TensorExpr | undefined {
+    return this.tensors.get(source);
+  }
+
+  /** Wraps an SSA value. The sizes that `shape` leaves out are read from it. */
+  adopt(given: Value, type: ElementType, shape: readonly (ScalarExpr | undefined)[] = []): TensorExpr {
+    const value = given.as(rankedTensor);
+    const measured = (dim: number): ScalarExpr => {
+      const term = this.algebra.outer(tensor.dimOf(this.builder, value, dim));
+      this.algebra.assumeSize(term);
+      return this.scalar(term);
+    };
+    const sizes = value.type.shape.map((size, dim) =>
+      size === DYNAMIC ? (shape[dim] ?? measured(dim)) : this.int(size),
+    );
+    if (shape.length === 0) this.algebra.assumeCount(sizes.map(({ term }) => term));
+    const adopted = new TensorExpr(this, type, sizes, value);
+    this.registered(value, adopted);
+    return adopted;
+  }
+
+  constant(elements: DenseElementsAttr, type: ElementType): TensorExpr {
+    return new TensorExpr(this, type, this.ints(elements.type.shape), elements);
+  }
+
+  /** A tensor of these elements: a list, unless `shape` says otherwise. */
+  listed(elements: readonly ScalarExpr[], type: ElementType, shape: Shape = [elements.length]): TensorExpr {
+    return new TensorExpr(this, type, this.ints(shape), elements);
+  }
+
+  /** A tensor of rank 0. */
+  single(element: ScalarExpr): TensorExpr {
+    return this.listed([element], element.type, []);
+  }
+
+  /** A tensor whose elements are yet to be written. */
+  empty(shape: Shape, type: ElementType): TensorExpr {
+    const sizes = this.sizes(shape);
+    return this.adopt(tensor.empty(this.builder, this.mixed(sizes), type.mlir), type, sizes);
+  }
+
+  filled(shape: Shape, element: ScalarExpr): TensorExpr {
+    return this.compute(shape, () => element);
+  }
+
+  /** result[i] = body(i) */
+  compute(shape: Shape, body: (i: Indices) => ScalarExpr): TensorExpr {
+    return buildNest(this, { shape, step: (i) => [body(i)] })[0];
+  }
+
+  /** result[i] = `init`, taken through `step` for each r below `extents`, in row-major order */
+  reduce(
+    shape: Shape,
+    extents: Shape,
+    init: ScalarExpr,
+    step: (sofar: ScalarExpr, i: Indices, r: Indices) => ScalarExpr,
+  ): TensorExpr {
+    return buildNest(this, { shape, extents, inits: [init], step: (i, r, [sofar]) => [step(sofar, i, r)] })[0];
+  }
+
+  /** result[i] = the sum of term(i, r), in the type that `term` gives */
+  sum(shape: Shape, extents: Shape, term: (i: Indices, r: Indices) => ScalarExpr): TensorExpr {
+    return buildSum(this, shape, extents, term);
+  }
+
+  /** Applies `body` to the elements of `inputs`, broadcast to one shape. */
+  map(inputs: readonly TensorExpr[], body: (...elements: ScalarExpr[]) => ScalarExpr): TensorExpr {
+    const shape = this.broadcasts.common(inputs.map((input) => input.shape));
+    return this.compute(shape, (i) => body(...inputs.map((input) => input.atBroadcast(i))));
   }
 }

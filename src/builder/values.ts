@@ -21,10 +21,11 @@ import {
 import * as tensor from "../dialects/tensor/ops.ts";
 import type { Ranked } from "../dialects/tensor/types.ts";
 import { elementTypeFor } from "./element-types.ts";
-import type { TensorProgram } from "./program.ts";
 import { refuse } from "./refusal.ts";
 import { ScalarExpr } from "./scalar.ts";
-import { spellShape, TensorExpr, tensorType } from "./tensor.ts";
+import { spellShape, tensorType } from "./shapes.ts";
+import type { TensorProgram } from "./tensor.ts";
+import { TensorExpr } from "./tensor.ts";
 
 // Between the values of an existing program and the builder's, whose integers are signless and never `index`.
 

@@ -4,7 +4,8 @@ import { INT64 } from "./element-types.ts";
 import type { Shape } from "./program.ts";
 import { refuse } from "./refusal.ts";
 import type { Operand, ScalarExpr } from "./scalar.ts";
-import { spellShape, staticShape, TensorExpr, tensorType } from "./tensor.ts";
+import { spellShape, staticShape, tensorType } from "./shapes.ts";
+import { TensorExpr } from "./tensor.ts";
 
 // Ways to move elements without changing them. The compiler folds most into the indexing of whatever reads them.
 

@@ -1,6 +1,6 @@
 import { range } from "../../dialects/kit.ts";
-import type { TensorProgram } from "../program.ts";
 import type { Operand, ScalarExpr } from "../scalar.ts";
+import type { TensorProgram } from "../tensor.ts";
 
 /** `axes` less those that are known to name the same dimension as an earlier one. */
 export function withoutRepeats(axes: readonly ScalarExpr[], rank: number): ScalarExpr[] {

@@ -2,9 +2,8 @@ import { DenseElementsAttr, TensorType } from "../../dialects/kit.ts";
 import * as math from "../../dialects/math/ops.ts";
 import { type ElementType, FLOAT64 } from "../element-types.ts";
 import { choose, repeat } from "../loops.ts";
-import type { TensorProgram } from "../program.ts";
 import type { Operand, ScalarExpr } from "../scalar.ts";
-import type { TensorExpr } from "../tensor.ts";
+import type { TensorExpr, TensorProgram } from "../tensor.ts";
 import { grouped, moveAxis, narrow, pad, reshape, take } from "../views.ts";
 
 /** Complex numbers, as two tensors of one shape. Without `imaginary`, they are real. */

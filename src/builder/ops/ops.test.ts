@@ -17,7 +17,7 @@ import {
 import { print } from "../../syntax/print.ts";
 import { modelOf } from "../../testing/compiled.ts";
 import { FLOAT32, INT64 } from "../element-types.ts";
-import { TensorProgram } from "../program.ts";
+import { TensorProgram } from "../tensor.ts";
 import { spread } from "../views.ts";
 import { channelsLast, convolve, convolveTransposed } from "./convolution.ts";
 import { fft, fromHalfSpectrum, halfSpectrum } from "./fft.ts";

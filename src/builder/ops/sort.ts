@@ -2,9 +2,8 @@ import * as arith from "../../dialects/arith/ops.ts";
 import { INT64 } from "../element-types.ts";
 import { repeat, repeatOver, repeatWhile } from "../loops.ts";
 import type { Indices } from "../nest.ts";
-import type { TensorProgram } from "../program.ts";
 import type { Operand, ScalarExpr } from "../scalar.ts";
-import type { TensorExpr } from "../tensor.ts";
+import type { TensorExpr, TensorProgram } from "../tensor.ts";
 import { narrow } from "../views.ts";
 import { takeAlong } from "./gather.ts";
 

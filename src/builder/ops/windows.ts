@@ -1,8 +1,7 @@
 import { type ElementType, INT64, limitsOf, widened } from "../element-types.ts";
 import { buildNest, type Indices } from "../nest.ts";
-import type { TensorProgram } from "../program.ts";
 import type { Operand, ScalarExpr } from "../scalar.ts";
-import type { TensorExpr } from "../tensor.ts";
+import type { TensorExpr, TensorProgram } from "../tensor.ts";
 import { spread } from "../views.ts";
 import { meanOf } from "./mean.ts";
 import type { Combine } from "./reduction.ts";

@@ -1,6 +1,7 @@
-import type { TensorProgram } from "../../builder/program.ts";
 import { concerning, NotStatic, refuse } from "../../builder/refusal.ts";
-import { spellShape, TensorExpr } from "../../builder/tensor.ts";
+import { spellShape } from "../../builder/shapes.ts";
+import type { TensorProgram } from "../../builder/tensor.ts";
+import { TensorExpr } from "../../builder/tensor.ts";
 import { NameLocation } from "../../dialects/kit.ts";
 import { elementTypeOf } from "./format/element-types.ts";
 import type {

@@ -1,7 +1,7 @@
 import { publicType } from "../../builder/element-types.ts";
-import { TensorProgram } from "../../builder/program.ts";
 import { concerning, refuse } from "../../builder/refusal.ts";
-import { type TensorExpr, tensorType } from "../../builder/tensor.ts";
+import { tensorType } from "../../builder/shapes.ts";
+import { type TensorExpr, TensorProgram } from "../../builder/tensor.ts";
 import { grouped, reshape, valueAs } from "../../builder/views.ts";
 import * as cf from "../../dialects/cf/ops.ts";
 import { NAME_ATTRIBUTES, TYPE_ATTRIBUTE } from "../../dialects/func/interface-attributes.ts";

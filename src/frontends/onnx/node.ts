@@ -1,7 +1,7 @@
 import type { ElementType } from "../../builder/element-types.ts";
-import type { TensorProgram } from "../../builder/program.ts";
 import { refuse } from "../../builder/refusal.ts";
 import type { ScalarExpr } from "../../builder/scalar.ts";
+import type { TensorProgram } from "../../builder/tensor.ts";
 import { TensorExpr } from "../../builder/tensor.ts";
 import { required } from "../../dialects/kit.ts";
 import { elementTypeOf } from "./format/element-types.ts";

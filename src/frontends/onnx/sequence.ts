@@ -1,7 +1,7 @@
 import { type ElementType, INT64 } from "../../builder/element-types.ts";
-import type { TensorProgram } from "../../builder/program.ts";
 import { refuse, refuseDynamic } from "../../builder/refusal.ts";
 import type { ScalarExpr } from "../../builder/scalar.ts";
+import type { TensorProgram } from "../../builder/tensor.ts";
 import { TensorExpr } from "../../builder/tensor.ts";
 import { concat, grouped, narrow, reshape } from "../../builder/views.ts";
 import { range } from "../../dialects/kit.ts";

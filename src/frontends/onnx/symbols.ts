@@ -1,6 +1,5 @@
-import type { TensorProgram } from "../../builder/program.ts";
 import type { ScalarExpr } from "../../builder/scalar.ts";
-import type { TensorExpr } from "../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../builder/tensor.ts";
 import { NameLocation } from "../../dialects/kit.ts";
 import type { GraphProto, ValueInfo } from "./format/model.ts";
 import { ADVICE } from "./specialize.ts";

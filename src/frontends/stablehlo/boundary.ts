@@ -1,8 +1,7 @@
 // Between the program's own values and the tensors of parts that ops are lowered on.
 import { type ElementType, elementTypeFor } from "../../builder/element-types.ts";
-import type { TensorProgram } from "../../builder/program.ts";
 import { refuse } from "../../builder/refusal.ts";
-import type { TensorExpr } from "../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../builder/tensor.ts";
 import { exprOf, valueFor } from "../../builder/values.ts";
 import * as arith from "../../dialects/arith/ops.ts";
 import { partsOfElements } from "../../dialects/complex/elements.ts";

@@ -1,4 +1,4 @@
-import { TensorProgram } from "../../builder/program.ts";
+import { TensorProgram } from "../../builder/tensor.ts";
 import * as func from "../../dialects/func/ops.ts";
 import {
   type Block,

@@ -1,10 +1,9 @@
 // A quantized tensor is held as the floats that it stands for, and rounded to its steps after each op.
 import { type ElementType, float, limitsOf, signed, unsigned, widened } from "../../builder/element-types.ts";
 import type { Indices } from "../../builder/nest.ts";
-import type { TensorProgram } from "../../builder/program.ts";
 import { refuse } from "../../builder/refusal.ts";
 import type { ScalarExpr } from "../../builder/scalar.ts";
-import type { TensorExpr } from "../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../builder/tensor.ts";
 import { DenseElementsAttr, type DialectType, FloatType, TensorType } from "../../dialects/kit.ts";
 import { convertNumber } from "./elements/conversions.ts";
 

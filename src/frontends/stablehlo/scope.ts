@@ -1,8 +1,8 @@
 import type { ElementType } from "../../builder/element-types.ts";
-import type { TensorProgram } from "../../builder/program.ts";
 import { Refusal, refuse } from "../../builder/refusal.ts";
 import type { ScalarExpr } from "../../builder/scalar.ts";
-import { spellShape } from "../../builder/tensor.ts";
+import { spellShape } from "../../builder/shapes.ts";
+import type { TensorProgram } from "../../builder/tensor.ts";
 import * as func from "../../dialects/func/ops.ts";
 import {
   type AnyOpDef,

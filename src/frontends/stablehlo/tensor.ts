@@ -1,9 +1,9 @@
 import type { ElementType } from "../../builder/element-types.ts";
 import { buildNest, type Indices } from "../../builder/nest.ts";
-import type { Shape, TensorProgram } from "../../builder/program.ts";
+import type { Shape } from "../../builder/program.ts";
 import { refuse } from "../../builder/refusal.ts";
 import type { ScalarExpr } from "../../builder/scalar.ts";
-import type { TensorExpr } from "../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../builder/tensor.ts";
 
 /** One number, or the real and the imaginary part of a complex one. */
 export type Element = readonly ScalarExpr[];

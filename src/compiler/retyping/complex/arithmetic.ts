@@ -1,6 +1,6 @@
 import { elementTypeFor, unsigned, widened } from "../../../builder/element-types.ts";
-import { TensorProgram } from "../../../builder/program.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
+import { TensorProgram } from "../../../builder/tensor.ts";
 import * as arith from "../../../dialects/arith/ops.ts";
 import * as complex from "../../../dialects/complex/ops.ts";
 import type { Builder, Operation, Type, Value } from "../../../dialects/kit.ts";

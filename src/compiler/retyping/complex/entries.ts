@@ -1,5 +1,5 @@
-import { TensorProgram } from "../../../builder/program.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
+import { TensorProgram } from "../../../builder/tensor.ts";
 import { exprOf } from "../../../builder/values.ts";
 import { take } from "../../../builder/views.ts";
 import * as func from "../../../dialects/func/ops.ts";

@@ -2,10 +2,9 @@ import { BOOL, FLOAT32 } from "../../../builder/element-types.ts";
 import { repeat } from "../../../builder/loops.ts";
 import type { Indices } from "../../../builder/nest.ts";
 import { attend } from "../../../builder/ops/attention.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { Operand, ScalarExpr } from "../../../builder/scalar.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { concat, grouped, moveAxis, overwrite, requireShape, reshape } from "../../../builder/views.ts";
 import type { Node, Operators } from "../node.ts";
 

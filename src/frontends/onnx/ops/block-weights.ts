@@ -1,9 +1,8 @@
 import { FLOAT32, INT32, UINT8 } from "../../../builder/element-types.ts";
 import { choose } from "../../../builder/loops.ts";
 import type { Indices } from "../../../builder/nest.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { grouped, requireShape, reshape, transpose } from "../../../builder/views.ts";
 import * as arith from "../../../dialects/arith/ops.ts";
 import type { Node, Operators } from "../node.ts";

@@ -1,8 +1,7 @@
 import { type ElementType, FLOAT32, INT64 } from "../../../builder/element-types.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { DenseElementsAttr, TensorType } from "../../../dialects/kit.ts";
 import type { Node, Operators } from "../node.ts";
 import { ADVICE } from "../specialize.ts";

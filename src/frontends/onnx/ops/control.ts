@@ -1,10 +1,9 @@
 import { BOOL } from "../../../builder/element-types.ts";
 import { iterate } from "../../../builder/iterate.ts";
 import { choose } from "../../../builder/loops.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
 import { Refusal, refuse, refuseDynamic } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { concat, moveAxis, reshape, take } from "../../../builder/views.ts";
 import { Carried } from "../carried.ts";
 import type { Node, Operators } from "../node.ts";

@@ -1,7 +1,6 @@
 import { convolve, convolveTransposed, sumWindows } from "../../../builder/ops/convolution.ts";
 import { countsOf, overlapAdd, tapsAt, tapsOf } from "../../../builder/ops/windows.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { concat, narrow, requireShape, reshape } from "../../../builder/views.ts";
 import type { Node, Operators } from "../node.ts";
 import { silu } from "./elementwise.ts";

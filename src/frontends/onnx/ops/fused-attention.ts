@@ -1,7 +1,6 @@
 import { attend } from "../../../builder/ops/attention.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { concat, grouped, narrow, reshape, take } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operators } from "../node.ts";

@@ -1,6 +1,5 @@
 import { INT32 } from "../../../builder/element-types.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { moveAxis, narrow, reshape } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import { applied, type Node, type Operator, type Operators } from "../node.ts";

@@ -1,7 +1,6 @@
 import { FLOAT16, FLOAT32, INT32, signed, unsigned } from "../../../builder/element-types.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
 import type { Operand, ScalarExpr } from "../../../builder/scalar.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { reshape } from "../../../builder/views.ts";
 import * as arith from "../../../dialects/arith/ops.ts";
 import * as math from "../../../dialects/math/ops.ts";

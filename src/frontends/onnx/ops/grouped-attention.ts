@@ -1,10 +1,9 @@
 import { repeat } from "../../../builder/loops.ts";
 import { attend } from "../../../builder/ops/attention.ts";
 import { Reducer } from "../../../builder/ops/reduction.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { concat, grouped, narrow, overwrite, pad } from "../../../builder/views.ts";
 import type { Node } from "../node.ts";
 import { mergeHeads, rotated, scaleOf, splitHeads } from "./attention.ts";

@@ -1,9 +1,9 @@
 import { repeat } from "../../../builder/loops.ts";
 import { buildNest, type Indices } from "../../../builder/nest.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
-import { spellShape, type TensorExpr } from "../../../builder/tensor.ts";
+import { spellShape } from "../../../builder/shapes.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { moveAxis, requireShape } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operators } from "../node.ts";

@@ -1,10 +1,9 @@
 import { FLOAT32, INT32, limitsOf, UINT8 } from "../../../builder/element-types.ts";
 import type { Indices } from "../../../builder/nest.ts";
 import { Reducer } from "../../../builder/ops/reduction.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { requireShape } from "../../../builder/views.ts";
 import * as arith from "../../../dialects/arith/ops.ts";
 import { range } from "../../../dialects/kit.ts";

@@ -1,8 +1,8 @@
 import { repeat } from "../../../builder/loops.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
-import { spellShape, type TensorExpr } from "../../../builder/tensor.ts";
+import { spellShape } from "../../../builder/shapes.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { concat, moveAxis, overwrite, requireShape, reshape, take } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operator, Operators } from "../node.ts";

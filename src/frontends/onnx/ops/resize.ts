@@ -1,10 +1,9 @@
 import { saturated } from "../../../builder/conversions.ts";
 import { FLOAT32 } from "../../../builder/element-types.ts";
 import { Axes } from "../../../builder/ops/axes.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { range } from "../../../dialects/kit.ts";
 import * as math from "../../../dialects/math/ops.ts";
 import type { Node, Operators } from "../node.ts";

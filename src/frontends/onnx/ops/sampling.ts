@@ -1,7 +1,6 @@
 import type { Indices } from "../../../builder/nest.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { requireShape } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import * as math from "../../../dialects/math/ops.ts";

@@ -3,9 +3,8 @@ import { repeat, repeatOver } from "../../../builder/loops.ts";
 import { selected, takeAlong } from "../../../builder/ops/gather.ts";
 import { scan } from "../../../builder/ops/scan.ts";
 import { argsort, ascending, descending, positionsOf, topPositions } from "../../../builder/ops/sort.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { grouped, moveAxis, narrow, requireShape, take } from "../../../builder/views.ts";
 import type { Node, Operators } from "../node.ts";
 

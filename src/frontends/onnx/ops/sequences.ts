@@ -1,9 +1,8 @@
 import { BOOL, type ElementType, FLOAT32 } from "../../../builder/element-types.ts";
 import { repeat } from "../../../builder/loops.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { concat, grouped, moveAxis, narrow, overwrite, requireShape, reshape, take } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operators } from "../node.ts";

@@ -1,9 +1,8 @@
 import { FLOAT32, FLOAT64 } from "../../../builder/element-types.ts";
 import { Axes } from "../../../builder/ops/axes.ts";
 import { fft, fromHalfSpectrum, halfSpectrum } from "../../../builder/ops/fft.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { reshape, take } from "../../../builder/views.ts";
 import * as math from "../../../dialects/math/ops.ts";
 import type { Node, Operator, Operators } from "../node.ts";

@@ -1,8 +1,7 @@
 import { Axes } from "../../../builder/ops/axes.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { concat, narrow, pad, requireShape } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
 import type { Node, Operators } from "../node.ts";

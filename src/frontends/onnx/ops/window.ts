@@ -1,8 +1,7 @@
 import { type Slide, type Stencil, spanOf } from "../../../builder/ops/windows.ts";
-import type { TensorProgram } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { Operand, ScalarExpr } from "../../../builder/scalar.ts";
-import type { TensorExpr } from "../../../builder/tensor.ts";
+import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import type { Node } from "../node.ts";
 
 export const spatialOf = ({ shape }: TensorExpr): ScalarExpr[] => shape.slice(2);

@@ -1,6 +1,6 @@
 import { type ElementType, unsigned } from "../../../builder/element-types.ts";
 import { refuse } from "../../../builder/refusal.ts";
-import { spellShape } from "../../../builder/tensor.ts";
+import { spellShape } from "../../../builder/shapes.ts";
 import * as arith from "../../../dialects/arith/ops.ts";
 import * as chlo from "../../../dialects/chlo/ops.ts";
 import {

@@ -4,7 +4,7 @@ import type { Indices } from "../../../builder/nest.ts";
 import type { Shape } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { Operand, ScalarExpr } from "../../../builder/scalar.ts";
-import { spellShape } from "../../../builder/tensor.ts";
+import { spellShape } from "../../../builder/shapes.ts";
 import { concat, narrow, overwrite, reshape, reverse, spread } from "../../../builder/views.ts";
 import * as chlo from "../../../dialects/chlo/ops.ts";
 import { DYNAMIC, invertPermutation, range, type TensorType, type Value } from "../../../dialects/kit.ts";
