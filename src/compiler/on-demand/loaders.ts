@@ -6,12 +6,17 @@ import { ON_DEMAND_NAMES, type OnDemandName, onDemandNamesIn } from "./names.ts"
 const ofIree = (name: string) => async (): Promise<{ dialect: Dialect }> =>
   (await import("../../frontends/iree/dialects.ts")).ireeDialect(name);
 
+const ofTorch = (name: string) => async (): Promise<{ dialect: Dialect }> =>
+  (await import("../../frontends/iree/onnx/index.ts")).torchDialect(name);
+
 /** Each gives the dialect whole, with its `lowering`. */
 const LOADERS: Record<OnDemandName, () => Promise<{ dialect: Dialect }>> = {
   sdy: () => import("../../dialects/sdy/index.ts"),
   vhlo: () => import("../../dialects/vhlo/index.ts"),
   chlo: () => import("../../dialects/chlo/index.ts"),
   stablehlo: () => import("../../frontends/stablehlo/index.ts"),
+  torch: ofTorch("torch"),
+  torch_c: ofTorch("torch_c"),
   util: ofIree("util"),
   flow: ofIree("flow"),
   stream: ofIree("stream"),

@@ -12,6 +12,8 @@ export const ON_DEMAND_NAMES = [
   "vhlo",
   "chlo",
   "stablehlo",
+  "torch",
+  "torch_c",
   "util",
   "flow",
   "stream",

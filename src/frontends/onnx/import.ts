@@ -1,10 +1,18 @@
 import { Refusal, refuse } from "../../builder/refusal.ts";
 import * as builtin from "../../dialects/builtin/ops.ts";
-import { Block, DiagnosticError, errorAt, FileLocation, type Operation, Region } from "../../dialects/kit.ts";
+import {
+  Block,
+  DiagnosticError,
+  errorAt,
+  FileLocation,
+  type Location,
+  type Operation,
+  Region,
+} from "../../dialects/kit.ts";
 import { verify } from "../../ir/verifier.ts";
 import { checkCalls } from "./calls.ts";
-import { decodeModel, type GraphProto, graphsIn } from "./format/model.ts";
-import { type ExternalDataReader, readExternalFiles } from "./format/weights.ts";
+import { decodeModel, type FunctionProto, type GraphProto, graphsIn, type ModelProto } from "./format/model.ts";
+import { type ExternalDataReader, type ExternalFiles, readExternalFiles } from "./format/weights.ts";
 import { buildMain } from "./main-function.ts";
 import { functionKey, listUnsupported } from "./operators.ts";
 import { needsSpecializing, type Specialization } from "./specialize.ts";
@@ -41,6 +49,37 @@ function withHintsIfPossible(build: (options: Specialization) => Block, options:
   }
 }
 
+const functionsOf = (model: ModelProto): Map<string, FunctionProto> =>
+  new Map(model.functions.map((fn) => [functionKey(fn), fn]));
+
+/** Every graph of `model`, once its operators are known to be supported. */
+export function checkedGraphs(model: ModelProto, options: Specialization): GraphProto[] {
+  const functions = functionsOf(model);
+  const graphs = [{ body: model.graph, opsets: model.opsets }, ...model.functions].flatMap(({ body, opsets }) =>
+    graphsIn(body).map((graph) => ({ graph, opsets: new Map([...model.opsets, ...opsets]) })),
+  );
+  const unsupported = listUnsupported(graphs, functions);
+  if (unsupported.length > 0) refuse(["unsupported operators:", ...unsupported].join("\n  "));
+  checkOptions(model.graph, options);
+  checkCalls(model.graph, functions);
+  return graphs.map(({ graph }) => graph);
+}
+
+/** The body of a module for a model that has been checked. */
+export function buildModel(
+  model: ModelProto,
+  files: ExternalFiles,
+  location: Location,
+  options: Specialization,
+): Block {
+  const frame = { files, functions: functionsOf(model), opsets: model.opsets };
+  return withHintsIfPossible((specialization) => {
+    const block = new Block();
+    buildMain(block, location, model.graph, frame, specialization);
+    return block;
+  }, options);
+}
+
 /**
  * Turns an ONNX model into a module of linalg on tensors, with one function, `main`. The module's constants are views
  * of `bytes`, which must not change afterwards. Throws a `DiagnosticError`.
@@ -49,25 +88,8 @@ export async function importOnnx(bytes: Uint8Array, options: ImportOptions = {})
   const location = new FileLocation({ file: options.fileName ?? "<input>", line: 0, column: 0 });
   try {
     const model = decodeModel(bytes);
-    const functions = new Map(model.functions.map((fn) => [functionKey(fn), fn]));
-    const graphs = [{ body: model.graph, opsets: model.opsets }, ...model.functions].flatMap(({ body, opsets }) =>
-      graphsIn(body).map((graph) => ({ graph, opsets: new Map([...model.opsets, ...opsets]) })),
-    );
-    const unsupported = listUnsupported(graphs, functions);
-    if (unsupported.length > 0) refuse(["unsupported operators:", ...unsupported].join("\n  "));
-    checkOptions(model.graph, options);
-    checkCalls(model.graph, functions);
-    const files = await readExternalFiles(
-      graphs.map(({ graph }) => graph),
-      options.externalData,
-    );
-
-    const build = (specialization: Specialization): Block => {
-      const block = new Block();
-      buildMain(block, location, model.graph, { files, functions, opsets: model.opsets }, specialization);
-      return block;
-    };
-    const body = withHintsIfPossible(build, options);
+    const files = await readExternalFiles(checkedGraphs(model, options), options.externalData);
+    const body = buildModel(model, files, location, options);
     const module = builtin.Module.instantiate({ bodyRegion: new Region(body) }, location);
     verify(module);
     return module;
