@@ -6,6 +6,7 @@ import { formatDiagnostic } from "../syntax/format-diagnostic.ts";
 import type { Command } from "./command.ts";
 import { explanationOf } from "./explained-error.ts";
 import { writeError, writeOutput } from "./files.ts";
+import { withFlagFiles } from "./flag-files.ts";
 import { describeFlags, helpRows, parseCommandLine } from "./flags.ts";
 
 /** Set by the build, from package.json. */
@@ -75,7 +76,11 @@ async function dispatch([name, ...args]: readonly string[]): Promise<number> {
     );
   }
   process.exitCode = command.errorStatus;
-  const line = parseCommandLine(args, command.flags, command.takesOtherFlags);
+  const line = parseCommandLine(
+    "flagfile" in command.flags ? withFlagFiles(args) : args,
+    command.flags,
+    command.takesOtherFlags,
+  );
   return command.run(command.takesCommand ? line : { ...line, positionals: [...line.positionals, ...line.rest] });
 }
 

@@ -33,6 +33,12 @@ const typeOf = (kind: string, size: number): string =>
 const bytesPerElement = (type: string): number =>
   numberCount({ type, shape: [] }) * arrayClassOf(type).BYTES_PER_ELEMENT;
 
+/** @internal */
+export function npyHeaderEnd(bytes: Uint8Array): number {
+  const view = new DataView(bytes.buffer, bytes.byteOffset);
+  return bytes[6] === 1 ? 10 + view.getUint16(8, true) : 12 + view.getUint32(8, true);
+}
+
 /**
  * Reads NumPy's `.npy` format, in either byte order and either memory order. The result has the type `expected` if that
  * is one that NumPy lacks, and the file holds it as `encodeNpy` writes it or as raw bytes.
@@ -40,9 +46,7 @@ const bytesPerElement = (type: string): number =>
 export function decodeNpy(bytes: Uint8Array, expected?: string): TensorData {
   if (bytes.length < 12 || MAGIC.some((byte, i) => bytes[i] !== byte))
     throw new RuntimeError("this is not a .npy file");
-  const view = new DataView(bytes.buffer, bytes.byteOffset);
-  const [headerStart, headerBytes] = bytes[6] === 1 ? [10, view.getUint16(8, true)] : [12, view.getUint32(8, true)];
-  const header = new TextDecoder().decode(bytes.subarray(headerStart, headerStart + headerBytes));
+  const header = new TextDecoder().decode(bytes.subarray(bytes[6] === 1 ? 10 : 12, npyHeaderEnd(bytes)));
   const [, order, kind, size] = /['"]descr['"]\s*:\s*['"]([<>|=]?)(b(?=1)|[cfiuV])([1248]|16)['"]/.exec(header) ?? [];
   const sizes = /['"]shape['"]\s*:\s*\(([\d\s,L]*)\)/.exec(header)?.[1];
   if (!kind || sizes === undefined)
@@ -54,7 +58,7 @@ export function decodeNpy(bytes: Uint8Array, expected?: string): TensorData {
   const count = numberCount({ type, shape });
   const parts = numberCount({ type, shape: [] });
   const width = Number(size) / parts;
-  const stored = bytes.subarray(headerStart + headerBytes).subarray(0, count * width);
+  const stored = bytes.subarray(npyHeaderEnd(bytes)).subarray(0, count * width);
   if (stored.length < count * width) throw new RuntimeError("the .npy file is truncated");
 
   const data = new (arrayClassOf(type))(count);

@@ -3,7 +3,7 @@ import { defineCommand } from "../command.ts";
 import { writeOutput } from "../files.ts";
 import { type CommandLine, countFlag, switchFlag } from "../flags.ts";
 import { showProgress, withProgress } from "../progress.ts";
-import { refuseOtherFlags } from "../run/compiler-flags.ts";
+import { refuseOtherFlags } from "../run/iree-flags.ts";
 import { callFlags, modelFlags, readInputs, withModel } from "../run/open-model.ts";
 
 /** Warming up lets the engine optimize the kernels and the threads start. */
@@ -43,7 +43,7 @@ export const command = defineCommand({
     const model = await openModel();
     const loadedBytes = process.memoryUsage.rss();
     const signature = model.signature(given.function);
-    const inputs = await Promise.all(readInputs(given.input, signature).map((input) => model.upload(input)));
+    const inputs = await Promise.all(readInputs(given.input, signature.inputs).map((input) => model.upload(input)));
     const call = async (): Promise<void> => {
       for (const result of await model.run(inputs, { function: signature.name })) result.dispose();
     };

@@ -4,7 +4,7 @@ import type { Model } from "../../runtime/model.ts";
 import { defineCommand } from "../command.ts";
 import { writeError, writeOutput } from "../files.ts";
 import { switchFlag } from "../flags.ts";
-import { refuseOtherFlags } from "../run/compiler-flags.ts";
+import { refuseOtherFlags } from "../run/iree-flags.ts";
 import { modelFlags, modelLoader } from "../run/open-model.ts";
 
 const flags = { ...modelFlags, expect_failure: switchFlag("Exit with 0 only if some test fails") };

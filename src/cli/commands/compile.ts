@@ -10,7 +10,8 @@ import { inputPath, type Output, writeOutput } from "../files.ts";
 import { choiceFlag, countFlag, switchFlag, textFlag } from "../flags.ts";
 import { withProgress } from "../progress.ts";
 import { followedBy, openSource } from "../run/compile-source.ts";
-import { compilerFlags, refuseOtherFlags } from "../run/compiler-flags.ts";
+import { compilerFlags } from "../run/compiler-flags.ts";
+import { refuseOtherFlags } from "../run/iree-flags.ts";
 import { withTracing } from "../trace/flags.ts";
 import { refuseIdleValueFlags, valueFlags } from "../values/flags.ts";
 

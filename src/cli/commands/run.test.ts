@@ -163,3 +163,98 @@ test("compile and run trace their decisions, and give the same results at a limi
   assert.equal(String(tessera(["run", "plain.vmfb", ...inputs]).stdout), String(traced.stdout));
   assert.match(String(tessera(["run", "plain.vmfb", "--trace"]).stderr), /give the source file/);
 });
+
+const PAIR = `func.func @main(%a: tensor<2xf32>, %b: tensor<2xf32>) -> (tensor<2xf32>, tensor<2xf32>) {
+  return %b, %a : tensor<2xf32>, tensor<2xf32>
+}
+func.func @widen(%a: tensor<3xi4>) -> (tensor<3xi32>, tensor<3xi4>) {
+  %0 = arith.extsi %a : tensor<3xi4> to tensor<3xi32>
+  return %0, %a : tensor<3xi32>, tensor<3xi4>
+}`;
+writeFileSync(join(folder, "pair.vmfb"), tessera(["compile"], PAIR).stdout);
+const runPair = (...args) => tessera(["run", "pair.vmfb", "--function=main", ...args]);
+const printedBy = (result) => String(result.stdout).match(/^\d\w+=.*/gm);
+
+test("one file holds several values, which + and * read in turn", () => {
+  runPair("--input=2xf32=+1", "--input=2xf32=2", "--output=@both.npy", "--output=+both.npy");
+  assert.deepEqual(printedBy(runPair("--input=@both.npy", "--input=+both.npy")), ["2xf32=1 1", "2xf32=2 2"]);
+  assert.equal(runPair("--input=2xf32=1", "--input=2xf32=2", "--expected_output=*both.npy").status, 0);
+  runPair("--input=*both.npy", "--output=+both.bin", "--output=+both.bin");
+  assert.deepEqual(printedBy(runPair("--input=2xf32=@both.bin", "--input=2xf32=+both.bin")), [
+    "2xf32=2 2",
+    "2xf32=1 1",
+  ]);
+  assert.match(String(runPair("--input=*both.npy", "--input=+both.npy").stderr), /one more array than the file holds/);
+});
+
+test("raw files of i4 are packed, or have a byte for each element", () => {
+  for (const bytes of [
+    [0xf1, 0x07],
+    [1, 0xff, 7],
+  ]) {
+    writeFileSync(join(folder, "i4.bin"), Uint8Array.from(bytes));
+    const result = tessera([
+      "run",
+      "pair.vmfb",
+      "--function=widen",
+      "--input=3xi4=@i4.bin",
+      "--output=-",
+      "--output=@out.bin",
+    ]);
+    assert.deepEqual(printedBy(result), ["3xi32=1 -1 7"]);
+    assert.deepEqual([...readFileSync(join(folder, "out.bin"))], [0xf1, 0x07]);
+  }
+});
+
+test("an expected value has a relative tolerance too, unless it is infinite", () => {
+  const statusFor = (expected, ...flags) =>
+    runPair(
+      "--input=2xf32=0",
+      "--input=2xf32=1000",
+      `--expected_output=2xf32=${expected}`,
+      "--expected_output=(ignored)",
+      ...flags,
+    ).status;
+  assert.equal(statusFor(1000.005), 0);
+  assert.equal(statusFor(1000.005, "--expected_rtol=0"), 1);
+  assert.equal(statusFor(1000.00005, "--equality_mode=exact"), 1);
+  assert.equal(statusFor("inf"), 1);
+});
+
+test("a flag file has a flag on each line, however it was saved", () => {
+  writeFileSync(join(folder, "inputs.txt"), '\uFEFF# inputs\r\n  --input=2xf32=1 2\r\n\r\n--input="2xf32=3 4"');
+  assert.deepEqual(printedBy(runPair("--flagfile=inputs.txt")), ["2xf32=3 4", "2xf32=1 2"]);
+  writeFileSync(join(folder, "again.txt"), "--flagfile=again.txt");
+  assert.match(String(runPair("--flagfile", "again.txt").stderr), /includes itself/);
+});
+
+test("IREE's tuning flags are accepted, and those that would change the program are refused by name", () => {
+  const tuning = [
+    "--iree-opt-level=O3",
+    "--iree-opt-data-tiling",
+    "--iree-opt-const-eval=false",
+    "--iree-input-type=auto",
+  ];
+  const tuned = tessera(
+    ["compile", ...tuning, "--iree-hal-target-backends=vmvx", "--iree-input-promote-f16-to-f32=false"],
+    PAIR,
+  );
+  assert.deepEqual(tuned.stdout, readFileSync(join(folder, "pair.vmfb")));
+  assert.match(
+    String(tessera(["compile", "--iree-input-demote-f32-to-f16"], PAIR).stderr),
+    /f32-to-f16' would compute/,
+  );
+  assert.match(String(tessera(["compile", "--iree-opt-import-parameter=w"], PAIR).stderr), /did you mean/);
+});
+
+test("a plugin's passes run before the compiler does", () => {
+  const [plugin, program] = ["units.ts", "trip.mlir"].map((name) => resolve("examples/plugin", name));
+  const result = tessera([
+    "run",
+    program,
+    `--load-dialect-plugin=${plugin}`,
+    `--load-pass-plugin=${plugin}`,
+    "--input=2",
+  ]);
+  assert.match(String(result.stdout), /f64=(2000|1999\.9+\d*)\b/);
+});

@@ -1,21 +1,20 @@
 import { UsageError } from "../../rewrite/pass.ts";
-import { bytesOf, type TensorData } from "../../runtime/elements.ts";
+import { partOf, type TensorData } from "../../runtime/elements.ts";
 import type { Parameter } from "../../runtime/module-format.ts";
-import { encodeNpy } from "../../runtime/npy.ts";
-import { formatTensor, parseTensor } from "../../tools/calls/tensor-text.ts";
+import { formatTensor, IGNORED } from "../../tools/calls/tensor-text.ts";
 import { defineCommand } from "../command.ts";
-import { type FileKind, kindOfArray, type Output, readBytes, writeError, writeOutput, writeOutputs } from "../files.ts";
-import { type CommandLine, countFlag, type Flag, listFlag } from "../flags.ts";
-import { differenceOf } from "../run/compare.ts";
-import { refuseOtherFlags } from "../run/compiler-flags.ts";
-import { callFlags, modelFlags, readInputs, withModel } from "../run/open-model.ts";
+import { writeError, writeOutput } from "../files.ts";
+import { type CommandLine, choiceFlag, countFlag, type Flag, type FlagValues, listFlag } from "../flags.ts";
+import { differenceOf, type Tolerance } from "../run/compare.ts";
+import { refuseOtherFlags } from "../run/iree-flags.ts";
+import { callFlags, modelFlags, readExpected, readInputs, withModel } from "../run/open-model.ts";
+import { writeResults } from "../run/results.ts";
 
 const DEFAULT_SHOWN_ELEMENTS = 1024;
-const IGNORED = "(ignored)";
 
-function toleranceFlag(type: string, initial: number): Flag<number> {
+function toleranceFlag(help: string, initial: number): Flag<number> {
   return {
-    help: `How far an ${type} result may be from the expected one (${initial})`,
+    help: `${help} (${initial})`,
     valueName: "X",
     initial,
     take: (text) => (Number(text) >= 0 ? Number(text) : undefined),
@@ -24,14 +23,30 @@ function toleranceFlag(type: string, initial: number): Flag<number> {
 
 const flags = {
   ...callFlags,
-  output: listFlag("TARGET", "For each result in turn: @array.npy, @raw.bin, - to print it, or nothing to skip it"),
+  output: listFlag(
+    "TARGET",
+    "For each result in turn: @array.npy, @raw.bin, +FILE to append, - to print it, or nothing to skip it",
+  ),
   expected_output: listFlag("VALUE", `For each result in turn: a value as for --input, or ${IGNORED}`),
-  expected_f16_threshold: toleranceFlag("f16", 1e-3),
-  expected_f32_threshold: toleranceFlag("f32", 1e-4),
-  expected_f64_threshold: toleranceFlag("f64", 1e-4),
+  expected_f16_threshold: toleranceFlag("How far an f16 result may be from the expected one", 1e-3),
+  expected_bf16_threshold: toleranceFlag("The same for bf16", 1e-2),
+  expected_f32_threshold: toleranceFlag("The same for f32", 1e-4),
+  expected_f64_threshold: toleranceFlag("The same for f64", 1e-4),
+  expected_rtol: toleranceFlag("How much further it may be, as a part of the expected one", 1e-5),
+  equality_mode: choiceFlag(["approximate", "exact"], "With exact, floats must be the same"),
   output_max_element_count: countFlag(`Print at most this many elements of a result (${DEFAULT_SHOWN_ELEMENTS})`),
   ...modelFlags,
 };
+
+function toleranceFor(type: string, given: FlagValues<typeof flags>): Tolerance | undefined {
+  const thresholds: Record<string, number> = {
+    bf16: given.expected_bf16_threshold,
+    f32: given.expected_f32_threshold,
+    f64: given.expected_f64_threshold,
+  };
+  const absolute = thresholds[partOf(type)] ?? given.expected_f16_threshold;
+  return given.equality_mode === "exact" ? undefined : { absolute, relative: given.expected_rtol };
+}
 
 function describeResult(result: TensorData, position: number, { kind }: Parameter, limit: number): string {
   return `result[${position}]: ${kind === "tensor" ? "hal.buffer_view\n" : ""}${formatTensor(result, limit)}\n`;
@@ -44,33 +59,27 @@ export const command = defineCommand({
   run: withModel(async (line: CommandLine<typeof flags>, openModel) => {
     refuseOtherFlags(line, flags);
     const { flags: given } = line;
-    const stray = given.output.find((target) => !/^(@.+|-|)$/s.test(target));
-    if (stray) throw new UsageError(`'--output' takes @FILE, - or nothing, not '${stray}'`);
+    const stray = given.output.find((target) => !/^([@+].+|-|)$/s.test(target));
+    if (stray) throw new UsageError(`'--output' takes @FILE, +FILE, - or nothing, not '${stray}'`);
     const model = await openModel();
     const signature = model.signature(given.function);
     const { name, outputs } = signature;
-    for (const flag of ["output", "expected_output"] as const)
-      if (given[flag].length > outputs.length)
-        throw new UsageError(
-          `'${name}' has ${outputs.length} results, but '--${flag}' was given ${given[flag].length} times`,
-        );
-    if (given.expected_output.length > 0 && given.expected_output.length < outputs.length)
+    const expected = readExpected(given.expected_output, outputs);
+    for (const [flag, { length }] of Object.entries({ output: given.output, expected_output: expected }))
+      if (length > outputs.length)
+        throw new UsageError(`'${name}' has ${outputs.length} results, but '--${flag}' was given ${length} times`);
+    if (given.expected_output.length > 0 && expected.length < outputs.length)
       throw new UsageError(
-        `'${name}' has ${outputs.length} results, but only ${given.expected_output.length} would be checked: give '--expected_output' for each, or '--expected_output=${IGNORED}' to skip one`,
+        `'${name}' has ${outputs.length} results, but only ${expected.length} would be checked: give '--expected_output' for each, or '--expected_output=${IGNORED}' to skip one`,
       );
-    const expected = given.expected_output.map((text, i) =>
-      text === IGNORED ? undefined : parseTensor(text, (path) => readBytes(path, kindOfArray(path)), outputs[i].type),
-    );
     const targets = given.output.length + expected.length > 0 ? given.output : outputs.map(() => "-");
 
-    const tensors = await model.run(readInputs(given.input, signature), { function: name });
+    const tensors = await model.run(readInputs(given.input, signature.inputs), { function: name });
     const results = await Promise.all(
       tensors.slice(0, Math.max(targets.length, expected.length)).map((tensor) => tensor.toData()),
     );
-    const thresholds: Record<string, number> = { f32: given.expected_f32_threshold, f64: given.expected_f64_threshold };
     const failures = expected.flatMap((wanted, i) => {
-      const difference =
-        wanted && differenceOf(wanted, results[i], thresholds[results[i].type] ?? given.expected_f16_threshold);
+      const difference = wanted && differenceOf(wanted, results[i], toleranceFor(results[i].type, given));
       return difference ? `[FAILED] result[${i}]: ${difference}\n` : [];
     });
     if (failures.length > 0) {
@@ -78,18 +87,7 @@ export const command = defineCommand({
       return 1;
     }
 
-    const files = targets.flatMap((target, i): [string, Output, FileKind][] =>
-      target.startsWith("@")
-        ? [
-            [
-              target.slice(1),
-              target.endsWith(".npy") ? encodeNpy(results[i]) : [bytesOf(results[i].data)],
-              kindOfArray(target),
-            ],
-          ]
-        : [],
-    );
-    writeOutputs(files);
+    writeResults(targets, results);
     const limit = given.output_max_element_count ?? DEFAULT_SHOWN_ELEMENTS;
     const printed = targets.flatMap((target, i) =>
       target === "-" ? describeResult(results[i], i, outputs[i], limit) : [],

@@ -32,7 +32,7 @@ export class Registry {
 
   private constructor(
     readonly pluginDialects: readonly Dialect[],
-    private readonly pluginPasses: readonly Pass[],
+    readonly pluginPasses: readonly Pass[],
   ) {
     this.dialectNames = [...BUILT_IN_NAMES, ...pluginDialects.map(({ name }) => name)].sort();
     this.passNames = [...Object.keys(PASS_LOADERS), ...pluginPasses.map(({ name }) => name)].sort();

@@ -16,6 +16,7 @@ import { showProgress } from "../progress.ts";
 import { tuneEngineFor } from "../tune-engine.ts";
 import type { compilerFlags } from "./compiler-flags.ts";
 import { specializationOf } from "./onnx-flags.ts";
+import type { Plugins } from "./plugins.ts";
 import { targetOf } from "./target-flags.ts";
 
 export interface Compilation {
@@ -27,6 +28,13 @@ export interface Compilation {
 function readParameters(spec: string): ParameterFile {
   const [, scope, name] = /^([^=/]*)=(.+)$/s.exec(spec) ?? [spec, undefined, spec];
   return { scope, name, bytes: readBytes(name) };
+}
+
+async function pluginsOf(flags: FlagValues<typeof compilerFlags>): Promise<Plugins> {
+  const paths = [...flags["load-dialect-plugin"], ...flags["load-pass-plugin"]];
+  if (paths.length === 0 && !flags["iree-preprocessing-pass-pipeline"])
+    return { dialects: [], preprocess: () => undefined };
+  return (await import("./plugins.ts")).loadPlugins(flags);
 }
 
 /** Reads a source file, unless its `bytes` are given, and turns the flags into the compiler's options. */
@@ -46,18 +54,21 @@ export async function openSource(
     target,
     demoteI64: flags["iree-input-demote-i64-to-i32"],
     demoteF64: flags["iree-input-demote-f64-to-f32"],
-    parameters: [...flags["iree-opt-import-parameters"], ...flags.parameters].map(readParameters),
+    parameters: [...flags["iree-parameter-import"], ...flags["iree-opt-import-parameters"], ...flags.parameters].map(
+      readParameters,
+    ),
     standInWeights: flags["stand-in-weights"],
     instrumentations: [{ beforePass: ({ name, summary }) => showProgress(`Compiling: ${name}. ${summary}`) }],
   };
-  if (isOnnx(path, source.bytes))
-    return {
-      context,
-      module: await (await import("./read-onnx.ts")).readOnnx(path, specialization, source.bytes),
-      options,
-    };
-  await registerOnDemand(context, source);
-  return { context, module: readModule(context, source), options };
+  const plugins = await pluginsOf(flags);
+  for (const dialect of plugins.dialects) context.register(dialect);
+  const isModel = isOnnx(path, source.bytes);
+  if (!isModel) await registerOnDemand(context, source);
+  const module = isModel
+    ? await (await import("./read-onnx.ts")).readOnnx(path, specialization, source.bytes)
+    : readModule(context, source);
+  plugins.preprocess(context, module);
+  return { context, module, options };
 }
 
 export function followedBy(options: CompilerOptions, followers: readonly Instrumentation[]): CompilerOptions {

@@ -2,12 +2,13 @@ import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
 import { isOnnx } from "../../frontends/onnx/format/detect.ts";
 import { needsSpecializing, type Specialization } from "../../frontends/onnx/specialize.ts";
+import { allDefined } from "../../ir/lists.ts";
 import { UsageError } from "../../rewrite/pass.ts";
 import type { TensorData } from "../../runtime/elements.ts";
 import { type LoadOptions, load, loadImage } from "../../runtime/load.ts";
 import type { Model } from "../../runtime/model.ts";
-import { isModule, type Signature } from "../../runtime/module-format.ts";
-import { parseTensor } from "../../tools/calls/tensor-text.ts";
+import { isModule, type Parameter } from "../../runtime/module-format.ts";
+import { IGNORED, parseTensors } from "../../tools/calls/tensor-text.ts";
 import { accessing, kindOfArray, protectInput, readBytes } from "../files.ts";
 import { type CommandLine, choiceFlag, countFlag, listFlag, textFlag } from "../flags.ts";
 import { showProgress, withProgress } from "../progress.ts";
@@ -20,12 +21,16 @@ export const modelFlags = {
   module: textFlag("FILE", "A compiled module, or a source file to compile first; - is standard input"),
   threads: countFlag("Threads to run on; by default one for each core, up to 8", 1),
   device: choiceFlag(["local-task", "local-sync"], "IREE's names for many threads and for one"),
+  task_topology_group_count: countFlag("IREE's name for --threads"),
   ...compilerFlags,
 };
 
 export const callFlags = {
   function: textFlag("NAME", "The function to run, if the module has more than one"),
-  input: listFlag("VALUE", "An input: 2x2xf32=1,2,3,4 or 2x2xf32=@raw.bin or @array.npy"),
+  input: listFlag(
+    "VALUE",
+    "An input: 2x2xf32=1,2,3,4 or 2x2xf32=@raw.bin or @array.npy; +array.npy is its next, and *array.npy the rest",
+  ),
 };
 
 const MAGIC_BYTES = 4;
@@ -84,7 +89,7 @@ export async function modelLoader(
   const { flags } = line;
   // From Node 22 on, relaxed SIMD needs no flag.
   if (Number.parseInt(process.versions.node, 10) < 22) setFlagsFromString("--experimental-wasm-relaxed-simd");
-  const threads = flags.threads ?? (flags.device === "local-sync" ? 1 : undefined);
+  const threads = flags.threads ?? (flags.device === "local-sync" ? 1 : flags.task_topology_group_count || undefined);
   const onProgress = (loaded: number, total: number): void =>
     showProgress(`Loading: ${Math.floor((100 * loaded) / total)}%`);
   const loader = await withProgress(() => loaderOf(file, flags, specialization));
@@ -123,6 +128,20 @@ export function withModel<Line extends CommandLine<typeof modelFlags & typeof ca
   };
 }
 
-export function readInputs(texts: readonly string[], { inputs }: Signature): TensorData[] {
-  return texts.map((text, i) => parseTensor(text, (path) => readBytes(path, kindOfArray(path)), inputs.at(i)?.type));
+/** The values that `texts` spell, for the outputs of a function. Some may be left out. */
+export function readExpected(
+  texts: readonly string[],
+  parameters: readonly Pick<Parameter, "type">[],
+): (TensorData | undefined)[] {
+  return parseTensors(
+    texts,
+    (path) => readBytes(path, kindOfArray(path)),
+    parameters.map(({ type }) => type),
+  );
+}
+
+export function readInputs(texts: readonly string[], inputs: readonly Pick<Parameter, "type">[]): TensorData[] {
+  const values = allDefined(readExpected(texts, inputs));
+  if (!values) throw new UsageError(`an input cannot be ${IGNORED}`);
+  return values;
 }

@@ -5,7 +5,7 @@ import { decodeModel } from "../../frontends/onnx/format/model.ts";
 import { importOnnx } from "../../frontends/onnx/import.ts";
 import { argumentsOf, type Specialization, specializations } from "../../frontends/onnx/specialize.ts";
 import type { Operation } from "../../ir/operation.ts";
-import { parseTensor } from "../../tools/calls/tensor-text.ts";
+import { parseTensors } from "../../tools/calls/tensor-text.ts";
 import { accessing, readBytes, readSource } from "../files.ts";
 
 /** Imports the ONNX model at `path`, unless its `bytes` are given, with the external data beside it. */
@@ -26,10 +26,10 @@ export function specializationsFor(
   given: Specialization,
 ): Specialization[] {
   const inputs = argumentsOf(decodeModel(bytes).graph.inputs, given);
-  const feeds = inputs.slice(0, texts.length).map(({ name, typeCode }, i) => {
-    const type = String(publicType(elementTypeOf(typeCode)));
-    return [name, parseTensor(texts[i], readBytes, type)] as const;
-  });
+  const types = inputs.map(({ typeCode }) => String(publicType(elementTypeOf(typeCode))));
+  const feeds = parseTensors(texts, readBytes, types)
+    .slice(0, inputs.length)
+    .flatMap((value, i) => (value ? [[inputs[i].name, value] as const] : []));
   return specializations(inputs, Object.fromEntries(feeds))
     .filter((options) => Object.keys(options).length > 0)
     .map((options) => ({

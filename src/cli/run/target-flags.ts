@@ -1,12 +1,16 @@
 import type { Target } from "../../compiler/target.ts";
+import { UsageError } from "../../rewrite/pass.ts";
 import { writeError } from "../files.ts";
 import { choiceFlag, type FlagValues, textFlag } from "../flags.ts";
 
+const BACKENDS = ["wasm", "llvm-cpu", "vmvx"] as const;
+
 export const targetFlags = {
-  "iree-hal-target-backends": choiceFlag(["wasm", "llvm-cpu"], "Build Wasm (the default), or machine code"),
+  "iree-hal-target-backends": choiceFlag(BACKENDS, "Build Wasm (the default, and what vmvx means), or machine code"),
   "iree-hal-target-device": choiceFlag(["local"], "Accepted for IREE's sake: the CPU is the only device"),
-  "iree-hal-local-target-device-backends": choiceFlag(["wasm", "llvm-cpu"], "The same as --iree-hal-target-backends"),
+  "iree-hal-local-target-device-backends": choiceFlag(BACKENDS, "The same as --iree-hal-target-backends"),
   "iree-llvmcpu-target-cpu": textFlag("CPU", "For llvm-cpu: host (the default), x86-64-v3, neoverse-n1 ..."),
+  "iree-llvmcpu-target-triple": textFlag("TRIPLE", "For llvm-cpu: checked to be this machine's, unless a CPU is named"),
   "iree-hal-dump-executable-intermediates-to": textFlag(
     "FOLDER",
     "For llvm-cpu: keep the LLVM IR and object files here",
@@ -14,10 +18,22 @@ export const targetFlags = {
   clang: textFlag("PATH", "For llvm-cpu: the clang to run, instead of the one on PATH"),
 };
 
+/** The processor alone decides the code, which calls no library of a system. */
+function checkTriple(flags: FlagValues<typeof targetFlags>): void {
+  const [architecture] = flags["iree-llvmcpu-target-triple"]?.split("-") ?? [];
+  const isHosts = (process.arch === "arm64" ? ["aarch64", "arm64"] : ["x86_64"]).includes(architecture);
+  const isNamed = !["host", "generic"].includes(flags["iree-llvmcpu-target-cpu"] ?? "host");
+  if (architecture !== undefined && !isHosts && !(isNamed && ["x86_64", "aarch64", "arm64"].includes(architecture)))
+    throw new UsageError(
+      `'--iree-llvmcpu-target-triple' asks for ${architecture}: name an x86-64 or AArch64 processor with '--iree-llvmcpu-target-cpu', or build Wasm`,
+    );
+}
+
 /** Nothing stands for Wasm, which is also what a machine without LLVM gets. */
 export async function targetOf(flags: FlagValues<typeof targetFlags>): Promise<Target | undefined> {
   if ((flags["iree-hal-target-backends"] ?? flags["iree-hal-local-target-device-backends"]) !== "llvm-cpu")
     return undefined;
+  checkTriple(flags);
   const { nativeTarget, NativeUnavailableError } = await import("../../native.node.ts");
   try {
     return await nativeTarget({

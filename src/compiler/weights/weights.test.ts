@@ -60,7 +60,7 @@ test("a parameter that is missing or does not fit is refused", async () => {
     { scope: "bytes", bytes: safetensors("I8", FLOATS, [4, 2]) },
   ];
   for (const [name, type, message] of [
-    ['"model"::"w"', "tensor<2xf32>", /--iree-opt-import-parameters=model=FILE/],
+    ['"model"::"w"', "tensor<2xf32>", /--iree-parameter-import=model=FILE/],
     ['"archive"::"w"', "tensor<3xf32>", /has 8 bytes/],
     ['"w"', "tensor<2xi32>", /stored as f32, not as i32/],
     ['"bytes"::"w"', "tensor<2xf32>", /stored as si8, not as f32/],

@@ -110,7 +110,7 @@ class WeightReader {
       : this.missing(
           op,
           type,
-          `the parameter '${key}' is in no file given as --iree-opt-import-parameters=${scope && `${scope}=`}FILE`,
+          `the parameter '${key}' is in no file given as --iree-parameter-import=${scope && `${scope}=`}FILE`,
         );
     return type === declared ? dense : dense.part(0);
   }

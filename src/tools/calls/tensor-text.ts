@@ -13,7 +13,7 @@ import {
 } from "../../runtime/elements.ts";
 import { RuntimeError } from "../../runtime/errors.ts";
 import { toTensorData } from "../../runtime/inputs.ts";
-import { decodeNpy } from "../../runtime/npy.ts";
+import { packedWidth, unpack, ValueFiles } from "./value-files.ts";
 
 /** The format of a float type that is held as its bits. */
 const packedFormat = (type: string): FloatType["format"] | undefined =>
@@ -56,36 +56,76 @@ function fromWords(
   return toTensorData({ shape, data }, type, fail);
 }
 
-function fromBytes(
-  bytes: Uint8Array,
+/** Elements of 2 or 4 bits share bytes, unless the file is as long as a byte for each. */
+function fromRawFile(
+  files: ValueFiles,
+  contents: string,
   type: string,
   shape: readonly number[],
   fail: (reason: string) => never,
 ): TensorData {
+  const path = contents.slice(1);
+  const { length } = files.restOf(path, contents.startsWith("@"));
   const data = new (arrayClassOf(type))(numberCount({ type, shape }));
-  if (bytes.length !== data.byteLength) fail(`needs ${data.byteLength} bytes, but the file has ${bytes.length}`);
-  bytesOf(data).set(bytes);
+  const isAlone = !files.continued.has(path);
+  const width = isAlone && length === data.length && length > 1 ? undefined : packedWidth(type);
+  const size = width ? Math.ceil((data.length * width) / 8) : data.byteLength;
+  if (isAlone ? length !== size : length < size) fail(`needs ${size} bytes, but the file has ${length}`);
+  if (width) unpack(files.take(path, size), { type, shape, data }, width);
+  else bytesOf(data).set(files.take(path, size));
   return toTensorData({ shape, data }, type, fail);
 }
 
+/** Stands for no value, where one may be left out. */
+export const IGNORED = "(ignored)";
+
 /**
- * Reads a value as iree-run-module takes it: `2x2xf32=1 2 3 4`, `2x2xf32=1` for all, `2x2xf32=@raw.bin` or `@array.npy`.
- * A bare number has the type `expected`.
+ * Reads values as iree-run-module takes them: `2x2xf32=1 2 3 4`, `2x2xf32=1` for all, `2x2xf32=@raw.bin` or `@array.npy`.
+ * With `+` for `@`, a value is the next in its file, and `*array.npy` is all that are left. A bare number has the type
+ * that `expected` gives for its position.
  */
-export function parseTensor(text: string, readFile: (path: string) => Uint8Array, expected = "i32"): TensorData {
+export function parseTensors(
+  texts: readonly string[],
+  readFile: (path: string) => Uint8Array,
+  expected: readonly string[],
+): (TensorData | undefined)[] {
+  const files = new ValueFiles(readFile, new Set(texts.flatMap((text) => /^[^=]+=\+(.+)$/s.exec(text)?.[1] ?? [])));
+  const values: (TensorData | undefined)[] = [];
+  for (const text of texts) {
+    const path = text.slice(1);
+    if (text === IGNORED) values.push(undefined);
+    else if (!text.startsWith("*")) values.push(parseValue(text, files, expected[values.length]));
+    else while (files.restOf(path).length > 0) values.push(parseValue(`+${path}`, files, expected[values.length]));
+  }
+  return values;
+}
+
+export function parseTensor(text: string, readFile: (path: string) => Uint8Array, expected?: string): TensorData {
+  return parseValue(text, new ValueFiles(readFile), expected);
+}
+
+/** `+3` and `+inf` are numbers. */
+const isFile = (text: string): boolean =>
+  /^(@|\+(?![\d.]+(e[+-]?\d+)?([\s,]|$)|(inf(inity)?|nan)([\s,]|$)))/i.test(text);
+
+function parseValue(text: string, files: ValueFiles, expected = "i32"): TensorData {
   const fail = (reason: string): never => {
     throw new UsageError(`the value '${text.length > 80 ? `${text.slice(0, 80)}...` : text}' ${reason}`);
   };
   try {
-    if (text.startsWith("@")) return decodeNpy(readFile(text.slice(1)), expected);
+    if (isFile(text)) {
+      const { length } = files.restOf(text.slice(1), text.startsWith("@"));
+      if (length === 0 && text.startsWith("+")) fail("asks for one more array than the file holds");
+      return files.nextArray(text.slice(1), expected);
+    }
     if (/^[^=]+\.npy$/.test(text)) fail("names a file, so it needs an @ in front");
     const [, sizes = "", type = expected, contents = ""] =
-      /^\s*((?:\d+x)*)([a-z]\w*\d\w*|index|complex<\w+>)\s*(?:=(.*))?$/s.exec(text) ?? [text, "", expected, text];
+      /^\s*&?((?:\d+x)*)([a-z]\w*\d\w*|index|complex<\w+>)\s*(?:=(.*))?$/s.exec(text) ?? [text, "", expected, text];
     if (contents === text && !/^\s*[\w.+-]+\s*$/.test(text))
       fail("is not written as SHAPExTYPE=ELEMENTS, SHAPExTYPE=@FILE or @FILE.npy");
     const shape = sizes.split("x").filter(Boolean).map(Number);
-    return contents.startsWith("@")
-      ? fromBytes(readFile(contents.slice(1)), type, shape, fail)
+    return isFile(contents)
+      ? fromRawFile(files, contents, type, shape, fail)
       : fromWords(contents.split(/[\s,()[\]]+/).filter(Boolean), type, shape, fail);
   } catch (error) {
     if (error instanceof RuntimeError) fail(`cannot be read: ${error.message}`);
