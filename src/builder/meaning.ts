@@ -2,6 +2,7 @@ import * as func from "../dialects/func/ops.ts";
 import {
   Block,
   Builder,
+  constantAttribute,
   type Data,
   DYNAMIC,
   type Machine,
@@ -15,6 +16,7 @@ import {
   TensorType,
   type Type,
   UnrankedTensorType,
+  type Value,
   type View,
 } from "../dialects/kit.ts";
 import { setObserver } from "../ir/observer.ts";
@@ -22,14 +24,20 @@ import { type Build, lowering, type PlainType, Site } from "./lowering.ts";
 import { Refusal } from "./refusal.ts";
 import { TensorProgram } from "./tensor.ts";
 
-/** A region, in no program, that gives what `op` does for operands of `types`. */
+/** The constants that its regions use are found again from their ops. */
+function inputsOf(op: Operation): Value[] {
+  const captured = op.regions.flatMap(({ captures }) => captures);
+  return [...op.operands, ...captured.filter((value) => !constantAttribute(value))];
+}
+
+/** A region, in no program, that gives what `op` does for inputs of `types`. */
 function loweredApart(op: Operation, types: readonly Type[], build: Build<Operation>, plainType: PlainType): Region {
   const observer = setObserver(undefined);
   try {
     const block = new Block(types, op.location);
     const program = new TensorProgram(new Block(), new Builder(block, undefined, op.location));
     const site = new Site(program, plainType);
-    site.adopt(op.operands, block.arguments);
+    site.adopt(inputsOf(op), block.arguments);
     const values = [build(op, site)].flat().map((result, i) => site.valueOf(result, op.resultAt(i).type));
     program.builder.create(func.Return, { values });
     return new Region(block);
@@ -63,8 +71,12 @@ export function defining(plainType: PlainType): <S extends Slots>(def: OpDef<S>,
       { op }: { op: Operation },
       machine: Machine,
     ): Data[] => {
-      const operands = def.operandGroups.list.flatMap(({ name }) => args[name] ?? []);
-      const types = op.operands.map(({ type }, i) => ranked(plainType(type), operands[i]));
+      const inputs = inputsOf(op);
+      const operands = [
+        ...def.operandGroups.list.flatMap(({ name }) => args[name] ?? []),
+        ...inputs.slice(op.operandCount).map((value) => machine.read(value)),
+      ];
+      const types = inputs.map(({ type }, i) => ranked(plainType(type), operands[i]));
       const key = types.map(({ id }) => id).join();
       const regions = lowered.get(machine) ?? new Map<Operation, { key: string; region: Region }>();
       const known = regions.get(op);

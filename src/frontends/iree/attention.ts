@@ -8,6 +8,7 @@ import type { TensorExpr } from "../../builder/tensor.ts";
 import * as ext from "../../dialects/iree_linalg_ext/ops.ts";
 import { IntegerAttr, type Operation, type Rule, type ViewOf } from "../../dialects/kit.ts";
 import * as math from "../../dialects/math/ops.ts";
+import { definedAs } from "./defined.ts";
 import { type Indexed, Loops } from "./loops.ts";
 
 /** Where the loops of an attention are while its region is applied. */
@@ -99,7 +100,7 @@ class Layout {
   }
 }
 
-const lowerAttention = lowering(ext.Attention, (view, site) => {
+const lowerAttention = definedAs(ext.Attention, (view, site) => {
   const layout = new Layout(site, view);
   const { result } = layout.attend();
   return layout.loops.like(layout.outputs[0], (position) =>
@@ -108,7 +109,7 @@ const lowerAttention = lowering(ext.Attention, (view, site) => {
 });
 
 /** IREE keeps the running maximum in units of log 2, unless the op says not to. */
-const lowerOnlineAttention = lowering(ext.OnlineAttention, (view, site) => {
+const lowerOnlineAttention = definedAs(ext.OnlineAttention, (view, site) => {
   const { program } = site;
   const layout = new Layout(site, view);
   const { loops, queries, keys, width } = layout;

@@ -26,6 +26,7 @@ import * as linalg from "../../dialects/linalg/ops.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import type { Ranked } from "../../dialects/tensor/types.ts";
 import * as tm from "../../dialects/tm_tensor/ops.ts";
+import { definedAs } from "./defined.ts";
 import { mapped } from "./loops.ts";
 import { recast } from "./views.ts";
 
@@ -193,7 +194,7 @@ const lowerMapStore = lowering(
 const withSign = (x: ScalarExpr, isUnsigned: boolean): ScalarExpr =>
   x.reinterpreted((isUnsigned ? unsigned : signed)(x.type.mlir.width));
 
-const lowerQuantize = lowering(ext.Quantize, (view, site) =>
+const lowerQuantize = definedAs(ext.Quantize, (view, site) =>
   mapped(site, view, ([x, scale, zeroPoint]) => {
     const steps = x.widened().div(scale.to(x.widened().type)).round();
     const shifted = zeroPoint ? steps.add(withSign(zeroPoint, view.zp_unsigned).to(steps.type)) : steps;
@@ -203,7 +204,7 @@ const lowerQuantize = lowering(ext.Quantize, (view, site) =>
   }),
 );
 
-const lowerDequantize = lowering(ext.Dequantize, (view, site) =>
+const lowerDequantize = definedAs(ext.Dequantize, (view, site) =>
   mapped(site, view, ([x, scale, zeroPoint]) => {
     const wide = signed(x.type.mlir.width < 32 ? 32 : 64);
     const steps = withSign(x, view.input_unsigned).to(wide);

@@ -1,4 +1,4 @@
-import { lowering, type Site } from "../../builder/lowering.ts";
+import type { Site } from "../../builder/lowering.ts";
 import { buildNest, type Indices } from "../../builder/nest.ts";
 import { refuse } from "../../builder/refusal.ts";
 import type { ScalarExpr } from "../../builder/scalar.ts";
@@ -9,9 +9,10 @@ import { DenseElementsAttr, invertPermutation, type Rule, TensorType, type Value
 import { toomCookMatrices } from "../../dialects/linalg/winograd-ops.ts";
 import * as math from "../../dialects/math/ops.ts";
 import { joinMixed } from "../../dialects/shared/mixed.ts";
+import { definedAs } from "./defined.ts";
 
 /** Each run of 2^stage elements has halves a and b, and becomes a + w b and a - w b. */
-const lowerFft = lowering(ext.Fft, ({ stage, real_factors, imag_factors, real, imag }, site) => {
+const lowerFft = definedAs(ext.Fft, ({ stage, real_factors, imag_factors, real, imag }, site) => {
   const [re, im] = [real, imag].map(site.tensor);
   requireShape(im, re.shape);
   const axis = re.rank - 1;
@@ -65,7 +66,7 @@ function sandwich(
 const TO_CHANNELS_LAST = [0, 2, 3, 1];
 const isChannelsFirst = ([first]: readonly number[]): boolean => first === 2;
 
-const lowerWinogradInput = lowering(ext.WinogradInput, ({ input, output, image_dimensions }, site) => {
+const lowerWinogradInput = definedAs(ext.WinogradInput, ({ input, output, image_dimensions }, site) => {
   const given = site.tensor(input).widened();
   const image = isChannelsFirst(image_dimensions) ? transpose(given, TO_CHANNELS_LAST) : given;
   const rest = site.tensor(output).shape.slice(2);
@@ -82,14 +83,14 @@ const lowerWinogradInput = lowering(ext.WinogradInput, ({ input, output, image_d
   );
 });
 
-const lowerWinogradFilter = lowering(ext.WinogradFilter, ({ input, kernel_dimensions }, site) => {
+const lowerWinogradFilter = definedAs(ext.WinogradFilter, ({ input, kernel_dimensions }, site) => {
   const given = site.tensor(input).widened();
   const filter = isChannelsFirst(kernel_dimensions) ? transpose(given, [2, 3, 1, 0]) : given;
   requireShape(filter, [TAPS, TAPS, ...filter.shape.slice(2)]);
   return sandwich(winogradMatrix(filter, "G"), filter.shape.slice(2), (y, x, at) => filter.at([y, x, ...at]));
 });
 
-const lowerWinogradOutput = lowering(ext.WinogradOutput, ({ input, output, image_dimensions }, site) => {
+const lowerWinogradOutput = definedAs(ext.WinogradOutput, ({ input, output, image_dimensions }, site) => {
   const source = site.tensor(input).widened();
   requireShape(source, [TILE, TILE, ...source.shape.slice(2)]);
   const tiles = sandwich(winogradMatrix(source, "AT"), source.shape.slice(2), (y, x, at) => source.at([y, x, ...at]));
@@ -103,7 +104,7 @@ const mixed = (site: Site, statics: readonly number[], dynamics: readonly Value[
   site.program.ints(joinMixed(statics, dynamics.map(site.scalar)));
 
 /** Each dimension of the output stands for some loops: those of the batch, then the windows, then the places in one. */
-const lowerIm2col = lowering(ext.Im2col, (view, site) => {
+const lowerIm2col = definedAs(ext.Im2col, (view, site) => {
   const { program } = site;
   const { batch_pos, m_pos, k_pos, static_output_sizes, pad_value } = view;
   if ([...view.static_output_pad_low, ...view.static_output_pad_high].some((amount) => amount !== 0))
