@@ -59,19 +59,22 @@ export class Isolation {
   /** For a pass that crashes, hangs or fails. */
   ofFailure(): Promise<Reproducer> {
     const { reader, limitSeconds } = this.options;
-    return this.search((flags) => {
-      let failure: Outcome | undefined;
-      return async (text, candidate): Promise<string | undefined> => {
-        const limit =
-          candidate && failure?.ending === TIME_OUT ? Math.min(limitSeconds, CANDIDATE_SECONDS) : limitSeconds;
-        const run = await reader.run(text, flags, limit);
-        // The tool's verifier must accept the input, or the failure is not the pass's.
-        if (run.ending === 0 || (failure && !isSameFailure(failure, run))) return undefined;
-        if ((await reader.run(text)).ending !== 0) return undefined;
-        failure ??= run;
-        return describeOutcome(run);
-      };
-    });
+    return this.search(
+      () => true,
+      (flags) => {
+        let failure: Outcome | undefined;
+        return async (text, candidate): Promise<string | undefined> => {
+          const limit =
+            candidate && failure?.ending === TIME_OUT ? Math.min(limitSeconds, CANDIDATE_SECONDS) : limitSeconds;
+          const run = await reader.run(text, flags, limit);
+          // The tool's verifier must accept the input, or the failure is not the pass's.
+          if (run.ending === 0 || (failure && !isSameFailure(failure, run))) return undefined;
+          if ((await reader.run(text)).ending !== 0) return undefined;
+          failure ??= run;
+          return describeOutcome(run);
+        };
+      },
+    );
   }
 
   /** For a pass that changes a result. `judge` knows what the whole input should do. */
@@ -81,7 +84,8 @@ export class Isolation {
       const own = Judge.of(court, candidate, { ...values, samples: CANDIDATE_SAMPLES });
       return own instanceof Judge ? own : undefined;
     };
-    return this.search((flags) => async (text, candidate): Promise<string | undefined> => {
+    const isReducible = (module: Operation): boolean => judgeOf(module) !== undefined;
+    return this.search(isReducible, (flags) => async (text, candidate): Promise<string | undefined> => {
       const own = candidate ? judgeOf(candidate) : judge;
       const run = own && (await reader.run(text, flags, limitSeconds));
       const verdict = run?.ending === 0 ? await own?.verdictOn(run.output, finisher) : undefined;
@@ -89,7 +93,10 @@ export class Isolation {
     });
   }
 
-  private async search(probeWith: (flags: Words) => Probe): Promise<Reproducer> {
+  private async search(
+    isReducible: (module: Operation) => boolean,
+    probeWith: (flags: Words) => Probe,
+  ): Promise<Reproducer> {
     const { step, options } = this;
     const text = String(step.before);
     const variants = optionsToTry(step, options.command).map((passOptions) => {
@@ -100,20 +107,29 @@ export class Isolation {
       const probe = probeWith(flags);
       const symptom = await probe(text);
       if (symptom !== undefined)
-        return this.reduced({ text, command: options.reader.with(flags), symptom, isReduced: false }, probe);
+        return this.reduced(
+          { text, command: options.reader.with(flags), symptom, isReduced: false },
+          probe,
+          isReducible,
+        );
     }
     return { text, command: options.reader.with(variants[0]), symptom: undefined, isReduced: false };
   }
 
-  private async reduced(whole: Reproducer, probe: Probe): Promise<Reproducer> {
+  private async reduced(
+    whole: Reproducer,
+    probe: Probe,
+    isReducible: (module: Operation) => boolean,
+  ): Promise<Reproducer> {
     const { reader, reduceSeconds, onProgress } = this.options;
-    let start: Awaited<ReturnType<Reader["read"]>>;
+    let start: { module: Operation; isConverted: boolean };
     try {
       start = await reader.read(new Source("<dump>", whole.text), whole.text);
     } catch (error) {
       if (error instanceof DiagnosticError) return whole;
       throw error;
     }
+    if (!isReducible(start.module)) return whole;
     let best = whole;
     const stillFails = async (candidate: Operation): Promise<boolean> => {
       const text = print(candidate, reader.printOptions);

@@ -47,11 +47,11 @@ function calleeOf(call: Operation | undefined): FunctionType | undefined {
 function importedType(buffer: Value): Type | undefined {
   if (!isHalBuffer(buffer.type)) return undefined;
   const use = buffer.uses.find(({ owner }) => owner.name.endsWith(".tensor.import") || owner.ask("call"));
-  return use?.owner.ask("call") ? calleeOf(use.owner)?.inputs[use.index] : use?.owner.result.type;
+  return use?.owner.ask("call") ? calleeOf(use.owner)?.inputs[use.index] : use?.owner.results.at(0)?.type;
 }
 
 function exportedType({ definingOp: op, index }: Value): Type | undefined {
-  return op?.name.endsWith(".tensor.export") ? op.operand(0).type : calleeOf(op)?.results[index];
+  return op?.name.endsWith(".tensor.export") ? op.operands.at(0)?.type : calleeOf(op)?.results[index];
 }
 
 /** The argument that `value` is an updated form of. */
