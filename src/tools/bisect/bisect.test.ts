@@ -3,10 +3,11 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { allDialects } from "../../dialects/all.ts";
 import { Context } from "../../ir/context.ts";
+import { resumeIree } from "./finishing.ts";
 import { historyOf } from "./history.ts";
 import { investigate } from "./investigate.ts";
 import { LogReader } from "./log.ts";
-import { describeCoverage, describeStep } from "./report.ts";
+import { describeChange, describeCoverage, describeStep } from "./report.ts";
 import { locate } from "./search.ts";
 
 const dump = (header, body) => `// -----// IR Dump ${header} //----- //\n${body}\n\n`;
@@ -105,6 +106,17 @@ test("aliases that a function's dump spells out are no change", () => {
   assert.deepEqual([steps, strayCount], [[], 0]);
 });
 
+test("a step's diff leaves out lines that are only renumbered", () => {
+  const f = (...lines) => ["func.func @f() {", ...lines, "}"].join("\n");
+  const first = f("  %0 = my.a", "  %1 = my.b %0", "  %2 = my.c %1");
+  const second = f("  %0 = my.new", "  %1 = my.a", "  %2 = my.b %1", "  %3 = my.c %2");
+  const { steps } = historyOf(
+    dumpsOf([first, second, second.replace("c %2", "c %0")].map((text) => dump("After P (p)", text)).join("")),
+  );
+  const changesOf = (step) => describeChange(step).match(/^[-+].*/gm);
+  assert.deepEqual(steps.map(changesOf), [["+    %0 = my.new"], ["-    %3 = my.c %2", "+    %3 = my.c %0"]]);
+});
+
 test("the pass that stopped is the innermost that began and did not end", () => {
   const f = fn("f", "arith.addi");
   const log = dump("Before I (inline)", moduleOf(f)) + dump("Before A (a)", f) + dump("After A (a)", f);
@@ -166,4 +178,15 @@ test("another compiler finishes what Tessera cannot run, unless it has the fault
   }
   const { guilty, suspects } = await search(log, [faulty]);
   assert.deepEqual([guilty.step.pass.argument, suspects.length], ["p4", 3]);
+});
+
+test("IREE resumes at the phase that a dump has reached, and finishes kernels plainly", () => {
+  const phasesOf = (text) => resumeIree(text).map(({ flags }) => flags[0].replace("--compile-from=", ""));
+  assert.deepEqual(phasesOf("stream.async.dispatch hal.tensor.import"), ["flow", "stream"]);
+  // To allocate twice would give wrong results.
+  assert.ok(!phasesOf("stream.executable stream.cmd.execute").includes("flow"));
+  const kernels = `hal.executable.variant @v target(<"llvm-cpu">) {
+    func.func @begun() attributes {info = #iree_cpu.pipeline<DoubleTilingExpert>} {
+    func.func @waiting() {`;
+  assert.deepEqual(resumeIree(kernels)[0].text.match(/pipeline<\w+>/g), ["pipeline<Default>", "pipeline<Default>"]);
 });

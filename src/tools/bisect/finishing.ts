@@ -13,20 +13,25 @@ export type Resumption = (text: string) => Attempt[];
 const IREE_PHASES: readonly (readonly [RegExp, readonly string[]])[] = [
   [/\bvm\.module\b/, ["vm", "executable-targets"]],
   [/\bhal\.(executable\.binary|command_buffer\.)/, ["executable-targets", "hal"]],
-  [/\bhal\.executable\.variant\b/, ["executable-configurations", "executable-sources"]],
+  [/\bhal\.executable\.variant\b/, ["executable-sources", "executable-configurations"]],
   [/\bstream\.(cmd|resource)\.(execute|alloc|constants)/, ["stream"]],
   [/\bstream\.(tensor|async|executable)\b/, ["flow", "stream"]],
   [/\bhal\.(allocator|fence\.await|buffer_view\.create)/, ["executable-targets", "hal"]],
   [/\bhal\.tensor\.(import|export)\b/, ["abi", "flow"]],
 ];
 
-const CPU_PIPELINE = /(?<=#iree_cpu\.pipeline<)\w+|(?<=translation_info<pipeline = CPU)\w+/g;
+const CPU_VARIANT = /\bhal\.executable\.variant\b.*"llvm-cpu"/;
+const CPU_PIPELINE = /(?<=#iree_cpu\.pipeline<)\w+/g;
+/** A kernel for which no pipeline has been chosen yet, or whose pipeline is over. */
+const BARE_KERNEL = /(?<=^ +func\.func @[\w$.]+\(\) )\{$/gm;
+const PLAIN_BODY =
+  "attributes {translation_info = #iree_codegen.translation_info<pipeline = #iree_cpu.pipeline<Default>>} {";
 
-/** Finishes a kernel that is on its way through the CPU back end with no more tiling or vectorizing. */
-export const resumeIreeKernels: Resumption = (text) =>
-  text.search(CPU_PIPELINE) < 0
-    ? []
-    : [{ text: text.replace(CPU_PIPELINE, "Default"), flags: ["--compile-from=executable-configurations"] }];
+/** Finishes the kernels that are on their way through the CPU back end with no more tiling or vectorizing. */
+export const resumeIreeKernels: Resumption = (text) => {
+  const plain = CPU_VARIANT.test(text) ? text.replace(CPU_PIPELINE, "Default").replace(BARE_KERNEL, PLAIN_BODY) : text;
+  return plain === text ? [] : [{ text: plain, flags: ["--compile-from=executable-sources"] }];
+};
 
 const PACKING = "iree-stream-pack-constants,iree-stream-layout-slices";
 /** What is left of the stream phase once buffers are allocated. To run all of it again would spoil the program. */

@@ -1,4 +1,5 @@
 import { structuredPatch } from "diff";
+import { withNewNames } from "../trace/renaming.ts";
 import { describeCounterexample } from "../values/report.ts";
 import { counted } from "../values/spell.ts";
 import type { Step } from "./history.ts";
@@ -7,9 +8,12 @@ import type { Fault, Verdict } from "./search.ts";
 
 const MAX_DIFF_LINES = 40;
 const MAX_LINE_LENGTH = 160;
-/** A larger change says nothing at a glance, and its diff takes quadratic time. */
-const MAX_EDITS = 2000;
+/** A diff takes quadratic time, and one that takes longer says nothing at a glance. */
+const DIFF_TIMEOUT_MS = 5000;
 const MAX_SUSPECTS = 8;
+
+const shortened = (line: string): string =>
+  line.length > MAX_LINE_LENGTH ? `${line.slice(0, MAX_LINE_LENGTH)}...` : line;
 
 /** Such as `#12 cse, on func.func @main`. */
 export function describeStep({ number, pass, nesting, symbol }: Step): string {
@@ -22,15 +26,14 @@ export function describeFault(fault: Fault): string {
   return describeCounterexample(fault.counterexample, ["before", fault.isCompiled ? "after, compiled" : "after"]);
 }
 
-/** The start of a diff of what the step did. */
+/** The start of a diff of what the step did, without the lines that are only renumbered. */
 export function describeChange({ before, after }: Step): string | undefined {
-  const options = { context: 1, maxEditLength: MAX_EDITS };
-  const patch = structuredPatch("", "", String(before), String(after), "", "", options);
+  const old = withNewNames(before.lines, after.lines, DIFF_TIMEOUT_MS);
+  const options = { context: 1, timeout: DIFF_TIMEOUT_MS };
+  const patch = old && structuredPatch("", "", `${old.join("\n")}\n`, String(after), "", "", options);
   const lines = patch?.hunks.flatMap((hunk, i) => (i > 0 ? ["...", ...hunk.lines] : hunk.lines)) ?? [];
   if (lines.length === 0) return undefined;
-  const shown = lines
-    .slice(0, MAX_DIFF_LINES)
-    .map((line) => (line.length > MAX_LINE_LENGTH ? `${line.slice(0, MAX_LINE_LENGTH)}...` : line));
+  const shown = lines.slice(0, MAX_DIFF_LINES).map(shortened);
   const rest = lines.length > shown.length ? [`... and ${counted(lines.length - shown.length, "more line")}`] : [];
   return ["What it changed:", ...shown, ...rest].join("\n");
 }
@@ -56,6 +59,6 @@ export function describeCoverage({ verdicts, unjudged, obstacle }: Findings, str
   return [
     ...(obstacle ? [`No values were compared, because the first version cannot be run: ${obstacle}`] : []),
     `Tested ${tested}.${reasons.size > 0 ? " These could not be tested:" : ""}`,
-    ...[...reasons].sort((a, b) => b[1] - a[1]).map(([reason, times]) => `  ${times}: ${reason}`),
+    ...[...reasons].sort((a, b) => b[1] - a[1]).map(([reason, times]) => `  ${times}: ${shortened(reason)}`),
   ].join("\n");
 }
