@@ -65,7 +65,7 @@ export class ToolchainSubject implements Subject {
   }
 
   private verdictOn({ step, outcome }: Mishap, command: string): Verdict {
-    const message = generalized(outcome.message?.replace(/^error: /, "") ?? "");
+    const message = generalized(outcome.message?.replace(/^error: |: %.*/g, "") ?? "");
     const failure = (kind: Failure["kind"], cause: string): Failure => ({
       kind,
       cause: `the ${step} ${cause}${message && `: ${message}`}`,
