@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import { cpus } from "node:os";
 import { inChromium } from "./browser.mjs";
 import { compileModel, opt, optBesideXdsl, optOnModel } from "./commands.mjs";
+import { flaxModels } from "./jax.mjs";
 import { fromOnnx, headline, onnxToReady, shapes } from "./models.mjs";
 import { compileStalls, pipelineAnswers, pipelineRates, pipelineStarts } from "./pipelines.mjs";
 import { MODELS } from "./places.mjs";
@@ -25,6 +26,7 @@ const SECTIONS = {
         1,
       );
   },
+  flax: flaxModels,
   shapes: () => shapes("wasm"),
   browser: () => inChromium(["opt-125m", "opt-125m-int4"], [1, 2]),
   start: onnxToReady,
