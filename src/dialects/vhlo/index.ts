@@ -8,6 +8,6 @@ import { upgrade } from "./upgrade.ts";
 export const dialect: Dialect = {
   name: "vhlo",
   ops: [],
-  requires: ["func", "stablehlo"],
+  requires: ["func", "quant", "stablehlo"],
   bytecode: { ops: [...CURRENT_OPS.keys()], readAttribute, readType, upgrade },
 };

@@ -1,9 +1,12 @@
 // VHLO's types, read as the builtin and StableHLO types that they stand for.
+
 import type { Decoder } from "../../syntax/bytecode/decoder.ts";
 import type { EntryReader } from "../../syntax/bytecode/read-entries.ts";
+import { parseTypeText } from "../../syntax/parse.ts";
 import {
   ComplexType,
-  DialectType,
+  Context,
+  DiagnosticError,
   DYNAMIC,
   decodeFloat,
   FloatType,
@@ -17,6 +20,7 @@ import {
   type Type,
   UnrankedTensorType,
 } from "../kit.ts";
+import { dialect as quant } from "../quant/index.ts";
 import { tokenType } from "../stablehlo/types.ts";
 
 // biome-ignore format: a table
@@ -30,6 +34,16 @@ const CODES = [
 
 export const readDouble = (d: Decoder): number => decodeFloat(f64.format, BigInt.asUintN(64, d.signed()));
 
+/** The text parser holds the rules for what a quantized type may be. */
+function uniformType(d: Decoder, body: string): Type {
+  try {
+    return parseTypeText(new Context([quant]), `!quant.uniform<${body}>`);
+  } catch (error) {
+    if (error instanceof DiagnosticError) d.fail(error.diagnostic.message);
+    throw error;
+  }
+}
+
 function readQuantized(d: Decoder, entries: EntryReader, isPerAxis: boolean): Type {
   const sign = d.number() === 0 ? "u" : "i";
   const storage = entries.type(d);
@@ -39,13 +53,13 @@ function readQuantized(d: Decoder, entries: EntryReader, isPerAxis: boolean): Ty
   const readScale = (): string => readDouble(d).toExponential(16);
   if (!isPerAxis) {
     const step = `${readScale()}:${d.signed()}`;
-    return DialectType.get("quant", `uniform<${readRange()}, ${step}>`);
+    return uniformType(d, `${readRange()}, ${step}`);
   }
   const axis = d.number();
   const range = readRange();
   const scales = d.list(readScale);
   const steps = d.list(() => d.signed()).map((zero, i) => `${scales[i]}:${zero}`);
-  return DialectType.get("quant", `uniform<${range}:${axis}, {${steps}}>`);
+  return uniformType(d, `${range}:${axis}, {${steps}}`);
 }
 
 export function readType(d: Decoder, entries: EntryReader): Type {

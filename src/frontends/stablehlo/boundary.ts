@@ -1,5 +1,6 @@
 // Between the program's own values and the tensors of parts that ops are lowered on.
 import { type ElementType, elementTypeFor } from "../../builder/element-types.ts";
+import { dequantize, quantize } from "../../builder/ops/quantization.ts";
 import { refuse } from "../../builder/refusal.ts";
 import type { TensorExpr, TensorProgram } from "../../builder/tensor.ts";
 import { exprOf, valueFor } from "../../builder/values.ts";
@@ -13,6 +14,7 @@ import {
   DenseElementsAttr,
   type ElementsAttr,
   elementOf,
+  Operation,
   range,
   rankedTensor,
   TensorType,
@@ -20,17 +22,31 @@ import {
   type Value,
 } from "../../dialects/kit.ts";
 import * as linalg from "../../dialects/linalg/ops.ts";
-import { isQuantized } from "../../dialects/stablehlo/types.ts";
+import * as quant from "../../dialects/quant/ops.ts";
+import { storageTypeOf, uniformOf } from "../../dialects/quant/types.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
-import { Quantization } from "./quantization.ts";
 import { HloTensor } from "./tensor.ts";
 
 /** The type of each part of an element of `type`. */
 export function partTypesOf(type: Type): ElementType[] {
   const element = elementOf(type);
   if (element instanceof ComplexType) return [element.part, element.part].map(elementTypeFor);
-  return [isQuantized(element) ? new Quantization(element).expressed : elementTypeFor(element)];
+  return [elementTypeFor(uniformOf(element)?.expressed ?? element)];
 }
+
+/** A quantized tensor is held as the floats that it stands for. This gives them, from what is stored for `type`. */
+export function fromStorage(stored: HloTensor, type: Type): HloTensor {
+  const uniform = uniformOf(type);
+  return uniform ? stored.eachPart((part) => dequantize(part, uniform)) : stored;
+}
+
+export function toStorage(x: HloTensor, type: Type): HloTensor {
+  const uniform = uniformOf(type);
+  return uniform ? x.eachPart((part) => quantize(part, uniform)) : x;
+}
+
+const storageCast = (b: Builder, input: Value, result: Type): Value =>
+  b.insert(new Operation(quant.StorageCast, b.location, [input], [result])).result;
 
 /** A `linalg.generic` on elements that the builder does not have. */
 function mapElements(
@@ -49,6 +65,8 @@ function mapElements(
 export function tensorOf(program: TensorProgram, value: Value): HloTensor {
   if (!value.is(rankedTensor)) return refuse(`values of type '${value.type}' are not supported`);
   const { element } = value.type;
+  if (uniformOf(element))
+    return fromStorage(tensorOf(program, storageCast(program.builder, value, storageTypeOf(value.type))), element);
   const parts =
     element instanceof ComplexType
       ? mapElements(program.builder, [value], [element.part, element.part], (b, [number]) =>
@@ -59,6 +77,8 @@ export function tensorOf(program: TensorProgram, value: Value): HloTensor {
 }
 
 export function valueOfTensor(program: TensorProgram, x: HloTensor, type: Type): Value {
+  if (uniformOf(type))
+    return storageCast(program.builder, valueOfTensor(program, toStorage(x, type), storageTypeOf(type)), type);
   if (!(type instanceof TensorType && type.element instanceof ComplexType)) return valueFor(program, x.real, type);
   const { element } = type;
   const parts = x.parts.map((part) => valueFor(program, part, type.withElement(element.part)));

@@ -19,15 +19,14 @@ import { flattenSignature } from "./signatures.ts";
 
 const MAX_LOWERED_OPS = 2 ** 20;
 
-/** A scope that builds at `b`. Globals go into `module`. */
-export const scopeAt = (module: Block, b: Builder): Scope =>
-  new Scope({ program: new TensorProgram(module, b), lowerings: LOWERINGS, budget: MAX_LOWERED_OPS });
+export const scopeIn = (program: TensorProgram): Scope =>
+  new Scope({ program, lowerings: LOWERINGS, budget: MAX_LOWERED_OPS });
 
 /** Replaces the ops of `block`, but for its terminator. */
 function lowerBlock(module: Operation, block: Block): void {
   const { terminator } = block;
   const old = block.ops.slice(0, -1);
-  const scope = scopeAt(module.regions[0].body, Builder.before(terminator));
+  const scope = scopeIn(new TensorProgram(module.regions[0].body, Builder.before(terminator)));
   for (const op of old) scope.lower(op);
   // Last first, so that the only uses that are left are the terminator's and those of other blocks.
   for (const op of old.toReversed()) {

@@ -1,58 +1,25 @@
 // An op's meaning is its lowering: the interpreter runs the ops that the compiler would make of it.
-import * as func from "../../dialects/func/ops.ts";
-import {
-  Block,
-  Builder,
-  type Data,
-  DiagnosticError,
-  type Machine,
-  NoSemantics,
-  type Operation,
-  Region,
-  typesOf,
-  type Value,
-} from "../../dialects/kit.ts";
+import { inputsOf, meansAsLowered } from "../../builder/meaning.ts";
+import { refuse } from "../../builder/refusal.ts";
+import type { TensorProgram } from "../../builder/tensor.ts";
+import { DiagnosticError, type Operation, type Value } from "../../dialects/kit.ts";
 import * as hlo from "../../dialects/stablehlo/ops.ts";
-import { scopeAt } from "./lower.ts";
+import { scopeIn } from "./lower.ts";
 import { LOWERINGS } from "./lowerings.ts";
 
-interface Lowered {
-  readonly inputs: readonly Value[];
-  /** It takes the inputs, and is in no function. */
-  readonly region: Region;
-}
-
-/** For each machine, since the program may change between runs. */
-const lowered = new WeakMap<Machine, Map<Operation, Lowered>>();
-
-function lowerAlone(op: Operation): Lowered {
-  const inputs = [...new Set([...op.operands, ...op.regions.flatMap(({ captures }) => captures)])];
-  const block = new Block(typesOf(inputs), op.location);
-  const b = new Builder(block, undefined, op.location);
-  const scope = scopeAt(block, b);
+function lowerAlone(op: Operation, program: TensorProgram, args: readonly Value[]): Value[] {
+  const scope = scopeIn(program);
+  scope.bind(inputsOf(op), args);
   try {
-    scope.bind(inputs, block.arguments);
     scope.lower(op);
-    b.create(func.Return, { values: scope.at(op, () => op.results.map(scope.materialize)) });
   } catch (error) {
-    throw error instanceof DiagnosticError
-      ? new NoSemantics(error.diagnostic.message.replace(/^.*?cannot be compiled: /, "cannot be run: "))
-      : error;
+    if (error instanceof DiagnosticError) refuse(error.diagnostic.message.replace(/^.*?cannot be compiled: /, ""));
+    throw error;
   }
-  return { inputs, region: new Region(block) };
+  return op.results.map(scope.materialize);
 }
 
-function evaluate(_: unknown, { op }: { readonly op: Operation }, machine: Machine): Data[] {
-  const known = lowered.get(machine) ?? new Map<Operation, Lowered>();
-  const { inputs, region } = known.get(op) ?? lowerAlone(op);
-  lowered.set(machine, known.set(op, { inputs, region }));
-  return machine.call(
-    region,
-    inputs.map((input) => machine.read(input)),
-  );
-}
-
-/** Gives an `evaluate` to each op that has none. `rng` is left out, since any numbers would be right. */
+/** `rng` is left out, since any numbers would be right. */
 export function giveMeanings(): void {
-  for (const def of LOWERINGS.keys()) if (!def.spec.evaluate && def !== hlo.Rng) Object.assign(def.spec, { evaluate });
+  for (const def of LOWERINGS.keys()) if (def !== hlo.Rng) meansAsLowered(def, lowerAlone);
 }

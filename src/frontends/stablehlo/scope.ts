@@ -1,4 +1,5 @@
 import type { ElementType } from "../../builder/element-types.ts";
+import { inputsOf } from "../../builder/meaning.ts";
 import { Refusal, refuse } from "../../builder/refusal.ts";
 import type { ScalarExpr } from "../../builder/scalar.ts";
 import { spellShape } from "../../builder/shapes.ts";
@@ -22,9 +23,7 @@ import {
   type View,
 } from "../../dialects/kit.ts";
 import * as hlo from "../../dialects/stablehlo/ops.ts";
-import { isQuantized } from "../../dialects/stablehlo/types.ts";
-import { partTypesOf, tensorOf, valueOfTensor } from "./boundary.ts";
-import { Quantization } from "./quantization.ts";
+import { fromStorage, partTypesOf, tensorOf, toStorage, valueOfTensor } from "./boundary.ts";
 import { type Element, HloTensor } from "./tensor.ts";
 
 /** A tuple. A token is one with no members. */
@@ -156,7 +155,7 @@ export class Scope {
 
   /** An op of another dialect is copied. Any StableHLO in its regions is lowered in a later round. */
   private copy(op: Operation): readonly Value[] {
-    const used = [...op.operands, ...op.regions.flatMap(({ captures }) => captures)];
+    const used = inputsOf(op);
     return this.program.builder.clone(op, new Cloner().map(used, used.map(this.materialize))).results;
   }
 
@@ -168,10 +167,8 @@ export class Scope {
     for (const [dim, size] of type.shape.entries())
       if (size !== DYNAMIC && result.shape[dim].known !== size)
         this.program.requireEqual(result.shape[dim], size, message);
-    if (!isQuantized(type.element)) return result;
-    const quantization = new Quantization(type.element);
     const holdsBits = op.def === hlo.Constant || op.def === hlo.BitcastConvert;
-    return result.eachPart((x) => quantization.dequantize(holdsBits ? x : quantization.quantize(x)));
+    return fromStorage(holdsBits ? result : toStorage(result, type), type);
   }
 
   private resultsOf(op: Operation): readonly HloValue[] {

@@ -1,6 +1,7 @@
+import { splitComplex } from "../../ir/complex-bits.ts";
 import { poison, type Scalar, ShapedData } from "../../ir/data.ts";
 import { range, sameItems } from "../../ir/lists.ts";
-import { elementOf, FloatType, type Type } from "../../ir/types.ts";
+import { ComplexType, elementOf, FloatType, type Type } from "../../ir/types.ts";
 import type { Behavior, Effect, Observed, Snapshot } from "./observe.ts";
 import { spellEffect, spellScalar, spellSnapshot } from "./spell.ts";
 
@@ -19,6 +20,14 @@ function scalarRefines(before: Scalar, after: Scalar, tolerance: number): boolea
   if (before === poison || Object.is(before, after)) return true;
   if (tolerance === 0 || typeof before !== "number" || typeof after !== "number") return false;
   return Number.isFinite(before) && Math.abs(after - before) <= tolerance * Math.max(1, Math.abs(before));
+}
+
+/** Complex numbers are compared part by part. */
+function elementRefines(before: Scalar, after: Scalar, type: Type, tolerance: number): boolean {
+  if (!(type instanceof ComplexType) || typeof before !== "bigint" || typeof after !== "bigint")
+    return scalarRefines(before, after, toleranceFor(type, tolerance));
+  const parts = splitComplex(type, after);
+  return splitComplex(type, before).every((part, k) => elementRefines(part, parts[k], type.part, tolerance));
 }
 
 /** A tolerance is never less than a few steps of the type. */
@@ -52,14 +61,14 @@ export function valueDifference(
       before: `[${shape.join(", ")}]`,
       after: `[${now.shape.join(", ")}]`,
     };
-  const allowed = toleranceFor(elementOf(type), tolerance);
-  const wrong = range(elements.length).filter((i) => !scalarRefines(elements[i], now.elements[i], allowed));
+  const element = elementOf(type);
+  const wrong = range(elements.length).filter((i) => !elementRefines(elements[i], now.elements[i], element, tolerance));
   if (wrong.length === 0) return undefined;
   const [first] = wrong;
   const kind = now.elements[first] === poison ? "poison" : "value";
   if (elements.length <= 12) return whole(kind);
   const indices = shape.map((size, dim) => Math.floor(first / strides[dim]) % size);
-  const [was, is] = [old, now].map((each) => spellScalar(each.elements[first], elementOf(type)));
+  const [was, is] = [old, now].map((each) => spellScalar(each.elements[first], element));
   const others = wrong.length > 1 ? `, and at ${wrong.length - 1} more of its ${elements.length} elements` : "";
   return { kind, subject, place: `at [${indices.join(", ")}]${others}`, before: was, after: is };
 }

@@ -1,5 +1,6 @@
 import { stridesAndOffset } from "../../dialects/memref/layout.ts";
 import { shapeType, sizeType, witnessType } from "../../dialects/shape/types.ts";
+import { joinComplex } from "../../ir/complex-bits.ts";
 import {
   Allocation,
   checkedElementCount,
@@ -14,6 +15,7 @@ import {
 } from "../../ir/data.ts";
 import { range } from "../../ir/lists.ts";
 import {
+  ComplexType,
   DYNAMIC,
   isNumberType,
   MemRefType,
@@ -77,12 +79,21 @@ function memrefOf(type: ShapedType, shape: readonly number[], supply: Supply): M
   return memref;
 }
 
+function complexOf(type: ComplexType, supply: Supply): Scalar {
+  const real = supply.number(type.part as NumberType);
+  const imaginary = supply.number(type.part as NumberType);
+  return real === poison || imaginary === poison ? poison : joinComplex(type, [real, imaginary])[0];
+}
+
 /** Throws `NoSemantics` for a type whose values the interpreter does not hold. */
 export function valueOfType(type: Type, supply: Supply): Data {
   if (isNumberType(type)) return supply.number(type);
+  if (type instanceof ComplexType) return complexOf(type, supply);
   if (isMemRef(type)) return memrefOf(type, shapeOf(type, supply), supply);
   const element = type instanceof ShapedType && type.element;
   if (element && isNumberType(element)) return ShapedData.generate(shapeOf(type, supply), () => supply.number(element));
+  if (element instanceof ComplexType)
+    return ShapedData.generate(shapeOf(type, supply), () => complexOf(element, supply));
   if (type === sizeType) return BigInt(supply.size());
   if (type === witnessType) return 1n;
   if (isFence(type)) return 0n;

@@ -1,5 +1,6 @@
+import { splitComplex } from "../../ir/complex-bits.ts";
 import { poison, type Scalar, ShapedData } from "../../ir/data.ts";
-import { elementOf, i1, type Type } from "../../ir/types.ts";
+import { ComplexType, elementOf, i1, type Type } from "../../ir/types.ts";
 import { spellElement } from "../../runtime/elements.ts";
 import type { Effect, Snapshot } from "./observe.ts";
 
@@ -7,6 +8,8 @@ const SHOWN_ELEMENTS = 24;
 
 export function spellScalar(value: Scalar, type: Type): string {
   if (value === poison) return "poison";
+  if (type instanceof ComplexType)
+    return `(${splitComplex(type, BigInt(value)).map((part) => spellScalar(part, type.part))})`;
   if (type === i1) return String(value !== 0n);
   return spellElement(value, typeof value === "number" && Math.fround(value) !== value ? "f64" : String(type));
 }

@@ -1,4 +1,5 @@
-import { BOOL, type ElementType, limitsOf } from "../../../builder/element-types.ts";
+import { saturated } from "../../../builder/conversions.ts";
+import { BOOL, type ElementType } from "../../../builder/element-types.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { Element } from "../tensor.ts";
 
@@ -6,12 +7,7 @@ import type { Element } from "../tensor.ts";
 export function convertNumber(x: ScalarExpr, type: ElementType): ScalarExpr {
   if (!x.isFloat || type.kind === "float" || type === BOOL) return x.to(type);
   const wide = x.widened();
-  const [least, most] = limitsOf(type);
-  // Both are powers of two or zero, and so exact.
-  const isTooLow = wide.le(Number(least));
-  const isTooHigh = wide.ge(Number(BigInt(most) + 1n));
-  const inside = isTooLow.or(isTooHigh).or(wide.ne(wide)).select(0, wide).to(type);
-  return isTooLow.select(least, isTooHigh.select(most, inside));
+  return saturated(wide.ne(wide).select(0, wide), type);
 }
 
 /** A real number gains an imaginary part of zero, and a complex one may lose its own. */

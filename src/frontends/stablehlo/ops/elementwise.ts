@@ -3,23 +3,14 @@ import { refuse } from "../../../builder/refusal.ts";
 import { spellShape } from "../../../builder/shapes.ts";
 import * as arith from "../../../dialects/arith/ops.ts";
 import * as chlo from "../../../dialects/chlo/ops.ts";
-import {
-  type AnyOpDef,
-  FloatAttr,
-  IntegerAttr,
-  type Operation,
-  opsIn,
-  range,
-  type TensorType,
-  type Value,
-} from "../../../dialects/kit.ts";
+import { type AnyOpDef, FloatAttr, IntegerAttr, type Operation, opsIn, range } from "../../../dialects/kit.ts";
+import { storageTypeOf } from "../../../dialects/quant/types.ts";
 import { comparisonDirection, comparisonType } from "../../../dialects/stablehlo/attributes.ts";
 import * as hlo from "../../../dialects/stablehlo/ops.ts";
-import { isQuantized } from "../../../dialects/stablehlo/types.ts";
+import { partTypesOf, toStorage } from "../boundary.ts";
 import { bitsOf, reducePrecision } from "../elements/bits.ts";
 import { convertElement } from "../elements/conversions.ts";
 import { compare, FORMULAS, type Formula } from "../elements/formulas.ts";
-import { Quantization } from "../quantization.ts";
 import { formulaLowering, type Lowering, lowering, type Scope } from "../scope.ts";
 import { HloTensor } from "../tensor.ts";
 import { broadcastInto } from "./moves.ts";
@@ -73,14 +64,9 @@ function elementwise(def: AnyOpDef): Lowering[] {
   return [{ def, lower, isFormula: true }];
 }
 
-/** The integers that a quantized value is stored as. */
-const storageOf = ({ type }: Value<TensorType>): Quantization | undefined =>
-  isQuantized(type.element) ? new Quantization(type.element) : undefined;
-
 const bitcast = formulaLowering(hlo.BitcastConvert, ({ operand, result }, scope) => {
-  const given = scope.tensor(operand);
-  const x = given.eachPart((part) => storageOf(operand)?.quantize(part) ?? part);
-  const type = storageOf(result)?.storage ?? scope.typesOf(result)[0];
+  const x = toStorage(scope.tensor(operand), operand.type);
+  const [type] = partTypesOf(storageTypeOf(result.type));
   const from = x.types[0].mlir.width;
   const to = type.mlir.width;
   if (from === to) return x.map((element) => element.map((part) => part.reinterpreted(type)));
