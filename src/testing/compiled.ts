@@ -113,7 +113,7 @@ export function mainOf(args: string, results: string, body: string, returned = "
 
 /** The MLIR of `text` after a stage of the compiler. */
 export function textAfter(text: string, stage: Stage, options: CompileOptions = {}): string {
-  const module = parse(text, { allowUnregistered: true });
+  const module = parse(text, { ...options, allowUnregistered: true });
   compileToStage(module, stage, options);
   return print(module);
 }

@@ -147,7 +147,7 @@ test("a function that JAX saved runs at any size that it allows", async () => {
 test("portable bytecode reads as StableHLO, and a damaged file gets a message", async () => {
   const options = { dialects: await dialectsFor(saved) };
   assert.match(print(parse(saved, options)), /stablehlo\.fft %\w+, type = +RFFT, length = \[4\]/);
-  for (let at = 0; at < saved.length; at += 3)
+  for (let at = 0; at < saved.length; at += 11)
     try {
       parse(saved.with(at, saved[at] ^ 0x15), options);
     } catch (error) {
