@@ -38,7 +38,8 @@ async function moduleOf(
   options: CompileOptions,
   loadDialects: DialectLoader,
 ): Promise<Operation> {
-  if (input instanceof Uint8Array && isOnnx(options.fileName ?? "", input)) return importOnnx(input, options);
+  if (input instanceof Uint8Array && isOnnx(options.fileName ?? "", input))
+    return (await import("../frontends/onnx/import.ts")).importOnnx(input, options, "compile");
   const program = isParsed(input) ? input : new Source(options.fileName ?? "<input>", input);
   await loadDialects(context, program);
   return program instanceof Source ? readModule(context, program) : program;

@@ -7,6 +7,7 @@ import { type LoadOptions, load, loadImage } from "../runtime/load.ts";
 import type { Model } from "../runtime/model.ts";
 import { type CompileInput, type CompileOptions, compileHere, isParsed } from "./compile-here.ts";
 import { createContext } from "./ir.ts";
+import type { WorkerOptions } from "./offload/compile-in-worker.ts";
 import { nativeRecipes } from "./offload/service.ts";
 import { thenLoading } from "./progress.ts";
 
@@ -16,19 +17,18 @@ export type { CompileProgress } from "./progress.ts";
 /** In Node, a smaller program is compiled in about the time that a worker takes to start. */
 const MIN_OFFLOADED_BYTES = 1 << 15;
 
-/** Hands the work to a worker, unless it involves objects that cannot leave their thread. */
-async function offloaded(
-  input: CompileInput,
-  options: CompileOptions,
-  destination: Destination,
-): Promise<Uint8Array<ArrayBuffer> | undefined> {
+/** Whether the work goes to a worker. It cannot if it involves objects that must stay on their thread. */
+function isOffloaded(input: CompileInput, options: CompileOptions): input is string | Uint8Array {
   const { target, signal, onProgress } = options;
-  signal?.throwIfAborted();
-  const native = target && nativeRecipes.get(target);
-  if (isParsed(input) || options.dialects || options.instrumentations || (target && !native)) return undefined;
+  if (isParsed(input) || options.dialects || options.instrumentations || (target && !nativeRecipes.has(target)))
+    return false;
   const isLong = input.length >= MIN_OFFLOADED_BYTES || signal || onProgress;
-  if (!platform.loadInWorker && !(platform.startThread && isLong)) return undefined;
-  return (await import("./offload/compile-in-worker.ts")).compileInWorker(input, { ...options, native, destination });
+  return Boolean(platform.loadInWorker || (platform.startThread && isLong));
+}
+
+function forWorker(options: CompileOptions, destination: Destination): WorkerOptions {
+  options.signal?.throwIfAborted();
+  return { ...options, native: options.target && nativeRecipes.get(options.target), destination };
 }
 
 const viewed = (source: CompileInput | ArrayBuffer): CompileInput =>
@@ -40,9 +40,9 @@ export async function compile(
   options: CompileOptions = {},
 ): Promise<Uint8Array<ArrayBuffer>> {
   const input = viewed(source);
-  return (
-    (await offloaded(input, options, "file")) ?? (await compileHere(input, options, "file", registerOnDemand)).toBytes()
-  );
+  if (!isOffloaded(input, options)) return (await compileHere(input, options, "file", registerOnDemand)).toBytes();
+  const { compileInWorker } = await import("./offload/compile-in-worker.ts");
+  return compileInWorker(input, forWorker(options, "file"));
 }
 
 /** `compile` and then `load`, for this machine only. */
@@ -54,9 +54,13 @@ export async function compileAndLoad(
   const { compiling, loading } = thenLoading(options.onProgress);
   const forCompiling = { ...options, onProgress: compiling };
   const forLoading = { ...options, onProgress: loading };
-  const bytes = await offloaded(input, forCompiling, "here");
-  if (bytes) return load(bytes, forLoading);
-  return loadImage(await compileHere(input, forCompiling, "here", registerOnDemand), forLoading);
+  if (!isOffloaded(input, forCompiling))
+    return loadImage(await compileHere(input, forCompiling, "here", registerOnDemand), forLoading);
+  const { compileInWorker, compileInWorkerAndLoad } = await import("./offload/compile-in-worker.ts");
+  const job = forWorker(forCompiling, "here");
+  return platform.loadInWorker
+    ? load(await compileInWorker(input, job), forLoading)
+    : compileInWorkerAndLoad(input, job, forLoading);
 }
 
 /** Runs the compiler's stages on `module`, in place, up to and including `stage`. */

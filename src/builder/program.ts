@@ -1,8 +1,8 @@
 import { allDefined, type Block, type Builder, type Location, Value } from "../dialects/kit.ts";
 import type { Mixed } from "../dialects/shared/mixed.ts";
+import { SIZE_LIMIT } from "../runtime/size-limits.ts";
 import { Algebra } from "../terms/algebra.ts";
 import { Emitter } from "../terms/emitter.ts";
-import { SIZE_LIMIT } from "../terms/ranges.ts";
 import { everywhere, findTerms, type Term, type Variable } from "../terms/term.ts";
 import { BOOL, type ElementType, INT64 } from "./element-types.ts";
 import { refuse } from "./refusal.ts";

@@ -1,6 +1,7 @@
 import { arrayClassOf, type ElementArray, numberCount, spellTensorType, type TensorData } from "./elements.ts";
 import { RuntimeError } from "./errors.ts";
 import type { Parameter, Signature } from "./module-format.ts";
+import { COUNT_LIMIT, SIZE_LIMIT } from "./size-limits.ts";
 import { Tensor } from "./tensor.ts";
 
 type Element = number | bigint | boolean;
@@ -17,7 +18,7 @@ export type ModelInput = Tensor | PlainInput | Element;
 /** Inputs in order, or by name where the model names them. */
 export type ModelInputs = readonly ModelInput[] | Readonly<Record<string, ModelInput>>;
 
-const MAX_SIZE = 2 ** 31 - 1;
+const MAX_SIZE = SIZE_LIMIT - 1;
 
 function convert(elements: readonly Element[], type: string, fail: (reason: string) => never): ElementArray {
   const data = new (arrayClassOf(type))(elements.length);
@@ -45,6 +46,8 @@ export function toTensorData(input: PlainInput | Element, type: string, fail: (r
   const { shape, data } = typeof input === "object" ? input : { shape: [], data: [input] };
   if (!Array.isArray(shape) || !shape.every((size) => Number.isInteger(size) && size >= 0 && size <= MAX_SIZE))
     fail(`needs a 'shape' of whole numbers from 0 to ${MAX_SIZE}`);
+  if (shape.reduce((product, size) => product * Math.max(size, 1), 1) >= COUNT_LIMIT)
+    fail(`has sizes that are too large together: [${shape.join(", ")}]`);
   const count = numberCount({ type, shape });
   if (data?.length !== count)
     fail(`has ${data?.length ?? "no"} elements, but its shape [${shape.join(", ")}] needs ${count}`);

@@ -40,7 +40,7 @@ async function open(source: ModuleSource): Promise<ByteSource> {
   if ("ok" in source) return responseSource(source);
   const chunks = chunkSource(source.values());
   const read: ByteSource["read"] = async (target) => {
-    if (target.length >= PAUSING_BYTES) await platform.pause?.();
+    if (target.length >= PAUSING_BYTES) await platform.pause();
     return chunks.read(target);
   };
   return { ...chunks, read };
@@ -64,7 +64,8 @@ function threadCount({ threads = Math.min(platform.parallelism, DEFAULT_MAX_THRE
   return threads;
 }
 
-async function loadHere(contents: ModuleContents, options: LoadOptions): Promise<Model> {
+/** Loads on this thread. */
+export async function loadHere(contents: ModuleContents, options: LoadOptions): Promise<Model> {
   await platform.workersStopped?.();
   const engine = await Engine.load(
     contents,

@@ -5,8 +5,8 @@ import type { ModuleContents, ProgressListener } from "./module-reader.ts";
 
 export type Piece = Uint8Array | DeferredBytes;
 
-/** The bytes of `pieces`, each padded, and added to `sum`. A chunk lasts until the next is asked for. */
-function* chunksOf(pieces: readonly Piece[], sum: Checksum): Generator<Uint8Array> {
+/** The bytes of `pieces`, each padded, and added to any `sum`. A chunk lasts until the next is asked for. */
+function* chunksOf(pieces: readonly Piece[], sum?: Checksum): Generator<Uint8Array> {
   let scratch = new Uint8Array();
   const inScratch: ByteView = (_, length) => {
     if (scratch.length < length) scratch = new Uint8Array(length);
@@ -14,11 +14,11 @@ function* chunksOf(pieces: readonly Piece[], sum: Checksum): Generator<Uint8Arra
   };
   for (const piece of pieces) {
     for (const part of piece instanceof Uint8Array ? [piece] : writtenParts(piece, inScratch)) {
-      sum.add(part);
+      sum?.add(part);
       yield part;
     }
     const padding = new Uint8Array(padded(piece.length) - piece.length);
-    sum.add(padding);
+    sum?.add(padding);
     yield padding;
   }
 }
@@ -33,8 +33,8 @@ export class ModuleImage {
   }
 
   private constructor(
-    private readonly header: Header,
-    private readonly code: readonly Uint8Array[],
+    readonly header: Header,
+    readonly code: readonly Uint8Array[],
     private readonly data: readonly Piece[],
     private readonly newSum: () => Checksum,
   ) {
@@ -52,6 +52,11 @@ export class ModuleImage {
       headerSum: headerSum.value(),
       bodySum: bodySum.value(),
     });
+  }
+
+  /** The constants as they lie in memory. A chunk lasts until the next is asked for. */
+  dataChunks(): Generator<Uint8Array> {
+    return chunksOf(this.data);
   }
 
   /** It holds the checksums of the rest, so it costs a pass over the weights unless the rest has been written. */

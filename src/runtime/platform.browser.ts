@@ -6,7 +6,17 @@ import { engineWorker, RemoteEngine } from "./remote-engine.ts";
 import { browserThreads } from "./threads.browser.ts";
 import { WorkerLink } from "./worker-link.ts";
 
+/** A timer would wait 4 ms. */
+function pause(): Promise<void> {
+  const { port1, port2 } = new MessageChannel();
+  return new Promise((resume) => {
+    port1.onmessage = (): void => resume();
+    port2.postMessage(undefined);
+  });
+}
+
 export const platform: Platform = {
+  pause,
   ...browserThreads,
 
   async open(location): Promise<ByteSource> {

@@ -41,7 +41,7 @@ export interface Platform extends Threads {
   ): Promise<WorkerLink<Remote, Local>>;
   inTemporaryFolder?<T>(action: (folder: string) => Promise<T>): Promise<T>;
   /** Lets the event loop turn, where loading happens on the thread that has one to serve. */
-  pause?(): Promise<void>;
+  pause(): Promise<void>;
   /** The ways to run machine code, by target, where there are any. */
   nativeBackends?(): Promise<Record<string, Backend>>;
 }

@@ -1,9 +1,9 @@
 import * as arith from "../dialects/arith/ops.ts";
 import { i64, type Operation } from "../dialects/kit.ts";
+import { COUNT_LIMIT, SIZE_LIMIT } from "../runtime/size-limits.ts";
 import { Arithmetic } from "./arithmetic.ts";
 import { Facts } from "./facts.ts";
 import { newestAtom, polynomialOf } from "./polynomial.ts";
-import { COUNT_LIMIT, SIZE_LIMIT } from "./ranges.ts";
 import { needsProof, simplify } from "./simplify.ts";
 import { Substitution } from "./substitution.ts";
 import { integerOf, isApply, type Reduction, staticSize, type Term } from "./term.ts";

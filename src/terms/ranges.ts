@@ -1,10 +1,7 @@
+import { COUNT_LIMIT, SIZE_LIMIT } from "../runtime/size-limits.ts";
 import { newestAtom, type Polynomial, polynomialOf, withoutAtoms } from "./polynomial.ts";
 import { isApply, type Term } from "./term.ts";
 
-/** Every size is checked to be below this. */
-export const SIZE_LIMIT = 2 ** 31;
-/** The product of a tensor's sizes, with 1 in place of each 0, is checked to be below this. */
-export const COUNT_LIMIT = 2 ** 46;
 export const WORD_LIMIT = 2 ** 63;
 
 /** What an atom lies between, in terms of older atoms. */

@@ -1,10 +1,14 @@
 import { platform } from "#platform";
 import { onDemandNamesIn } from "../../compiler/on-demand/names.ts";
 import { isOnnx } from "../../frontends/onnx/format/detect.ts";
+import { range } from "../../ir/lists.ts";
 import { Source } from "../../ir/source.ts";
-import { chunkSource } from "../../runtime/byte-source.ts";
+import type { ByteView } from "../../runtime/deferred-bytes.ts";
+import { type LoadOptions, loadHere } from "../../runtime/load.ts";
+import type { Model } from "../../runtime/model.ts";
+import type { ModuleContents, ProgressListener } from "../../runtime/module-reader.ts";
 import { unlessAborted } from "../../runtime/signals.ts";
-import { type Lender, lend, WorkerLink } from "../../runtime/worker-link.ts";
+import { giveAway, WorkerLink } from "../../runtime/worker-link.ts";
 import type { CompileOptions } from "../compile-here.ts";
 import { compilerErrors } from "./errors.ts";
 import type { AskerService, CompilerService, Declared, Job, PlainOptions } from "./service.ts";
@@ -26,12 +30,28 @@ function startInBrowser(hasDialects: boolean): Worker {
     : new Worker(new URL("./compiler.worker.js", import.meta.url), { type: "module" });
 }
 
+/** What a worker is asked to do with a job. */
+type Work<T> = (compiler: CompilerService, job: Job) => Promise<T>;
+
+/** Copying this much does not cost a page a frame. */
+const PIECE_BYTES = 1 << 21;
+
+async function copyOf(bytes: Uint8Array): Promise<Uint8Array> {
+  const copy = new Uint8Array(bytes.length);
+  for (let start = 0; start < bytes.length; start += PIECE_BYTES) {
+    if (start > 0) await platform.pause();
+    copy.set(bytes.subarray(start, start + PIECE_BYTES), start);
+  }
+  return copy;
+}
+
 /** A thread that compiles one program at a time. */
 class Compiler {
   private static idle: Compiler | undefined;
   private link!: WorkerLink<CompilerService, AskerService>;
-  private task: { readonly source: Source; readonly options: WorkerOptions } | undefined;
-  private lender: Lender | undefined;
+  private task:
+    | { readonly source: Source; readonly options: WorkerOptions; readonly copy: Promise<Uint8Array> }
+    | undefined;
   private bytesLent = 0;
   private timer: ReturnType<typeof setTimeout> | undefined;
 
@@ -56,13 +76,12 @@ class Compiler {
   private constructor(private readonly hasDialects: boolean) {}
 
   private readonly service: AskerService = {
-    open: async (path) => {
-      const bytes = path === undefined ? this.task?.source.bytes : await this.task?.options.externalData?.(path);
-      this.lender = bytes && lend(chunkSource([bytes].values()));
-      this.bytesLent += bytes?.length ?? 0;
-      return bytes?.length;
+    read: async (path) => {
+      const external = path === undefined ? undefined : await this.task?.options.externalData?.(path);
+      const copy = await (path === undefined ? this.task?.copy : external && copyOf(external));
+      this.bytesLent += copy?.length ?? 0;
+      return copy && giveAway(copy);
     },
-    pull: (bytes) => (this.lender as Lender).pull(bytes),
     onProgress: (done, total, step) => this.task?.options.onProgress?.(done, total, step),
     onDeclared: (declared) => this.task?.options.onDeclared?.(declared),
   };
@@ -80,16 +99,16 @@ class Compiler {
     this.timer.unref?.();
   }
 
-  async compile(source: Source, options: WorkerOptions, job: Job): Promise<Uint8Array<ArrayBuffer>> {
+  async run<T>(source: Source, options: WorkerOptions, job: Job, work: Work<T>): Promise<T> {
     const { signal } = options;
-    this.task = { source, options };
+    // The input is copied while the worker starts.
+    this.task = { source, options, copy: copyOf(source.bytes) };
     this.bytesLent = job.options.parameters?.reduce((sum, { bytes }) => sum + bytes.length, 0) ?? 0;
     try {
-      const compiled = this.link.remote.compile(job);
+      const compiled = work(this.link.remote, job);
       return await (signal ? unlessAborted(signal, compiled) : compiled);
     } finally {
       this.task = undefined;
-      this.lender = undefined;
       if (signal?.aborted) this.link.stop();
       else this.rest();
     }
@@ -114,10 +133,7 @@ function plainOptions(options: CompileOptions): PlainOptions {
   } satisfies Record<keyof PlainOptions, unknown>;
 }
 
-export async function compileInWorker(
-  input: string | Uint8Array,
-  options: WorkerOptions,
-): Promise<Uint8Array<ArrayBuffer>> {
+async function inWorker<T>(input: string | Uint8Array, options: WorkerOptions, work: Work<T>): Promise<T> {
   const { native, externalData, onDeclared } = options;
   const source = new Source(options.fileName ?? "<input>", input);
   // A worker does not know this thread's flags, and so which variant would be best.
@@ -128,10 +144,56 @@ export async function compileInWorker(
     hasExternalData: !!externalData,
     wantsDeclared: !!onDeclared,
   };
-  const compile = async (dumpTo?: string): Promise<Uint8Array<ArrayBuffer>> =>
-    (await Compiler.take(source)).compile(source, options, { ...job, native: native && { ...native, dumpTo } });
+  const compile = async (dumpTo?: string): Promise<T> =>
+    (await Compiler.take(source)).run(source, options, { ...job, native: native && { ...native, dumpTo } }, work);
   // A worker that is stopped cannot remove clang's files.
   return native && !native.dumpTo && platform.inTemporaryFolder
     ? platform.inTemporaryFolder(compile)
     : compile(native?.dumpTo);
+}
+
+export function compileInWorker(input: string | Uint8Array, options: WorkerOptions): Promise<Uint8Array<ArrayBuffer>> {
+  return inWorker(input, options, (compiler, job) => compiler.compile(job));
+}
+
+/** The worker packs one window of weights while this thread copies another into the model's memory. */
+async function streamData(
+  compiler: CompilerService,
+  total: number,
+  view: ByteView,
+  onProgress?: ProgressListener,
+): Promise<void> {
+  const windows = range(2).map(() => new Uint8Array(new SharedArrayBuffer(Math.min(PIECE_BYTES, total))));
+  const fill = (turn: number): Promise<void> => {
+    const filled = compiler.nextData(windows[turn]);
+    // If both fail, only the first is waited for.
+    filled.catch(() => undefined);
+    return filled;
+  };
+  const fills = range(2).map(fill);
+  for (let start = 0, turn = 0; start < total; start += PIECE_BYTES, turn = 1 - turn) {
+    await fills[turn];
+    const length = Math.min(PIECE_BYTES, total - start);
+    view(start, length).set(windows[turn].subarray(0, length));
+    fills[turn] = fill(turn);
+    onProgress?.(start + length, total);
+  }
+  await Promise.all(fills);
+}
+
+/** Compiles in a worker, and loads on this thread, with no file in between. It needs memory that threads can share. */
+export function compileInWorkerAndLoad(
+  input: string | Uint8Array,
+  options: WorkerOptions,
+  loading: LoadOptions,
+): Promise<Model> {
+  return inWorker(input, options, async (compiler, job) => {
+    const { header, code } = await compiler.compileForLoading(job);
+    const contents: ModuleContents = {
+      header,
+      readCode: async () => code.map((bytes) => new Uint8Array(bytes)),
+      readData: (view) => streamData(compiler, header.dataBytes, view, loading.onProgress),
+    };
+    return loadHere(contents, loading);
+  });
 }

@@ -1,6 +1,7 @@
 import type { Target } from "../../compiler/target.ts";
-import { readUpTo } from "../../runtime/byte-source.ts";
-import { borrow, giveAway, link, type Port } from "../../runtime/worker-link.ts";
+import { chunkSource, readUpTo } from "../../runtime/byte-source.ts";
+import type { ModuleImage } from "../../runtime/module-image.ts";
+import { giveAway, link, type Port } from "../../runtime/worker-link.ts";
 import { compileHere, type DialectLoader } from "../compile-here.ts";
 import { compilerErrors } from "./errors.ts";
 import type { AskerService, CompilerService, Declared, Job } from "./service.ts";
@@ -26,24 +27,31 @@ export function serveCompiler(
   loadDialects: DialectLoader,
   targetFor?: (job: Job) => Promise<Target | undefined>,
 ): void {
-  const read = async (path?: string): Promise<Uint8Array | undefined> => {
-    const size = await asker.open(path);
-    if (size === undefined) return undefined;
-    const bytes = new Uint8Array(size);
-    await readUpTo(borrow(asker), bytes);
-    return bytes;
-  };
-  const compile: CompilerService["compile"] = async (job) => {
-    const input = (await read()) as Uint8Array;
+  const imageOf = async (job: Job): Promise<ModuleImage> => {
+    const input = (await asker.read()) as Uint8Array;
     const declared = job.wantsDeclared && (await declaredBy(input));
     if (declared) await asker.onDeclared(declared);
     const options = {
       ...job.options,
-      externalData: job.hasExternalData ? read : undefined,
+      externalData: job.hasExternalData ? asker.read : undefined,
       target: await targetFor?.(job),
       onProgress: asker.onProgress.asEvent,
     };
-    return giveAway((await compileHere(input, options, job.destination, loadDialects)).toBytes());
+    return compileHere(input, options, job.destination, loadDialects);
   };
-  const asker = link<AskerService, CompilerService>(port, { compile }, compilerErrors());
+  let data = chunkSource([].values());
+  let lastFill: Promise<unknown> = Promise.resolve();
+  const service: CompilerService = {
+    compile: async (job) => giveAway((await imageOf(job)).toBytes()),
+    async compileForLoading(job): ReturnType<CompilerService["compileForLoading"]> {
+      const image = await imageOf(job);
+      data = chunkSource(image.dataChunks());
+      return { header: image.header, code: image.code };
+    },
+    async nextData(window): Promise<void> {
+      lastFill = lastFill.then(() => readUpTo(data, window));
+      await lastFill;
+    },
+  };
+  const asker = link<AskerService, CompilerService>(port, service, compilerErrors());
 }

@@ -3,6 +3,7 @@ import type { Destination } from "../../compiler/compile.ts";
 import type { Target } from "../../compiler/target.ts";
 import type { NativeTargetOptions } from "../../compiler/targets/llvm/native-target.node.ts";
 import type { ValueInfo } from "../../frontends/onnx/format/model.ts";
+import type { ModuleImage } from "../../runtime/module-image.ts";
 import type { CompileOptions } from "../compile-here.ts";
 import type { CompileProgress } from "../progress.ts";
 
@@ -28,12 +29,15 @@ export interface Job {
 
 export interface CompilerService {
   compile(job: Job): Promise<Uint8Array<ArrayBuffer>>;
+  /** Compiles, and keeps the module's data for `nextData`, so that the weights are never whole in between. */
+  compileForLoading(job: Job): Promise<Pick<ModuleImage, "header" | "code">>;
+  /** Fills `window`, which is shared, unless the data ends first. */
+  nextData(window: Uint8Array): Promise<void>;
 }
 
 export interface AskerService {
-  /** Makes the input, or the external data at `path`, the file that is pulled. Gives its size, if it is there. */
-  open(path?: string): Promise<number | undefined>;
-  pull(bytes: number): Promise<Uint8Array>;
+  /** A copy of the input, or of the external data at `path` if it is there. */
+  read(path?: string): Promise<Uint8Array | undefined>;
   onProgress: CompileProgress;
   onDeclared(declared: Declared): void;
 }

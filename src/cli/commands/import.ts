@@ -15,7 +15,7 @@ export const command = defineCommand({
     ...onnxFlags,
   },
   async run({ flags, positionals }) {
-    const text = printChunks(await readOnnx(inputPath(positionals), specializationOf(flags)), {
+    const text = printChunks(await readOnnx(inputPath(positionals), specializationOf(flags), "print"), {
       debugInfo: flags["mlir-print-debuginfo"],
       generic: flags["mlir-print-op-generic"],
       elideElementsAbove: flags["mlir-elide-elementsattrs-if-larger"],

@@ -65,7 +65,7 @@ export async function openSource(
   const isModel = isOnnx(path, source.bytes);
   if (!isModel) await registerOnDemand(context, source);
   const module = isModel
-    ? await (await import("./read-onnx.ts")).readOnnx(path, specialization, source.bytes)
+    ? await (await import("./read-onnx.ts")).readOnnx(path, specialization, "compile", source.bytes)
     : readModule(context, source);
   plugins.preprocess(context, module);
   return { context, module, options };

@@ -3,8 +3,8 @@ import { f64, i1, type Operation, type Value } from "../../dialects/kit.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import type { Slice } from "../../dialects/shared/slices.ts";
 import { InsertSlice } from "../../dialects/tensor/ops.ts";
+import { COUNT_LIMIT, SIZE_LIMIT } from "../../runtime/size-limits.ts";
 import type { Algebra } from "../../terms/algebra.ts";
-import { COUNT_LIMIT, SIZE_LIMIT } from "../../terms/ranges.ts";
 import { integerOf, staticSize, type Term } from "../../terms/term.ts";
 
 // Whatever would be undefined behaviour becomes a check. Most are proved here, and cost nothing at run time.

@@ -1,4 +1,3 @@
-import * as func from "../../dialects/func/ops.ts";
 import {
   type Block,
   type Builder,
@@ -21,9 +20,8 @@ import { polynomialOf } from "../../terms/polynomial.ts";
 import { type Guard, integerOf, type Term } from "../../terms/term.ts";
 import { type Decisions, defineDecision } from "../decisions.ts";
 import { DispatchWriter } from "../dispatch/writer.ts";
-import { isExported } from "../functions.ts";
 import { cannotCompile } from "../unsupported.ts";
-import { type Checker, checkDivision, checkedSizes, checkedTrips } from "./checks.ts";
+import { type Checker, checkDivision, checkedTrips } from "./checks.ts";
 import { flattened } from "./flat.ts";
 import type { LazyTensor } from "./lazy-tensor.ts";
 import { Tensors } from "./tensors.ts";
@@ -199,9 +197,7 @@ export class Fusion extends Lifter implements Checker {
       const given = tensor
         .sizesOf(emitter.builder, fresh)
         .map((size) => (typeof size === "number" ? algebra.integer(size) : algebra.outer(size)));
-      // Any other tensor was checked where it was made.
-      const sizes =
-        user.def === func.Func && isExported(user) ? checkedSizes(this, given, user) : this.assumedSizes(given);
+      const sizes = this.assumedSizes(given);
       this.lazies.set(old, this.tensors.holding(flattened(emitter.builder, fresh), sizes, user.location));
     } else if (isTensor(old)) cannotCompile(user, `the rank of '${old.type}' is not known`);
     else this.others.set(old, fresh);

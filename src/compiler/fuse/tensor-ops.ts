@@ -24,7 +24,7 @@ import { joinMixed } from "../../dialects/shared/mixed.ts";
 import { type Slice, type SliceFields, sliceOf, withDropped, withoutDropped } from "../../dialects/shared/slices.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import * as tessera from "../../dialects/tessera/ops.ts";
-import { SIZE_LIMIT } from "../../terms/ranges.ts";
+import { SIZE_LIMIT } from "../../runtime/size-limits.ts";
 import { staticSize, type Term } from "../../terms/term.ts";
 import { cannotCompile } from "../unsupported.ts";
 import { checkEqual, checkedSizes, checkSlice } from "./checks.ts";

@@ -33,6 +33,7 @@ import { plainTypes, retype } from "../retyping/retype.ts";
 import { refuseOtherElements } from "../retyping/widths.ts";
 import { readWeights, type WeightOptions } from "../weights/weights.ts";
 import { lowerDialects } from "./dialect-lowerings.ts";
+import { shareEqualLayers } from "./share-layers.ts";
 import { refuseHugeFunctions } from "./sizes.ts";
 
 export interface InputOptions extends WeightOptions {
@@ -101,4 +102,5 @@ export function prepareInput(module: Operation, rewriter: Rewriter, options: Inp
   if (options.demoteI64) demoteIntegers(module, rewriter);
   lowerTypes(module, rewriter);
   lowerOps(module, rewriter);
+  shareEqualLayers(module);
 }

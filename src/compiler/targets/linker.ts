@@ -2,11 +2,13 @@ import * as arith from "../../dialects/arith/ops.ts";
 import * as cf from "../../dialects/cf/ops.ts";
 import * as func from "../../dialects/func/ops.ts";
 import {
+  CallSiteLocation,
   DenseElementsAttr,
   describeLocation,
   elementBytes,
   f64,
   i1,
+  type Location,
   type Operation,
   producer,
   required,
@@ -14,6 +16,7 @@ import {
   type Value,
 } from "../../dialects/kit.ts";
 import * as memref from "../../dialects/memref/ops.ts";
+import { ANY_LAYER } from "../../dialects/tessera/layers.ts";
 import * as tessera from "../../dialects/tessera/ops.ts";
 import { padded, type Site } from "../../runtime/module-format.ts";
 import { ModuleImage, type Piece } from "../../runtime/module-image.ts";
@@ -48,6 +51,13 @@ function contentsOf(global: Operation): Piece {
 
 const textOf = (fn: Operation, name: string): string | undefined =>
   (fn.attribute(name) as StringAttr | undefined)?.value;
+
+function describeSite(location: Location): string | undefined {
+  const place = describeLocation(location);
+  return location instanceof CallSiteLocation && location.caller === ANY_LAYER
+    ? `${place}, ${describeLocation(ANY_LAYER)}`
+    : place;
+}
 
 /** What the targets share in turning a scheduled module into a file: the numbering of functions and sites, and the data. */
 export class Linker {
@@ -114,7 +124,7 @@ export class Linker {
 
   /** The number by which code tells the runtime that it is at `op`. */
   site(op: Operation, details: Omit<Site, "location"> = {}): number {
-    const site = { location: describeLocation(op.location), ...details };
+    const site = { location: describeSite(op.location), ...details };
     const key = JSON.stringify(site);
     const number = this.siteNumbers.get(key) ?? this.sites.push(site) - 1;
     this.siteNumbers.set(key, number);

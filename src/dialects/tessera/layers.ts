@@ -4,10 +4,12 @@ import * as func from "../func/ops.ts";
 import {
   type Block,
   Builder,
+  CallSiteLocation,
   Cloner,
   capturingUses,
   FunctionType,
   type Location,
+  NameLocation,
   type Operation,
   Region,
   typesOf,
@@ -53,8 +55,14 @@ function isolate(body: Block): Value[] {
   return captured;
 }
 
+/** The caller in the locations of a layer's ops, which are those of the first of the layers. */
+export const ANY_LAYER: Location = new NameLocation("or its like in a later layer");
+
 export function markAsLayer(fn: Operation): void {
   fn.setAttribute(LAYER, UnitAttr.instance);
+  fn.regions[0].walk((op) => {
+    op.location = new CallSiteLocation(op.location, ANY_LAYER);
+  });
 }
 
 /** A function that is made of a block, and the values to pass it after those that the block took. */

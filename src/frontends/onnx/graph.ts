@@ -14,6 +14,8 @@ import type {
   TensorProto,
 } from "./format/model.ts";
 import { type ExternalFiles, elementsOf } from "./format/weights.ts";
+import { layerRunsOf } from "./layer-runs.ts";
+import { importWithLayers, type LayerScope } from "./layers.ts";
 import { Node, type Surroundings } from "./node.ts";
 import { functionKey, nameOf, OPERATORS, qualifiedName } from "./operators.ts";
 import { unrounded } from "./precision.ts";
@@ -33,7 +35,7 @@ export interface Frame {
 }
 
 /** The values of one graph. Nested graphs and calls are imported in place, each in a scope of its own. */
-export class Scope implements Surroundings {
+export class Scope implements Surroundings, LayerScope {
   /** An initializer is decoded when it is first used. An optional input that a call leaves out is `undefined`. */
   private readonly values = new Map<string, GraphValue | TensorProto | undefined>();
   private readonly declared: ReadonlyMap<string, readonly DeclaredSize[] | undefined>;
@@ -127,18 +129,41 @@ export class Scope implements Surroundings {
     }
   }
 
-  /** Imports every node, and gives the graph's outputs. */
-  run(inputs: ReadonlyMap<string, GraphValue | undefined>): GraphValue[] {
+  find(name: string): GraphValue | undefined {
+    return this.values.has(name) ? this.lookUp(name) : this.parent?.find(name);
+  }
+
+  define(name: string, value: GraphValue): void {
+    this.values.set(name, value);
+  }
+
+  nested(): Scope {
+    return new Scope(this.frame, { ...this.graph, initializers: [] }, undefined, this);
+  }
+
+  importNode(node: NodeProto): void {
+    concerning(`node '${nameOf(node)}' (${qualifiedName(node)})`, () => {
+      this.program.locate(new NameLocation(nameOf(node)));
+      const results = this.resultsOf(node);
+      for (const [i, name] of node.outputs.entries())
+        if (name) this.values.set(name, results[i] ?? refuse(`its output ${i} is not supported`));
+    });
+  }
+
+  /** Imports every node, and gives the graph's outputs. If it `sharesLayers`, each run of equal layers becomes one function. */
+  run(inputs: ReadonlyMap<string, GraphValue | undefined>, sharesLayers = false): GraphValue[] {
+    const { graph } = this;
     const { location } = this.program.builder;
-    for (const [name, input] of inputs) this.values.set(name, input);
-    for (const node of this.graph.nodes)
-      concerning(`node '${nameOf(node)}' (${qualifiedName(node)})`, () => {
-        this.program.locate(new NameLocation(nameOf(node)));
-        const results = this.resultsOf(node);
-        for (const [i, name] of node.outputs.entries())
-          if (name) this.values.set(name, results[i] ?? refuse(`its output ${i} is not supported`));
-      });
+    const plan = sharesLayers ? layerRunsOf(graph, (name) => inputs.has(name)) : undefined;
+    for (const [name, value] of [...(plan?.constants ?? []), ...inputs]) this.values.set(name, value);
+    if (plan)
+      importWithLayers(
+        this,
+        plan,
+        graph.outputs.map(({ name }) => name),
+      );
+    else for (const node of graph.nodes) this.importNode(node);
     this.program.locate(location);
-    return this.graph.outputs.map(({ name }) => this.lookUp(name) ?? refuse(`the output '${name}' has no value`));
+    return graph.outputs.map(({ name }) => this.lookUp(name) ?? refuse(`the output '${name}' has no value`));
   }
 }

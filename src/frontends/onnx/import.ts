@@ -49,6 +49,19 @@ function withHintsIfPossible(build: (options: Specialization) => Block, options:
   }
 }
 
+/** For the compiler, each run of equal layers becomes one function, which holds ops that only Tessera reads. */
+export type Purpose = "print" | "compile";
+
+/** A weight that differs between layers is not known while importing, which an operator may need it to be. */
+function withLayersIfPossible(build: (sharesLayers: boolean) => Block): Block {
+  try {
+    return build(true);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return build(false);
+  }
+}
+
 const functionsOf = (model: ModelProto): Map<string, FunctionProto> =>
   new Map(model.functions.map((fn) => [functionKey(fn), fn]));
 
@@ -71,25 +84,34 @@ export function buildModel(
   files: ExternalFiles,
   location: Location,
   options: Specialization,
+  purpose: Purpose = "print",
 ): Block {
   const frame = { files, functions: functionsOf(model), opsets: model.opsets };
-  return withHintsIfPossible((specialization) => {
+  const build = (specialization: Specialization, sharesLayers = false): Block => {
     const block = new Block();
-    buildMain(block, location, model.graph, frame, specialization);
+    buildMain(block, location, model.graph, frame, specialization, sharesLayers);
     return block;
-  }, options);
+  };
+  return withHintsIfPossible(
+    (each) => (purpose === "compile" ? withLayersIfPossible((shares) => build(each, shares)) : build(each)),
+    options,
+  );
 }
 
 /**
  * Turns an ONNX model into a module of linalg on tensors, with one function, `main`. The module's constants are views
  * of `bytes`, which must not change afterwards. Throws a `DiagnosticError`.
  */
-export async function importOnnx(bytes: Uint8Array, options: ImportOptions = {}): Promise<Operation> {
+export async function importOnnx(
+  bytes: Uint8Array,
+  options: ImportOptions = {},
+  purpose: Purpose = "print",
+): Promise<Operation> {
   const location = new FileLocation({ file: options.fileName ?? "<input>", line: 0, column: 0 });
   try {
     const model = decodeModel(bytes);
     const files = await readExternalFiles(checkedGraphs(model, options), options.externalData);
-    const body = buildModel(model, files, location, options);
+    const body = buildModel(model, files, location, options, purpose);
     const module = builtin.Module.instantiate({ bodyRegion: new Region(body) }, location);
     verify(module);
     return module;

@@ -100,6 +100,7 @@ export function buildMain(
   graph: GraphProto,
   model: Pick<Frame, "files" | "functions" | "opsets">,
   options: Specialization,
+  sharesLayers: boolean,
 ): void {
   const inputs = argumentsOf(graph.inputs, options);
   const entry = new Block(inputs.map(argumentType), location);
@@ -111,7 +112,7 @@ export function buildMain(
     graph,
     trustsHints ? new Symbols(program, given) : undefined,
   );
-  const results = scope.run(new Map(given.map(({ name, tensor }) => [name, tensor])));
+  const results = scope.run(new Map(given.map(({ name, tensor }) => [name, tensor])), sharesLayers);
   const outputs = results.map((result, i) => asOutput(result, graph.outputs[i]));
   for (const [i, output] of outputs.entries()) scope.symbols?.settleBroadcasts(output, graph.outputs[i]);
 

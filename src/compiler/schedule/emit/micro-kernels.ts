@@ -50,7 +50,11 @@ function sumsFor(algebra: Algebra, parameters: Parameters, unit: UnitSums): Sums
   };
 }
 
-const settingsOf = ({ combining, blocking }: Sums): unknown[] => [combining.kind, blocking?.plainSteps];
+const settingsOf = ({ combining, blocking, microKernel }: Sums): unknown[] => [
+  microKernel.heights,
+  combining.kind,
+  blocking?.plainSteps,
+];
 
 /** The place of one sum, in the panel that begins `rowsBefore` rows into the scratch. */
 function placeOf(algebra: Algebra, { sums, row, column }: Sums, rowsBefore: Term | number): Omit<Store, "value"> {

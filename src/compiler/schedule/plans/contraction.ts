@@ -57,6 +57,13 @@ export function readsWholePanels(terms: readonly Term[], columns: Variable): boo
   return allLoadsIn(terms).every((load) => !load.variables.has(columns) || isPacked(load.source));
 }
 
+/** Where rows are many, those that are left over hardly count, so they get less code. */
+function forManyRows({ vectors, heights, variants = {} }: MicroKernel): MicroKernel {
+  const fewer = (all: readonly number[]): number[] => all.filter((height) => height >= FEW_ROWS.least || height === 1);
+  const entries = Object.entries(variants).map(([name, all]) => [name, fewer(all)]);
+  return { vectors, heights: fewer(heights), variants: Object.fromEntries(entries) };
+}
+
 /** Plans the register tiles of one contraction, whose weights have been packed. */
 export class ContractionPlanner {
   private readonly microKernel: MicroKernel;
@@ -135,12 +142,13 @@ export class ContractionPlanner {
   }
 
   plan(): ContractionPlan {
-    const { algebra, target, contraction, microKernel } = this;
+    const { algebra, target, contraction } = this;
     const { nest, rows } = contraction;
     const forAnyRows: Strategy & { when: Term } = { routine: "matmul", panels: 1, when: algebra.and() };
     const candidates = [...(this.mayHaveFewRows() ? [...this.forOneRow(), ...this.forFewRows()] : []), forAnyRows];
     const strategies = candidates.slice(0, candidates.findIndex(({ when }) => integerOf(when)) + 1);
     const storesAlong = rows && isContiguousAlong(algebra, nest.address, rows, target.lanes) ? "rows" : "columns";
+    const microKernel = this.mayHaveFewRows() ? this.microKernel : forManyRows(this.microKernel);
     return { ...contraction, kind: "contraction", microKernel, blockRows: this.blockRows(), strategies, storesAlong };
   }
 }

@@ -1,6 +1,6 @@
 import { allDefined, forEachIndex, product } from "../../../dialects/kit.ts";
+import { SIZE_LIMIT } from "../../../runtime/size-limits.ts";
 import type { Algebra } from "../../../terms/algebra.ts";
-import { SIZE_LIMIT } from "../../../terms/ranges.ts";
 import { Substitution } from "../../../terms/substitution.ts";
 import {
   allLoadsIn,

@@ -28,6 +28,7 @@ export class FunctionCode {
   readonly lines: string[] = [];
   /** Locals whose values are dead. Engines limit how many a function may have. */
   private readonly spare = new Map<ValueType, string[]>();
+  private readonly pushes = new Map<Value, string>();
   private labels = 0;
 
   /** In a kernel or a routine, `index` has 32 bits: scheduling only uses it there for loops and addresses. */
@@ -56,16 +57,20 @@ export class FunctionCode {
 
   /** Code that pushes `value`. */
   readonly get = (value: Value): string => {
-    const number = value.type instanceof VectorType ? undefined : constantNumber(value);
-    return number ? spellNumber(this.typeOf(value.type), number) : `local.get ${this.localOf(value)}`;
+    let code = this.pushes.get(value);
+    if (code === undefined) {
+      const number = value.type instanceof VectorType ? undefined : constantNumber(value);
+      code = number ? spellNumber(this.typeOf(value.type), number) : `local.get ${this.localOf(value)}`;
+      this.pushes.set(value, code);
+    }
+    return code;
   };
 
   /** Code that pops into each of `values`, last first. */
   set(values: readonly Value[]): string {
-    return values
-      .map((value) => `local.set ${this.localOf(value)}`)
-      .reverse()
-      .join(" ");
+    let code = "";
+    for (let i = values.length - 1; i >= 0; i--) code += ` local.set ${this.localOf(values[i])}`;
+    return code;
   }
 
   line(...code: string[]): void {

@@ -5,6 +5,8 @@ import {
   elementOf,
   i8,
   i16,
+  indexType,
+  type Operation,
   producer,
   type Type,
   type Value,
@@ -19,10 +21,22 @@ export interface Address {
   readonly offset: number;
 }
 
+const ACCESSES = ["memref.load", "memref.store", "memref.prefetch", "vector.load", "vector.store"];
+
 /** The terms of a kernel's sum, outermost first. */
 function partsOf(position: Value): Value[] {
   const sum = producer(position, arith.AddI);
   return sum ? [...partsOf(sum.lhs), sum.rhs] : [position];
+}
+
+/** Whether `op` is a sum that only addresses use, each of which adds up its parts anew. */
+export function isOnlyInAddresses(op: Operation): boolean {
+  if (op.def !== arith.AddI || op.result.type !== indexType) return false;
+  for (let use = op.result.firstUse; use; use = use.nextUse) {
+    const isAccess = ACCESSES.includes(use.owner.name);
+    if (!isAccess && !(use.index === 0 && isOnlyInAddresses(use.owner))) return false;
+  }
+  return true;
 }
 
 /** The parts of a sum are scaled and added one by one, so that accesses share them, and they can leave their loops. */

@@ -19,7 +19,7 @@ import { cannotCompile } from "../../unsupported.ts";
 import { type FunctionWriter, pollingBy } from "./function-writer.ts";
 import { isShift, SCALAR_INSTRUCTIONS, VECTOR_INSTRUCTIONS } from "./instructions.ts";
 import { loadFromSlots, MAX_PASSED, slotAt, storeInSlots } from "./limits.ts";
-import { addressOf, load, store } from "./memory.ts";
+import { addressOf, isOnlyInAddresses, load, store } from "./memory.ts";
 import {
   broadcast,
   fromElements,
@@ -203,6 +203,7 @@ const writeElementwise: Writer = (w, op) => {
 };
 
 export function writeOp(w: FunctionWriter, op: Operation): void {
+  if (w.isKernel && isOnlyInAddresses(op)) return;
   const code = (WRITERS[op.name] ?? writeElementwise)(w, op);
   if (code !== undefined) w.line(code, w.set(op.results));
 }
