@@ -1,6 +1,7 @@
-import type { TensorProgram } from "../../builder/program.ts";
 import type { ScalarExpr } from "../../builder/scalar.ts";
-import { TensorExpr, tensorType } from "../../builder/tensor.ts";
+import { tensorType } from "../../builder/shapes.ts";
+import type { TensorProgram } from "../../builder/tensor.ts";
+import { TensorExpr } from "../../builder/tensor.ts";
 import { valueAs } from "../../builder/views.ts";
 import * as arith from "../../dialects/arith/ops.ts";
 import {
