@@ -28,7 +28,6 @@ const library = await build({
     "onnx.node": "src/onnxruntime/index.node.ts",
     transformers: "src/onnxruntime/transformers/index.ts",
     "transformers-hook": "src/onnxruntime/transformers/hook.ts",
-    "compiler-worker.node": "src/api/offload/compiler-worker.node.ts",
     runtime: "src/runtime/index.ts",
     "platform.node": "src/runtime/platform.node.ts",
     "platform.browser": "src/runtime/platform.browser.ts",
@@ -39,7 +38,7 @@ const library = await build({
 // The script that src/cli/launch.ts runs. It cannot import, so only what can be required stays outside.
 const commands = await build({
   ...shipped,
-  entryPoints: ["src/cli/main.ts"],
+  entryPoints: ["src/cli/script.ts"],
   entryNames: "commands-[hash]",
   format: "cjs",
   splitting: false,
@@ -55,7 +54,7 @@ const script = basename(Object.keys(commands.metafile.outputs).find((path) => pa
 
 const launchers = await build({
   ...shipped,
-  entryPoints: ["src/cli/tessera.ts", "src/cli/tessera-opt.ts"],
+  entryPoints: ["src/cli/tessera.ts", "src/cli/tessera-opt.ts", "src/cli/compiler-worker.ts"],
   splitting: false,
   define: { CLI_SCRIPT: JSON.stringify(script) },
 });

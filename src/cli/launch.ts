@@ -2,9 +2,10 @@ import type * as fs from "node:fs";
 import { createRequire } from "node:module";
 import type * as v8 from "node:v8";
 import type * as vm from "node:vm";
-import type { main } from "./main.ts";
+import type * as bundled from "./script.ts";
 
-// The commands are one script, and V8's bytecode for it is kept beside it. That takes a fifth off a small run.
+// The commands and the library's compiler thread are one script, and V8's bytecode for it is kept beside it. That takes
+// a fifth off a small run.
 
 /** Set by the build: the script's name, which changes with its text. V8 itself only compares lengths. */
 declare const CLI_SCRIPT: string;
@@ -39,13 +40,21 @@ function compileAndStore(text: string): vm.Script {
   return compiled;
 }
 
+const readScript = (): string => readFileSync(script, "latin1");
+const readCache = (): Buffer | undefined => ifPossible(() => readFileSync(cache));
+const evaluate = (compiled: vm.Script): typeof bundled => compiled.runInThisContext()(require, script.href);
+
 export function launch(args: readonly string[]): Promise<void> {
-  const text = readFileSync(script, "latin1");
-  const cachedData = ifPossible(() => readFileSync(cache));
+  const text = readScript();
+  const cachedData = readCache();
   const stored = cachedData ? undefined : ifPossible(() => compileAndStore(text));
   const compiled = stored ?? new Script(text, { filename: script.href, cachedData });
   // Other V8 flags made it, so the next run makes another.
   if (compiled.cachedDataRejected) ifPossible(() => rmSync(cache));
-  const commands: { main: typeof main } = compiled.runInThisContext()(require, script.href);
-  return commands.main(args);
+  return evaluate(compiled).runCommand(args);
+}
+
+/** The library only reads the bytecode, since storing it takes a flag that holds for the whole process. */
+export function launchCompiler(): Promise<void> {
+  return evaluate(new Script(readScript(), { filename: script.href, cachedData: readCache() })).serveCompiler();
 }

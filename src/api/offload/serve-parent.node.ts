@@ -15,4 +15,7 @@ async function targetFor({ native }: Job): Promise<Target | undefined> {
   });
 }
 
-serveCompiler(portOf(parentPort as MessagePort), registerOnDemand, targetFor);
+/** Makes this Node worker compile for the thread that started it. */
+export function serveParent(): void {
+  serveCompiler(portOf(parentPort as MessagePort), registerOnDemand, targetFor);
+}

@@ -1,0 +1,3 @@
+import { launchCompiler } from "./launch.ts";
+
+await launchCompiler();
