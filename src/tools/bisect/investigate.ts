@@ -84,10 +84,15 @@ export async function investigate(history: History, options: InvestigationOption
 
   const { finisher, spoiler } = await chooseFinisher(judge, obstacle ? [] : options.finishers, versions.slice(start));
   const verdicts = new Map<Step, Verdict>();
-  const verdictAt = async (position: number): Promise<Verdict> => {
+  const verdictAt = async (position: number, isQuick: boolean): Promise<Verdict> => {
     const step = steps[position];
     options.onProgress?.(step, verdicts.size);
     const text = String(step.after);
+    if (isQuick) {
+      const verdict = await judge.verdictOn(text);
+      if (verdict.kind !== "untested") verdicts.set(step, verdict);
+      return verdict;
+    }
     const suitable = finisher?.resumption(text).length ? finisher : undefined;
     // Nothing is left to spoil in the last dump.
     const verdict = await judge.verdictOn(text, position === steps.length - 1 ? (spoiler ?? finisher) : suitable);

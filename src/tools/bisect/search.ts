@@ -34,11 +34,11 @@ function coarseToFine(count: number): number[] {
 
 /**
  * Finds where `count` versions go from right to faulty. If the last that can be tested is right, a `thorough` search
- * tests all the others, since a fault need not last.
+ * tests all the others, since a fault need not last: first in the quick way, which cannot test as many.
  */
 export async function locate(
   count: number,
-  judge: (position: number) => Promise<Verdict>,
+  judge: (position: number, isQuick: boolean) => Promise<Verdict>,
   thorough: boolean,
 ): Promise<Located> {
   const verdicts = new Map<number, Verdict>();
@@ -47,7 +47,7 @@ export async function locate(
   /** Moves one end of the range to the first of `positions` that can be tested. */
   const narrow = async (positions: readonly number[]): Promise<boolean> => {
     for (const position of positions) {
-      const verdict = verdicts.get(position) ?? (await judge(position));
+      const verdict = verdicts.get(position) ?? (await judge(position, false));
       verdicts.set(position, verdict);
       if (verdict.kind === "untested") continue;
       if (isFault(verdict)) guilty = { position, fault: verdict };
@@ -58,6 +58,12 @@ export async function locate(
   };
   const all = range(count);
   await narrow(all.toReversed());
+  for (const position of thorough ? all : []) {
+    if (guilty) break;
+    const verdict = verdicts.get(position) ?? (await judge(position, true));
+    if (verdict.kind !== "untested") verdicts.set(position, verdict);
+    if (isFault(verdict)) guilty = { position, fault: verdict };
+  }
   for (const position of thorough ? coarseToFine(count) : []) {
     if (guilty) break;
     await narrow([position]);
