@@ -6,6 +6,7 @@ import {
   opError,
   type Rewriter,
   SymbolRefAttr,
+  symbolIn,
   symbolName,
   symbolReferences,
   symbolVisibility,
@@ -37,7 +38,9 @@ export function eraseDeadSymbols(root: Operation, rewriter: Rewriter): void {
   root.walk((op) => {
     if (op !== root && isDiscardable(op, root)) candidates.add(op);
   });
-  const pending = [root];
+  // The attributes of a whole file can name only what is inside it, as IREE's do their device.
+  const named = root.parentOp ? [] : symbolReferences(root).flatMap(({ path }) => symbolIn(root, path[0]) ?? []);
+  const pending = [root, ...named.filter((symbol) => candidates.delete(symbol))];
   for (let op = pending.pop(); op; op = pending.pop()) {
     for (const symbol of symbolsUsedBy(op)) if (candidates.delete(symbol)) pending.push(symbol);
     for (const region of op.regions)

@@ -7,7 +7,6 @@ import {
   FloatType,
   i1,
   isNumberType,
-  NoSemantics,
   normalizer,
   poison,
   type Scalar,
@@ -28,14 +27,16 @@ export function storedWidth({ element, encoding }: TensorType): number {
 }
 
 export function verifySameSize(from: TensorType, to: TensorType): Verdict {
+  const isOpaque = [from, to].some((type) => storedWidth(type) === 0);
+  if (isOpaque && from.element !== to.element) return "can change only between types of numbers";
   const bitsIn = (type: TensorType): number => type.elementCount * storedWidth(type);
   return from.isStatic && to.isStatic && bitsIn(from) !== bitsIn(to) && `'${from}' and '${to}' differ in size`;
 }
 
 function bitsOf(element: Type, value: number | bigint): bigint {
   if (element instanceof FloatType) return encodeFloat(element.format, Number(value));
-  if (!isNumberType(element)) throw new NoSemantics(`the interpreter cannot read the bits of '${element}'`);
-  return BigInt.asUintN(element.width, BigInt(value));
+  // A complex number is held as its bits already.
+  return isNumberType(element) ? BigInt.asUintN(element.width, BigInt(value)) : BigInt(value);
 }
 
 /** The bits of `data`, lowest first, as the elements of another type and shape. */
@@ -44,7 +45,6 @@ export function reinterpret(data: ShapedData, from: TensorType, to: TensorType, 
   if (data.elements.length * fromWidth !== checkedElementCount(shape) * toWidth)
     throw new UndefinedBehavior(`the shapes [${data.shape.join(", ")}] and [${shape.join(", ")}] differ in size`);
   if (from.element === to.element && fromWidth === toWidth) return new ShapedData(shape, data.elements);
-  if (!isNumberType(to.element)) throw new NoSemantics(`the interpreter cannot make '${to.element}' from bits`);
   const wrap = normalizer(to.element);
   return ShapedData.generate(shape, (_, position): Scalar => {
     const start = position * toWidth;

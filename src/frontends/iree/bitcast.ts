@@ -11,6 +11,7 @@ import * as flow from "../../dialects/flow/tensor-ops.ts";
 import * as tensorExt from "../../dialects/iree_tensor_ext/ops.ts";
 import { type Rule, range, rankedTensor, rule, TensorType } from "../../dialects/kit.ts";
 import { joinMixed } from "../../dialects/shared/mixed.ts";
+import { splitComplexBitcast } from "./complex-bitcast.ts";
 import { hasSameElements, recast, reshaped } from "./views.ts";
 
 const CONVERSIONS = [flow.TensorReshape, flow.TensorEncode, flow.TensorBitcast, tensorExt.Bitcast];
@@ -65,5 +66,6 @@ const lowerBitcast = (def: typeof flow.TensorBitcast): Rule =>
 
 export const conversionRules: readonly Rule[] = [
   lowerReshape,
+  splitComplexBitcast,
   ...[flow.TensorBitcast, tensorExt.Bitcast].map(lowerBitcast),
 ];

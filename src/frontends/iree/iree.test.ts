@@ -14,7 +14,7 @@ import { assertRefines, modelOf } from "../../testing/compiled.ts";
 import { optimized } from "../../testing/ir.ts";
 import { parseTensor } from "../../tools/calls/tensor-text.ts";
 
-const dialects = await loadOnDemand(["flow", "iree_cpu", "torch", "torch_c"]);
+const dialects = await loadOnDemand(["complex", "flow", "iree_cpu", "torch", "torch_c"]);
 const read = (input) => parse(input, { dialects });
 const dataOf = (tensor) =>
   dataOfTensor(tensor, parseTypeText(new Context([]), `tensor<${[...tensor.shape, tensor.type].join("x")}>`));
@@ -43,10 +43,10 @@ for (const file of ["flow", "linalg-ext", "onnx"])
     });
 
 const DEVICE = `#target = #hal.executable.target<"llvm-cpu", "elf", {resolver = #iree_cpu.cpu_encoding_resolver<>}>
-module {
+module attributes {stream.affinity.default = #hal.device.affinity<@device>} {
   util.global private @device = #hal.device.target<"local", [#target]> : !hal.device
   util.global private @weight <inlining_policy = #util.inline.never> = dense<2> : tensor<i32>
-  util.func public @main(%x: !hal.buffer_view, %unused: !hal.buffer_view) -> !hal.buffer_view attributes {stream.affinity = #hal.device.affinity<@device>, iree.reflection = {iree.abi.declaration = "sync func @main(%input0: tensor<?xf32>, %input1: tensor<2xui8>) -> (%output0: tensor<?xf32>)"}} {
+  util.func public @main(%x: !hal.buffer_view, %unused: !hal.buffer_view) -> !hal.buffer_view attributes {iree.reflection = {iree.abi.declaration = "sync func @main(%input0: tensor<?xf32>, %input1: tensor<2xui8>) -> (%output0: tensor<?xf32>)"}} {
     util.return %x : !hal.buffer_view
   }
 }`;
