@@ -223,6 +223,24 @@ test("topk", () =>
     ),
   ));
 
+for (const predicate of ["sgt", "sge"])
+  test(`topk by ${predicate} breaks ties as its meaning does, with a branch in its region`, () =>
+    assertCompiles(
+      mainOf(
+        "%a: tensor<3x?xi32>, %b: tensor<3x6xi32>, %c: tensor<3x6xi32>",
+        "tensor<3x6xi32>, tensor<3x6xi32>",
+        `
+    %r:2 = tm_tensor.topk dimension(1) ins(%a : tensor<3x?xi32>) outs(%b, %c : tensor<3x6xi32>, tensor<3x6xi32>) {
+    ^bb0(%x: i32, %y: i32):
+      %holds = arith.cmpi ${predicate}, %x, %y : i32
+      %wins = scf.if %holds -> i1 { scf.yield %holds : i1 } else { scf.yield %holds : i1 }
+      tm_tensor.yield %wins : i1
+    } -> tensor<3x6xi32>, tensor<3x6xi32>`,
+        "%r#0, %r#1",
+      ),
+      [[0], [2], [60]],
+    ));
+
 test("a scatter that accumulates", async () => {
   const text = mainOf(
     "%a: tensor<3x2xf32>, %b: tensor<?x2xf32>",

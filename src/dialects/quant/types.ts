@@ -1,12 +1,11 @@
 import {
-  type AttributeParser,
-  anyFloat,
   DialectType,
   elementOf,
   FloatAttr,
   type FloatType,
   f64,
   IntegerType,
+  sameItems,
   type Type,
   withElementOf,
 } from "../kit.ts";
@@ -36,62 +35,36 @@ export function storageTypeOf(type: Type): Type {
 
 const MAX_WIDTH = 32;
 
-function parseStorage(p: AttributeParser): Pick<Uniform, "storage" | "range"> & { text: string } {
-  const start = p.offset;
-  const [, sign, digits] = /^(u|ui|si|i)(\d+)$/.exec(p.keyword()) ?? p.fail("illegal storage type prefix", start);
-  const width = Number(digits);
-  if (width < 1 || width > MAX_WIDTH) p.fail(`illegal storage type size: ${width}`, start);
-  const isSigned = !sign.startsWith("u");
-  const lowest = isSigned ? -(2 ** (width - 1)) : 0;
-  const highest = lowest + 2 ** width - 1;
-  let range: Uniform["range"] = [lowest, highest];
-  if (p.eat("<")) {
-    const low = p.integer();
-    p.expect(":");
-    range = [low, p.integer()];
-    p.expect(">");
-    if (low < lowest) p.fail(`illegal storage type minimum: ${low}`, start);
-    if (range[1] > highest) p.fail(`illegal storage type maximum: ${range[1]}`, start);
-    if (low >= range[1]) p.fail(`illegal storage min and storage max: (${range.join(":")})`, start);
-  }
-  const limits = range[0] === lowest && range[1] === highest ? "" : `<${range.join(":")}>`;
-  const storage = IntegerType.get(width, isSigned ? "signless" : "unsigned");
-  return { storage, range, text: `${isSigned ? "i" : "u"}${width}${limits}` };
+export function fullRange({ width, signedness }: IntegerType): [number, number] {
+  const lowest = signedness === "unsigned" ? 0 : -(2 ** (width - 1));
+  return [lowest, lowest + 2 ** width - 1];
 }
 
-function parseScale(p: AttributeParser): { scale: number; zeroPoint: number; text: string } {
-  const start = p.offset;
-  const scale = Number(p.numberText());
-  if (!(scale > 0 && Number.isFinite(scale))) p.fail("scale out of expressed type range", start);
-  const zeroPoint = p.eat(":") ? p.integer() : 0;
-  return { scale, zeroPoint, text: FloatAttr.get(f64, scale).spellValue() + (zeroPoint === 0 ? "" : `:${zeroPoint}`) };
+/** Why there is no such type, if there is none. */
+export function problemWith({
+  storage,
+  range: [low, high],
+  axis = 0,
+  scales,
+  zeroPoints,
+}: Uniform): string | undefined {
+  const [lowest, highest] = fullRange(storage);
+  if (storage.width < 1 || storage.width > MAX_WIDTH) return `illegal storage type size: ${storage.width}`;
+  if (low < lowest || high > highest || low >= high) return `illegal storage min and storage max: (${low}:${high})`;
+  if (axis < 0) return `illegal quantized dimension: ${axis}`;
+  if (scales.length === 0 || scales.length !== zeroPoints.length) return "illegal number of scales and zeroPoints";
+  return scales.every((scale) => scale > 0 && Number.isFinite(scale)) ? undefined : "scale out of expressed type range";
 }
 
-/** `<i8:f32, 0.5:-3>`, or `<i8<-127:127>:f32:0, {0.5, 0.25}>` with a scale for each position along an axis. */
-export function parseUniform(p: AttributeParser): Type {
-  const start = p.offset;
-  p.expect("<");
-  const { text, ...stored } = parseStorage(p);
-  p.expect(":");
-  const expressed = p.typeOfKind(anyFloat);
-  const hasAxis = p.eat(":");
-  if (hasAxis && p.at("{")) {
-    // Scales for blocks are only kept as they were written.
-    p.advanceTo(start);
-    return DialectType.get("quant", `uniform${p.balancedText()}`);
-  }
-  const axis = hasAxis ? p.integer() : undefined;
-  if (axis !== undefined && axis < 0) p.fail(`illegal quantized dimension: ${axis}`, start);
-  p.expect(",");
-  const entries = hasAxis ? p.list("{", () => parseScale(p)) : [parseScale(p)];
-  if (entries.length === 0) p.failExpected("a scale");
-  p.expect(">");
-  const listed = entries.map((entry) => entry.text).join(",");
-  const type = DialectType.get(
-    "quant",
-    `uniform<${text}:${expressed}${hasAxis ? `:${axis}, {${listed}}` : `, ${listed}`}>`,
+export function uniformType(uniform: Uniform): Type {
+  const { storage, range, expressed, axis, scales, zeroPoints } = uniform;
+  const limits = sameItems(range, fullRange(storage)) ? "" : `<${range.join(":")}>`;
+  const stored = `${storage.signedness === "unsigned" ? "u" : "i"}${storage.width}${limits}`;
+  const steps = scales.map(
+    (scale, i) => FloatAttr.get(f64, scale).spellValue() + (zeroPoints[i] ? `:${zeroPoints[i]}` : ""),
   );
-  const scales = entries.map(({ scale }) => scale);
-  uniforms.set(type, { ...stored, expressed, axis, scales, zeroPoints: entries.map(({ zeroPoint }) => zeroPoint) });
+  const rest = axis === undefined ? `, ${steps[0]}` : `:${axis}, {${steps.join(",")}}`;
+  const type = DialectType.get("quant", `uniform<${stored}:${expressed}${rest}>`);
+  uniforms.set(type, uniform);
   return type;
 }

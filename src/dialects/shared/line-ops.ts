@@ -128,11 +128,18 @@ export function evaluateTopk(args: InsAndOutsData, { dimension, region }: Along,
     checkShape(indices.shape, values.shape.toSpliced(dimension, 1, best.shape[dimension]));
     checkShape(best.shape, indices.shape);
     forEachLine(values.shape, dimension, (at) => {
-      for (let i = 0; i < values.shape[dimension]; i++) {
-        let [value, place]: Data[] = [values.at(at(i)), given?.at(at(i)) ?? BigInt(i)];
-        for (let k = 0; k < best.shape[dimension]; k++) {
+      // What the outputs hold is merged first, last one first, which leaves it as it is if it is sorted.
+      const entries: Data[][] = [
+        ...range(best.shape[dimension])
+          .map((k): Data[] => [best.load(at(k)), indices.load(at(k))])
+          .reverse(),
+        ...range(values.shape[dimension]).map((i): Data[] => [values.at(at(i)), given?.at(at(i)) ?? BigInt(i)]),
+      ];
+      for (const [filled, entry] of entries.entries()) {
+        let [value, place] = entry;
+        for (let k = 0; k < best.shape[dimension] && k <= filled; k++) {
           const [held, heldPlace]: Data[] = [best.load(at(k)), indices.load(at(k))];
-          const wins = holds(region, [value, held], machine);
+          const wins = k === filled || holds(region, [value, held], machine);
           const isTie = wins === holds(region, [held, value], machine);
           const isEarlier = place !== poison && heldPlace !== poison && place < heldPlace;
           if (!wins && !(isTie && isEarlier)) continue;

@@ -66,7 +66,7 @@ const lowerSort = lowering(
   isOnTensors,
 );
 
-/** The outputs compete with the inputs. Of values that tie, the one with the lower index wins. */
+/** The outputs compete with the inputs. Of values that tie, the lower index wins, or under `>=` the later to come. */
 const lowerTopk = lowering(
   tm.Topk,
   ({ inputs, outputs, dimension: axis, region }, site) => {
@@ -76,10 +76,12 @@ const lowerTopk = lowering(
     const indices = given ?? site.program.compute(values.shape, (i) => i[axis].to(bestIndices.type));
     requireShape(indices, values.shape);
     const keys = [concat([best, values], axis), concat([bestIndices, indices], axis)];
-    const positions = topPositions(keys, axis, best.shape[axis], ([a, aIndex], [b, bIndex]) => {
+    const count = best.shape[axis];
+    const arrivals = site.program.compute(keys[0].shape, (i) => i[axis].lt(count).select(i[axis].neg(), i[axis]));
+    const positions = topPositions([...keys, arrivals], axis, count, ([a, aIndex, aArrival], [b, bIndex, bArrival]) => {
       const [wins] = site.apply(region, [a, b]);
       const [loses] = site.apply(region, [b, a]);
-      return wins.eq(loses).select(aIndex.lt(bIndex), wins);
+      return wins.eq(loses).select(wins.select(aArrival.gt(bArrival), aIndex.lt(bIndex)), wins);
     });
     return keys.map((key) => takeAlong(key, axis, positions));
   },

@@ -150,6 +150,13 @@ const STATEFUL = `module {
 
 test("custom forms print back as they were read", () => assert.equal(print(parsed(STATEFUL)).trim(), STATEFUL));
 
+test("quantized types are read from the bytecode that mlir-opt writes", () => {
+  const written =
+    "TUzvUg1NTElSMjIuMS44AAEXBwEFCQUBAw8DAxEDHQMLAQMHAQcLBwcFBUt7AmsfAUELCQkDAQMAAAAAAAAAwH8L/gP6AwsBAQUBBfoHBQAAAAAAAACgfwAAAAAAAAAQgAUJAQQjBQFQAQEHBBMDBQUDAgEFBwkGAwEFAQA/CwUPDQURYnVpbHRpbgBtAHF1YW50AG1vZHVsZQB4AAgJAwUBAQ==";
+  const text = print(parse(Buffer.from(written, "base64"), { dialects, allowUnregistered: true }));
+  assert.ok(text.includes("<i8:f32, 5.000000e-01:-3>, !quant.uniform<u8<1:255>:f16:0, {2.500000e-01:2,3.000000e+00}>"));
+});
+
 test("variables, loops, branches, shapes, unranked tensors and quantized types work together", () =>
   assertGives(STATEFUL, [[5], [1.3, 1000]], [8], [1.5, 510, 1.5, 510], [6, 255]));
 
