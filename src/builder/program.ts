@@ -74,7 +74,7 @@ export class ScalarProgram {
 
   /** Whether `value` can be used here. */
   sees(value: Value): boolean {
-    return !this.closedBlocks.has(value.block);
+    return !this.closedBlocks.has(value.block) && !value.definingOp?.isErased;
   }
 
   /** Whether `scalar`, which may have been made in a nested block, can be computed here. */

@@ -15,7 +15,7 @@ import type { FlagValues } from "../flags.ts";
 import { showProgress } from "../progress.ts";
 import { tuneEngineFor } from "../tune-engine.ts";
 import type { compilerFlags } from "./compiler-flags.ts";
-import { specializationOf } from "./onnx-flags.ts";
+import { refuseOnnxFlags, specializationOf } from "./onnx-flags.ts";
 import type { Plugins } from "./plugins.ts";
 import { targetOf } from "./target-flags.ts";
 
@@ -63,6 +63,7 @@ export async function openSource(
   const plugins = await pluginsOf(flags);
   for (const dialect of plugins.dialects) context.register(dialect);
   const isModel = isOnnx(path, source.bytes);
+  if (!isModel) refuseOnnxFlags(flags);
   if (!isModel) await registerOnDemand(context, source);
   const module = isModel
     ? await (await import("./read-onnx.ts")).readOnnx(path, specialization, "compile", source.bytes)

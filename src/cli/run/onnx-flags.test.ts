@@ -16,5 +16,6 @@ test("compile names the flag that settles a rank, and takes it", () => {
   assert.match(String(refused.stderr), /its rank is not declared.*--input-shape=NAME=SIZES/);
   const module = tessera(["compile", "--input-shape=x=1,?"], SQUEEZE).stdout;
   assert.match(String(tessera(["run", "-", "--input=1x2xf32=1,2"], module).stdout), /^2xf32=1 2$/m);
+  assert.match(String(tessera(["run", "-", "--no-size-hints"], module).stderr), /apply only to an ONNX file/);
   assert.match(String(tessera(["import", "--input-shape=1x2"], SQUEEZE).stderr), /takes a name, '=' and a list/);
 });

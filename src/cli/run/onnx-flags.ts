@@ -33,6 +33,16 @@ function parseSize(word: string): number | string | null | undefined {
   return /^[\d?-]/.test(word) ? parseValue(word) : word;
 }
 
+/** For a file that is MLIR, or compiled already. */
+export function refuseOnnxFlags(flags: FlagValues<typeof onnxFlags>): void {
+  if (flags["input-shape"].length + flags["input-value"].length > 0 || flags["no-size-hints"])
+    throw new UsageError(
+      `${Object.keys(onnxFlags)
+        .map((name) => `--${name}`)
+        .join(", ")} apply only to an ONNX file`,
+    );
+}
+
 export function specializationOf(flags: FlagValues<typeof onnxFlags>): Specialization {
   return {
     inputShapes: parseLists("input-shape", flags["input-shape"], parseSize),

@@ -14,7 +14,7 @@ import { type CommandLine, choiceFlag, countFlag, listFlag, textFlag } from "../
 import { showProgress, withProgress } from "../progress.ts";
 import { asksForTracing, withTracing } from "../trace/flags.ts";
 import { compilerFlags } from "./compiler-flags.ts";
-import { specializationOf } from "./onnx-flags.ts";
+import { refuseOnnxFlags, specializationOf } from "./onnx-flags.ts";
 
 /** The flags of every command that runs a module. */
 export const modelFlags = {
@@ -63,6 +63,7 @@ async function loaderOf(
   specialization?: Specialization,
 ): Promise<Loader> {
   if (isModule(bytes) || path.endsWith(".vmfb")) {
+    refuseOnnxFlags(flags);
     if (flags.parameters.length > 0)
       throw new UsageError("a compiled module holds its weights already: give '--parameters' to 'compile'");
     if (asksForTracing(flags))

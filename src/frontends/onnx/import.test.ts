@@ -110,6 +110,16 @@ test("Loop grows a state and stacks items until its condition fails", async () =
   assert.deepEqual(await runOnnx(spec, ["int64[] 0", "float32[1] 7"]), ["[1] 7", "[0]"]);
 });
 
+test("a loop's body may be the first to read an initializer", async () => {
+  const body = { inputs: { i: "", c: "" }, nodes: ["item = Gather(table, i)"], outputs: ["c", "item"] };
+  const spec = {
+    inputs: { n: "int64[]" },
+    constants: { table: "float32[3] 5 6 7" },
+    nodes: [["y = Loop(n, )", { body }]],
+  };
+  assert.deepEqual(await runOnnx(spec, ["int64[] 2"]), ["[2] 5 6"]);
+});
+
 test("Scan runs in either direction", async () => {
   const body = {
     inputs: { sum: "float32[]", item: "float32[]" },
@@ -122,6 +132,17 @@ test("Scan runs in either direction", async () => {
     nodes: [["total, sums = Scan(zero, x)", { body, num_scan_inputs: 1, scan_input_directions: [1] }]],
   };
   assert.deepEqual(await runOnnx(spec, ["float32[3] 1 2 3"]), ["[] 6", "[3] 3 5 6"]);
+});
+
+test("in opset 8, Scan has a batch whose items have their own lengths", async () => {
+  const body = { inputs: { sum: "", item: "" }, nodes: ["next = Add(sum, item)"], outputs: ["next", "next"] };
+  const spec = {
+    opset: 8,
+    inputs: { x: "float32[b,n]" },
+    constants: { lengths: "int64[2] 2 1", zeros: "float32[2] 0 0" },
+    nodes: [["total, sums = Scan(lengths, zeros, x)", { body, num_scan_inputs: 1 }]],
+  };
+  assert.deepEqual(await runOnnx(spec, ["float32[2,2] 1 2 3 4"]), ["[2] 3 3", "[2,2] 1 3 3 0"]);
 });
 
 test("a local function gets its caller's attributes", async () => {

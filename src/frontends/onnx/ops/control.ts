@@ -1,10 +1,10 @@
 import { BOOL } from "../../../builder/element-types.ts";
 import { iterate } from "../../../builder/iterate.ts";
 import { choose } from "../../../builder/loops.ts";
-import { Refusal, refuse, refuseDynamic } from "../../../builder/refusal.ts";
+import { Refusal, refuseDynamic } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
-import { concat, moveAxis, reshape, take } from "../../../builder/views.ts";
+import { concat, moveAxis, narrow, pad, reshape, take } from "../../../builder/views.ts";
 import { Carried } from "../carried.ts";
 import type { Node, Operators } from "../node.ts";
 import { asTensor, type GraphValue, Sequence } from "../sequence.ts";
@@ -81,10 +81,10 @@ function loop(node: Node, g: TensorProgram): GraphValue[] {
   });
 }
 
-function scan(node: Node, g: TensorProgram): TensorExpr[] {
-  if (node.opset < 9) refuse("the batched form from before opset 9 is not supported");
-  const stateCount = node.inputCount - node.int("num_scan_inputs");
-  const [states, sequences] = [node.inputs().slice(0, stateCount), node.inputs().slice(stateCount)];
+function scan(node: Node, g: TensorProgram, inputs: readonly TensorExpr[]): TensorExpr[] {
+  const stateCount = inputs.length - node.int("num_scan_inputs");
+  const states = inputs.slice(0, stateCount);
+  const sequences = inputs.slice(stateCount);
   const option = (name: string, i: number): number => node.ints(name, [])[i] ?? 0;
   const axes = sequences.map((x, i) => x.axis(option("scan_input_axes", i)));
   const length = sequences[0].shape[axes[0]];
@@ -95,7 +95,7 @@ function scan(node: Node, g: TensorProgram): TensorExpr[] {
     states,
     step: (t, current) => {
       const items = sequences.map((x, i) =>
-        take(x, axes[i], option("scan_input_directions", i) ? length.sub(1).sub(t) : t),
+        take(x, axes[i], option(node.opset < 9 ? "directions" : "scan_input_directions", i) ? length.sub(1).sub(t) : t),
       );
       const outputs = body([...current, ...items]);
       return { states: outputs.slice(0, stateCount), items: outputs.slice(stateCount).map(asTensor) };
@@ -110,6 +110,23 @@ function scan(node: Node, g: TensorProgram): TensorExpr[] {
     );
   });
   return [...results.slice(0, stateCount), ...stacks];
+}
+
+/** In opset 8, every tensor has a batch dimension, and the first input may give each item's length. */
+function batchedScan(node: Node, g: TensorProgram): GraphValue[] {
+  const lengths = node.optional(0);
+  const inputs = node.values(1).map(asTensor);
+  const stateCount = inputs.length - node.int("num_scan_inputs");
+  const [batch, longest] = inputs[stateCount].shape;
+  const resultsAt = (b: ScalarExpr): TensorExpr[] => {
+    const length = lengths?.at([b]) ?? longest;
+    const items = inputs.map((x, i) => (i < stateCount ? take(x, 0, b) : narrow(take(x, 0, b), 0, 0, length)));
+    return scan(node, g, items).map((y, i) => {
+      const none = y.shape.map(() => g.int(0));
+      return i < stateCount ? y : pad(y, none, none.with(0, longest.sub(length)), g.number(0, y.type));
+    });
+  };
+  return runLoop(g, { limit: batch, states: [], step: (b) => ({ states: [], items: resultsAt(b) }) });
 }
 
 function branch(node: Node, g: TensorProgram): readonly GraphValue[] {
@@ -133,4 +150,8 @@ function branch(node: Node, g: TensorProgram): readonly GraphValue[] {
   }
 }
 
-export const CONTROL_FLOW: Operators = { If: branch, Loop: loop, Scan: scan };
+export const CONTROL_FLOW: Operators = {
+  If: branch,
+  Loop: loop,
+  Scan: (node, g) => (node.opset < 9 ? batchedScan(node, g) : scan(node, g, node.inputs())),
+};

@@ -1,3 +1,4 @@
+import { FLOAT32, FLOAT64 } from "../../../builder/element-types.ts";
 import { attend } from "../../../builder/ops/attention.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
@@ -120,7 +121,31 @@ function multiHeadAttention(node: Node, g: TensorProgram): TensorExpr[] {
   return [maskedAttention(node, [q, ...cache], node.optional(6)?.shape[2] ?? 0, masks), ...cache];
 }
 
+/** T5's bias, by the bucket of each distance. Half of the buckets are exact, and the others grow geometrically. */
+function relativePositionBias(node: Node, g: TensorProgram): TensorExpr {
+  const [stored, queries, keys] = node.inputs(3);
+  const [buckets, heads] = stored.sizes(2);
+  // Despite its shape, the table is stored head by head.
+  const table = reshape(stored, [heads, buckets]);
+  const looksAhead = node.flag("is_bidirectional");
+  const perSide = looksAhead ? buckets.div(2) : buckets;
+  const exact = perSide.div(2);
+  const growthTo = (distance: ScalarExpr): ScalarExpr => distance.to(FLOAT64).div(exact.to(FLOAT64)).log();
+  const widest = growthTo(g.int(node.int("max_distance")));
+  const chosen = g.compute([queries.item(), keys.item()], ([i, j]) => {
+    const distance = looksAhead ? i.sub(j).abs() : i.sub(j).max(0);
+    const share = growthTo(distance.max(exact)).div(widest);
+    const far = exact.add(g.int(share.mul(perSide.sub(exact).to(FLOAT64)).to(FLOAT32))).min(perSide.sub(1));
+    return distance
+      .lt(exact)
+      .select(distance, far)
+      .add(looksAhead ? j.gt(i).select(perSide, 0) : 0);
+  });
+  return g.compute([1, heads, ...chosen.shape], ([, h, i, j]) => table.at([h, chosen.at([i, j])]));
+}
+
 export const FUSED_ATTENTION: Operators = {
+  "com.microsoft.RelativePositionBias": relativePositionBias,
   "com.microsoft.Attention": (node, g) => {
     const [x, weights] = node.inputs(2);
     const projected = added(g, [matmul(x, weights).to(x.type), node.optional(2)]);

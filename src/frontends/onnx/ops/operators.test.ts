@@ -85,6 +85,7 @@ const CASES = [
   ["com.microsoft.NhwcConv", ["float32[1,2,2] 1 2 3 4", "float32[1,1,2] 1 10"], {}, ["[1,2,1] 21 43"]],
   ["com.microsoft.SkipGroupNorm", ["float32[1,1,2,2] 0 0 200 -200", "float32[2] 1 2", "float32[2] 0 5", "float32[1,2] 1 2"], { groups: 2, activation: 0 }, ["[1,1,2,2] -1 7 1 3", "[1,1,2,2] 1 2 201 -198"]],
   ["com.microsoft.BiasSplitGelu", ["float32[1,1,2] 2 9", "float32[2] 1 1"], {}, ["[1,1,1] 30"]],
+  ["com.microsoft.RelativePositionBias", ["float32[4,2] 0 1 2 3 10 11 12 13", "int64[] 2", "int64[] 3"], { max_distance: 4, is_bidirectional: 1 }, ["[1,2,2,3] 0 3 3 1 0 3 10 13 13 11 10 13"]],
   ["Pack", ["uint8[8] 0 1 2 3 4 5 6 7"], { bits: 3 }, ["[3] 136 198 250"]],
   ["Unpack", ["uint8[2] 242 5", "int64[] 7"], { radix: 3, group_size: 5 }, ["[7] 2 2 2 2 2 2 1"]],
   ["DequantizePacked", [`uint8[18] 0 64${" 159".repeat(16)}`], { format: "gguf:q4_0", shape: [32] }, [`[32]${" 14".repeat(16)}${" 2".repeat(16)}`]],

@@ -13,6 +13,7 @@ const CASES = [
   [[["s = SplitToSequence(x)", { keepdims: 0 }], "y = SequenceAt(s, p)"], "[2] 3 4"],
   [[["s = SplitToSequence(x)", { axis: 1 }], joined("s", 0)], "[6,1] 1 3 5 2 4 6"],
   [[["s = SplitToSequence(x)", { keepdims: 0 }], joined("s", -1, 1)], "[2,3] 1 3 5 2 4 6"],
+  [[["s = SplitToSequence(x, one)", { keepdims: 0 }], "y = SequenceAt(s, p)"], "[2] 3 4"],
   [["s = SplitToSequence(x, two)", "y = SequenceAt(s, one)"], "[1,2] 5 6"],
   [["s = SplitToSequence(x, two)", "y = SequenceLength(s)"], "[] 2"],
   [["s = SplitToSequence(x, sizes)", "y = SequenceAt(s, p)"], "[2,2] 3 4 5 6"],

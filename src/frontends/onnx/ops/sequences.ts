@@ -1,6 +1,6 @@
 import { BOOL, type ElementType, FLOAT32 } from "../../../builder/element-types.ts";
 import { repeat } from "../../../builder/loops.ts";
-import { refuse } from "../../../builder/refusal.ts";
+import { refuse, refuseDynamic } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { concat, grouped, moveAxis, narrow, overwrite, requireShape, reshape, take } from "../../../builder/views.ts";
@@ -62,6 +62,9 @@ function splitToSequence(node: Node, g: TensorProgram): GraphValue {
   if (!split) return unstacked(x, axis, keepsAxis);
   if (split.rank > 0) return new ListedSequence(g, x.type, splitInto(x, axis, g.ints(split.list())));
   const size = g.int(split.item());
+  // PyTorch exports `unbind` as parts of size 1 without their axis, which ONNX Runtime honours.
+  if (size.is(1)) return unstacked(x, axis, keepsAxis);
+  if (!keepsAxis && size.known === undefined) refuseDynamic("the rank of its parts depends on their size");
   g.require(size.gt(0), "the size of its parts must be positive");
   const partAt = (i: ScalarExpr): TensorExpr[] => [narrow(x, axis, i.mul(size), size.min(whole.sub(i.mul(size))))];
   return generated(g, whole.ceilDiv(size), [x.type], partAt)[0];
