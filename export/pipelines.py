@@ -1,6 +1,7 @@
 """Lays out, as transformers.js expects them, the models of `npm run bench -- pipelines`. It needs optimum-onnx."""
 
 import argparse
+import json
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
@@ -27,6 +28,13 @@ def export(repository: str, task: str, folder: Path) -> None:
             file.rename(folder / file.name)
 
 
+def inline_chat_template(folder: Path) -> None:
+    """transformers.js looks for it in the tokenizer's configuration."""
+    path = folder / "tokenizer_config.json"
+    template = (folder / "chat_template.jinja").read_text()
+    path.write_text(json.dumps({**json.loads(path.read_text()), "chat_template": template}))
+
+
 def add_form(folder: Path, suffix: str) -> None:
     source, step = FORMS[suffix]
     target = folder / "onnx" / f"model{suffix}.onnx"
@@ -45,6 +53,7 @@ def main() -> None:
     for name, (repository, task) in EXPORTS.items():
         if not (hub / name).exists():
             export(repository, task, hub / name)
+    inline_chat_template(hub / "smollm2")
     add_form(hub / "smollm2", "_q4")
 
 

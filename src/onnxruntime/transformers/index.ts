@@ -9,7 +9,7 @@ export * from "@huggingface/transformers";
 
 if (env.backends.onnx.wasm !== ort.env.wasm)
   throw new Error(
-    "'@huggingface/transformers' has chosen its engine already: import 'tessera-mlir/transformers' before it, or in its place",
+    "'@huggingface/transformers' has chosen its engine already: import 'tessera-mlir/transformers' in its place, or before it (for Vite's development server, also list 'tessera-mlir' in optimizeDeps.exclude)",
   );
 
 const DEFAULT_DEVICE = globalThis.process?.release?.name === "node" ? "cpu" : "wasm";
