@@ -1,5 +1,6 @@
 import type { AnyOpDef } from "../../dialects/kit.ts";
 import { CONTROL } from "./ops/control.ts";
+import { CONVOLUTIONS } from "./ops/convolution.ts";
 import { CUSTOM_CALLS } from "./ops/custom-calls.ts";
 import { ELEMENTWISE } from "./ops/elementwise.ts";
 import { FOURIER } from "./ops/fourier.ts";
@@ -15,6 +16,7 @@ import type { Lowering } from "./scope.ts";
 
 const FAMILIES = [
   CONTROL,
+  CONVOLUTIONS,
   CUSTOM_CALLS,
   ELEMENTWISE,
   FOURIER,

@@ -12,10 +12,10 @@ import { FORMULAS } from "../elements/formulas.ts";
 import { formulaLowering, type Lowering, type Scope } from "../scope.ts";
 import { HloTensor, partsOf, tensorsLike } from "../tensor.ts";
 import { type Call, inputOf, neededSetting, resultOf, settingOf, type Target } from "./call.ts";
+import { inPairs } from "./convolution.ts";
 import { mapElements, sameShape } from "./elementwise.ts";
 import { LAPACK_CALLS } from "./lapack.ts";
 import { orderOf, topK } from "./ordering.ts";
-import { inPairs } from "./products.ts";
 import { randomBits } from "./random.ts";
 import { reduceWindow } from "./reductions.ts";
 

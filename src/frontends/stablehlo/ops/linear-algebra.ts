@@ -176,9 +176,17 @@ export function householderProduct(vectors: Matrices, factors: HloTensor): Matri
   });
 }
 
+/** As in XLA, a matrix that is not positive definite gives NaN throughout. Any failure reaches the last entry. */
+function allOrNothing(factor: Matrices): Matrices {
+  const last = factor.rows.sub(1);
+  return factor.map((batch, i, j) =>
+    select(factor.at(batch, last, last)[0].gt(0), factor.at(batch, i, j), factor.number(NaN)),
+  );
+}
+
 export const LINEAR_ALGEBRA: readonly Lowering[] = [
   lowering(hlo.Cholesky, ({ a, lower = false, result }, scope) =>
-    convertTensor(cholesky(new Matrices(scope.tensor(a)), lower).tensor, scope.typesOf(result)),
+    convertTensor(allOrNothing(cholesky(new Matrices(scope.tensor(a)), lower)).tensor, scope.typesOf(result)),
   ),
   lowering(hlo.TriangularSolve, ({ a, b, left_side, lower, unit_diagonal, transpose_a, result }, scope) => {
     const shape = { isLeft: left_side, isLower: lower, hasUnitDiagonal: unit_diagonal, transposition: transpose_a };

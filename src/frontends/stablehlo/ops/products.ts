@@ -1,11 +1,9 @@
 import { BOOL, type ElementType, INT32, widened } from "../../../builder/element-types.ts";
 import type { Indices } from "../../../builder/nest.ts";
-import { convolve, type Layout } from "../../../builder/ops/convolution.ts";
 import type { Shape } from "../../../builder/program.ts";
 import { refuse } from "../../../builder/refusal.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
-import { reverse } from "../../../builder/views.ts";
 import * as chlo from "../../../dialects/chlo/ops.ts";
 import { range, type Value } from "../../../dialects/kit.ts";
 import type { DotDimensions } from "../../../dialects/stablehlo/attributes.ts";
@@ -13,7 +11,7 @@ import * as hlo from "../../../dialects/stablehlo/ops.ts";
 import { convertNumber } from "../elements/conversions.ts";
 import { type Lowering, lowering, type Scope } from "../scope.ts";
 import { HloTensor } from "../tensor.ts";
-import { convertTensor, slidesOver } from "./reductions.ts";
+import { convertTensor } from "./reductions.ts";
 
 /** The result's type, but no narrower than float32 or than a float operand. Truths are counted. */
 function accumulatorOf(operands: readonly HloTensor[], result: ElementType): ElementType {
@@ -22,7 +20,7 @@ function accumulatorOf(operands: readonly HloTensor[], result: ElementType): Ele
 }
 
 /** A product of complex tensors is four of real ones. `ofParts` gives that of one part of each, summed in `type`. */
-function bilinear(
+export function bilinear(
   operands: readonly HloTensor[],
   types: readonly ElementType[],
   ofParts: (left: number, right: number, type: ElementType) => TensorExpr,
@@ -99,30 +97,6 @@ function einsum(scope: Scope, operands: readonly Value[], config: string, result
   return contract([lhs, rhs], [[...left], [...(right ?? "")]], [...output], scope.typesOf(result));
 }
 
-const layoutOf = ([batch, channel, ...spatial]: readonly number[]): Layout => ({ batch, channel, spatial });
-
-function convolution(scope: Scope, view: hlo.ConvolutionView, padding: readonly Shape[] | undefined): HloTensor {
-  const operands = [view.lhs, view.rhs].map(scope.tensor);
-  const { input, kernel, output } = view.dimension_numbers;
-  const layouts = { input: layoutOf(input), weights: layoutOf(kernel), output: layoutOf(output) };
-  const flipped = layouts.weights.spatial.filter((_, k) => view.window_reversal?.[k]);
-  const sizes = layouts.weights.spatial.map((dim) => operands[1].shape[dim]);
-  const window = {
-    sizes,
-    padding,
-    strides: view.window_strides,
-    baseDilations: view.lhs_dilation,
-    dilations: view.rhs_dilation,
-  };
-  const groups = { groups: view.feature_group_count, batchGroups: view.batch_group_count };
-  return bilinear(operands, scope.typesOf(view.result), (left, right, type) => {
-    const x = operands[0].parts[left].to(type);
-    const weights = reverse(operands[1].parts[right].to(type), flipped);
-    const { spaced, slides } = slidesOver(x, layouts.input.spatial, window, scope.program.number(0, type));
-    return convolve(spaced, weights, { slides, ...layouts, ...groups });
-  });
-}
-
 /** Each row of lhs meets the slice of rhs for its own group, or zeros if it is past them all. */
 const raggedDot = lowering(
   chlo.RaggedDot,
@@ -160,10 +134,5 @@ export const PRODUCTS: readonly Lowering[] = [
   lowering(hlo.UnaryEinsum, ({ operand, einsum_config, result }, scope) =>
     einsum(scope, [operand], einsum_config, result),
   ),
-  lowering(hlo.Convolution, (view, scope) => convolution(scope, view, view.padding)),
-  lowering(hlo.DynamicConv, (view, scope) => convolution(scope, view, inPairs(scope.integers(view.padding)))),
   raggedDot,
 ];
-
-export const inPairs = (amounts: Shape): Shape[] =>
-  range(amounts.length / 2).map((dim) => amounts.slice(2 * dim, 2 * dim + 2));
