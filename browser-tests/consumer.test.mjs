@@ -1,6 +1,6 @@
 // The package as it is published, in an application that Vite serves with no configuration.
 import assert from "node:assert/strict";
-import { cpSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
@@ -81,6 +81,22 @@ for (const [kind, headers] of Object.entries({ isolated: ISOLATION, plain: {} })
     }
     assert.equal(await page.evaluate("cancel()"), "TimeoutError 4");
   });
+
+test("a JAX function runs in the manual's page, and compiles in a page too", async (t) => {
+  const saved = readFileSync("examples/jax/spectrum.jax");
+  const example = { ...project, root: join(root, "jax") };
+  copy("examples/jax", "jax");
+  mkdirSync(join(example.root, "public"));
+  writeFileSync(join(example.root, "public/spectrum.vmfb"), await compile(saved));
+  await build(example);
+  const servers = await Promise.all([example, project].map((each) => preview({ ...each, preview: address })));
+  const page = await browser.newPage();
+  t.after(() => Promise.all([page, ...servers].map((each) => each.close())));
+  await page.goto(servers[0].resolvedUrls.local[0]);
+  assert.equal(await page.textContent("output:not(:empty)"), "Bin 2 is the largest of 0,0,4");
+  await page.goto(servers[1].resolvedUrls.local[0]);
+  assert.deepEqual(await page.evaluate((bytes) => window.firstResult(bytes), [...saved]), [4, 0, 0]);
+});
 
 test("the development server runs it too", async (t) => {
   const server = await createServer({ ...project, server: { ...address, headers: ISOLATION } });

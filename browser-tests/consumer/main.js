@@ -56,6 +56,13 @@ window.exercise = async () => {
   };
 };
 
+/** Compiles a file here, and runs it on a row of ones. */
+window.firstResult = async (bytes) => {
+  const model = await load(await compile(Uint8Array.from(bytes)), { threads: 1 });
+  const [result] = await model.run([ones(1, 4)]);
+  return [...(await result.read())];
+};
+
 /** Why a call that never ends was rejected, and what the next one gives. */
 window.cancel = async () => {
   const model = await load(await compile(COUNT), { threads: 1 });

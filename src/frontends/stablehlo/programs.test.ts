@@ -134,7 +134,7 @@ test("the verifier refuses what the specification does", () => {
     assert.throws(() => parse(programOf(op, inputs, [result]), { dialects }), message);
 });
 
-const saved = new Uint8Array(readFileSync("src/frontends/stablehlo/fixtures/spectrum.jax"));
+const saved = new Uint8Array(readFileSync("examples/jax/spectrum.jax"));
 
 test("a function that JAX saved runs at any size that it allows", async () => {
   const model = await compileAndLoad(saved, { threads: 1 });
