@@ -150,6 +150,8 @@ export function reverse(x: TensorExpr, axes: readonly number[]): TensorExpr {
 /** `whole` with `part`, of the same rank, written into it at `offsets`. */
 export function overwrite(whole: TensorExpr, part: TensorExpr, offsets: Shape): TensorExpr {
   const { program } = whole;
+  // An empty part may start at the very end, where `insert_slice` allows nothing.
+  if (part.shape.some((size) => size.is(0))) return whole;
   const source = valueAs(part, tensorType(part.shape, part.type));
   const slice = { offsets: program.mixed(offsets), sizes: program.mixed(part.shape), strides: offsets.map(() => 1) };
   return program.adopt(tensor.insertSlice(program.builder, source, whole.value, slice), whole.type, whole.shape);

@@ -49,6 +49,7 @@ const EXAMPLES: Record<string, readonly Example[]> = {
   "slices move to fit, and scatters that do not fit are dropped whole": [
     ["dynamic_slice %0, %1, sizes = [2]", ["3xi8=1 2 3", "ui64=18446744073709551615"], ["2xi8=2 3"]],
     ["dynamic_update_slice", ["3xi8=1 2 3", "2xi8=8 9", "i32=-5"], ["3xi8=8 9 3"]],
+    ["dynamic_update_slice", ["1xi8=1", "0xi8", "i32=5"], ["1xi8=1"]],
     ["pad %0, %1, low = [-1], high = [2], interior = [1]", ["3xi8=1 2 3", "i8=9"], ["6xi8=9 2 9 3 9 9"]],
     ["gather {slice_sizes = array<i64: 2>, dimension_numbers = #stablehlo.gather<offset_dims = [0], start_index_map = [0], index_vector_dim = 1>}",
       ["4xi8=1 2 3 4", "3xi32=7 -1 1"], ["2x3xi8=3 1 2 4 2 3"]],
