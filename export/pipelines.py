@@ -6,6 +6,7 @@ from pathlib import Path
 
 from huggingface_hub import snapshot_download
 from optimum.exporters.onnx import main_export
+
 from variants import FORMS
 
 EXPORTS = {

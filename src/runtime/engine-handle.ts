@@ -1,5 +1,6 @@
 import type { TensorData } from "./elements.ts";
-import type { Engine, Resident } from "./engine.ts";
+import type { Engine } from "./engine.ts";
+import type { Resident } from "./resident.ts";
 
 type MaybeAsync<Method> = Method extends (...args: infer Args) => infer Result
   ? (...args: Args) => Result | Promise<Result>

@@ -1,5 +1,5 @@
 import { type Backend, failCheck, type HostCalls, type LoadedCode, type Memory } from "./backend.ts";
-import { arrayClassOf, bytesOf, type ElementArray, numberCount, signExtended, type TensorData } from "./elements.ts";
+import { bytesOf, type ElementArray, type TensorData } from "./elements.ts";
 import { RuntimeError } from "./errors.ts";
 import { explain } from "./failures.ts";
 import { Heap, type HeapBooks } from "./heap.ts";
@@ -8,15 +8,9 @@ import { type Header, type Parameter, padded, type Signature } from "./module-fo
 import type { ModuleContents } from "./module-reader.ts";
 import { isNativeTarget } from "./native-abi.ts";
 import type { Threads } from "./platform.ts";
+import { elementsIn, type Resident } from "./resident.ts";
 import { Slots } from "./slots.ts";
 import { ThreadPool } from "./thread-pool.ts";
-
-/** A tensor in the engine's memory. */
-export interface Resident {
-  readonly type: string;
-  readonly shape: readonly number[];
-  readonly address: number;
-}
 
 /** What one place in the program has cost so far. */
 export interface KernelProfile {
@@ -53,21 +47,6 @@ export interface Loan {
 
 /** A module with this many constants is sure to use its threads, so they start while it loads. */
 const LARGE_DATA_BYTES = 1 << 22;
-
-export const byteLengthOf = ({ type, shape }: Pick<Resident, "type" | "shape">): number =>
-  numberCount({ type, shape }) * arrayClassOf(type).BYTES_PER_ELEMENT;
-
-/** A copy of the elements from `start` up to `end`, in row-major order. */
-export function elementsIn(
-  memory: Pick<Memory, "view">,
-  { type, address }: Resident,
-  start: number,
-  end: number,
-): ElementArray {
-  const data = new (arrayClassOf(type))(end - start);
-  bytesOf(data).set(memory.view(address + start * data.BYTES_PER_ELEMENT, data.byteLength));
-  return signExtended(type, data);
-}
 
 /** A loaded module with its memory and threads. Its calls block, and trust that the inputs fit the signature. */
 export class Engine {

@@ -1,6 +1,6 @@
 import { type ElementArray, numberCount, type TensorData } from "./elements.ts";
-import { byteLengthOf, type Resident } from "./engine.ts";
 import type { EngineHandle } from "./engine-handle.ts";
+import { byteLengthOf, type Resident } from "./resident.ts";
 
 /** Where one tensor's elements are: in the model's memory, or else in `data`. It has neither once it is disposed. */
 export interface Holding extends Pick<TensorData, "type" | "shape"> {
@@ -33,6 +33,8 @@ export class Holdings {
   private readonly staying = new Set<Holding>();
   private stayingBytes = 0;
   private budget = MIN_BUDGET_BYTES;
+  /** Of those that the coming call has been given. */
+  private passedBytes = 0;
 
   constructor(readonly engine: EngineHandle) {}
 
@@ -70,6 +72,7 @@ export class Holdings {
       return { type, shape, data };
     }
     this.touch(holding);
+    this.passedBytes += costOf(holding);
     return resident as Resident;
   }
 
@@ -102,6 +105,9 @@ export class Holdings {
 
   /** Starts to move tensors out if they are over the budget. Many small ones go at once, which is quicker. */
   trim(): void {
+    // The coming call's inputs were used last, so a budget that covers them keeps them in place.
+    this.budget = Math.max(this.budget, MIN_BUDGET_BYTES + this.passedBytes);
+    this.passedBytes = 0;
     if (this.stayingBytes <= this.budget) return;
     for (const holding of this.staying) {
       if (this.stayingBytes <= this.budget - MIN_BUDGET_BYTES / 8) break;

@@ -1,10 +1,11 @@
 import type { Backend } from "./backend.ts";
 import type { ElementArray, TensorData } from "./elements.ts";
-import { Engine, type EngineSetup, type KernelProfile, type Loan, type Resident } from "./engine.ts";
+import { Engine, type EngineSetup, type KernelProfile, type Loan } from "./engine.ts";
 import type { EngineHandle } from "./engine-handle.ts";
 import { RuntimeError } from "./errors.ts";
 import type { Signature } from "./module-format.ts";
 import type { Platform } from "./platform.ts";
+import type { Resident } from "./resident.ts";
 import { cancelledBy } from "./signals.ts";
 import type { WorkerLink } from "./worker-link.ts";
 

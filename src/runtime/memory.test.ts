@@ -27,6 +27,28 @@ test("results that are never disposed do not fill the model's memory, and stay u
   await assert.rejects(model.run([one(1), 1]), /model has been disposed/);
 });
 
+test("a call's inputs stay in place, however large they are together", async () => {
+  const names = Array.from({ length: 12 }, (_, i) => `%x${i}`);
+  const model = await modelOf(`func.func @first(${names.map((name) => `${name}: tensor<?xf32>`)}) -> tensor<?xf32> {
+    %c0 = arith.constant 0 : index
+    %n = tensor.dim %x0, %c0 : tensor<?xf32>
+    %reversed = tensor.generate %n { ^bb0(%i: index):
+      %at = affine.apply affine_map<(i)[n] -> (n - 1 - i)>(%i)[%n]
+      %v = tensor.extract %x0[%at] : tensor<?xf32>
+      tensor.yield %v : f32
+    } : tensor<?xf32>
+    return %reversed : tensor<?xf32> }`);
+  const data = Float32Array.from({ length: MEGABYTE }, (_, i) => i);
+  const inputs = [];
+  for (const _ of names) inputs.push(await model.upload({ type: "f32", shape: [data.length], data }));
+  for (const _ of [1, 2]) {
+    const [reversed] = await model.run(inputs);
+    assert.ok(model.usedBytes > 13 * data.byteLength);
+    assert.deepEqual([...(await reversed.read(-2))], [1, 0]);
+    reversed.dispose();
+  }
+});
+
 test("`using` disposes of models and tensors", async () => {
   let outlived = null;
   {

@@ -1,12 +1,13 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
 import type { TensorData } from "./elements.ts";
-import type { Engine, KernelProfile, Resident } from "./engine.ts";
+import type { Engine, KernelProfile } from "./engine.ts";
 import type { EngineHandle } from "./engine-handle.ts";
 import { RuntimeError } from "./errors.ts";
 import { Holdings } from "./holdings.ts";
 import { checkInputs, type ModelInputs, type PlainInput, toTensorData } from "./inputs.ts";
 import type { Signature } from "./module-format.ts";
+import type { Resident } from "./resident.ts";
 import { unlessAborted } from "./signals.ts";
 import { Tensor } from "./tensor.ts";
 
@@ -70,10 +71,11 @@ export class Model {
     );
     holdings.trim();
     const results = engine.call(this.functions.indexOf(signature), checked, signal);
+    if (Array.isArray(results)) return this.tensorsOf(results);
     const release = (late: Resident[]): void => {
       for (const resident of late) engine.release(resident);
     };
-    return this.tensorsOf(await (signal ? unlessAborted(signal, Promise.resolve(results), release) : results));
+    return this.tensorsOf(await (signal ? unlessAborted(signal, results, release) : results));
   }
 
   private tensorsOf(residents: readonly Resident[]): Tensor[] {
@@ -86,7 +88,8 @@ export class Model {
       throw new RuntimeError(`the tensor ${reason}`);
     });
     this.holdings.trim();
-    return this.tensorsOf([await this.engine.upload(data)])[0];
+    const resident = this.engine.upload(data);
+    return this.tensorsOf([resident instanceof Promise ? await resident : resident])[0];
   }
 
   /** Times every kernel that `action` launches, by its place in the program. */

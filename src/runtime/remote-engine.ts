@@ -1,11 +1,12 @@
 import type { ByteSource } from "./byte-source.ts";
 import { type CancelToken, cancel, newCancelToken } from "./cancel-token.ts";
 import type { ElementArray, TensorData } from "./elements.ts";
-import { type Engine, elementsIn, type KernelProfile, type Resident } from "./engine.ts";
+import type { Engine, KernelProfile } from "./engine.ts";
 import type { EngineHandle } from "./engine-handle.ts";
 import { RuntimeError } from "./errors.ts";
 import type { Signature } from "./module-format.ts";
 import type { ProgressListener } from "./module-reader.ts";
+import { elementsIn, type Resident } from "./resident.ts";
 import { cancelledBy } from "./signals.ts";
 import { LinearMemory } from "./wasm-memory.ts";
 import { type Lender, lend, WorkerLink } from "./worker-link.ts";

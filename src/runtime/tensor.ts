@@ -1,8 +1,8 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import { type ElementArray, numberCount, type TensorData } from "./elements.ts";
-import type { Resident } from "./engine.ts";
 import { RuntimeError } from "./errors.ts";
 import type { Holding, Holdings } from "./holdings.ts";
+import type { Resident } from "./resident.ts";
 
 /** A tensor in a model's own memory. Pass it to the next call as it is, and nothing is copied. */
 export class Tensor {
