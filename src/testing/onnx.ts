@@ -28,8 +28,9 @@ import { elementReader } from "../tools/calls/tensor-text.ts";
 // Writes small ONNX models. A type is spelled `float32[2,n]`, or `float32[*]` for any rank, and a tensor `float32[2,2] 1 2 3 4`.
 
 type Field = readonly [number: number, value: number | bigint | string | Uint8Array | { readonly float: number }];
-/** A whole number is an int, and `{ float }` a float. `{ reference }` is an attribute of the function around it. */
-type Attribute = number | readonly number[] | string | { float: number } | { reference: string } | GraphSpec;
+/** A whole number is an int, and `{ float }` a float. `{ tensor }` has no name, and `{ reference }` is an attribute of the function around it. */
+type Attribute =
+  number | readonly number[] | string | { float: number } | { tensor: string } | { reference: string } | GraphSpec;
 /** `z = Add(x, y)`, perhaps with attributes. */
 type NodeSpec = string | readonly [string, Readonly<Record<string, Attribute>>];
 
@@ -97,6 +98,7 @@ function initializer(name: string, text: string): Uint8Array {
 function attributeFields(value: Attribute): Field[] {
   if (typeof value !== "object") return [[typeof value === "string" ? ATTRIBUTE.s : ATTRIBUTE.i, value]];
   if ("float" in value) return [[ATTRIBUTE.f, value]];
+  if ("tensor" in value) return [[ATTRIBUTE.t, initializer("", value.tensor)]];
   if ("reference" in value) return [[ATTRIBUTE.ref_attr_name, value.reference]];
   return "nodes" in value ? [[ATTRIBUTE.g, graph(value)]] : repeated(ATTRIBUTE.ints, value);
 }

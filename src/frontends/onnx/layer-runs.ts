@@ -43,18 +43,28 @@ function withWeightsInPlace(nodes: readonly NodeProto[], constants: ReadonlyMap<
   return ordered;
 }
 
-function spellTensor({ name, typeCode, shape, data, sparse }: TensorProto, isWeight: boolean): string {
+const spellNumbers = (numbers: Iterable<number | bigint>): string =>
+  Array.from(numbers, (value) => (Object.is(value, -0) ? "-0" : value)).join();
+
+/** Gives each tensor a number of its own. Its name will not do: those in attributes often have none. */
+type Identify = (tensor: TensorProto) => number;
+
+function spellTensor(tensor: TensorProto, isWeight: boolean, identify: Identify): string {
+  const { typeCode, shape, data, sparse } = tensor;
   const type = elementTypeOf(typeCode);
   const isSmall = product(shape) <= MAX_SHAPE_ELEMENTS;
   // Weights of 64 bits may be demoted, which is only done to plain constants.
   const mustBeEqual =
     !isWeight || sparse || type === INT64 || type === FLOAT64 || (isSmall && (type === INT32 || type === BOOL));
-  return `${typeCode}[${shape}]${mustBeEqual ? (isSmall && !sparse && !("location" in data) ? data.join() : name) : ""}`;
+  if (!mustBeEqual) return `${typeCode}[${shape}]`;
+  return isSmall && !sparse && !("location" in data)
+    ? `${typeCode}[${shape}]${spellNumbers(data)}`
+    : `#${identify(tensor)}`;
 }
 
-function spellAttribute({ integers, floats, strings, tensor, typeCode }: AttributeProto): string {
-  const numbers = floats.map((value) => (Object.is(value, -0) ? "-0" : value));
-  return `${integers};${numbers};${JSON.stringify(strings)};${typeCode};${tensor ? spellTensor(tensor, false) : ""}`;
+function spellAttribute({ integers, floats, strings, tensor, typeCode }: AttributeProto, identify: Identify): string {
+  const elements = tensor ? spellTensor(tensor, false, identify) : "";
+  return `${integers};${spellNumbers(floats)};${JSON.stringify(strings)};${typeCode};${elements}`;
 }
 
 const holdsGraph = ({ attributes }: NodeProto): boolean => [...attributes.values()].some(({ graph }) => graph);
@@ -62,12 +72,14 @@ const holdsGraph = ({ attributes }: NodeProto): boolean => [...attributes.values
 function itemsOf(nodes: readonly NodeProto[], constants: ReadonlyMap<string, TensorProto>): Item[] {
   const kinds = new Map<string, number>();
   const produced = new Map<string, ItemInput>();
+  const identities = new Map<TensorProto, number>();
+  const identify: Identify = (tensor) => identities.get(tensor) ?? identities.set(tensor, identities.size).size - 1;
   return nodes.map((node, position) => {
     let text = `${qualifiedName(node)} ${node.overload} ${DEPEND_ON_OUTPUTS.includes(node.opType) ? node.outputs.length : ""}`;
-    for (const [name, attribute] of node.attributes) text += ` ${name}=${spellAttribute(attribute)}`;
+    for (const [name, attribute] of node.attributes) text += ` ${name}=${spellAttribute(attribute, identify)}`;
     const inputs = node.inputs.map((name) => {
       const constant = constants.get(name);
-      text += constant ? ` ${spellTensor(constant, true)}` : name ? " %" : " -";
+      text += constant ? ` ${spellTensor(constant, true, identify)}` : name ? " %" : " -";
       return (
         produced.get(name) ?? { value: name, producer: -1, output: 0, isWeights: constant && constant.shape.length > 1 }
       );
