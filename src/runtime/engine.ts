@@ -258,7 +258,7 @@ export class Engine {
       this.pool.code.call(position, this.slots.address);
       return this.takeOutputs(signature.outputs);
     } catch (error) {
-      throw explain(error, this.header.sites, signature, inputs);
+      throw explain(error, this.header.sites, signature, inputs, this.memory);
     } finally {
       for (const address of this.temporaries) this.heap.release(address);
       this.temporaries.clear();

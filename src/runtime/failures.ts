@@ -1,5 +1,5 @@
 // Puts into words why a call failed.
-import { CheckFailure } from "./backend.ts";
+import { CheckFailure, type Memory } from "./backend.ts";
 import { spellTensorType, type TensorData } from "./elements.ts";
 import { RuntimeError } from "./errors.ts";
 import type { Signature, Site } from "./module-format.ts";
@@ -53,22 +53,29 @@ function describeInputs(signature: Signature, inputs: readonly Input[]): string 
   return [...chosen.slice(0, MAX_LISTED_INPUTS), ...(chosen.length > MAX_LISTED_INPUTS ? ["..."] : [])].join(", ");
 }
 
+function locationOf({ location, layers }: Site, memory: Memory): string | undefined {
+  if (!layers) return location;
+  const { buffer, byteOffset } = memory.view(memory.dataAddress + layers.numberAt, Int32Array.BYTES_PER_ELEMENT);
+  return layers.locations[new DataView(buffer).getInt32(byteOffset, true)] ?? location;
+}
+
 /** The error to give for `error`, which came out of compiled code that was given `inputs`. */
 export function explain(
   error: unknown,
   sites: readonly Site[],
   signature: Signature,
   inputs: readonly Input[],
+  memory: Memory,
 ): unknown {
   if (error instanceof WebAssembly.RuntimeError) return new RuntimeError(`the program crashed: ${error.message}`);
   if (error instanceof RangeError && /call stack/.test(error.message))
     return new RuntimeError("calls are nested too deeply");
   if (!(error instanceof CheckFailure)) return error;
   const site = sites[error.site];
-  const { text = "", relation, slots, location } = site;
+  const { text = "", relation, slots } = site;
   const details = [
     relation && describeComparison(site, error, signature),
     !slots && /size|shape|dimension/.test(text) && describeInputs(signature, inputs),
   ].filter(Boolean);
-  return new RuntimeError(details.length > 0 ? `${text} (${details.join("; ")})` : text, location);
+  return new RuntimeError(details.length > 0 ? `${text} (${details.join("; ")})` : text, locationOf(site, memory));
 }

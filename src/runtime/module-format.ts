@@ -36,6 +36,8 @@ export interface Site {
   readonly areFloats?: true;
   /** For each of the two that is a size of an input, its slot. */
   readonly slots?: readonly (number | null)[];
+  /** For a check in code that equal layers share: where the data holds the running layer's number, and each one's location. */
+  readonly layers?: { readonly numberAt: number; readonly locations: readonly (string | null)[] };
 }
 
 /** The code, built for machines that have all of `features`. */

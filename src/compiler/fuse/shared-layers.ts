@@ -1,19 +1,34 @@
+import * as arith from "../../dialects/arith/ops.ts";
 import * as func from "../../dialects/func/ops.ts";
 import {
   Block,
   Builder,
+  Cloner,
   constantInt,
+  DenseElementsAttr,
+  i32,
   indexType,
   isNumberType,
   type Location,
   lookupSymbol,
+  MemRefType,
   type Operation,
   rankedTensor,
   required,
   sameItems,
+  symbolIn,
+  TensorType,
   type Value,
 } from "../../dialects/kit.ts";
-import { callLayer, LAYER, type LayerFunction, layerFunction } from "../../dialects/tessera/layers.ts";
+import * as memref from "../../dialects/memref/ops.ts";
+import {
+  callLayer,
+  LAYER,
+  type LayerFunction,
+  layerFunction,
+  locationsByLayer,
+  RUNNING_LAYER,
+} from "../../dialects/tessera/layers.ts";
 import { findTerms, type Term } from "../../terms/term.ts";
 import { defineDecision } from "../decisions.ts";
 import type { Symbols } from "../symbols.ts";
@@ -51,6 +66,25 @@ function inCommon(a: Assumed, b: Assumed): Assumed {
 }
 
 const isEqual = (a: Assumed, b: Assumed): boolean => sameItems(a.terms, b.terms) && a.elements === b.elements;
+
+const numberOf = (call: Operation): number => Number(constantInt(call.operand(0)));
+
+/** Stores which layer runs next, for the runtime to read if a check fails. */
+function noteRunningLayer(b: Builder, module: Operation, layer: number): void {
+  const type = MemRefType.get([1], i32);
+  if (!symbolIn(module, RUNNING_LAYER))
+    b.atEnd(module.regions[0].body).create(memref.Global, {
+      sym_name: RUNNING_LAYER,
+      sym_visibility: "private",
+      type,
+      initial_value: DenseElementsAttr.get(TensorType.get([1], i32), [0]),
+    });
+  b.create(memref.Store, {
+    value: arith.constant(b, i32, layer),
+    memref: b.create(memref.GetGlobal, { name: RUNNING_LAYER, result: type }),
+    indices: [arith.indexValue(b, 0)],
+  });
+}
 
 /**
  * Fuses the function of equal layers once, as if it stood at its first call: with the caller's facts, and with the
@@ -165,7 +199,11 @@ export class SharedLayers {
 
   private inline(call: Operation, layer: Operation): void {
     const { fusion } = this;
-    const { body } = layer.regions[0];
+    const own = new Cloner().cloneOp(layer);
+    own.walk((op) => {
+      op.location = locationsByLayer(op.location)?.[numberOf(call)] ?? op.location;
+    });
+    const { body } = own.regions[0];
     for (const argument of body.arguments) fusion.alias(argument, call.operand(argument.index));
     for (let op = body.first; op?.next; op = op.next) this.visit(op);
     for (const result of call.results) fusion.alias(result, body.terminator.operand(result.index));
@@ -173,13 +211,7 @@ export class SharedLayers {
 
   call(call: Operation, layer: Operation): void {
     const { fusion } = this;
-    if (
-      !fusion.decisions.take(
-        SHARE_LAYER,
-        call.location,
-        () => `layer ${constantInt(call.operand(0))} of a run of equal ones`,
-      )
-    ) {
+    if (!fusion.decisions.take(SHARE_LAYER, call.location, () => `layer ${numberOf(call)} of a run of equal ones`)) {
       this.inline(call, layer);
       return;
     }
@@ -187,7 +219,9 @@ export class SharedLayers {
     const fused =
       earlier && this.fits(call, earlier) ? earlier : this.fuse(call, layer, this.assumedAt(call, layer, earlier));
     this.fused.set(layer, fused);
-    const returned = callLayer(fusion.emitter.builder, fused, this.argumentsOf(call, fused)).values();
+    const args = this.argumentsOf(call, fused);
+    noteRunningLayer(fusion.emitter.builder, this.symbols.module, numberOf(call));
+    const returned = callLayer(fusion.emitter.builder, fused, args).values();
     const next = (): Value => required(returned.next().value, "result of a layer");
     for (const result of call.results) {
       const terms = fused.given[result.index];

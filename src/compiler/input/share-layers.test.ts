@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { range } from "../../dialects/kit.ts";
-import { assertCompiles, mainOf } from "../../testing/compiled.ts";
+import { assertCompiles, assertFails, mainOf } from "../../testing/compiled.ts";
 import { LayerCounter, weightsOf } from "../../testing/layers.ts";
 
 const LAYERS = 12;
@@ -97,4 +97,12 @@ test("tensors that grow from layer to layer", async () => {
     last: `%t# = math.sin %c# : ${ROWS}\n%x${i + 1} = tensor.concat dim(0) %t#, %x0 : (${ROWS}, ${ROWS}) -> ${ROWS}`,
   });
   assert.ok((await sharedIn(programOf(growing, { results: { "%b4": ROWS } }))) > 0);
+});
+
+test("a check that fails names its own layer's op", async () => {
+  const args = range(LAYERS).map((i) => `, %y${i}: ${ROWS}`);
+  const text = programOf(() => ({ middle: `%b# = arith.addf %a#, %y# : ${ROWS}` }), { args: args.join("") });
+  const line = text.split("\n").findIndex((each) => each.includes(`%b${ODD} =`)) + 1;
+  const sizes = [3, ...range(LAYERS).map((i) => (i === ODD ? 2 : 3))];
+  await assertFails(text, sizes, new RegExp(`<input>:${line}:\\d+:`));
 });

@@ -17,7 +17,7 @@ import {
   TensorType,
   type Value,
 } from "../../dialects/kit.ts";
-import { callLayer, LAYER, layerFunction, markAsLayer } from "../../dialects/tessera/layers.ts";
+import { callLayer, LAYER, LayerLocations, layerFunction, markAsLayer } from "../../dialects/tessera/layers.ts";
 import * as tessera from "../../dialects/tessera/ops.ts";
 import { findRuns, type Item, type Run } from "../../frontends/repeats.ts";
 import { ListPool } from "../../ir/interned.ts";
@@ -91,6 +91,17 @@ function itemsOf(ops: readonly Described[]): Item[] {
   }));
 }
 
+/** Gives the first of `likes` and the ops inside it the locations that they have in each. */
+function locateInEach(likes: readonly Operation[]): void {
+  const [first, ...others] = likes.map((root) => {
+    const ops: Operation[] = [];
+    root.walk((op) => ops.push(op));
+    return ops;
+  });
+  for (const [i, op] of first.entries())
+    op.location = new LayerLocations([op.location, ...others.map((ops) => ops[i].location)]);
+}
+
 /** Makes a function of the first layer of `run`, and replaces every layer by a call of it. */
 function outline(ops: readonly Described[], { start, length, count, parameters }: Run, symbols: Symbols): void {
   const layers = range(count).map((layer) => ops.slice(start + layer * length, start + (layer + 1) * length));
@@ -126,6 +137,7 @@ function outline(ops: readonly Described[], { start, length, count, parameters }
   const outerUses = layers.map((layer) =>
     resultsOf(layer).map((value) => value.uses.filter(({ owner }) => isAfter(owner, layer[length - 1].op))),
   );
+  for (const item of range(length)) locateInEach(layers.map((layer) => layer[item].op));
   for (const { op } of first) body.insert(op);
   const fn = layerFunction(
     symbols.module.regions[0].body,

@@ -16,7 +16,7 @@ import {
   type Value,
 } from "../../dialects/kit.ts";
 import * as memref from "../../dialects/memref/ops.ts";
-import { ANY_LAYER } from "../../dialects/tessera/layers.ts";
+import { ANY_LAYER, locationsByLayer, RUNNING_LAYER } from "../../dialects/tessera/layers.ts";
 import * as tessera from "../../dialects/tessera/ops.ts";
 import { padded, type Site } from "../../runtime/module-format.ts";
 import { ModuleImage, type Piece } from "../../runtime/module-image.ts";
@@ -135,12 +135,20 @@ export class Linker {
   check(op: Operation): { site: number; compared: readonly Value[] } {
     const { arg, msg: text } = cf.Assert.view(op);
     const comparison = producer(arg, arith.CmpI);
-    if (!comparison || comparison.lhs.type === i1) return { site: this.site(op, { text }), compared: [] };
+    const locations = locationsByLayer(op.location)?.map((each) => describeLocation(each) ?? null);
+    const layers = locations && { numberAt: this.offsetOf(RUNNING_LAYER), locations };
+    if (!comparison || comparison.lhs.type === i1) return { site: this.site(op, { text, layers }), compared: [] };
     const { predicate, lhs, rhs } = comparison;
     const relation = (predicate[0] === "u" ? "unsigned " : "") + RELATIONS[predicate.slice(-2)];
     const areFloats = [lhs, rhs].every((side) => producer(side, arith.Bitcast)?.in.type === f64) || undefined;
     const slots = [lhs, rhs].map(slotOfInput);
-    const details = { text, relation, areFloats, slots: slots.some((slot) => slot !== null) ? slots : undefined };
+    const details = {
+      text,
+      layers,
+      relation,
+      areFloats,
+      slots: slots.some((slot) => slot !== null) ? slots : undefined,
+    };
     return { site: this.site(op, details), compared: [lhs, rhs] };
   }
 

@@ -8,6 +8,7 @@ import {
   Cloner,
   capturingUses,
   FunctionType,
+  FusedLocation,
   type Location,
   NameLocation,
   type Operation,
@@ -55,7 +56,19 @@ function isolate(body: Block): Value[] {
   return captured;
 }
 
-/** The caller in the locations of a layer's ops, which are those of the first of the layers. */
+/** Where an op is in each of the layers, in order. */
+export class LayerLocations extends FusedLocation {}
+
+/** The global that holds the number of the layer that is running, so that a failed check can name that layer's op. */
+export const RUNNING_LAYER = "tessera.running_layer";
+
+/** Nothing if `location` is not that of an op in a layer's function. */
+export function locationsByLayer(location: Location): readonly Location[] | undefined {
+  const isLayered = location instanceof CallSiteLocation && location.caller === ANY_LAYER;
+  return isLayered && location.callee instanceof LayerLocations ? location.callee.parts : undefined;
+}
+
+/** The caller in the locations of a layer's ops, which are described by the first of the layers. */
 export const ANY_LAYER: Location = new NameLocation("or its like in a later layer");
 
 export function markAsLayer(fn: Operation): void {

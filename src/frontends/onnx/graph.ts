@@ -2,7 +2,7 @@ import { concerning, NotStatic, refuse } from "../../builder/refusal.ts";
 import { spellShape } from "../../builder/shapes.ts";
 import type { TensorProgram } from "../../builder/tensor.ts";
 import { TensorExpr } from "../../builder/tensor.ts";
-import { NameLocation } from "../../dialects/kit.ts";
+import { type Location, NameLocation } from "../../dialects/kit.ts";
 import { elementTypeOf } from "./format/element-types.ts";
 import type {
   Attributes,
@@ -141,9 +141,9 @@ export class Scope implements Surroundings, LayerScope {
     return new Scope(this.frame, { ...this.graph, initializers: [] }, undefined, this);
   }
 
-  importNode(node: NodeProto): void {
+  importNode(node: NodeProto, location: Location = new NameLocation(nameOf(node))): void {
     concerning(`node '${nameOf(node)}' (${qualifiedName(node)})`, () => {
-      this.program.locate(new NameLocation(nameOf(node)));
+      this.program.locate(location);
       const results = this.resultsOf(node);
       for (const [i, name] of node.outputs.entries())
         if (name) this.values.set(name, results[i] ?? refuse(`its output ${i} is not supported`));

@@ -49,6 +49,7 @@ function modelOf(middle, { inputs = {}, outputs = [], after = [], functions = {}
 }
 
 const rows = (count) => ({ type: "f32", shape: [count, 4], data: Float32Array.from(weightsOf(4 * count, 50)) });
+const integers = (...values) => ({ type: "i64", shape: [values.length], data: BigInt64Array.from(values, BigInt) });
 
 async function resultsOf(source, feeds, counter) {
   const options = { threads: 1, target: testTarget, allowNative: true, instrumentations: [counter] };
@@ -181,4 +182,24 @@ test("each layer draws random numbers of its own", async () => {
   const [, first, second] = await resultsOf(bytes, {}, new LayerCounter());
   assert.notDeepEqual(first, second);
   await sharedIn(bytes);
+});
+
+test("a check that fails names its own layer's node", async () => {
+  const eachLayer = (usual, odd = usual) =>
+    Object.fromEntries(range(LAYERS).map((i) => [`k${i}`, i === ODD ? odd : usual]));
+  const ofSizes = modelOf(() => ({ nodes: ["c# = MatMul(b#, k#)"] }), {
+    inputs: Object.fromEntries(range(LAYERS).map((i) => [`k${i}`, `float32[m${i},4]`])),
+  });
+  const ofElements = modelOf(() => ({ nodes: [["c# = Gather(b#, k#)", { axis: 1 }]] }), {
+    inputs: eachLayer("int64[4]"),
+  });
+  for (const [bytes, feeds] of [
+    [ofSizes, eachLayer(rows(4), rows(2))],
+    [ofElements, eachLayer(integers(3, 2, 1, 0), integers(3, 2, 9, 0))],
+  ]) {
+    for (const counter of [new LayerCounter(), new LayerCounter((layer) => layer >= ODD)]) {
+      await assert.rejects(resultsOf(bytes, feeds, counter), /^RuntimeError: c3: /);
+      assert.equal(counter.count, LAYERS);
+    }
+  }
 });

@@ -10,17 +10,26 @@ import {
   DenseElementsAttr,
   index,
   indexType,
+  type Location,
+  NameLocation,
   range,
   sameItems,
   type TensorType,
   Value,
 } from "../../dialects/kit.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
-import { callLayer, type LayerFunction, layerFunction, markAsLayer } from "../../dialects/tessera/layers.ts";
+import {
+  callLayer,
+  type LayerFunction,
+  LayerLocations,
+  layerFunction,
+  markAsLayer,
+} from "../../dialects/tessera/layers.ts";
 import * as tessera from "../../dialects/tessera/ops.ts";
 import type { Run } from "../repeats.ts";
 import type { NodeProto } from "./format/model.ts";
 import type { LayerRuns } from "./layer-runs.ts";
+import { nameOf } from "./operators.ts";
 import type { GraphValue } from "./sequence.ts";
 
 /** What importing a run of layers needs of its graph. */
@@ -29,7 +38,7 @@ export interface LayerScope {
   /** Nothing if no node has given it yet. */
   find(name: string): GraphValue | undefined;
   define(name: string, value: GraphValue): void;
-  importNode(node: NodeProto): void;
+  importNode(node: NodeProto, location?: Location): void;
   /** A scope inside this one. */
   nested(): LayerScope;
 }
@@ -177,7 +186,10 @@ class RunImporter {
       );
       if (!bound) return undefined;
       for (const [i, { tensor }] of bound.entries()) inner.define(`\0${i}`, tensor);
-      for (const node of nodes) inner.importNode(node);
+      for (const [item, node] of nodes.entries()) {
+        const names = layers.map((layer) => new NameLocation(nameOf(this.nodeAt(layer, item))));
+        inner.importNode(node, new LayerLocations(names));
+      }
       const results = allDefined(
         this.results
           .map(({ item, output }) => inner.find(nodes[item].outputs[output]))
