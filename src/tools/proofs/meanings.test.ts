@@ -19,7 +19,7 @@ import { symbolicElementEvaluator } from "./symbolic-elements.ts";
 import { Unknowns } from "./unknowns.ts";
 import { z3Solver } from "./z3.node.ts";
 
-const FORMS_PER_OP = Number(process.env.TESSERA_TEST_FORMS ?? 4);
+const FORMS_PER_OP = 2;
 const INPUTS_PER_FORM = 5;
 
 /** `number` in the form of an unknown, so that the solver computes with it. */

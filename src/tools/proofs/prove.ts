@@ -16,13 +16,13 @@ import { sizeCountOf, valueOfType } from "../values/shapes.ts";
 import { bridgesBetween, homesOf, signatureOf } from "../values/signatures.ts";
 import { type Formula, Unprovable } from "./formulas.ts";
 import { type Placement, placementsOf } from "./placements.ts";
-import { type Answer, ask, queryOf, type Solver } from "./solver.ts";
+import { Inquiry, type Solver } from "./solver.ts";
 import { Unknowns } from "./unknowns.ts";
 import { Violations } from "./violations.ts";
 
 export const DEFAULT_PROOF_SECONDS = 10;
 const MAX_UNKNOWNS = 16_384;
-/** The share of the time that a rough query may take, and a search that cannot end in a proof. */
+/** The share of the time that a search may take which cannot end in a proof. */
 const SIDE_SHARE = 1 / 4;
 export const NO_SOLVER = "there is no solver: 'npm install z3-solver' adds one";
 
@@ -79,7 +79,6 @@ class Attempt {
   private readonly unknowns = new Unknowns();
   private readonly variables: ReturnType<Unknowns["variable"]>[] = [];
   private readonly inputs: readonly Type[];
-  private spent = 0;
 
   constructor(
     private readonly name: string,
@@ -124,15 +123,6 @@ class Attempt {
     return undefined;
   }
 
-  private timed(solver: Solver, formula: Formula, isRough: boolean): Answer {
-    const left = this.seconds * 1000 - this.spent;
-    const limit = isRough ? left * SIDE_SHARE : left;
-    const start = Date.now();
-    const answer = ask(solver, queryOf(formula, isRough), limit);
-    this.spent += Math.min(Date.now() - start, limit);
-    return answer;
-  }
-
   run(): Proof {
     const { unknowns, before, after, options } = this;
     const args = this.argumentsOf((type, index) => {
@@ -147,19 +137,12 @@ class Attempt {
     );
     if (!bridge) throw new Unprovable("the signatures differ");
     const violations = new Violations(unknowns, before, after, bridge);
-    const refuted = new Set<string>();
+    const inquiry = options.solver && new Inquiry(options.solver, this.seconds);
     let doubt: string | undefined;
     const check = (placement?: Placement): Counterexample | undefined => {
       for (const violation of violations.on(placement ? overlapped(args, placement) : args)) {
-        if (!options.solver) throw new Unprovable(NO_SOLVER);
-        const start = Date.now();
-        const { text } = queryOf(violation);
-        this.spent += Date.now() - start;
-        if (refuted.has(text) && this.spent < this.seconds * 1000) continue;
-        const isRefutedRoughly =
-          queryOf(violation, true).text !== text && this.timed(options.solver, violation, true) === "never";
-        const answer = isRefutedRoughly ? "never" : this.timed(options.solver, violation, false);
-        refuted.add(text);
+        if (!inquiry) throw new Unprovable(NO_SOLVER);
+        const answer = inquiry.about(violation);
         if (answer === "never") continue;
         if ("failure" in answer)
           throw new Unprovable(

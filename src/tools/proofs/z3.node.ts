@@ -4,7 +4,16 @@ import type { Solver } from "./solver.ts";
 
 // Z3 runs on a thread of its own, which can be stopped whatever it is doing, and which the caller waits for.
 
-const MAX_START_MILLISECONDS = 120_000;
+const MAX_START_MILLISECONDS = 30_000;
+const POLL_MILLISECONDS = 50;
+/** A thread that has died takes no processor time, so the clock is a limit too, at this many times that one. */
+const MAX_SLOWDOWN = 20;
+
+/** Limits count processor time, so that a busy machine gives the same verdicts. The caller uses none while it waits. */
+function processorMilliseconds(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
 
 interface Connection {
   readonly path: string;
@@ -22,14 +31,14 @@ function serve(load: NodeJS.Require): void {
     Atomics.notify(signal, 0);
   };
   const start = async (): Promise<void> => {
-    const { Z3, em } = await load(path).init({ printErr: () => undefined });
-    const config = Z3.mk_config();
+    const { Z3: api, em } = await load(path).init({ printErr: () => undefined });
+    const config = api.mk_config();
     port.on("message", (script: string) => {
       try {
-        const context = Z3.mk_context(config);
+        const context = api.mk_context(config);
         // The package's own call would start yet another thread.
         reply(em.ccall("Z3_eval_smtlib2_string", "string", ["number", "string"], [context, script]));
-        Z3.del_context(context);
+        api.del_context(context);
       } catch (error) {
         reply(`crashed: ${error}`);
       }
@@ -59,7 +68,10 @@ class Z3Thread {
   }
 
   receive(milliseconds: number): string | undefined {
-    if (Atomics.wait(this.signal, 0, 0, milliseconds) === "timed-out") return undefined;
+    const limit = processorMilliseconds() + milliseconds;
+    const deadline = Date.now() + milliseconds * MAX_SLOWDOWN;
+    while (Atomics.wait(this.signal, 0, 0, POLL_MILLISECONDS) === "timed-out")
+      if (processorMilliseconds() > limit || Date.now() > deadline) return undefined;
     Atomics.store(this.signal, 0, 0);
     return receiveMessageOnPort(this.channel.port1)?.message;
   }
@@ -82,24 +94,32 @@ function pathOfPackage(): string | undefined {
   }
 }
 
-/** Z3, if the package `z3-solver` is installed. It starts when it is first asked something, which no limit counts. */
-export function z3Solver(): Solver | undefined {
-  const path = pathOfPackage();
-  if (!path) return undefined;
-  let thread: Z3Thread | undefined;
-  return (script, milliseconds) => {
+/** It starts when it is first asked something, which no limit counts. */
+class Z3 implements Solver {
+  milliseconds = 0;
+  private thread: Z3Thread | undefined;
+
+  constructor(private readonly path: string) {}
+
+  run(script: string, milliseconds: number): string | undefined {
     if (script.length > MAX_SCRIPT_LENGTH) return "the question is too long";
-    const isStarted = thread !== undefined;
-    thread ??= new Z3Thread(path);
-    let output = isStarted ? "ready" : thread.receive(MAX_START_MILLISECONDS);
+    const thread = this.thread ?? new Z3Thread(this.path);
+    let output = this.thread ? "ready" : thread.receive(MAX_START_MILLISECONDS);
     if (output === "ready") {
+      const start = processorMilliseconds();
       thread.send(script);
       output = thread.receive(milliseconds);
+      this.milliseconds += processorMilliseconds() - start;
     }
-    if (output === undefined || output.startsWith("crashed")) {
-      thread.stop();
-      thread = undefined;
-    }
+    const isBroken = output === undefined || output.startsWith("crashed");
+    if (isBroken) thread.stop();
+    this.thread = isBroken ? undefined : thread;
     return output;
-  };
+  }
+}
+
+/** Z3, if the package `z3-solver` is installed. */
+export function z3Solver(): Solver | undefined {
+  const path = pathOfPackage();
+  return path ? new Z3(path) : undefined;
 }
