@@ -1,6 +1,6 @@
 // Proves the built-in integer and float rules, and writes the outcome to docs/reference/proofs.md.
 // With --check, proves fewer rewrites of a quarter of the rules, and fails if the page claims more than that finds.
-// usage: npm run prove [-- --check] [-- --cases N]
+// usage: npm run prove -- [--check] [--cases N]
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
@@ -8,7 +8,7 @@ import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
 import { PROOFS_PAGE, recordedProofs } from "./recorded-proofs.mjs";
 
-const { check, cases = check ? "1" : "4" } = parseArgs({
+const { check, cases = check ? "1" : "2" } = parseArgs({
   options: { check: { type: "boolean" }, cases: { type: "string" } },
 }).values;
 const PARTS = 4;

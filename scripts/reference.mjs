@@ -1,8 +1,10 @@
 // Writes docs/reference/ from the definitions of the ops, rules and passes. With --check, fails if a page is stale.
+
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { build } from "esbuild";
 import { bundleOptions } from "./bundle-options.mjs";
+import { recordedProofs } from "./recorded-proofs.mjs";
 
 const { check } = parseArgs({ options: { check: { type: "boolean" } } }).values;
 
@@ -78,13 +80,25 @@ function equationsIn(folder) {
 
 const allOps = allDialects.flatMap(({ ops }) => ops);
 
+const proofs = recordedProofs();
+
+function checkOf(rule) {
+  const { proved, tested } = proofs.get(rule) ?? {};
+  return !proved ? "tested" : tested ? `proved at ${proved}` : "proved";
+}
+
 function ruleRows({ name: dialect, rules = [] }) {
   const equations = rules.length > 0 ? [dialect, "shared"].flatMap(equationsIn) : [];
   return rules.map(({ name, roots }) => {
     const defs = typeof roots === "function" ? allOps.filter(roots) : roots;
     const rootNames = defs.map((def) => (def.dialect === dialect ? def.name.slice(dialect.length + 1) : def.name));
     const found = equations.find((each) => each.name === name) ?? equations.find(({ pattern }) => pattern.test(name));
-    return [code(name), defs.length > 8 ? `${defs.length} ops` : rootNames.join(", "), prose(found?.equation ?? "")];
+    return [
+      code(name),
+      defs.length > 8 ? `${defs.length} ops` : rootNames.join(", "),
+      prose(found?.equation ?? ""),
+      checkOf(name),
+    ];
   });
 }
 
@@ -114,8 +128,8 @@ const pages = {
   ],
   rules: [
     "# Rules",
-    "The rules that `--canonicalize` applies besides each op's fold. On one op, they are tried in this order. To turn one off, use `--canonicalize=disable-patterns=NAME`.",
-    ...dialectTables(["Rule", "Starts from", "Rewrite"], ruleRows),
+    "The rules that `--canonicalize` applies besides each op's fold. On one op, they are tried in this order. To turn one off, use `--canonicalize=disable-patterns=NAME`. Each is [tested](../debugging.md#the-rule-check) on programs; [Proofs](proofs.md) has the types at which those of numbers, and the folds, are proved.",
+    ...dialectTables(["Rule", "Starts from", "Rewrite", "Checked"], ruleRows),
   ],
   passes: [
     "# Passes",

@@ -43,11 +43,11 @@ export const command = defineCommand({
     const numeric = context.dialects.filter(({ name }) => NUMBER_DIALECTS.includes(name));
     const subjects = plugins.flat().length > 0 ? registry.pluginDialects : numeric;
     const all = new Set([
+      ...subjects.flatMap(({ rules = [] }) => rules),
       ...foldsOf(
         context,
         subjects.flatMap(({ ops }) => ops),
       ),
-      ...subjects.flatMap(({ rules = [] }) => rules),
       ...added,
     ]);
     const rules = [...all].filter(

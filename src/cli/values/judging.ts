@@ -7,7 +7,7 @@ import { type JudgeOptions, OutOfTime } from "../../tools/values/judge.ts";
 import type { JudgeFlags, ValueFlags } from "./flags.ts";
 import { valueOptionsOf } from "./options.ts";
 
-const MAX_COMPILED_SECONDS = 20;
+const MAX_COMPILED_SECONDS = 15;
 
 /** Only a script's time limit can stop Wasm that runs on this thread. */
 function withinTime<T>(action: () => T): T {

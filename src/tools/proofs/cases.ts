@@ -105,10 +105,14 @@ const LANDMARKS = [7, 8, 11, 15, 16, 24, 31, 32, 48, 53, 56, 63, 64].flatMap((bi
   1n << BigInt(bits),
 ]);
 
+const keyOf = ({ def, sample }: Form, retyped = (type: Type): Type => type): string =>
+  `${def.id} ${[...sample.operands, ...sample.results].map(({ type }) => retyped(type).id)}`;
+
 /** Makes small expressions at random, and variations of them. */
 export class CaseMaker {
   private readonly scalars: Scalars;
   private readonly byDef = new Map<AnyOpDef, Form[]>();
+  private readonly byTypes = new Map<string, Form[]>();
   /** For each type and op, the forms that give that type. */
   private readonly producers = new Map<Type, Map<AnyOpDef, Form[]>>();
 
@@ -117,14 +121,15 @@ export class CaseMaker {
     forms: readonly Form[],
   ) {
     this.scalars = new Scalars(random, LANDMARKS, false);
-    const add = (table: Map<AnyOpDef, Form[]>, form: Form): unknown =>
-      table.get(form.def)?.push(form) ?? table.set(form.def, [form]);
+    const add = <Key>(table: Map<Key, Form[]>, key: Key, form: Form): unknown =>
+      table.get(key)?.push(form) ?? table.set(key, [form]);
     for (const form of forms) {
-      add(this.byDef, form);
+      add(this.byDef, form.def, form);
+      add(this.byTypes, keyOf(form), form);
       for (const type of new Set(form.sample.results.map((result) => result.type))) {
         const table = this.producers.get(type) ?? new Map();
         this.producers.set(type, table);
-        add(table, form);
+        add(table, form.def, form);
       }
     }
   }
@@ -159,11 +164,8 @@ export class CaseMaker {
     let part: Expression = random.chance(0.5) ? { kind: "argument", type } : this.constant(type);
     if (table && depth > 0 && random.chance(0.55)) {
       const all = [...table.keys()];
-      const near = random.pick([
-        all,
-        [user],
-        ...range(4).map(() => all.filter(({ dialect }) => dialect === user.dialect)),
-      ]);
+      const isNear = random.chance(0.8);
+      const near = random.chance(0.2) ? [user] : all.filter(({ dialect }) => !isNear || dialect === user.dialect);
       const forms = table.get(random.pick(near.length > 0 ? near : all)) ?? table.get(random.pick(all)) ?? [];
       part = this.apply(random.pick(forms), type, random.chance(0.05) ? 1 : 0, made);
     }
@@ -191,11 +193,7 @@ export class CaseMaker {
       const type = retyped(part.type);
       if (part.kind === "argument") return { ...part, type };
       if (part.kind === "constant") return type !== part.type || random.chance(0.5) ? this.constant(type) : part;
-      const typesOf = ({ sample }: Form): Type[] => [...sample.operands, ...sample.results].map((value) => value.type);
-      const wanted = typesOf(part.form).map(retyped);
-      const forms = (this.producers.get(type)?.get(part.form.def) ?? []).filter((form) =>
-        sameItems(typesOf(form), wanted),
-      );
+      const forms = this.byTypes.get(keyOf(part.form, retyped)) ?? [];
       const alike = random.chance(0.5)
         ? forms.find(({ sample }) => sameItems(sample.properties, part.form.sample.properties))
         : undefined;

@@ -3,6 +3,8 @@ export class Unprovable extends Error {
   override readonly name: string = "Unprovable";
 }
 
+export const TOO_MUCH = "the programs compute too much for a solver";
+
 /** An expression of SMT-LIB. Equal ones are one object. */
 export interface Formula {
   readonly id: number;
@@ -32,7 +34,7 @@ export class Formulas {
     const key = `${kind} ${sort} ${operator} ${operands.map(({ id }) => id)}`;
     let formula = this.known.get(key);
     if (!formula) {
-      if (this.known.size >= MAX_FORMULAS) throw new Unprovable("the programs compute too much for a solver");
+      if (this.known.size >= MAX_FORMULAS) throw new Unprovable(TOO_MUCH);
       formula = { id: FALSE.id + 1 + this.known.size, kind, sort, operator, operands };
       this.known.set(key, formula);
     }

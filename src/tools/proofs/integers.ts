@@ -129,9 +129,11 @@ export class SymbolicIntegers implements Integers {
 
   /** The quotient, moved by `step` if what rounding towards zero dropped has that sign. */
   private rounded(a: Int, b: Int, step: bigint): Int {
-    const rest = this.remainder(a, b);
-    const isDropped = !this.equal(rest, 0n) && (this.less(rest, 0n) !== this.less(b, 0n)) === step < 0n;
-    return isDropped ? this.add(this.divide(a, b), step) : this.divide(a, b);
+    const { width, isSigned } = commonForm(a, b);
+    const quotient = this.divide(a, b);
+    // Compilers test it this way too, which spares the solver a second division.
+    const isExact = this.equal(this.wrapped(width, isSigned, this.multiply(quotient, b)), a);
+    return !isExact && (this.less(a, 0n) !== this.less(b, 0n)) === step < 0n ? this.add(quotient, step) : quotient;
   }
 
   floorDivide = (a: Int, b: Int): Int => (commonForm(a, b).isSigned ? this.rounded(a, b, -1n) : this.divide(a, b));

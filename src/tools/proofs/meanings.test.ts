@@ -13,12 +13,13 @@ import {
 import { Random } from "../values/random.ts";
 import { Scalars } from "../values/scalars.ts";
 import { formsOf } from "./forms.ts";
-import { BOOL, bitsSort, FALSE } from "./formulas.ts";
-import { ask, queryOf } from "./solver.ts";
+import { BOOL, bitsSort, FALSE, type Formula, Formulas, TRUE } from "./formulas.ts";
+import { ask, integerQueryOf, queryOf } from "./solver.ts";
 import { symbolicElementEvaluator } from "./symbolic-elements.ts";
 import { Unknowns } from "./unknowns.ts";
 import { z3Solver } from "./z3.node.ts";
 
+const solver = z3Solver();
 const FORMS_PER_OP = 2;
 const INPUTS_PER_FORM = 5;
 
@@ -65,7 +66,6 @@ function mismatchOn(unknowns: Unknowns, op, operands: Scalar[]) {
 }
 
 test("the solver's arithmetic is the interpreter's", () => {
-  const solver = z3Solver();
   const random = new Random(1);
   const scalars = new Scalars(random, [], false);
   const defs = allDialects.flatMap(({ ops }) => ops).filter(({ spec }) => spec.evaluateElement);
@@ -96,4 +96,30 @@ test("the solver's arithmetic is the interpreter's", () => {
     }
   }
   assert.ok(checked > 50);
+});
+
+test("over integers, each operation of bit vectors gives what it gives on bits", () => {
+  const formulas = new Formulas();
+  const numbers = [1n, 3n, 5n, 8n, 13n, 15n].map((each) => formulas.bits(4, each));
+  const pairs = numbers.flatMap((a) => numbers.map((b) => [a, b]));
+  const operators = "add sub mul sdiv srem udiv urem".split(" ");
+  const terms = [
+    ...operators.flatMap((name) => pairs.map((pair) => formulas.apply(bitsSort(4), `bv${name}`, ...pair))),
+    ...["shl", "ashr", "lshr"].flatMap((name) =>
+      numbers.map((a) => formulas.apply(bitsSort(4), `bv${name}`, a, numbers[1])),
+    ),
+    ...["slt", "ult"].flatMap((name) =>
+      pairs.map((pair) => formulas.choose(formulas.apply(BOOL, `bv${name}`, ...pair), numbers[0], numbers[1])),
+    ),
+    ...["sign", "zero"].flatMap((name) => numbers.map((a) => formulas.apply(bitsSort(6), `(_ ${name}_extend 2)`, a))),
+    ...numbers.map((a) => formulas.apply(bitsSort(2), "(_ extract 1 0)", a)),
+  ];
+  const variables = terms.map(({ sort }, i) => formulas.variable(sort, `${i}`));
+  const definitions = terms.reduce((all, term, i) => formulas.and(all, formulas.same(term, variables[i])), TRUE);
+  const onBits = ask(solver, queryOf(definitions), 60_000) as Map<Formula, bigint>;
+  const mismatch = terms.reduce((any, term, i) => {
+    const expected = formulas.bits(Number(/\d+/.exec(term.sort)), onBits.get(variables[i]));
+    return formulas.or(any, formulas.not(formulas.apply(BOOL, "=", term, expected)));
+  }, FALSE);
+  for (const isSigned of [true, false]) assert.equal(ask(solver, integerQueryOf(mismatch, isSigned), 60_000), "never");
 });

@@ -22,13 +22,12 @@ import { type ProofOptions, proveFunction } from "./prove.ts";
 // A rule is code, which reads constants as numbers, so it cannot be run on unknown ones. It is run on many small
 // expressions instead, and each rewrite that it makes is proved for all values of the expression's arguments.
 
-/** How many expressions are tried on each kind of op, unless it only folds constants. */
-const ATTEMPTS = 30_000;
-const ATTEMPTS_AT_CONSTANTS = 1000;
-/** A rule that many ops share gets fewer on each. */
 const MAX_ATTEMPTS = 60_000;
-const VARIATIONS_PER_CASE = 60;
-export const DEFAULT_CASES = 12;
+/** Once a rule has applied, the search ends after this many expressions without a new pattern. A fold has many patterns. */
+const PATIENCE = { rule: 3000, fold: 12_000, evaluation: 100 };
+const VARIATIONS = 150;
+const VARIATIONS_PER_CASE = 30;
+export const DEFAULT_CASES = 8;
 
 export interface RuleOptions extends ProofOptions {
   /** How many rewrites to prove for each type and each pattern of ops that the rule matches. */
@@ -107,18 +106,17 @@ export class RuleProver {
       (def) => new RuleSet([rule]).for(def).length > 0,
     );
     for (const def of roots) {
-      const onlyEvaluates = rule.name === `${def.name}.fold` && !def.spec.fold;
-      for (
-        let i = 0;
-        i < Math.min(onlyEvaluates ? ATTEMPTS_AT_CONSTANTS : ATTEMPTS, MAX_ATTEMPTS / roots.length);
-        i++
-      ) {
+      const patience = PATIENCE[rule.name !== `${def.name}.fold` ? "rule" : def.spec.fold ? "fold" : "evaluation"];
+      const most = Math.min(MAX_ATTEMPTS / roots.length, 20 * patience);
+      for (let i = 0, end = most; i < end; i++) {
+        const known = patterns.size;
         const root = maker.fresh(def);
         if (applies(root)) keep(generalized(root));
+        if (patterns.size > known) end = Math.min(most, i + patience);
       }
     }
     for (const found of patterns.values())
-      for (let i = 0; i < VARIATIONS_PER_CASE * Math.max(quota, DEFAULT_CASES); i++) {
+      for (let i = 0; i < VARIATIONS + VARIATIONS_PER_CASE * quota; i++) {
         const root = maker.varied(random.pick([...found.values()]));
         if (applies(root)) keep(root);
       }

@@ -4,7 +4,7 @@ import { everyEffect } from "../../ir/effects.ts";
 import { required } from "../../ir/lists.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { DYNAMIC, MemRefType, type NumberType, RankedType, type Type } from "../../ir/types.ts";
-import { recordBaseline, type ValueOptions } from "../values/baseline.ts";
+import { type Run, recordBaseline, type ValueOptions } from "../values/baseline.ts";
 import { type Counterexample, checkFunction } from "../values/compare.ts";
 import { findReachable, withCallees } from "../values/functions.ts";
 import { mutableGlobalsBeside } from "../values/globals.ts";
@@ -14,11 +14,11 @@ import { dependsOnVscale } from "../values/scalable.ts";
 import { numberOfBits } from "../values/scalars.ts";
 import { sizeCountOf, valueOfType } from "../values/shapes.ts";
 import { bridgesBetween, homesOf, signatureOf } from "../values/signatures.ts";
-import { type Formula, Unprovable } from "./formulas.ts";
+import { type Formula, TOO_MUCH, Unprovable } from "./formulas.ts";
 import { type Placement, placementsOf } from "./placements.ts";
 import { Inquiry, type Solver } from "./solver.ts";
 import { Unknowns } from "./unknowns.ts";
-import { Violations } from "./violations.ts";
+import { MAX_STEPS, Violations } from "./violations.ts";
 
 export const DEFAULT_PROOF_SECONDS = 10;
 const MAX_UNKNOWNS = 16_384;
@@ -167,19 +167,20 @@ class Attempt {
 
 /**
  * Proves that `after` refines `before` on every input, or finds an input on which the interpreter shows that it does
- * not. `example` is an input whose dynamic sizes suit `before`.
+ * not. `example` is a run whose dynamic sizes suit `before`.
  */
 export function proveFunction(
   name: string,
   before: Operation,
   after: Operation,
   options: ProofOptions,
-  example: readonly Data[] = [],
+  example?: Run,
 ): Proof {
   const gap = gapIn(before, after, required(signatureOf(before), "function type").inputs);
   const seconds = (options.proofSeconds ?? DEFAULT_PROOF_SECONDS) * (gap ? SIDE_SHARE : 1);
+  if (example && example.behavior.steps > MAX_STEPS) return { outcome: "open", reason: gap ?? TOO_MUCH };
   try {
-    const proof = new Attempt(name, before, after, options, example, seconds).run();
+    const proof = new Attempt(name, before, after, options, example?.args ?? [], seconds).run();
     return gap && proof.outcome !== "counterexample" ? { outcome: "open", reason: gap } : proof;
   } catch (error) {
     if (error instanceof Unprovable || error instanceof NoSemantics)

@@ -1,4 +1,5 @@
 import type { Formula } from "./formulas.ts";
+import { defineOverIntegers } from "./over-integers.ts";
 
 export interface Solver {
   /** Runs a script of SMT-LIB, and gives what it prints. Nothing if it takes longer than `milliseconds`. */
@@ -9,6 +10,15 @@ export interface Solver {
 
 /** What takes a solver long, and is often the same on both sides. */
 const COSTLY = /^(fp\.(add|sub|mul|div|fma|sqrt) |bv(mul|[su]div|[su]rem)$)/;
+
+const SIGNED_PRODUCT = /^fp\.(mul|div) /;
+
+/** A float product or quotient, by what IEEE 754 says of its sign and of NaN. Only its `magnitude` is left open. */
+function signedProduct(magnitude: string, [a, b]: readonly string[], isCommutative: boolean): string {
+  const size = isCommutative ? `(ite (fp.lt x y) (${magnitude} x y) (${magnitude} y x))` : `(${magnitude} x y)`;
+  const signed = `(let ((size (fp.abs ${size}))) (ite (xor (fp.isNegative ${a}) (fp.isNegative ${b})) (fp.neg size) size))`;
+  return `(let ((x (fp.abs ${a})) (y (fp.abs ${b}))) (ite (fp.isNaN x) x (ite (fp.isNaN y) y ${signed})))`;
+}
 
 /** The question whether a formula can hold. Formulas that differ only in their variables have the same text. */
 export interface Query {
@@ -48,19 +58,29 @@ export function queryOf(root: Formula, isRough = false): Query {
     names.set(part, name);
     if (kind === "variable") lines.push(`(declare-const ${name} ${sort})`);
     else {
-      const head = kind === "function" || (isRough && COSTLY.test(operator)) ? functionFor(part) : operator;
-      const body = operands.length > 0 ? `(${head} ${operands.map((operand) => names.get(operand)).join(" ")})` : head;
+      const isOpaque = kind === "function" || (isRough && COSTLY.test(operator));
+      const head = isOpaque ? functionFor(part) : operator;
+      const given = operands.map((operand) => `${names.get(operand)}`);
+      const plain = given.length > 0 ? `(${head} ${given.join(" ")})` : head;
+      const body =
+        isOpaque && SIGNED_PRODUCT.test(operator) ? signedProduct(head, given, operator.startsWith("fp.mul")) : plain;
       lines.push(`(define-fun ${name} () ${sort} ${body})`);
     }
   }
   return { text: `${lines.join("\n")}\n(assert ${names.get(root)})\n(check-sat)\n`, variables };
 }
 
+export function integerQueryOf(root: Formula, isSigned: boolean): Query {
+  const nameOf = ({ id }: Formula): string => `t${id}`;
+  const lines = Array.from(partsOf(root), (part) =>
+    defineOverIntegers(part, nameOf(part), part.operands.map(nameOf), isSigned),
+  );
+  return { text: `${lines.join("\n")}\n(assert ${nameOf(root)})\n(check-sat)\n`, variables: [] };
+}
+
 /** "never", or values of the variables for which the formula holds, or why there is no answer. */
 export type Answer =
   "never" | ReadonlyMap<Formula, bigint> | { readonly failure: "time" | "refusal"; readonly output?: string };
-
-const isFailure = (answer: Answer): boolean => answer !== "never" && "failure" in answer;
 
 export function ask(solver: Solver, { text, variables }: Query, milliseconds: number): Answer {
   const wanted = variables.length > 0 ? `(get-value (${variables.map((_, i) => `v${i}`).join(" ")}))` : "";
@@ -76,7 +96,7 @@ export function ask(solver: Solver, { text, variables }: Query, milliseconds: nu
 
 /** The share of the time that is left which a query may take, if there is another way to ask. */
 const FIRST_SHARE = 1 / 8;
-const INTEGER_SHARE = 1 / 2;
+const INTEGER_SHARE = 1 / 4;
 /** Writing the queries takes time too. */
 const MAX_WRITTEN = 200_000_000;
 
@@ -93,18 +113,18 @@ export class Inquiry {
     this.limit = solver.milliseconds + seconds * 1000;
   }
 
-  private answerOf(exact: Query, rough: Query): Answer {
+  private answerOf(formula: Formula, exact: Query): Answer {
+    const rough = queryOf(formula, true);
     const attempt = (query: Query, share: number): Answer =>
       ask(this.solver, query, (this.limit - this.solver.milliseconds) * share);
     if (rough.text === exact.text) return attempt(exact, 1);
     if (attempt(rough, FIRST_SHARE) === "never") return "never";
-    if (/FloatingPoint|declare-fun/.test(exact.text)) return attempt(exact, 1);
-    // Wide products and quotients are often out of reach bit by bit, and easy as integers.
-    const text = exact.text.replace("(check-sat)", "(check-sat-using (then simplify (using-params smt :bv.solver 2)))");
-    const early = attempt(exact, FIRST_SHARE);
-    if (!isFailure(early)) return early;
-    const overIntegers = attempt({ ...exact, text }, INTEGER_SHARE);
-    return isFailure(overIntegers) ? attempt(exact, 1) : overIntegers;
+    const isSigned =
+      /bvs(div|rem)/.test(exact.text) || (/sign_extend/.test(exact.text) && !/bvu(div|rem)/.test(exact.text));
+    const isOfIntegers = !exact.text.includes("FloatingPoint");
+    return isOfIntegers && attempt(integerQueryOf(formula, isSigned), INTEGER_SHARE) === "never"
+      ? "never"
+      : attempt(exact, 1);
   }
 
   about(formula: Formula): Answer {
@@ -112,7 +132,7 @@ export class Inquiry {
     this.written += exact.text.length;
     if (this.written > MAX_WRITTEN) return { failure: "time" };
     if (this.impossible.has(exact.text)) return "never";
-    const answer = this.answerOf(exact, queryOf(formula, true));
+    const answer = this.answerOf(formula, exact);
     if (answer === "never") this.impossible.add(exact.text);
     return answer;
   }

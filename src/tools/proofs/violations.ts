@@ -7,13 +7,13 @@ import type { Behavior, Observed } from "../values/observe.ts";
 import { counterpartsOf } from "../values/refinement.ts";
 import { looseFlagsOf } from "../values/rounding.ts";
 import type { Bridge } from "../values/signatures.ts";
-import { BOOL, FALSE, type Formula, TRUE, Unprovable } from "./formulas.ts";
+import { BOOL, FALSE, type Formula, TOO_MUCH, TRUE, Unprovable } from "./formulas.ts";
 import type { Outcome } from "./paths.ts";
 import { SymbolicObserver } from "./symbolic-observer.ts";
 import type { Unknowns } from "./unknowns.ts";
 
 /** For each version, over all its paths and all the placements of its buffers. */
-const MAX_STEPS = 300_000;
+export const MAX_STEPS = 100_000;
 
 /** States how a new version could fail to refine the original, as formulas over their unknown arguments. */
 export class Violations {
@@ -36,10 +36,7 @@ export class Violations {
       const { stop, steps, effects } = behavior;
       this.stepsLeft[version] -= steps;
       if (stop?.reason === "undefined-behavior") throw stop;
-      if (stop)
-        throw new Unprovable(
-          stop.reason === "out-of-steps" ? "the programs compute too much for a solver" : stop.message,
-        );
+      if (stop) throw new Unprovable(stop.reason === "out-of-steps" ? TOO_MUCH : stop.message);
       if (effects.length > 0) throw new Unprovable("the programs print, or call a function without a body");
       if (behavior.values.some(({ value }) => typeof value === "string"))
         throw new Unprovable("a result holds no numbers");

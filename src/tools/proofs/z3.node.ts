@@ -70,8 +70,11 @@ class Z3Thread {
   receive(milliseconds: number): string | undefined {
     const limit = processorMilliseconds() + milliseconds;
     const deadline = Date.now() + milliseconds * MAX_SLOWDOWN;
-    while (Atomics.wait(this.signal, 0, 0, POLL_MILLISECONDS) === "timed-out")
+    // A wait can also end on the late notice of an earlier answer.
+    while (Atomics.load(this.signal, 0) === 0) {
       if (processorMilliseconds() > limit || Date.now() > deadline) return undefined;
+      Atomics.wait(this.signal, 0, 0, POLL_MILLISECONDS);
+    }
     Atomics.store(this.signal, 0, 0);
     return receiveMessageOnPort(this.channel.port1)?.message;
   }

@@ -1,5 +1,4 @@
 import type { InterpreterError } from "../../interpreter/interpreter.ts";
-import type { Data } from "../../ir/data.ts";
 import { required } from "../../ir/lists.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { symbolName, symbolReferences, symbolVisibility } from "../../ir/symbols.ts";
@@ -35,8 +34,8 @@ export interface Agreement {
   readonly isCutShort?: boolean;
   /** What a search of both versions tried. */
   readonly extent?: Extent;
-  /** A small input on which the original is defined. */
-  readonly example?: readonly Data[];
+  /** The original's first run, whose sizes are small. */
+  readonly example?: Run;
   /** How many of the inputs were run as compiled code. */
   readonly compiled?: number;
   /** Whether a solver showed that there is no counterexample. */

@@ -23,7 +23,7 @@ import { symbolName } from "../../ir/symbols.ts";
 import { RuntimeError } from "../../runtime/errors.ts";
 import { loadImage } from "../../runtime/load.ts";
 import type { Model } from "../../runtime/model.ts";
-import { copyBeside, withCallees } from "./functions.ts";
+import { copyBeside } from "./functions.ts";
 import { type Behavior, observed } from "./observe.ts";
 import { isFence, isMemRef } from "./shapes.ts";
 import { signatureOf } from "./signatures.ts";
@@ -77,15 +77,11 @@ export class CompiledFunction {
   static async of(fn: Operation, compiler: Compiler, junk: number): Promise<CompiledFunction> {
     const copy = copyBeside(fn);
     const module = required(copy.parentOp, "module");
-    const needed = withCallees(copy);
-    for (const other of module.regions[0].body.ops)
-      if (signatureOf(other) && symbolName(other) && !needed.has(other)) other.erase();
     copy.setAttribute("sym_visibility", undefined);
     returnBuffers(copy);
-    for (const each of needed)
-      each.walkPostOrder((op) => {
-        if (UNINITIALIZED.test(op.name)) fillWithJunk(op, junk);
-      });
+    module.walkPostOrder((op) => {
+      if (UNINITIALIZED.test(op.name)) fillWithJunk(op, junk);
+    });
     const image = await compileModule(await compiler.context(), module, {}, "here");
     return new CompiledFunction(fn, await loadImage(image, { threads: 1 }), compiler);
   }

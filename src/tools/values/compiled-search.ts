@@ -2,6 +2,7 @@ import { elementsOfData } from "../../interpreter/tensors.ts";
 import { type Data, normalizer, poison, type Scalar, ShapedData } from "../../ir/data.ts";
 import { product, required, sameItems } from "../../ir/lists.ts";
 import type { Operation } from "../../ir/operation.ts";
+import { symbolName } from "../../ir/symbols.ts";
 import { DYNAMIC, elementOf, FloatType, isNumberType, RankedType, type Type } from "../../ir/types.ts";
 import { fittingShapes, programOrderOf, type Shape } from "../calls/fitting-shapes.ts";
 import { type Baseline, baselineOf, type Run, type ValueOptions } from "./baseline.ts";
@@ -24,7 +25,8 @@ const GROWTHS = [0, 15, 0, 1, 63, 0, 31, 127];
 const MAX_GROWN_ELEMENTS = 1 << 22;
 /** No further input is begun after this long. */
 const MAX_MILLISECONDS = 8000;
-const [JUNK, OTHER_JUNK] = [77, -38];
+const JUNK = 77;
+const OTHER_JUNK = -38;
 /** Inputs are moved by this many units of their last place, and a result may be off by this many times what that does. */
 const NUDGE = 4;
 const MARGIN = 4;
@@ -95,7 +97,7 @@ async function* inputsFor(
         : 0n;
     });
   };
-  const parameters = original.model.functions[0].inputs;
+  const parameters = original.model.signature(symbolName(before)).inputs;
   const fitting = await fittingShapes(parameters, programOrderOf(before), (shapes) =>
     original.call(make(shapes, "tame")),
   );

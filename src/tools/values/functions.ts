@@ -1,5 +1,6 @@
+import { Block, Region } from "../../ir/block.ts";
 import { Cloner } from "../../ir/clone.ts";
-import type { Operation } from "../../ir/operation.ts";
+import { Operation } from "../../ir/operation.ts";
 import { lookupSymbol, symbolReferences } from "../../ir/symbols.ts";
 
 /** `fn`, and the functions and globals that it refers to, directly or not. */
@@ -25,9 +26,16 @@ export function findReachable(fn: Operation, test: (op: Operation) => boolean): 
   return found;
 }
 
-/** The copy of `fn` in a copy of its module. */
+/** A copy of `fn`, in a module that holds copies of the globals and of the functions that it needs. */
 export function copyBeside(fn: Operation, cloner = new Cloner()): Operation {
-  const parent = fn.parentOp;
-  if (!parent || !fn.block) return cloner.cloneOp(fn);
-  return copyBeside(parent, cloner).regions[0].body.ops[fn.block.ops.indexOf(fn)];
+  const module = fn.parentOp;
+  if (!module || !fn.block) return cloner.cloneOp(fn);
+  const isFunction = (op: Operation): boolean => op.has("symbol") && op.ask("callableBody") !== undefined;
+  const siblings = fn.block.ops;
+  const needed = new Set([fn, ...siblings.filter((op) => !isFunction(op))].flatMap((op) => [...withCallees(op)]));
+  const kept = siblings.filter((op) => needed.has(op));
+  const body = new Block();
+  for (const op of kept) body.insert(cloner.cloneOp(op));
+  new Operation(module.def, module.location, [], [], module.properties, module.attributes, [new Region(body)], []);
+  return body.ops[kept.indexOf(fn)];
 }

@@ -1,6 +1,7 @@
-import { DiagnosticError } from "../../ir/diagnostics.ts";
 import type { Operation } from "../../ir/operation.ts";
+import { TOO_MUCH } from "../proofs/formulas.ts";
 import { type ProofOptions, proveFunction } from "../proofs/prove.ts";
+import { DEFAULT_VALUE_OPTIONS } from "./baseline.ts";
 import { type Comparison, notTested } from "./compare.ts";
 import type { Compiler } from "./compiled-function.ts";
 import { findReachable } from "./functions.ts";
@@ -10,6 +11,9 @@ import { searchFunction } from "./search.ts";
 
 /** With fewer inputs than this from the interpreter, compiled code adds more. */
 const ENOUGH_INPUTS = 8;
+
+/** What does not compile gets this many times the steps, for one input. */
+const PATIENCE = 4;
 
 export interface JudgeOptions extends ProofOptions {
   /** For programs that are too large for the interpreter. */
@@ -38,8 +42,9 @@ async function compareCompiled(
   try {
     return await (await import("./compiled-search.ts")).searchCompiled(name, before, after, options, compiler);
   } catch (error) {
-    if (error instanceof OutOfTime) return notTested(name, error.message);
-    if (error instanceof DiagnosticError) return notTested(name, `the programs do not compile: ${error.message}`);
+    if (error instanceof OutOfTime) return { ...notTested(name, error.message), isTooLarge: true };
+    // Whatever stops the compiler, the interpreter may still give a verdict.
+    if (error instanceof Error) return notTested(name, `the programs do not compile: ${error.message}`);
     throw error;
   }
 }
@@ -68,11 +73,16 @@ export async function judge(
 
   const compiled = await compareCompiled(name, before, after, options, options.compiler);
   if (compiled.outcome === "counterexample") return compiled;
-  if (tested.outcome === "untested")
+  if (tested.outcome === "agree")
     return compiled.outcome === "agree"
-      ? { ...compiled, whyNotProved: options.inputs ? undefined : "the programs compute too much for a solver" }
-      : { ...tested, reason: `${tested.reason}; and ${compiled.reason}` };
-  return compiled.outcome === "agree"
-    ? { ...tested, inputs: tested.inputs + compiled.inputs, compiled: compiled.inputs }
-    : tested;
+      ? { ...tested, inputs: tested.inputs + compiled.inputs, compiled: compiled.inputs }
+      : tested;
+  const whyNotProved = options.inputs ? undefined : TOO_MUCH;
+  if (compiled.outcome === "agree") return { ...compiled, whyNotProved };
+
+  const maxSteps = DEFAULT_VALUE_OPTIONS.maxSteps * PATIENCE;
+  const mayRetry = !compiled.isTooLarge && options.maxSteps === undefined;
+  const last = mayRetry ? searchFunction(name, before, after, { ...options, maxSteps, samples: 1 }) : tested;
+  if (last.outcome === "untested") return { ...last, reason: `${last.reason}; and ${compiled.reason}` };
+  return last.outcome === "agree" ? { ...last, whyNotProved } : last;
 }

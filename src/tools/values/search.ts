@@ -74,6 +74,7 @@ function searchAt(
   const sampler = new Sampler(original, { ...limits, maxSteps: limits.maxSteps * BOTH_VERSIONS }, guide);
   const sizes: SizeRange[] = [];
   const returned: Run[] = [];
+  let example: Run | undefined;
   const observe: Runner = (run, maxSteps) => {
     const behavior = runner(run, Math.min(maxSteps, limits.maxSteps * BOTH_VERSIONS ** 2));
     stepsOfChanged += behavior.steps;
@@ -82,6 +83,7 @@ function searchAt(
   function* plainRuns(): Generator<Run> {
     for (const run of sampler.runs()) {
       noteSizes(sizes, signature, run.args);
+      example ??= run;
       if (run.behavior.steps + elementsIn(run.args) < limits.maxSteps * HAZARD_SHARE ** 3) returned.push(run);
       yield run;
     }
@@ -120,7 +122,7 @@ function searchAt(
     isExhaustive: sampler.isExhaustive,
     isCutShort: sampler.isCutShort,
     extent,
-    example: returned.at(0)?.args,
+    example,
   };
 }
 
