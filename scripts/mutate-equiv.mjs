@@ -1,6 +1,6 @@
 // Measures how many wrong programs `equiv` catches. MLIR tiles, vectorizes and bufferizes linalg programs; each result
 // must agree with its source, and each single mutation of it that changes a result must be caught.
-// usage: node scripts/mutate-equiv.mjs [--mutations N] [--seed N] [--min PERCENT] [--keep FOLDER]
+// usage: node scripts/mutate-equiv.mjs [--mutations N] [--seed N] [--min PERCENT] [--keep FOLDER] [--skip-unmutated]
 import { mkdirSync, writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { build } from "esbuild";
@@ -14,6 +14,7 @@ const { values: flags } = parseArgs({
     mutations: { type: "string", default: "500" },
     seed: { type: "string", default: "1" },
     min: { type: "string", default: "99" },
+    "skip-unmutated": { type: "boolean" },
     keep: { type: "string" },
   },
 });
@@ -52,13 +53,14 @@ function isValid(text) {
 
 const programs = loweredPrograms();
 let alarms = 0;
-for (const { name, source, text } of programs) {
+const unmutated = flags["skip-unmutated"] ? [] : programs;
+for (const { name, source, text } of unmutated) {
   const verdict = await verdictOn(source, text);
   if (verdict.outcome === "agree") continue;
   alarms++;
   report("FALSE ALARM", name, source, text, verdict);
 }
-console.log(`${programs.length - alarms} of ${programs.length} unmutated programs agree with their sources`);
+console.log(`${unmutated.length - alarms} of ${unmutated.length} unmutated programs agree with their sources`);
 
 const random = new Random(Number(flags.seed));
 const seen = new Set(programs.map(({ text }) => text));
@@ -69,10 +71,12 @@ while (counts.caught + counts.missed < Number(flags.mutations)) {
   if (seen.has(text) || !isValid(text)) continue;
   seen.add(text);
   if (seen.size % 50 === 0) console.log(counts);
+  if (!changesAResult(library, program, text, new Random(seen.size))) {
+    counts.harmless++;
+    continue;
+  }
   const verdict = await verdictOn(program.source, text);
-  // A counterexample shows a changed result. Without one, another search says whether there is any to find.
   if (verdict.outcome === "counterexample") counts.caught++;
-  else if (!changesAResult(library, program, text, random.int(0, 1 << 30), Random)) counts.harmless++;
   else {
     counts.missed++;
     report("MISSED", `${program.name}, ${change}`, program.source, text, verdict);

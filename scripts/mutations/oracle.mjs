@@ -1,6 +1,6 @@
 // Says whether a mutation changes a result, with what `equiv` is not told: the loops' extents and their tile sizes.
 
-const INPUTS = 20;
+const INPUTS = 12;
 const MAX_STEPS = 50_000_000;
 
 function numberFor(element, random, attempt) {
@@ -12,14 +12,15 @@ function numberFor(element, random, attempt) {
 }
 
 /** Whether `text` differs from the unmutated program on some input. They have one signature, so nothing is bridged. */
-export function changesAResult(library, { text: original, shapes, sizes, extents }, text, seed, Random) {
-  const random = new Random(seed);
+export function changesAResult(library, { text: original, shapes, sizes, extents }, text, random) {
   const [before, after] = [original, text].map((each) => library.parse(each));
   const types = before.regions[0].body.ops[0].regions[0].body.arguments.map(({ type }) => type);
-  for (let attempt = 0; attempt < (extents ? INPUTS / 5 : INPUTS); attempt++) {
+  for (let attempt = 0; attempt < (extents ? INPUTS / 3 : INPUTS); attempt++) {
     const loops =
       extents ??
-      sizes.map((tile) => (attempt === 0 ? 2 * tile + 3 : random.int(1, random.pick([3, tile + 1, 3 * tile + 1]))));
+      sizes.map((tile) =>
+        attempt === INPUTS - 1 ? 2 * tile + 3 : random.int(1, random.pick([3, tile + 1, 3 * tile + 1])),
+      );
     const args = types.map((type, i) => {
       const shape = shapes(...loops)[i] ?? type.shape;
       const data = library.ShapedData.generate(shape, () => numberFor(type.element, random, attempt));

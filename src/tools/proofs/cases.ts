@@ -6,6 +6,7 @@ import {
   Block,
   Builder,
   Cloner,
+  FloatType,
   type NumberType,
   type Operation,
   poison,
@@ -14,6 +15,7 @@ import {
   sameItems,
   type Type,
   type Value,
+  wrapInteger,
 } from "../../dialects/kit.ts";
 import * as ub from "../../dialects/ub/ops.ts";
 import type { Random } from "../values/random.ts";
@@ -137,6 +139,9 @@ export class CaseMaker {
   private constant(type: NumberType): Expression {
     const { random, scalars } = this;
     if (random.chance(0.03)) return { kind: "constant", type, value: poison };
+    // What is left when a narrower type is taken off.
+    if (!(type instanceof FloatType) && random.chance(0.1))
+      return { kind: "constant", type, value: wrapInteger(type, BigInt(type.width - random.pick(PROVED_TYPES).width)) };
     const value = random.chance(0.3)
       ? random.pick(scalars.cornersOf(type).slice(0, 4))
       : scalars.draw(type, random.pick(["corners", "corners", "mixed", "mixed", "small"]));

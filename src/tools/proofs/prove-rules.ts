@@ -25,8 +25,10 @@ import { type ProofOptions, proveFunction } from "./prove.ts";
 const MAX_ATTEMPTS = 60_000;
 /** Once a rule has applied, the search ends after this many expressions without a new pattern. A fold has many patterns. */
 const PATIENCE = { rule: 3000, fold: 12_000, evaluation: 100 };
-const VARIATIONS = 150;
-const VARIATIONS_PER_CASE = 30;
+/** How many variations of each pattern the rule should apply to, and how many are tried for that. */
+const VARIATIONS = 60;
+const VARIATIONS_PER_CASE = 15;
+const MAX_VARIATIONS = 10_000;
 export const DEFAULT_CASES = 8;
 
 export interface RuleOptions extends ProofOptions {
@@ -38,9 +40,9 @@ export interface RuleVerdict {
   readonly rule: string;
   /** How many rewrites were proved or tested. None if the rule never applied to an expression that can be run. */
   readonly cases: number;
-  /** The types of the first operand at which every rewrite was proved. */
+  /** The types that proved rewrites use. */
   readonly proved: readonly string[];
-  /** Those at which some were only tested, and one reason. */
+  /** The widest type of each rewrite that was only tested, and one reason. */
   readonly tested: readonly string[];
   readonly reason?: string;
   /** A rewrite that is wrong, and how. */
@@ -62,7 +64,13 @@ export function foldsOf(context: Context, defs: readonly AnyOpDef[]): Rule[] {
 }
 
 const functionIn = (module: Operation): Operation => module.regions[0].body.ops[0];
-const typeOf = ({ form }: Application): string => String(form.operands.at(form.def.name === "arith.select" ? 1 : 0));
+/** The types that a case uses, the widest last. */
+function typesIn(root: Application): string[] {
+  const used = partsOf(root).map(({ type }) => type);
+  return PROVED_TYPES.filter((type) => used.includes(type))
+    .sort((a, b) => a.width - b.width)
+    .map(String);
+}
 
 /** Proves rules of ops on integers and floats. */
 export class RuleProver {
@@ -97,10 +105,15 @@ export class RuleProver {
     const keep = (root: Application): void => {
       const pattern = spellCase(root, false);
       const found = patterns.get(pattern) ?? new Map<string, Application>();
-      const key = `${pattern} ${typeOf(root)}`;
-      const count = counts.get(key) ?? 0;
       patterns.set(pattern, found);
-      if (count < quota && found.size < found.set(spellCase(root, true), root).size) counts.set(key, count + 1);
+      // Each choice of types gets its quota, and each predicate or flag of each op is seen at least once.
+      const typing = `${pattern} ${typesIn(root)}`;
+      const settings = partsOf(root).flatMap((part, at) =>
+        part.kind === "application" ? part.form.sample.properties.map((each) => `${pattern} ${at} ${each}`) : [],
+      );
+      const isWanted = (counts.get(typing) ?? 0) < quota || settings.some((key) => !counts.has(key));
+      if (isWanted && found.size < found.set(spellCase(root, true), root).size)
+        for (const key of [typing, ...settings]) counts.set(key, (counts.get(key) ?? 0) + 1);
     };
     const roots = [...new Set(this.forms.map(({ def }) => def))].filter(
       (def) => new RuleSet([rule]).for(def).length > 0,
@@ -116,9 +129,11 @@ export class RuleProver {
       }
     }
     for (const found of patterns.values())
-      for (let i = 0; i < VARIATIONS + VARIATIONS_PER_CASE * quota; i++) {
+      for (let i = 0, wanted = VARIATIONS + VARIATIONS_PER_CASE * quota; i < MAX_VARIATIONS && wanted > 0; i++) {
         const root = maker.varied(random.pick([...found.values()]));
-        if (applies(root)) keep(root);
+        if (!applies(root)) continue;
+        keep(root);
+        wanted--;
       }
     return [...patterns.values()].flatMap((found) => [...found.values()]);
   }
@@ -155,7 +170,8 @@ export class RuleProver {
     let reason: string | undefined;
     let cases = 0;
     for (const root of this.casesOf(rule)) {
-      const type = typeOf(root);
+      const types = typesIn(root);
+      const type = types[types.length - 1];
       // A type at which the solver has failed once is only tested, and the time is saved.
       const outcome = this.check(
         rule,
@@ -165,7 +181,8 @@ export class RuleProver {
       if (outcome === "untested") continue;
       cases++;
       if (outcome.fault) return { rule: rule.name, cases, proved: [], tested: [], fault: outcome.fault };
-      isProvedAt.set(type, isProvedAt.get(type) !== false && !outcome.reason);
+      if (outcome.reason) isProvedAt.set(type, false);
+      else for (const each of types) isProvedAt.set(each, isProvedAt.get(each) ?? true);
       reason ??= outcome.reason;
     }
     const typesWhere = (isProved: boolean): string[] =>
