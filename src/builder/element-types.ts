@@ -23,6 +23,7 @@ export const float = (mlir: FloatType): ElementType =>
 
 export const BOOL = interned("bool", "bool", IntegerType.get(1));
 export const UINT8 = unsigned(8);
+export const INT16 = signed(16);
 export const INT32 = signed(32);
 export const INT64 = signed(64);
 export const FLOAT16 = float(f16);

@@ -20,6 +20,7 @@ import { cannotCompile } from "../unsupported.ts";
 import { checkLoopStep } from "./checks.ts";
 import { Fusion, isTensor } from "./fusion.ts";
 import type { LazyTensor } from "./lazy-tensor.ts";
+import { PairProducts } from "./pair-products.ts";
 import { dispatchStoringLoop, isStoringLoop } from "./parallel-loops.ts";
 import { SharedLayers } from "./shared-layers.ts";
 import { lazyResults } from "./structured.ts";
@@ -40,9 +41,11 @@ const LIFTED: readonly AnyOpDef[] = [cf.Assert, tensor.Extract, tensor.Dim, tens
 export class Fuser {
   private readonly fusion: Fusion;
   private readonly layers: SharedLayers;
+  private readonly pairs: PairProducts;
 
   constructor(symbols: Symbols, decisions: Decisions) {
     this.fusion = new Fusion(decisions);
+    this.pairs = new PairProducts(this.fusion);
     this.layers = new SharedLayers(this.fusion, symbols, (op) => this.visit(op));
   }
 
@@ -105,7 +108,7 @@ export class Fuser {
     const nest = op.ask("structured");
     const makesTensor = op.results.some(isTensor) ? TENSOR_OPS.get(op.def) : undefined;
     const layer = this.layers.layerOf(op);
-    if (nest) this.define(op, () => lazyResults(fusion, nest));
+    if (nest) this.define(op, () => lazyResults(fusion, this.pairs, nest));
     else if (makesTensor) this.define(op, () => [makesTensor(fusion, op)]);
     else if (layer) this.layers.call(op, layer);
     else if (isScalarArithmetic(op) || LIFTED.includes(op.def)) fusion.lift(op);

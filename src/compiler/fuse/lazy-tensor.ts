@@ -40,6 +40,8 @@ export class LazyTensor {
   definition: Definition | undefined;
   /** The tensor that has the same elements in the same order. */
   reshapeOf: LazyTensor | undefined;
+  /** The tensor that lies at `offsets` in this one, if there is nothing but zeros around it. */
+  zeroPadded: { readonly source: LazyTensor; readonly offsets: readonly Term[] } | undefined;
   summary: Summary = { cost: 1, isView: true, isConstant: false };
 
   constructor(

@@ -23,7 +23,7 @@ function findSplit(
   return undefined;
 }
 
-function splitReduction(algebra: Algebra, term: Reduced): Term {
+export function splitReduction(algebra: Algebra, term: Reduced): Term {
   const { reduction, result } = term;
   const split = findSplit(algebra, reduction.steps, reduction.loops);
   if (!split) return term;

@@ -10,6 +10,7 @@ import {
   type IndexType,
   i64,
   isNumberType,
+  type NumberType,
   type OpDef,
   type Operation,
   RankedType,
@@ -162,6 +163,35 @@ function overwritten(
     flat = tensors.compute(source, { flat, addressOf: (indices) => algebra.linearize(indices.map(placeOf), sizes) });
   }
   return tensors.holding(flat, sizes, op.location);
+}
+
+/** A tensor of `sizes` that has `source` at `offsets`, and the elements of `background` elsewhere. */
+function padded(
+  fusion: Fusion,
+  source: LazyTensor,
+  offsets: readonly Term[],
+  background: LazyTensor,
+  op: Operation,
+): LazyTensor {
+  const strides = offsets.map(() => fusion.algebra.integer(1));
+  const result = overwritten(fusion, background, [{ source, offsets, strides }], op);
+  const filling = background.definition?.body;
+  if (filling?.kind === "constant" && Number(filling.value.value) === 0) result.zeroPadded = { source, offsets };
+  return result;
+}
+
+export function zeroPadded(
+  fusion: Fusion,
+  source: LazyTensor,
+  offsets: readonly Term[],
+  sizes: readonly Term[],
+  op: Operation,
+): LazyTensor {
+  const { algebra, tensors } = fusion;
+  const zeros = tensors.define(sizes, source.element, op.location, () =>
+    algebra.number(source.element as NumberType, 0),
+  );
+  return padded(fusion, source, offsets, zeros, op);
 }
 
 /** What is left of `source` where padding is negative. */
@@ -336,16 +366,9 @@ export const TENSOR_OPS: ReadonlyMap<AnyOpDef, Handler> = new Map([
       tensors.sizesOf(source).map((size, dim) => algebra.add(low[dim], size, high[dim])),
       op,
     );
-    const piece = {
-      source: cropped(fusion, source, low, high, op),
-      offsets: low.map((amount) => algebra.max(amount, 0)),
-      strides: low.map(() => algebra.integer(1)),
-    };
-    return conformed(
-      fusion,
-      overwritten(fusion, generated(fusion, sizes, op, view.region), [piece], op),
-      view.result.type,
-      op,
-    );
+    const kept = cropped(fusion, source, low, high, op);
+    const offsets = low.map((amount) => algebra.max(amount, 0));
+    const result = padded(fusion, kept, offsets, generated(fusion, sizes, op, view.region), op);
+    return conformed(fusion, result, view.result.type, op);
   }),
 ]);

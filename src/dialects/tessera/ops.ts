@@ -1,2 +1,3 @@
 export * from "./constant-op.ts";
 export * from "./dispatch-ops.ts";
+export * from "./pair-ops.ts";

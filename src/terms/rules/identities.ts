@@ -20,6 +20,7 @@ export function possibleBits(term: Term): bigint {
   const all = arith.unsigned(arith.widthOf(term), integerOf(term) ?? -1n);
   if (isApply(term, "arith.extui")) return possibleBits(term.operands[0]);
   if (isApply(term, "arith.andi")) return possibleBits(term.operands[0]) & possibleBits(term.operands[1]);
+  if (isApply(term, "arith.xori")) return possibleBits(term.operands[0]) | possibleBits(term.operands[1]);
   const amount = isApply(term, "arith.shrui") ? integerOf(term.operands[1]) : undefined;
   return isApply(term) && amount !== undefined && amount >= 0n ? possibleBits(term.operands[0]) >> amount : all;
 }

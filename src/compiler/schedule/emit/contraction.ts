@@ -6,7 +6,7 @@ import { isPacked } from "../buffers.ts";
 import { combiningOf } from "../plans/combining.ts";
 import { FEW_ROWS, isPackedLoad, readsWholePanels, rightOperands } from "../plans/contraction.ts";
 import { type ContractionPlan, type Strategy, type Tile, tilesFrom } from "../plans/plan.ts";
-import { productOf } from "../plans/roles.ts";
+import { productOf, stepsOf } from "../plans/roles.ts";
 import { canVectorize } from "../plans/vectors.ts";
 import type { Kernel } from "./kernel.ts";
 import type { Library } from "./library.ts";
@@ -118,7 +118,7 @@ class ContractionWriter {
   private computePanel(operand: Term): Term {
     const { algebra, kernel, library, group } = this;
     const { column } = this.unit;
-    const steps = this.unit.steps.filter((loop) => dependsOn(operand, [loop]));
+    const steps = stepsOf(productOf(this.plan.nest).reduction).filter((loop) => dependsOn(operand, [loop]));
     const loops = [...steps, column];
     const buffer = kernel.scratch(operand.type, algebra.mul(...sizesOf(loops)));
     const store = {

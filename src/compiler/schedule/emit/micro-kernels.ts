@@ -8,11 +8,13 @@ import { isPacked } from "../buffers.ts";
 import { type Blocking, needsBlocks, reduceInBlocks, TILE_BLOCKING } from "../plans/blocked-sums.ts";
 import type { Combining } from "../plans/combining.ts";
 import { apartFromScale } from "../plans/factoring.ts";
+import { widthOf } from "../plans/plan.ts";
 import type { Kernel } from "./kernel.ts";
 import type { Library, Routine } from "./library.ts";
 import type { Parameters } from "./parameters.ts";
 import { RowWriter } from "./rows.ts";
 import type { Prefetch } from "./vector-emitter.ts";
+import { byWords, wordByWord, wordStepsOf } from "./words.ts";
 
 // The inner loops of contractions. Each is a routine, which every contraction of the same form shares.
 
@@ -35,7 +37,7 @@ interface Sums extends UnitSums {
   readonly blocking: Blocking | undefined;
 }
 
-function sumsFor(algebra: Algebra, parameters: Parameters, unit: UnitSums): Sums {
+function sumsFor(algebra: Algebra, parameters: Parameters, unit: UnitSums, needsSizes = false): Sums {
   const blocking = needsBlocks(algebra, unit.combining, { loops: unit.steps }, TILE_BLOCKING)
     ? TILE_BLOCKING
     : undefined;
@@ -43,7 +45,7 @@ function sumsFor(algebra: Algebra, parameters: Parameters, unit: UnitSums): Sums
     ...unit,
     blocking,
     // No address depends on how many steps the outermost loop takes, so products that differ in that share a routine.
-    steps: unit.steps.map((loop, i) => parameters.loop(loop, i === 0 && !blocking)),
+    steps: unit.steps.map((loop, i) => parameters.loop(loop, i === 0 && !blocking && !needsSizes)),
     row: parameters.loop(unit.row, true),
     column: parameters.loop(unit.column),
     sums: parameters.buffer(unit.sums),
@@ -272,7 +274,7 @@ export function matvecRoutine(
 ): Routine {
   const { algebra } = library;
   const parameters = library.newParameters();
-  const sums = sumsFor(algebra, parameters, unit);
+  const sums = sumsFor(algebra, parameters, unit, wordStepsOf(elements, unit.steps[0]) > 1);
   const own = elements.map((element) => parameters.term(element));
   const distances = new Map(ahead.map(([load, distance]) => [parameters.term(load) as Load, distance]));
   const emit = (code: Kernel): void => {
@@ -280,9 +282,10 @@ export function matvecRoutine(
       values.map((value, member) => ({ ...placeOf(algebra, sums, member), value }));
     const storeRow = (stores: readonly Store[]): void => storeTile(code, sums, stores, algebra.integer(0), 1);
     for (const [load, distance] of distances) code.readAhead(load, distance);
-    const plain = storesOf(summed(algebra, sums, own));
-    storeRow(factorsScales ? storesOf(summedThenScaled(algebra, sums, own)) : plain);
-    if (factorsScales) code.branch(leftNonFinite(code, sums, plain), () => storeRow(plain));
+    const quick = storesOf(wordByWord(algebra, (factorsScales ? summedThenScaled : summed)(algebra, sums, own)));
+    storeRow(quick);
+    if (factorsScales)
+      code.branch(leftNonFinite(code, sums, quick), () => storeRow(storesOf(summed(algebra, sums, own))));
   };
   return { name: "matvec", parameters, settings: [...settingsOf(sums), factorsScales, ...distances.values()], emit };
 }
@@ -297,17 +300,27 @@ export function widenRoutine(
 ): Routine {
   const { algebra } = library;
   const parameters = library.newParameters();
-  const ownSteps = steps.map((loop, i) => parameters.loop(loop, i === 0));
+  const inner = steps.at(-1);
+  const wordSteps = wordStepsOf([panel.value], inner);
+  const split = inner && byWords(algebra, inner, wordSteps);
+  const ownSteps = (split ? steps.with(-1, split.words) : []).map((loop, i) => parameters.loop(loop, i === 0));
   const ownColumn = parameters.loop(column);
-  const store = {
-    buffer: parameters.buffer(panel.buffer),
-    address: parameters.term(panel.address),
-    value: parameters.term(panel.value),
+  const inWord = split?.positions.map((position) => substituted(algebra, panel, inner ? [[inner, position]] : []));
+  const stores = (inWord ?? [panel]).map(({ buffer, address, value }) => ({
+    buffer: parameters.buffer(buffer),
+    address: parameters.term(address),
+    value: parameters.term(value),
     guards: [],
-  };
-  const emit = (code: Kernel): void =>
+  }));
+  const emit = (code: Kernel): void => {
+    const tile = { vectors };
+    const width = widthOf(tile, code.target.lanes);
     code.forEach(ownSteps, () =>
-      new RowWriter(code).writeRange(store, ownColumn, algebra.integer(0), ownColumn.size, [{ vectors }]),
+      code.repeat(algebra.div(ownColumn.size, width), (index) => {
+        const positions = new RowWriter(code).positions(algebra.mul(index, width), tile);
+        code.storeAll(stores.flatMap((store) => positions.map((at) => substituted(algebra, store, [[ownColumn, at]]))));
+      }),
     );
+  };
   return { name: "widen", parameters, settings: [vectors], emit };
 }

@@ -1,12 +1,13 @@
 import { type Type, Value } from "../../../dialects/kit.ts";
 import type { Algebra } from "../../../terms/algebra.ts";
 import { Polynomial, polynomialOf } from "../../../terms/polynomial.ts";
-import { childrenOf, dependsOn, type Readable, type Term, type Variable } from "../../../terms/term.ts";
+import { childrenOf, dependsOn, type Readable, type Reduction, type Term, type Variable } from "../../../terms/term.ts";
 
 /** Stand-ins by position, so that routines which do the same are written with the very same terms. */
 export class StandIns {
   private readonly values = new Map<string, Value>();
   private readonly loops = new Map<string, Variable>();
+  private readonly accumulators = new Map<Type, Variable>();
 
   constructor(readonly algebra: Algebra) {}
 
@@ -15,6 +16,12 @@ export class StandIns {
     const value = this.values.get(key) ?? new Value(type, undefined, position);
     this.values.set(key, value);
     return value;
+  }
+
+  accumulator(type: Type): Variable {
+    const accumulator = this.accumulators.get(type) ?? this.algebra.accumulator(type);
+    this.accumulators.set(type, accumulator);
+    return accumulator;
   }
 
   loop(position: number, size: Term): Variable {
@@ -96,14 +103,24 @@ export class Parameters {
     return algebra.add(...parts);
   }
 
+  /** For one with a single accumulator. */
+  private ofReduction({ loops, accumulators: [total], inits, steps }: Reduction): Term {
+    const own = loops.map((loop) => (this.rewritten.get(loop) as Variable | undefined) ?? this.loop(loop));
+    const accumulator = this.standIns.accumulator(total.type);
+    this.rewritten.set(total, accumulator);
+    const [init, step] = [inits[0], steps[0]].map((term) => this.rewrite(term));
+    return this.algebra.reduced({ loops: own, accumulators: [accumulator], inits: [init], steps: [step], guards: [] });
+  }
+
   private build(term: Term): Term {
     const { algebra } = this;
     if (!dependsOn(term, this.ownLoops)) return algebra.outer(this.add(term));
     if (term.kind === "sum") return this.ofSum(term);
+    if (term.kind === "reduced") return this.ofReduction(term.reduction);
     const children = childrenOf(term).map((child) => this.rewrite(child));
     if (term.kind === "load") return algebra.load(this.buffer(term.source), children, term.type);
     if (term.kind === "apply") return algebra.apply(term.sample, children, term.result);
-    throw new TypeError("a routine's terms hold no reduction");
+    throw new TypeError(`a routine's terms hold no ${term.kind}`);
   }
 
   private rewrite(term: Term): Term {

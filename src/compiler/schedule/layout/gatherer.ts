@@ -3,70 +3,78 @@ import { range } from "../../../dialects/kit.ts";
 
 // Moves weights into their packed order with Wasm's SIMD, for any target: four columns a vector, a step at a time.
 
-/** A panel has `vectors` of `lanes` columns. Weights of 4 bits pair two vectors, with the first in the low bits. */
+/** A panel has `vectors` of `lanes` columns. */
 export interface PanelLayout {
   readonly lanes: number;
   readonly vectors: number;
   /** What a weight takes: 4, 8, 16 or 32. */
   readonly bits: number;
-  /** The bits of it that are kept. */
-  readonly mask: number;
+  /**
+   * For weights that are a few bits of their constant's elements: those that are kept, and those that are then inverted.
+   * A column has them in words of 32 bits, from the low bits up.
+   */
+  readonly field?: { readonly mask: number; readonly flip: number };
 }
 
 const LANES = 4;
 const WORD_BYTES = 4;
+export const WORD_BITS = 32;
 const PAGE_BYTES = 1 << 16;
 /** Wasm shifts all lanes by one amount. So each is first multiplied, which leaves it this far from its place. */
 const MAX_COLUMN_SHIFT = 7;
 
-/** The fields of four columns, whose addresses are in the locals from `$c${first}` on. */
-function fieldsText(first: number, { bits, mask }: PanelLayout): string {
-  const address = (lane: number): string => `(i32.add (local.get $c${first + lane}) (local.get $step))`;
+/** Of one element of a panel. */
+const elementBytesOf = ({ bits, field }: PanelLayout): number => (field ? WORD_BYTES : bits / 8);
+
+const advance = (name: string, by: number): string =>
+  `(local.set $${name} (i32.add (local.get $${name}) (i32.const ${by})))`;
+
+/** The weights of four columns at the next step, each in the low bits of a lane. */
+function weightsText({ field }: PanelLayout): string {
+  const address = (lane: number): string => `(i32.add (local.get $c${lane}) (local.get $step))`;
   const words = [1, 2, 3].reduce(
     (code, lane) => `(v128.load32_lane ${lane} ${address(lane)} ${code})`,
     `(v128.load32_zero ${address(0)})`,
   );
-  if (bits > 8) return words;
-  const shifted = `(i32x4.shr_u (i32x4.mul ${words} (local.get $m${first})) (local.get $shift))`;
-  return `(v128.and ${shifted} (i32x4.splat (i32.const ${mask})))`;
+  if (!field) return words;
+  const shift = `(i32.add (i32.load (local.get $shifts)) (i32.const ${MAX_COLUMN_SHIFT}))`;
+  const shifted = `(i32x4.shr_u (i32x4.mul ${words} (local.get $multipliers)) ${shift})`;
+  const [mask, flip] = [field.mask, field.flip].map((each) => `(v128.const i32x4 ${`${each} `.repeat(LANES)})`);
+  return `(v128.xor (v128.and ${shifted} ${mask}) ${flip})`;
 }
 
+/** Stores the next element of four columns. */
 function storeText(layout: PanelLayout): string {
-  const { bits } = layout;
-  const low = fieldsText(0, layout);
-  if (bits === 32) return `(v128.store (local.get $out) ${low})`;
-  const fields = bits === 4 ? `(v128.or ${low} (i32x4.shl ${fieldsText(LANES, layout)} (i32.const 4)))` : low;
+  const { bits, field } = layout;
+  const step = (use: string): string =>
+    `(local.set $step (i32.load (local.get $steps))) ${use} ${advance("steps", WORD_BYTES)} ${advance("shifts", WORD_BYTES)}`;
+  const weights = weightsText(layout);
+  if (field) {
+    const earlier = `(i32x4.shr_u (local.get $word) (i32.const ${bits}))`;
+    const added = `(local.set $word (v128.or ${earlier} (i32x4.shl ${weights} (i32.const ${WORD_BITS - bits}))))`;
+    return `(local.set $left (i32.const ${WORD_BITS / bits}))
+      (loop $field ${step(added)} ${advance("left", -1)} (br_if $field (local.get $left)))
+      (v128.store (local.get $out) (local.get $word))`;
+  }
+  if (bits === WORD_BITS) return step(`(v128.store (local.get $out) ${weights})`);
   const kept = range(16).map((i) => (bits === 16 ? 2 * (i & 6) + (i & 1) : 4 * (i & 3)));
-  const narrowed = `(i8x16.swizzle ${fields} (v128.const i8x16 ${kept.join(" ")}))`;
-  return `(v128.store${bits === 16 ? 64 : 32}_lane 0 (local.get $out) ${narrowed})`;
+  const narrowed = `(i8x16.swizzle ${weights} (v128.const i8x16 ${kept.join(" ")}))`;
+  return step(`(v128.store${bits * LANES}_lane 0 (local.get $out) ${narrowed})`);
 }
 
-/** A module whose `gather` does every step of four columns, and for 4 bits, also of the four that pair with them. */
+/** A module whose `gather` does every step of four columns. */
 function moduleText(layout: PanelLayout): string {
-  const { lanes, vectors, bits } = layout;
-  const groups = bits === 4 ? [0, LANES] : [0];
-  const setUp = groups.map((first) => {
-    const offset = (first / LANES) * lanes * WORD_BYTES;
-    const addresses = range(LANES).map(
-      (lane) =>
-        `(local.set $c${first + lane} (i32.add (local.get $input) (i32.load offset=${offset + lane * WORD_BYTES} (local.get $columns))))`,
-    );
-    return `${addresses.join("")} (local.set $m${first} (v128.load offset=${offset} (local.get $factors)))`;
-  });
-  const parameters = ["out", "columns", "factors", "steps", "shifts", "input"].map((name) => `(param $${name} i32)`);
-  const locals = [...range(2 * LANES).map((i) => `c${i}`), "step", "shift", "end"].map(
-    (name) => `(local $${name} i32)`,
+  const addresses = range(LANES).map(
+    (lane) =>
+      `(local.set $c${lane} (i32.add (local.get $input) (i32.load offset=${lane * WORD_BYTES} (local.get $columns))))`,
   );
-  const advance = (name: string, by: number): string =>
-    `(local.set $${name} (i32.add (local.get $${name}) (i32.const ${by})))`;
+  const parameters = ["out", "columns", "factors", "steps", "shifts", "input"].map((name) => `(param $${name} i32)`);
+  const locals = [...range(LANES).map((i) => `c${i}`), "step", "left", "end"].map((name) => `(local $${name} i32)`);
   return `(module (import "host" "memory" (memory 1))
-    (func (export "gather") ${parameters.join("")} ${locals.join("")} (local $m0 v128) (local $m${LANES} v128)
-      ${setUp.join("")} (local.set $end (local.get $shifts))
+    (func (export "gather") ${parameters.join("")} ${locals.join("")} (local $multipliers v128) (local $word v128)
+      ${addresses.join("")} (local.set $multipliers (v128.load (local.get $factors))) (local.set $end (local.get $shifts))
       (loop $next
-        (local.set $step (i32.load (local.get $steps)))
-        (local.set $shift (i32.add (i32.load (local.get $shifts)) (i32.const ${MAX_COLUMN_SHIFT})))
-        ${storeText(layout)}
-        ${advance("out", (lanes * vectors * bits) / 8)} ${advance("steps", WORD_BYTES)} ${advance("shifts", WORD_BYTES)}
+        ${storeText(layout)} ${advance("out", layout.lanes * layout.vectors * elementBytesOf(layout))}
         (br_if $next (i32.ne (local.get $steps) (local.get $end))))))`;
 }
 
@@ -124,9 +132,7 @@ export function gathererFor(layout: PanelLayout, columnCount: number, stepCount:
     for (let i = 0; i < columnCount; i++) columnShifts[i] = 1 << (MAX_COLUMN_SHIFT - columnShifts[i]);
     for (let column = 0; column < columnCount; column += LANES) {
       const inPanel = column % width;
-      if (bits === 4 && inPanel % (2 * lanes) >= lanes) continue;
-      const inStep = bits === 4 ? (inPanel + (inPanel % lanes)) / 2 : (inPanel * bits) / 8;
-      const out = outputAt + ((column - inPanel) * stepCount * bits) / 8 + inStep;
+      const out = outputAt + ((column - inPanel) * stepCount * bits) / 8 + inPanel * elementBytesOf(layout);
       gather(out, columnsAt + column * WORD_BYTES, factorsAt + column * WORD_BYTES, 0, stepShiftsAt, inputAt);
     }
     return new Uint8Array(buffer, outputAt, inputAt - outputAt);

@@ -1,4 +1,4 @@
-import { IntegerType, product } from "../../../dialects/kit.ts";
+import { IntegerType, product, sameItems } from "../../../dialects/kit.ts";
 import type { Algebra } from "../../../terms/algebra.ts";
 import { polynomialOf } from "../../../terms/polynomial.ts";
 import { childrenOf, isApply, isLoad, staticSize, type Term, type Variable } from "../../../terms/term.ts";
@@ -100,4 +100,18 @@ export function gridOf(algebra: Algebra, term: Term, column: Variable, steps: re
     steps: new Tabulator(algebra, steps).of(algebra.sum(whole.sub(ofColumn))),
   };
   return grid.columns.includes(Number.NaN) || grid.steps.includes(Number.NaN) ? undefined : grid;
+}
+
+/**
+ * One grid for `parts`, which share each word of a panel. A word holds `wordSteps` steps of the first part, and then
+ * the same of the next. The last word is filled up with the last step.
+ */
+export function inWords(parts: readonly Grid[], wordSteps: number): Grid | undefined {
+  const [{ columns, steps: first }] = parts;
+  if (!parts.every((part) => sameItems(part.columns, columns))) return undefined;
+  const steps = new Float64Array(Math.ceil(first.length / wordSteps) * wordSteps * parts.length);
+  for (let start = 0, at = 0; start < first.length; start += wordSteps)
+    for (const part of parts)
+      for (let i = start; i < start + wordSteps; i++) steps[at++] = part.steps[Math.min(i, first.length - 1)];
+  return { columns, steps };
 }

@@ -9,6 +9,7 @@ import {
   i8,
   i32,
   product,
+  required,
   sameItems,
   TensorType,
   type Type,
@@ -16,51 +17,22 @@ import {
 } from "../../../dialects/kit.ts";
 import * as tessera from "../../../dialects/tessera/ops.ts";
 import type { Algebra } from "../../../terms/algebra.ts";
-import {
-  findTerms,
-  integerOf,
-  isApply,
-  isLoad,
-  type Load,
-  sizesOf,
-  staticSize,
-  type Term,
-  type Variable,
-} from "../../../terms/term.ts";
+import { findTerms, sizesOf, staticSize, type Term, type Variable } from "../../../terms/term.ts";
 import { type Decisions, defineDecision } from "../../decisions.ts";
 import { bufferOf } from "../../plan/storage.ts";
 import type { Target } from "../../target.ts";
 import { constantOf, PACKED } from "../buffers.ts";
 import type { Contraction } from "../plans/plan.ts";
-import { productOf, withReduction } from "../plans/roles.ts";
-import { type Grid, gridOf } from "./grid.ts";
+import { productOf, stepsOf, withReduction } from "../plans/roles.ts";
+import { WORD_BITS } from "./gatherer.ts";
+import { type Grid, gridOf, inWords } from "./grid.ts";
 import { type PanelLayout, Panels, type Places, placesOf } from "./panels.ts";
+import { type Read, readsOf } from "./reads.ts";
 
 const PACK_WEIGHT = defineDecision("pack-weight", {
   summary: "Lays a constant out in the order in which its kernel reads it",
   otherwise: "It stays as it is, and each panel is gathered when it is needed",
 });
-
-/** How a term reads a weight: as a whole element, or as some bits of one. */
-interface Read {
-  readonly load: Load;
-  readonly field?: { readonly shift: Term | undefined; readonly mask: number };
-}
-
-const isUnsignedExtension = (term: Term): boolean => isApply(term, "arith.extui") && term.type === i32;
-
-/** Every way of packing quantized weights comes down to `(word >> shift) & mask`, with the shift perhaps left out. */
-function readOf(term: Term): Read | undefined {
-  if (isLoad(term)) return { load: term };
-  if (!isApply(term) || term.type !== i32) return undefined;
-  const [value, other] = term.operands;
-  if (isUnsignedExtension(term))
-    return isLoad(value) && value.type === i8 ? { load: value, field: { shift: undefined, mask: 0xff } } : undefined;
-  const mask = isApply(term, "arith.andi") ? Number(integerOf(other)) : Number.NaN;
-  const [shifted, shift] = isApply(value, "arith.shrui") ? value.operands : [value];
-  const word = isApply(shifted) && isUnsignedExtension(shifted) ? shifted.operands[0] : shifted;
-  return mask >= 0 && mask <= 0xff && isLoad(word) ? { load: word, field: { shift, mask } } : undefined;
-}
 
 function holdsNibbles({ bytes, type }: DenseElementsAttr): boolean {
   if (type.element !== i8) return false;
@@ -116,48 +88,43 @@ export class WeightPacker {
 
   private layoutFor(constant: tessera.ConstantView, { load, field }: Read, vectors: number): PanelLayout {
     const { lanes } = this.target;
-    if (!field)
-      return { lanes, vectors, bits: 8 * elementBytes(load.type), mask: 2 ** (8 * elementBytes(load.type)) - 1 };
-    const fitsNibble = field.mask <= 15 || tessera.layersOf(constant).every(holdsNibbles);
-    return fitsNibble && vectors % 2 === 0
-      ? { lanes, vectors, bits: 4, mask: field.mask & 15 }
-      : { lanes, vectors, bits: 8, mask: field.mask };
+    if (!field) return { lanes, vectors, bits: 8 * elementBytes(load.type) };
+    const fitsNibble = field.flip <= 15 && (field.mask <= 15 || tessera.layersOf(constant).every(holdsNibbles));
+    return fitsNibble
+      ? { lanes, vectors, bits: 4, field: { ...field, mask: field.mask & 15 } }
+      : { lanes, vectors, bits: 8, field };
   }
 
-  /** The value that `read` gives, once it is at `position` of a constant whose elements `load` reads. */
-  private unpacked(
-    read: Read,
-    { lanes, bits }: PanelLayout,
-    load: (address: Term) => Term,
-    position: Term,
-    column: Variable,
-  ): Term {
+  /** What the word's `parts` had at its step number `step`, each in its own half if there are two. */
+  private fieldsIn(word: Term, step: Term, bits: number, parts: number): Term {
     const { algebra } = this;
-    if (!read.field) return load(position);
-    const byteAt = (address: Term): Term => algebra.op(arith.ExtUI, [load(address)], i32);
-    if (bits === 8) return byteAt(position);
-    const pair = byteAt(algebra.add(algebra.mul(algebra.div(position, 2 * lanes), lanes), algebra.mod(column, lanes)));
-    const shift = algebra.op(arith.TruncI, [algebra.mul(algebra.mod(algebra.div(column, lanes), 2), 4)], i32);
-    return algebra.op(arith.AndI, [algebra.op(arith.ShRUI, [pair, shift]), algebra.number(i32, 15)]);
+    const shift = algebra.op(arith.TruncI, [algebra.mul(step, bits)], i32);
+    const mask = (2 ** bits - 1) * (parts === 1 ? 1 : 1 + 2 ** tessera.HALF_BITS);
+    return algebra.op(arith.AndI, [algebra.op(arith.ShRUI, [word, shift]), algebra.number(i32, mask)]);
   }
 
   /** What `term` becomes once its constant is packed. `loops` are those besides `column` that it may depend on. */
   private pack(term: Term, column: Variable, loops: readonly Variable[], vectors: number): Term | undefined {
     const { algebra, builder } = this;
-    const read = readOf(term);
-    const constant = read && constantOf(read.load.source);
+    const reads = required(readsOf(term), "read of a weight");
+    const [{ load, field }] = reads;
+    const constant = constantOf(load.source);
     const steps = loops.filter((loop) => term.variables.has(loop));
     const shape = allDefined(sizesOf([column, ...steps]).map(staticSize));
     if (!constant || !shape) return undefined;
-    const { load, field } = read;
     const size = elementBytes(load.type);
     const count = tessera.layersOf(constant)[0].type.elementCount;
     // Packing a constant that is read through overlapping windows would grow it.
-    if (size > 4 || product(shape) > count * (field ? 2 * size : 1)) return undefined;
-    const addresses = gridOf(algebra, load.indices[0], column, steps);
-    const shifts = gridOf(algebra, field?.shift ?? algebra.integer(0), column, steps);
-    const layout = this.layoutFor(constant, read, vectors);
-    const places = addresses && shifts && placesOf(addresses, shifts, { size, count }, layout.mask);
+    if (size > 4 || product(shape) * reads.length > count * (field ? 2 * size : 1)) return undefined;
+    const layout = this.layoutFor(constant, reads[0], vectors);
+    const wordSteps = field ? WORD_BITS / layout.bits / reads.length : 1;
+    const gridFor = (termOf: (read: Read) => Term): Grid | undefined => {
+      const parts = allDefined(reads.map((read) => gridOf(algebra, termOf(read), column, steps)));
+      return parts && inWords(parts, wordSteps);
+    };
+    const addresses = gridFor((read) => read.load.indices[0]);
+    const shifts = gridFor((read) => read.shift ?? algebra.integer(0));
+    const places = addresses && shifts && placesOf(addresses, shifts, { size, count }, layout.field?.mask ?? 0);
     const width = layout.lanes * vectors;
     if (
       !places ||
@@ -165,26 +132,28 @@ export class WeightPacker {
     )
       return undefined;
 
-    const element = field ? i8 : load.type;
+    const element = field ? i32 : load.type;
     const buffer = builder.create(tessera.Constant, {
       value: this.packedValue(constant, places, layout, element),
       layer: constant.layer,
       result: bufferOf(element),
       discardable: DictionaryAttr.get([[PACKED, UnitAttr.instance]]),
     });
-    const step = algebra.linearize([algebra.div(column, width), ...steps], sizesOf([column, ...steps]));
-    const position = algebra.add(algebra.mul(step, width), algebra.mod(column, width));
-    return this.unpacked(read, layout, (address) => algebra.load(buffer, [address], element), position, column);
+    const step = algebra.linearize(steps, sizesOf(steps));
+    const panelStart = algebra.mul(algebra.div(column, width), Math.ceil(product(shape.slice(1)) / wordSteps));
+    const row = algebra.add(panelStart, algebra.div(step, wordSteps));
+    const packed = algebra.load(buffer, [algebra.add(algebra.mul(row, width), algebra.mod(column, width))], element);
+    return field ? this.fieldsIn(packed, algebra.mod(step, wordSteps), layout.bits, reads.length) : packed;
   }
 
   packAll(contraction: Contraction): Contraction {
     const { nest, columns } = contraction;
     const { type, reduction } = productOf(nest);
     const { vectors } = this.target.microKernelFor(type);
-    const others = [...nest.loops.filter((loop) => loop !== columns), ...reduction.loops];
+    const others = [...nest.loops.filter((loop) => loop !== columns), ...stepsOf(reduction)];
     const reads = findTerms(
       reduction.steps,
-      (term): term is Term => term.variables.has(columns) && readOf(term) !== undefined,
+      (term): term is Term => term.variables.has(columns) && readsOf(term) !== undefined,
     );
     const replacements = reads.map((term) => [term, this.pack(term, columns, others, vectors) ?? term] as const);
     return withReduction(this.algebra, contraction, {

@@ -1,13 +1,16 @@
 import { i1 } from "../../../dialects/kit.ts";
 import type { Algebra } from "../../../terms/algebra.ts";
 import {
+  allReductionsIn,
   dependsOn,
+  isApply,
   type Load,
   loadsIn,
   type Reduced,
   type Reduction,
   reductionsIn,
   staticSize,
+  type Term,
   type Variable,
 } from "../../../terms/term.ts";
 import type { Nest } from "../../dispatch/nest.ts";
@@ -21,6 +24,22 @@ import { canVectorize } from "./vectors.ts";
 /** The one reduction of a contraction's nest. */
 export const productOf = ({ value }: Nest): Reduced => reductionsIn([value])[0];
 
+/** Its loops, and those of the sum inside each of its steps, if it has one. */
+export const stepsOf = ({ loops, steps }: Reduction): Variable[] => [
+  ...loops,
+  ...reductionsIn(steps).flatMap(({ reduction }) => reduction.loops),
+];
+
+/** Whether a register tile can do `element`: it holds no reduction, or one plain sum of pairs, as a block with its own scale does. */
+function isFlatOrOneBlock(algebra: Algebra, element: Term): boolean {
+  const [inner, ...others] = allReductionsIn([element]);
+  if (!inner) return true;
+  const { loops, guards } = inner.reduction;
+  const block = combiningOf(algebra, inner.reduction)?.element;
+  const isFixed = guards.length === 0 && loops.every(({ size }) => staticSize(size) !== undefined);
+  return others.length === 0 && isFixed && block !== undefined && isApply(block, "tessera.dot_pairs");
+}
+
 const MIN_COLUMNS = 2;
 
 /** Finds the roles from which loads each loop moves. Where one side is constant, the columns are that side's. */
@@ -31,7 +50,8 @@ export function asContraction(algebra: Algebra, target: Target, given: Nest): Co
   if (product.type === i1) return undefined;
   const { reduction } = product;
   const element = combiningOf(algebra, reduction)?.element;
-  if (!element || element.reduces || reduction.loops.some(({ size }) => size.variables.size > 0)) return undefined;
+  if (!element || !isFlatOrOneBlock(algebra, element) || reduction.loops.some(({ size }) => size.variables.size > 0))
+    return undefined;
   const loads = loadsIn([element]);
   const movedBy = (loop: Variable): Load[] => loads.filter(({ variables }) => variables.has(loop));
   const isOneSided = (loop: Variable): boolean =>
@@ -77,6 +97,7 @@ const WINDOW_STEPS = 32;
 export function withLongInnerLoop(algebra: Algebra, contraction: Contraction): Contraction {
   const { reduction } = productOf(contraction.nest);
   const { loops } = reduction;
+  if (reduction.steps[0].reduces) return contraction;
   const lengthOf = ({ size }: Variable): number => staticSize(size) ?? MIN_INNER_STEPS;
   const variable = loadsIn(reduction.steps).filter(({ source }) => !isConstant(source));
   const [inner] = coalesced(algebra, loops, variable).loops.slice(-1);
@@ -94,5 +115,6 @@ export function withLongInnerLoop(algebra: Algebra, contraction: Contraction): C
 }
 
 export function withCoalescedReduction(algebra: Algebra, contraction: Contraction): Contraction {
-  return withReduction(algebra, contraction, coalescedReduction(algebra, productOf(contraction.nest).reduction));
+  const { reduction } = productOf(contraction.nest);
+  return withReduction(algebra, contraction, coalescedReduction(algebra, reduction));
 }

@@ -16,6 +16,7 @@ import {
 } from "../../../dialects/kit.ts";
 import { isKernel, isRoutine } from "../../kernel-functions.ts";
 import type { Linker } from "../linker.ts";
+import type { Machine } from "./machines.ts";
 
 /** A value of LLVM IR. In a template it reads as an argument does: its type, and then its name. */
 export class Operand {
@@ -62,6 +63,7 @@ export class FunctionWriter {
 
   constructor(
     readonly linker: Linker,
+    readonly machine: Machine,
     fn: Operation,
     private readonly declarations: Set<string>,
     private readonly writeOp: (w: FunctionWriter, op: Operation) => void,

@@ -48,14 +48,28 @@ export function resize(w: FunctionWriter, extension: string, source: Operand, ty
   return growth === 0 ? new Operand(type, source.name) : cast(w, growth > 0 ? extension : "trunc", source, type);
 }
 
+export function shuffle(
+  w: FunctionWriter,
+  source: Operand,
+  lanes: readonly number[],
+  second: Operand = source,
+): Operand {
+  const mask = new Operand(VectorType.get([lanes.length], i32), `<${lanes.map((lane) => `i32 ${lane}`)}>`);
+  return w.value(VectorType.get([lanes.length], elementOf(source.type)), `shufflevector ${source}, ${second}, ${mask}`);
+}
+
+function call(w: FunctionWriter, name: string, args: readonly Operand[], type: Type): Operand {
+  const callee = `${spellType(type)} @${name}`;
+  w.declare(`${callee}(${args.map((arg) => spellType(arg.type)).join(", ")})`);
+  return w.value(type, `call ${callee}(${args.join(", ")})`);
+}
+
 const intrinsic =
   (name: string, ...extra: Operand[]): Emit =>
   (w, args, type): Operand => {
     const lanes = type instanceof VectorType ? `v${type.elementCount}` : "";
-    const callee = `${spellType(type)} @llvm.${name}.${lanes}${elementOf(type) instanceof FloatType ? "f" : "i"}${bitsOf(type)}`;
-    const all = [...args, ...extra];
-    w.declare(`${callee}(${all.map((arg) => spellType(arg.type)).join(", ")})`);
-    return w.value(type, `call ${callee}(${all.join(", ")})`);
+    const suffix = `${lanes}${elementOf(type) instanceof FloatType ? "f" : "i"}${bitsOf(type)}`;
+    return call(w, `llvm.${name}.${suffix}`, [...args, ...extra], type);
   };
 
 const plain =
@@ -126,6 +140,35 @@ const extremum =
     return predicate === "olt" ? merged : select(w, compare(w, "fcmp uno", a, b), binary(w, "fadd", a, b), merged);
   };
 
+const countOf = (type: Type): number => (type instanceof VectorType ? type.elementCount : 1);
+const halvesOf = (w: FunctionWriter, pairs: Operand): Operand =>
+  cast(w, "bitcast", pairs, VectorType.get([2 * countOf(pairs.type)], i16));
+
+/** By the number of pairs. LLVM finds these in plain code only until it has simplified a broadcast. */
+const X86_DOTS: Readonly<Record<number, string | undefined>> = {
+  4: "sse2.pmadd.wd",
+  8: "avx2.pmadd.wd",
+  16: "avx512.pmaddw.d.512",
+};
+
+const dotPairs: Emit = (w, args, type) => {
+  const halves = args.map((pairs) => halvesOf(w, pairs));
+  const instruction = w.machine.architecture === "x86_64" && X86_DOTS[countOf(type)];
+  if (instruction) return call(w, `llvm.x86.${instruction}`, halves, type);
+  const [a, b] = halves.map((each) => cast(w, "sext", each, shapedLike(each.type, i32)));
+  const products = binary(w, "mul", a, b);
+  const [low, high] = [0, 1].map((half) =>
+    shuffle(
+      w,
+      products,
+      range(countOf(type)).map((lane) => 2 * lane + half),
+    ),
+  );
+  return cast(w, "bitcast", binary(w, "add", low, high), type);
+};
+
+const subPairs: Emit = (w, [a, b], type) => cast(w, "bitcast", binary(w, "sub", halvesOf(w, a), halvesOf(w, b)), type);
+
 const conversion =
   (instruction: string): Emit =>
   (w, [source], type): Operand =>
@@ -155,6 +198,8 @@ export const INSTRUCTIONS: Readonly<Record<string, Emit | undefined>> = {
   ...family("math", intrinsic, { absf: "fabs", sqrt: "sqrt", copysign: "copysign", ctpop: "ctpop" }),
   ...family("math", intrinsic, { floor: "floor", ceil: "ceil", trunc: "trunc", roundeven: "roundeven" }),
   ...family("math", (name) => intrinsic(name, ZERO_IS_DEFINED), { ctlz: "ctlz", cttz: "cttz" }),
+  "tessera.dot_pairs": dotPairs,
+  "tessera.sub_pairs": subPairs,
   "arith.bitcast": conversion("bitcast"),
   "arith.minimumf": extremum("olt"),
   "arith.maximumf": extremum("ogt"),

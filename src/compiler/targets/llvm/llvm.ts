@@ -19,6 +19,7 @@ const MIN_UNIT_LENGTH = 30_000;
 /** Text that is compiled by itself, and the intrinsics that it calls. */
 interface Unit {
   text: string;
+  readonly machine: Machine;
   readonly declarations: Set<string>;
 }
 
@@ -32,7 +33,7 @@ function survey(fn: Operation): { stackBytes: number; repeats: boolean } {
 }
 
 function addRoutine(unit: Unit, linker: Linker, fn: Operation): void {
-  const w = new FunctionWriter(linker, fn, unit.declarations, writeOp);
+  const w = new FunctionWriter(linker, unit.machine, fn, unit.declarations, writeOp);
   const { body } = func.Func.view(fn).body;
   const parameters = body.arguments.map(({ type, index }) => new Operand(type, `%p${index}`));
   w.block(body, parameters);
@@ -46,7 +47,7 @@ function declarationOf(linker: Linker, fn: Operation): string {
 }
 
 function addFunction(unit: Unit, linker: Linker, fn: Operation): void {
-  const w = new FunctionWriter(linker, fn, unit.declarations, writeOp);
+  const w = new FunctionWriter(linker, unit.machine, fn, unit.declarations, writeOp);
   const { body } = func.Func.view(fn).body;
   // The other launch parameters are for the runtime only.
   const given = w.isKernel
@@ -83,8 +84,8 @@ ${selecting(linker, linker.kernels, KERNEL_PARAMETERS)}}
 }
 
 /** The module as LLVM IR, in at most `maxUnits` texts that can be compiled at once. Linked, they export `call` and `kernel`. */
-export function llvmUnits(linker: Linker, { features }: Machine, maxUnits: number): string[] {
-  const units = range(maxUnits).map((): Unit => ({ text: "", declarations: new Set() }));
+export function llvmUnits(linker: Linker, machine: Machine, maxUnits: number): string[] {
+  const units = range(maxUnits).map((): Unit => ({ text: "", machine, declarations: new Set() }));
   const [first] = units;
   const hosts = linker.functions.filter((fn) => !isKernel(fn) && !isRoutine(fn));
   first.text = entryPoints(linker, hosts);
@@ -97,7 +98,7 @@ export function llvmUnits(linker: Linker, { features }: Machine, maxUnits: numbe
     for (const other of units) if (other !== unit) other.declarations.add(declarationOf(linker, fn));
   }
   // Without tail calls, endless recursion runs out of stack, as it does in Wasm. The code links to no library.
-  const attributes = `attributes #0 = { nounwind noinline "disable-tail-calls"="true" "no-builtins" "target-features"="${features.map((feature) => `+${feature}`)}" }`;
+  const attributes = `attributes #0 = { nounwind noinline "disable-tail-calls"="true" "no-builtins" "target-features"="${machine.features.map((feature) => `+${feature}`)}" }`;
   return units
     .filter(({ text }) => text)
     .map(({ text, declarations }) => [text, ...declarations, attributes, ""].join("\n"));

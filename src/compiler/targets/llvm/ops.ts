@@ -1,13 +1,4 @@
-import {
-  elementBytes,
-  elementOf,
-  i32,
-  type Operation,
-  range,
-  required,
-  type Value,
-  VectorType,
-} from "../../../dialects/kit.ts";
+import { elementBytes, elementOf, type Operation, range, required, type Value } from "../../../dialects/kit.ts";
 import * as memref from "../../../dialects/memref/ops.ts";
 import * as vector from "../../../dialects/vector/ops.ts";
 import { ALIGNMENT } from "../../../runtime/module-format.ts";
@@ -16,7 +7,7 @@ import { cannotCompile } from "../../unsupported.ts";
 import { callHost, contextPointer, writeAssertion, writeCall } from "./calls.ts";
 import { writeFor, writeIf, writeParallel, writeWhile } from "./control-flow.ts";
 import { type FunctionWriter, Operand, spellType } from "./function-writer.ts";
-import { INSTRUCTIONS } from "./instructions.ts";
+import { INSTRUCTIONS, shuffle } from "./instructions.ts";
 
 /** Writes an op, and gives its results. */
 type Writer = (w: FunctionWriter, op: Operation) => readonly Operand[];
@@ -81,11 +72,6 @@ const writeConstant: Writer = (w, op) => {
 
 const laneOf = (w: FunctionWriter, source: Operand, lane: number): Operand =>
   w.value(elementOf(source.type), `extractelement ${source}, i32 ${lane}`);
-
-function shuffle(w: FunctionWriter, source: Operand, lanes: readonly number[], second: Operand = source): Operand {
-  const mask = new Operand(VectorType.get([lanes.length], i32), `<${lanes.map((lane) => `i32 ${lane}`)}>`);
-  return w.value(VectorType.get([lanes.length], elementOf(source.type)), `shufflevector ${source}, ${second}, ${mask}`);
-}
 
 /** A vector whose first lanes are the op's operands. */
 function insertOperands(w: FunctionWriter, { operands, result: { type } }: Operation): Operand {

@@ -51,6 +51,13 @@ const BITWISE = { "arith.andi": "and", "arith.ori": "or", "arith.xori": "xor" };
 const SHIFTS = { "arith.shli": "shl", "arith.shrsi": "shr_s", "arith.shrui": "shr_u" };
 const EXTREMA = { "arith.minsi": "min_s", "arith.maxsi": "max_s", "arith.minui": "min_u", "arith.maxui": "max_u" };
 
+const ON_PAIRS = { "tessera.dot_pairs": "i32x4.dot_i16x8_s", "tessera.sub_pairs": "i16x8.sub" };
+
+const inOneLane =
+  (instruction: string): Emit =>
+  ({ args }): string =>
+    `${args.map((arg) => `${arg} i32x4.splat`).join(" ")} ${instruction} i32x4.extract_lane 0`;
+
 function integerRelation(op: Operation): string {
   const { predicate } = arith.CmpI.view(op);
   return predicate.length === 2 ? predicate : `${predicate.slice(1)}_${predicate[0]}`;
@@ -108,6 +115,7 @@ export const SCALAR_INSTRUCTIONS: Readonly<Record<string, Emit | undefined>> = {
     EXTREMA,
     (name) => (it) => after(it, ...it.args, `${it.to}.${name.replace("min", "lt").replace("max", "gt")} select`),
   ),
+  ...table(ON_PAIRS, inOneLane),
   "arith.cmpi": (it) => after(it, `${it.from}.${integerRelation(it.op)}`),
   "arith.cmpf": (it) => compareFloats(it, it.from, { and: "i32.and", or: "i32.or", not: "i32.eqz" }),
   "arith.select": ({ args: [condition, a, b] }) => `${a} ${b} ${condition} select`,
@@ -153,6 +161,7 @@ export const VECTOR_INSTRUCTIONS: Readonly<Record<string, Emit | undefined>> = {
   ...table(SHARED_FLOAT, (name) => fixed(`f32x4.${name}`)),
   ...table({ ...SHARED_INTEGER, ...EXTREMA, ...SHIFTS }, (name) => fixed(`i32x4.${name}`)),
   ...table(BITWISE, (name) => fixed(`v128.${name}`)),
+  ...table(ON_PAIRS, fixed),
   "arith.minimumf": (it) => `${inBothOrders(it, "pmin")} v128.or`,
   "arith.maximumf": (it) => `${inBothOrders(it, "pmax")} v128.or ${inBothOrders(it, "pmax")} v128.xor f32x4.sub`,
   "math.copysign": ({ args: [magnitude, sign] }) => `${sign} ${magnitude} ${SIGN_BITS} v128.bitselect`,

@@ -1,0 +1,44 @@
+import * as arith from "../../../dialects/arith/ops.ts";
+import { allDefined, i32 } from "../../../dialects/kit.ts";
+import { HALF_BITS } from "../../../dialects/tessera/ops.ts";
+import { possibleBits } from "../../../terms/rules/identities.ts";
+import { integerOf, isApply, isLoad, type Load, type Term } from "../../../terms/term.ts";
+
+/** How a term reads a weight: as a whole element, or as `((element >> shift) & mask) ^ flip`. */
+export interface Read {
+  readonly load: Load;
+  readonly shift?: Term;
+  readonly field?: { readonly mask: number; readonly flip: number };
+}
+
+const MAX_FIELD = 0xff;
+
+/** The first operand of `term` and the second, if it is a `def` with a constant that fits a field. */
+function withConstant(term: Term, def: typeof arith.AndI): [Term, number] | undefined {
+  const constant = isApply(term) && term.sample.def === def ? Number(integerOf(term.operands[1])) : Number.NaN;
+  return isApply(term) && constant >= 0 && constant <= MAX_FIELD ? [term.operands[0], constant] : undefined;
+}
+
+/** Every way of packing quantized weights comes down to this form, with some of its steps left out. */
+function fieldOf(term: Term): Read | undefined {
+  if (term.type !== i32) return undefined;
+  const [masked, flip] = withConstant(term, arith.XOrI) ?? [term, 0];
+  const [shifted, given] = withConstant(masked, arith.AndI) ?? [masked, undefined];
+  const [word, shift] = isApply(shifted, "arith.shrui") ? shifted.operands : [shifted];
+  const load = isApply(word, "arith.extui") ? word.operands[0] : word;
+  const isFixed = given !== undefined || !shift || integerOf(shift) !== undefined;
+  const mask = Number(possibleBits(masked));
+  return isLoad(load) && isFixed && mask <= MAX_FIELD ? { load, shift, field: { mask, flip } } : undefined;
+}
+
+/** The weights in `term`: one, or two like fields of a constant that it has in its halves. */
+export function readsOf(term: Term): readonly Read[] | undefined {
+  if (isLoad(term)) return [{ load: term }];
+  if (!isApply(term, "arith.ori")) return allDefined([fieldOf(term)]);
+  const [low, raised] = term.operands;
+  const isPair = isApply(raised, "arith.shli") && integerOf(raised.operands[1]) === BigInt(HALF_BITS);
+  const [a, b] = (isPair && allDefined([low, raised.operands[0]].map(fieldOf))) || [];
+  const areAlike =
+    a && a.load.source === b.load.source && a.field?.mask === b.field?.mask && a.field?.flip === b.field?.flip;
+  return areAlike ? [a, b] : undefined;
+}
