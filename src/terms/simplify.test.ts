@@ -65,6 +65,7 @@ const PREDICATES = ["eq", "ne", "slt", "sge", "ult", "ugt"];
 const FORMS = [
   ...BINARY.map((def) => (algebra, a, b) => algebra.op(def, [a, b])),
   ...PREDICATES.map((predicate) => (algebra, a, b, c) => algebra.select(algebra.compare(predicate, a, b), a, c)),
+  (algebra, a, b, c) => algebra.select(algebra.compare("ult", algebra.div(a, 2), 2 ** 30), b, c),
   (algebra, a, b) => algebra.select(algebra.compare("eq", b.size ?? a, 1), 0, b),
   (algebra, a, b, c) => algebra.div(algebra.add(algebra.mul(a, b.size ?? 4), b), algebra.mul(b.size ?? 4, c)),
   (algebra, a) => {

@@ -192,7 +192,7 @@ async function resultsOf(
   let failure: unknown;
   for (const specialization of specializations(decodeModel(bytes).graph.inputs, feeds))
     try {
-      const model = await compileAndLoad(bytes, { ...specialization, ...options, threads: 1 });
+      const model = await compileAndLoad(bytes, { ...specialization, ...options, threads: 1, allowNative: true });
       return await Promise.all((await model.run(feeds)).map((result) => result.toData()));
     } catch (error) {
       if (!needsSpecializing(error)) throw error;

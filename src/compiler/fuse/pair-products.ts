@@ -204,10 +204,9 @@ export class PairProducts {
     if (!summed || !decisions.take(MULTIPLY_PAIRS, op.location, "both sides are integers that fit 16 bits"))
       return undefined;
     if (sum.type === i32) return summed(inits[0]);
-    const scaled = scales.reduce(
-      (part, scale) => algebra.op(arith.MulF, [part, scale]),
-      algebra.op(arith.SIToFP, [summed(algebra.number(i32, 0))], f32),
-    );
+    // Applied one by one, a large scale could overflow before a small one undid it.
+    const scale = scales.reduce((a, b) => algebra.op(arith.MulF, [a, b]), algebra.number(f32, 1));
+    const scaled = algebra.op(arith.MulF, [algebra.op(arith.SIToFP, [summed(algebra.number(i32, 0))], f32), scale]);
     return algebra.reduced({
       ...reduction,
       loops: scaling,

@@ -1,8 +1,9 @@
 import * as arith from "../../dialects/arith/ops.ts";
-import { i32 } from "../../dialects/kit.ts";
+import { allDefined, i32 } from "../../dialects/kit.ts";
 import type { Algebra } from "../../terms/algebra.ts";
 import { Substitution } from "../../terms/substitution.ts";
 import { isApply, type Term } from "../../terms/term.ts";
+import { magnitudeOf } from "./integer-ranges.ts";
 import { type Access, accessesIn, isAccess, type LazyTensor } from "./lazy-tensor.ts";
 import type { Tensors } from "./tensors.ts";
 
@@ -27,6 +28,8 @@ export const varyingAccessesIn = (term: Term): Access[] =>
 /** Dequantizing takes a few tensors in a row, and a few operations in each. */
 const MAX_DEPTH = 8;
 const MAX_COST = 16;
+/** An f32 holds the difference of any two such integers. */
+const MAX_EXACT = 2 ** 23;
 
 export class FactorFinder {
   constructor(
@@ -72,9 +75,26 @@ export class FactorFinder {
     return isPlain ? { integers: [{ value: integers[0].value, padded: { access, indices } }], scales } : undefined;
   }
 
+  /** The i32 that the float `term` is converted from. A difference of narrow integers is exact either way. */
+  private asInteger(term: Term): Term | undefined {
+    const { algebra } = this;
+    if (term.kind === "constant") {
+      const value = Number(term.value.value);
+      return Number.isInteger(value) && Math.abs(value) <= MAX_EXACT ? algebra.number(i32, value) : undefined;
+    }
+    if (isApply(term, "arith.subf")) {
+      const sides = allDefined(term.operands.map((side) => this.asInteger(side)));
+      return sides?.every((side) => magnitudeOf(side) <= MAX_EXACT) ? algebra.op(arith.SubI, sides) : undefined;
+    }
+    const isSigned = isApply(term, "arith.sitofp");
+    if (!isApply(term) || !(isSigned || term.sample.def === arith.UIToFP)) return undefined;
+    const [integer] = term.operands;
+    if (arith.widthOf(integer) < 32) return algebra.op(isSigned ? arith.ExtSI : arith.ExtUI, [integer], i32);
+    return isSigned && integer.type === i32 ? integer : undefined;
+  }
+
   /** `term`, an i32 or an f32, as a product. */
   factorsOf(term: Term, depth = 0): Factors {
-    const { algebra } = this;
     const scale = { integers: [], scales: [term] };
     if (term.variables.size === 0 || depth > MAX_DEPTH) return scale;
     const padded = isAccess(term) && term.source.zeroPadded;
@@ -84,13 +104,8 @@ export class FactorFinder {
       const parts = term.operands.map((operand) => this.factorsOf(operand, depth + 1));
       return { integers: parts.flatMap((part) => part.integers), scales: parts.flatMap((part) => part.scales) };
     }
-    if (isApply(term) && (term.sample.def === arith.SIToFP || term.sample.def === arith.UIToFP)) {
-      const [integer] = term.operands;
-      const isSigned = term.sample.def === arith.SIToFP;
-      if (arith.widthOf(integer) >= 32)
-        return isSigned && integer.type === i32 ? this.factorsOf(integer, depth) : scale;
-      return this.factorsOf(algebra.op(isSigned ? arith.ExtSI : arith.ExtUI, [integer], i32), depth);
-    }
+    const integer = this.asInteger(term);
+    if (integer) return this.factorsOf(integer, depth);
     const element = isAccess(term) && this.opened(term);
     const inner = element && this.factorsOf(element, depth + 1);
     return inner && inner.integers.length > 0 ? inner : scale;

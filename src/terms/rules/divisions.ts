@@ -110,6 +110,16 @@ const remainderAsQuotient = quotientRule("remainder-as-quotient", (algebra, a, b
   arith.RemSI,
 ]);
 
+/** a / d < c -> true, where a < d * c */
+const quotientIsBelow = termRule("quotient-is-below", arith.CmpI, (algebra, [quotient, limit], sample) => {
+  if (!isApply(quotient, "arith.divui") || quotient.type !== i64 || arith.CmpI.view(sample).predicate !== "ult")
+    return undefined;
+  const [dividend, divisor] = quotient.operands;
+  const [a, b] = [divisor, limit].map((term) => integerOf(term) ?? 0n);
+  const room = Polynomial.constant(a * b - 1n).sub(polynomialOf(dividend));
+  return a > 0n && b > 0n && algebra.facts.isNonNegative(dividend) && algebra.facts.proves(room) && algebra.and();
+});
+
 export const divisionRules: readonly TermRule[] = [
   divideByOne,
   mergeQuotients,
@@ -118,4 +128,5 @@ export const divisionRules: readonly TermRule[] = [
   signedQuotient,
   ceilingAsQuotient,
   remainderAsQuotient,
+  quotientIsBelow,
 ];

@@ -8,9 +8,12 @@ import {
   f16,
   f32,
   f64,
+  type IntegerType,
   i8,
+  i16,
   i32,
   type NumberType,
+  rankedTensor,
   ShapedData,
   TensorType,
   type Value,
@@ -18,6 +21,7 @@ import {
 import type { IteratorType } from "../../../dialects/linalg/attributes.ts";
 import * as linalg from "../../../dialects/linalg/ops.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
+import type { Ranked } from "../../../dialects/tensor/types.ts";
 import { giveUp } from "../draft.ts";
 import { i4 } from "../palette.ts";
 import type { Move, Writer } from "../writer.ts";
@@ -48,21 +52,23 @@ function accumulate(
   return w.latest;
 }
 
-/** (q - zero) * scale, with a zero point and a scale for each column, or for each group of rows in it. */
-function dequantized(w: Writer, depth: number, columns: number, element: FloatType): Value {
+/** Uniform, or only the two ends of the type's range, which is where a sum would saturate. */
+function levelsOf(w: Writer, shape: readonly number[], narrow: IntegerType): Value {
   const { random } = w;
-  const narrow = random.pick([i8, i4]);
-  const groupSize = random.pick([depth, 16, 32].filter((size) => depth % size === 0));
-  const groups = [depth / groupSize, columns];
-  const shape = [depth / groupSize, groupSize, columns];
-  const whole = ShapedData.generate(shape, () => BigInt.asIntN(narrow.width, random.bits(narrow.width)));
-  const inputs = [
-    w.constant(TensorType.get(shape, narrow), whole),
-    weightsOf(w, groups, narrow),
-    weightsOf(w, groups, element),
-  ];
-  const all = AffineMap.identity(3);
-  const byGroup = AffineMap.projection(3, [0, 2]);
+  const ends = [arith.lowestSigned(narrow.width), arith.highestSigned(narrow.width), -1n, 0n];
+  const isExtreme = random.chance(0.3);
+  const draw = (): bigint => (isExtreme ? random.pick(ends) : BigInt.asIntN(narrow.width, random.bits(narrow.width)));
+  return w.constant(TensorType.get(shape, narrow), ShapedData.generate(shape, draw));
+}
+
+/** (levels - zero) * scale, with a zero point and a scale for each index along `dims`. */
+function dequantized(w: Writer, levels: Value, dims: readonly number[], element: FloatType): Ranked {
+  const { random } = w;
+  const { shape, element: narrow } = levels.as(rankedTensor).type;
+  const groups = dims.map((dim) => shape[dim]);
+  const inputs = [levels, levelsOf(w, groups, narrow as IntegerType), weightsOf(w, groups, element)];
+  const all = AffineMap.identity(shape.length);
+  const byGroup = AffineMap.projection(shape.length, dims);
   const inits = [tensor.empty(w.b, shape, element)];
   const toFloat = random.pick([arith.SIToFP, arith.UIToFP]);
   const hasZeroPoint = random.chance(0.7);
@@ -74,21 +80,31 @@ function dequantized(w: Writer, depth: number, columns: number, element: FloatTy
     const lhs = hasZeroPoint ? apply(arith.SubF, { lhs: value, rhs: widened(zeroPoint) }) : value;
     return apply(arith.MulF, { lhs, rhs: scale });
   });
-  const matrix = tensor.collapseShape(w.b, result, [[0, 1], [2]]);
   w.forget([...inputs, ...inits, result]);
-  return matrix;
+  return result.as(rankedTensor);
 }
+
+/** With a scale for each column, or for each group of rows in it. */
+function quantizedWeights(w: Writer, depth: number, columns: number, element: FloatType): Value {
+  const groupSize = w.random.pick([depth, 16, 32].filter((size) => depth % size === 0));
+  const levels = levelsOf(w, [depth / groupSize, groupSize, columns], w.random.pick([i8, i4]));
+  return tensor.collapseShape(w.b, dequantized(w, levels, [0, 2], element), [[0, 1], [2]]);
+}
+
+/** With one scale. */
+const quantizedInput = (w: Writer, shape: readonly number[], element: FloatType): Value =>
+  dequantized(w, tensorWith(w, shape, w.random.pick([i8, i8, i16])), [], element);
 
 /** x times constant weights, which may be transposed, quantized or integers. */
 function dense(w: Writer, rows: number, depth: number, columns: number): void {
   const { random } = w;
-  const form = random.pick(["plain", "plain", "transposed", "quantized", "quantized", "integer"]);
+  const form = random.pick(["plain", "plain", "transposed", "quantized", "quantized", "both", "both", "integer"]);
   const float = random.pick(FLOATS);
   const element = form === "integer" ? i8 : float;
-  const input = tensorWith(w, [rows, depth], element);
+  const input = form === "both" ? quantizedInput(w, [rows, depth], float) : tensorWith(w, [rows, depth], element);
   const weights =
-    form === "quantized"
-      ? dequantized(w, depth, columns, float)
+    form === "quantized" || form === "both"
+      ? quantizedWeights(w, depth, columns, float)
       : weightsOf(w, form === "transposed" ? [columns, depth] : [depth, columns], element);
   const [row, column, step] = [0, 1, 2].map(AffineDim.get);
   const indexing_maps = [[row, step], form === "transposed" ? [column, step] : [step, column], [row, column]].map(
@@ -151,7 +167,10 @@ export const convolution: Move = {
       ["nhwc_hwcf", [1, extent, extent, channels], [window, window, channels, filters], [1, size, size, filters]],
     ] as const);
     const def = w.context.op(`linalg.conv_2d_${name}`) ?? giveUp();
-    accumulate(w, def, [tensorWith(w, image, element), weightsOf(w, filter, element)], output, element);
+    const operands = random.chance(0.4)
+      ? [quantizedInput(w, image, element), dequantized(w, levelsOf(w, filter, i8), [filter.indexOf(filters)], element)]
+      : [tensorWith(w, image, element), weightsOf(w, filter, element)];
+    accumulate(w, def, operands, output, element);
   },
 };
 
