@@ -20,11 +20,12 @@ interface Message {
   readonly e?: unknown;
 }
 
-export type Port = {
-  addEventListener(type: "message", listener: (event: Pick<MessageEvent, "data">) => void): void;
-  addEventListener(type: "error", listener: (event: Partial<Pick<ErrorEvent, "message">>) => void): void;
-  postMessage(message: unknown, options: StructuredSerializeOptions): void;
-};
+/** What is used of a worker, or of a worker's own scope. It names no type that a Node project lacks. */
+export interface Port {
+  addEventListener(type: "message", listener: (event: { readonly data: unknown }) => void): void;
+  addEventListener(type: "error", listener: (event: { readonly message?: string }) => void): void;
+  postMessage(message: unknown, options: { transfer: ArrayBufferLike[] }): void;
+}
 
 const givenAway = new WeakSet<ArrayBufferView>();
 
@@ -60,7 +61,7 @@ export class WorkerLink<Remote extends object, Local extends object = object> {
   private stoppedBy: Error | undefined;
 
   constructor(
-    private readonly worker: Port & Pick<Worker, "terminate">,
+    private readonly worker: Port & { terminate(): void },
     functions: Local,
     errors?: ErrorCodec,
   ) {
