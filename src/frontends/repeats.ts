@@ -12,6 +12,8 @@ export interface ItemInput {
   readonly isWeights?: boolean;
   /** Whether it costs next to nothing to pass, as a number does. */
   readonly isLight?: boolean;
+  /** Whether it is made from integers, which its readers would rather have. */
+  readonly isDequantized?: boolean;
 }
 
 export interface Item {
@@ -94,7 +96,7 @@ function cutCosts(items: readonly Item[], { start, end, length }: Stretch): numb
     const span = Math.max(...positions) - input.producer;
     // What is read more than once is likely to be stored anyway, and the more so if it lives long.
     const isReadAgain = positions.length > 1 || hasWeights(items[start + ((positions[0] - start) % length)]);
-    const cost = input.isLight ? 0.1 : isReadAgain ? 1 + 1 / (span + 1) : 3;
+    const cost = input.isLight ? 0.1 : input.isDequantized ? 5 : isReadAgain ? 1 + 1 / (span + 1) : 3;
     for (let i = 1; i <= span; i++) costs[(input.producer + i - start) % length] += cost;
   }
   return costs;

@@ -70,7 +70,10 @@ const FORMS = [
   (algebra, a, b, c) => algebra.div(algebra.add(algebra.mul(a, b.size ?? 4), b), algebra.mul(b.size ?? 4, c)),
   (algebra, a) => {
     const wide = algebra.op(arith.ExtUI, [algebra.op(arith.TruncI, [a], i8)], i32);
-    algebra.op(arith.UIToFP, [algebra.op(arith.AndI, [wide, algebra.number(i32, 255)])], f32);
+    const floats = [255, 15].map((mask) =>
+      algebra.op(arith.UIToFP, [algebra.op(arith.AndI, [wide, algebra.number(i32, mask)])], f32),
+    );
+    algebra.op(arith.SubF, floats.toReversed());
     return algebra.op(arith.ExtSI, [algebra.op(arith.TruncI, [wide], i8)], i64);
   },
 ];

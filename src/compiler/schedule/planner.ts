@@ -7,7 +7,7 @@ import type { WeightPacker } from "./layout/weights.ts";
 import { ContractionPlanner, readsWholePanels } from "./plans/contraction.ts";
 import { planGeneral } from "./plans/general.ts";
 import type { Contraction, NestPlan, RowGroup, RowsPlan } from "./plans/plan.ts";
-import { asContraction, productOf, withCoalescedReduction, withLongInnerLoop } from "./plans/roles.ts";
+import { asContraction, productOf, withCoalescedReductions, withLongInnerLoop } from "./plans/roles.ts";
 
 const USE_REGISTER_TILES = defineDecision("use-register-tiles", {
   summary: "Treats a reduction as a batch of matrix products",
@@ -40,7 +40,7 @@ export class KernelPlanner {
     const found = nest.kind === "contraction" && asContraction(algebra, target, nest);
     if (!found || !decisions.take(USE_REGISTER_TILES, nest.location, "each operand is used again along some loop"))
       return planGeneral(algebra, target, nest);
-    const contraction = withCoalescedReduction(algebra, this.packer.packAll(withLongInnerLoop(algebra, found)));
+    const contraction = this.packer.packAll(withCoalescedReductions(algebra, withLongInnerLoop(algebra, found)));
     const planner = new ContractionPlanner(algebra, target, decisions, contraction);
     const isPacked = readsWholePanels(productOf(contraction.nest).reduction.steps, contraction.columns);
     const condition = algebra.compare("eq", contraction.rows?.size ?? 1, 1);

@@ -85,7 +85,13 @@ function itemsOf(nodes: readonly NodeProto[], constants: ReadonlyMap<string, Ten
       );
     });
     for (const [output, name] of node.outputs.entries())
-      if (name) produced.set(name, { value: name, producer: position, output });
+      if (name)
+        produced.set(name, {
+          value: name,
+          producer: position,
+          output,
+          isDequantized: node.opType === "DequantizeLinear",
+        });
     const kind = kinds.get(text) ?? position;
     kinds.set(text, kind);
     return { kind, inputs };

@@ -1,5 +1,5 @@
 import * as arith from "../../dialects/arith/ops.ts";
-import { type AnyOpDef, i1 } from "../../dialects/kit.ts";
+import { type AnyOpDef, f32, i1, i32 } from "../../dialects/kit.ts";
 import { integerOf, isApply, type Term } from "../term.ts";
 
 import { type TermRule, termRule } from "./term-rule.ts";
@@ -47,6 +47,19 @@ const convertWithoutSign = termRule(
     algebra.op(arith.SIToFP, [a], result.type),
 );
 
+/** sitofp(a) - sitofp(b) -> sitofp(a - b), for integers of 16 bits. A CPU has more units for integers than for floats. */
+const subtractBeforeConverting = termRule("subtract-before-converting", arith.SubF, (algebra, operands) => {
+  const isSmall = (term: Term): boolean => term.type === i32 && possibleBits(term) <= 0xffffn;
+  const integers = operands.flatMap((term) =>
+    isApply(term, "arith.sitofp") && term.type === f32 ? term.operands : [],
+  );
+  return (
+    integers.length === 2 &&
+    integers.every(isSmall) &&
+    algebra.op(arith.SIToFP, [algebra.op(arith.SubI, integers)], f32)
+  );
+});
+
 /** trunci(extsi(x)) -> x */
 const truncateExtension = termRule(
   "truncate-extension",
@@ -74,6 +87,7 @@ export const identityRules: readonly TermRule[] = [
   keepEveryBit,
   selectKnown,
   convertWithoutSign,
+  subtractBeforeConverting,
   truncateExtension,
   compareWithItself,
 ];

@@ -2,7 +2,8 @@ import * as arith from "../../../dialects/arith/ops.ts";
 import { allDefined, i32 } from "../../../dialects/kit.ts";
 import { HALF_BITS } from "../../../dialects/tessera/ops.ts";
 import { possibleBits } from "../../../terms/rules/identities.ts";
-import { integerOf, isApply, isLoad, type Load, type Term } from "../../../terms/term.ts";
+import { findTerms, integerOf, isApply, isLoad, type Load, type Term, type Variable } from "../../../terms/term.ts";
+import { isConstant } from "../buffers.ts";
 
 /** How a term reads a weight: as a whole element, or as `((element >> shift) & mask) ^ flip`. */
 export interface Read {
@@ -41,4 +42,11 @@ export function readsOf(term: Term): readonly Read[] | undefined {
   const areAlike =
     a && a.load.source === b.load.source && a.field?.mask === b.field?.mask && a.field?.flip === b.field?.flip;
   return areAlike ? [a, b] : undefined;
+}
+
+/** The parts of `terms` that read a constant along `columns`. */
+export function weightsIn(terms: readonly Term[], columns: Variable): Term[] {
+  const isWeight = (term: Term): term is Term =>
+    term.variables.has(columns) && (readsOf(term)?.every(({ load }) => isConstant(load.source)) ?? false);
+  return findTerms(terms, isWeight);
 }

@@ -17,7 +17,7 @@ import {
 } from "../../../dialects/kit.ts";
 import * as tessera from "../../../dialects/tessera/ops.ts";
 import type { Algebra } from "../../../terms/algebra.ts";
-import { findTerms, sizesOf, staticSize, type Term, type Variable } from "../../../terms/term.ts";
+import { sizesOf, staticSize, type Term, type Variable } from "../../../terms/term.ts";
 import { type Decisions, defineDecision } from "../../decisions.ts";
 import { bufferOf } from "../../plan/storage.ts";
 import type { Target } from "../../target.ts";
@@ -27,7 +27,7 @@ import { productOf, stepsOf, withReduction } from "../plans/roles.ts";
 import { WORD_BITS } from "./gatherer.ts";
 import { type Grid, gridOf, inWords } from "./grid.ts";
 import { type PanelLayout, Panels, type Places, placesOf } from "./panels.ts";
-import { type Read, readsOf } from "./reads.ts";
+import { type Read, readsOf, weightsIn } from "./reads.ts";
 
 const PACK_WEIGHT = defineDecision("pack-weight", {
   summary: "Lays a constant out in the order in which its kernel reads it",
@@ -151,11 +151,9 @@ export class WeightPacker {
     const { type, reduction } = productOf(nest);
     const { vectors } = this.target.microKernelFor(type);
     const others = [...nest.loops.filter((loop) => loop !== columns), ...stepsOf(reduction)];
-    const reads = findTerms(
-      reduction.steps,
-      (term): term is Term => term.variables.has(columns) && readsOf(term) !== undefined,
+    const replacements = weightsIn(reduction.steps, columns).map(
+      (term) => [term, this.pack(term, columns, others, vectors) ?? term] as const,
     );
-    const replacements = reads.map((term) => [term, this.pack(term, columns, others, vectors) ?? term] as const);
     return withReduction(this.algebra, contraction, {
       ...reduction,
       steps: reduction.steps.map((step) => this.algebra.substitute(step, replacements)),

@@ -36,22 +36,30 @@ function mayRunOn(algebra: Algebra, terms: readonly Term[], pair: readonly Varia
   return isCountable && positions.every(({ variables }) => pair.every((loop) => variables.has(loop)));
 }
 
-/** Merges neighbouring loops, other than `kept`, wherever every address in `terms` runs straight on from one to the other. */
+/**
+ * Merges neighbouring loops, other than `kept`, wherever every address in `terms` runs straight on from one to the
+ * other. `followers` have no say in that, and are rewritten too.
+ */
 export function coalesced(
   algebra: Algebra,
   loops: readonly Variable[],
   terms: readonly Term[],
-  kept?: Variable,
-): { loops: readonly Variable[]; terms: readonly Term[] } {
-  let result = { loops, terms };
+  { kept, followers = [] }: { kept?: Variable; followers?: readonly Term[] } = {},
+): { loops: readonly Variable[]; terms: readonly Term[]; followers: readonly Term[] } {
+  let result = { loops, terms, followers };
   for (let inner = loops.length - 1; inner > 0; inner--) {
     const pair = result.loops.slice(inner - 1, inner + 1);
     if (kept && pair.includes(kept)) continue;
     if (!mayRunOn(algebra, result.terms, pair)) continue;
     const { loop, replacements } = algebra.flatten(pair);
-    const merged = result.terms.map(new Substitution(algebra, replacements).of);
+    const inMerged = new Substitution(algebra, replacements).of;
+    const merged = result.terms.map(inMerged);
     if (!quotientsIn(merged).some(({ variables }) => variables.has(loop)))
-      result = { loops: result.loops.toSpliced(inner - 1, 2, loop), terms: merged };
+      result = {
+        loops: result.loops.toSpliced(inner - 1, 2, loop),
+        terms: merged,
+        followers: result.followers.map(inMerged),
+      };
   }
   return result;
 }
@@ -59,13 +67,13 @@ export function coalesced(
 export function coalesceLoops(algebra: Algebra, nest: Nest, kept?: Variable): Nest {
   // As a load, the address shows that the elements are in memory.
   const stored = algebra.load(nest.buffer, [nest.address], nest.value.type);
-  const { loops, terms } = coalesced(algebra, nest.loops, termsOf(nest).with(0, stored), kept);
+  const { loops, terms } = coalesced(algebra, nest.loops, termsOf(nest).with(0, stored), { kept });
   const [{ indices }, ...rest] = terms as [Load, ...Term[]];
   const guards = nest.guards.map((guard, i) => ({ ...guard, condition: rest[i] }));
   return { ...nest, loops, address: indices[0], guards, value: rest[guards.length] };
 }
 
-export function coalescedReduction(algebra: Algebra, reduction: Reduction): Reduction {
+function coalescedReduction(algebra: Algebra, reduction: Reduction): Reduction {
   const { loops, terms: steps } = coalesced(algebra, reduction.loops, reduction.steps);
   return { ...reduction, loops, steps };
 }

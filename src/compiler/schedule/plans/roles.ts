@@ -4,20 +4,23 @@ import {
   allReductionsIn,
   dependsOn,
   isApply,
+  isReduced,
   type Load,
   loadsIn,
   type Reduced,
   type Reduction,
   reductionsIn,
+  sizesOf,
   staticSize,
   type Term,
   type Variable,
 } from "../../../terms/term.ts";
-import type { Nest } from "../../dispatch/nest.ts";
+import { type Nest, substituted } from "../../dispatch/nest.ts";
 import type { Target } from "../../target.ts";
 import { isConstant } from "../buffers.ts";
+import { weightsIn } from "../layout/reads.ts";
 import { combiningOf } from "./combining.ts";
-import { coalesced, coalescedReduction, mergeLoops } from "./loops.ts";
+import { coalesced, mergeLoops } from "./loops.ts";
 import type { Contraction } from "./plan.ts";
 import { canVectorize } from "./vectors.ts";
 
@@ -114,7 +117,18 @@ export function withLongInnerLoop(algebra: Algebra, contraction: Contraction): C
   });
 }
 
-export function withCoalescedReduction(algebra: Algebra, contraction: Contraction): Contraction {
-  const { reduction } = productOf(contraction.nest);
-  return withReduction(algebra, contraction, coalescedReduction(algebra, reduction));
+/** Merges the loops that the other loads run straight on through. Weights do too, once they are packed in that order. */
+export function withCoalescedReductions(algebra: Algebra, contraction: Contraction): Contraction {
+  const merged = (term: Term): Term | undefined => {
+    if (!isReduced(term)) return undefined;
+    const { reduction } = term;
+    const asPacked = weightsIn(reduction.steps, contraction.columns).map((weight) => {
+      const loops = reduction.loops.filter((loop) => weight.variables.has(loop));
+      return [weight, algebra.load(weight, [algebra.linearize(loops, sizesOf(loops))], weight.type)] as const;
+    });
+    const steps = reduction.steps.map((step) => algebra.substitute(step, asPacked));
+    const { loops, followers } = coalesced(algebra, reduction.loops, steps, { followers: reduction.steps });
+    return algebra.reduced({ ...reduction, loops, steps: followers }, term.result);
+  };
+  return { ...contraction, nest: substituted(algebra, contraction.nest, [], merged) };
 }
