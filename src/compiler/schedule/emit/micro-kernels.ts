@@ -9,12 +9,12 @@ import { type Blocking, needsBlocks, reduceInBlocks, TILE_BLOCKING } from "../pl
 import type { Combining } from "../plans/combining.ts";
 import { apartFromScale } from "../plans/factoring.ts";
 import { widthOf } from "../plans/plan.ts";
+import { byWords, wordByWord, wordStepsOf } from "../plans/words.ts";
 import type { Kernel } from "./kernel.ts";
 import type { Library, Routine } from "./library.ts";
 import type { Parameters } from "./parameters.ts";
 import { RowWriter } from "./rows.ts";
 import type { Prefetch } from "./vector-emitter.ts";
-import { byWords, wordByWord, wordStepsOf } from "./words.ts";
 
 // The inner loops of contractions. Each is a routine, which every contraction of the same form shares.
 

@@ -18,8 +18,9 @@ import { combiningOf } from "./combining.ts";
 import { hasScales } from "./factoring.ts";
 import { vectorsForStep } from "./general.ts";
 import type { Contraction, ContractionPlan, Strategy } from "./plan.ts";
-import { productOf } from "./roles.ts";
+import { productOf, stepsOf } from "./roles.ts";
 import { isContiguousAlong } from "./vectors.ts";
+import { wordStepsOf } from "./words.ts";
 
 const STREAM_WEIGHTS = defineDecision("stream-weights", {
   summary: "Gives a product of one row, or of a few, a routine that reads several panels of weights side by side",
@@ -103,10 +104,13 @@ export class ContractionPlanner {
     if (!readsWholePanels([element], columns) || !this.takes("matvec", when)) return [];
     const { vectors } = this.microKernel;
     const panelCount = Math.ceil((staticSize(columns.size) ?? Infinity) / (vectors * target.lanes));
-    const wanted = vectorsForStep(productOf(nest).reduction.steps[0], columns) / vectors;
+    const { reduction } = productOf(nest);
+    // The steps of a word take the registers that more panels would.
+    const readsWords = wordStepsOf([element], stepsOf(reduction).at(-1)) > 1;
+    const wanted = readsWords ? 1 : vectorsForStep(reduction.steps[0], columns) / vectors;
     const factorsScales =
       hasScales(element, loops[loops.length - 1]) &&
-      combiningOf(algebra, productOf(nest).reduction)?.kind === "add" &&
+      combiningOf(algebra, reduction)?.kind === "add" &&
       this.decisions.take(FACTOR_SCALES, nest.location, "widening a weight is most of the work");
     // Unless it is asked ahead, the processor fetches a few long streams half again as fast as many short ones.
     const isSpread = !target.hasPrefetch;

@@ -2,6 +2,7 @@ import { range } from "../../../dialects/kit.ts";
 import type { Algebra } from "../../../terms/algebra.ts";
 import { Substitution } from "../../../terms/substitution.ts";
 import { isReduced, quotientsIn, staticSize, type Term, type Variable } from "../../../terms/term.ts";
+import { combiningOf } from "./combining.ts";
 
 // A word of packed weights serves several steps. Those are written out, so that it is loaded once and shifted by constants.
 
@@ -28,17 +29,15 @@ export function wordByWord(algebra: Algebra, sums: readonly Term[]): Term[] {
     const { loops, accumulators, steps } = term.reduction;
     const inner = loops[loops.length - 1];
     const wordSteps = steps[0].reduces ? 1 : wordStepsOf(steps, inner);
-    if (wordSteps === 1) return undefined;
+    const combining = wordSteps > 1 && combiningOf(algebra, term.reduction);
+    if (!combining) return undefined;
     const split = splits.get(inner) ?? byWords(algebra, inner, wordSteps);
     splits.set(inner, split);
-    const step = split.positions.reduce<Term>(
-      (total, position) =>
-        algebra.substitute(steps[0], [
-          [inner, position],
-          [accumulators[0], total],
-        ]),
-      accumulators[0],
-    );
+    // A word's steps do not wait for the total, so that few vectors keep the processor busy.
+    const word = split.positions
+      .map((position) => algebra.substitute(combining.element, [[inner, position]]))
+      .reduce((a, b) => combining.combine(a, b));
+    const step = combining.combine(accumulators[0], word);
     return algebra.reduced({ ...term.reduction, loops: loops.with(-1, split.words), steps: [step] });
   };
   return sums.map(new Substitution(algebra, [], unrolled).of);
