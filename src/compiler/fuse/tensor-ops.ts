@@ -165,7 +165,26 @@ function overwritten(
   return tensors.holding(flat, sizes, op.location);
 }
 
-/** A tensor of `sizes` that has `source` at `offsets`, and the elements of `background` elsewhere. */
+/** What lies before and after `piece`, if it is shorter than `whole` along one dimension only, as a growing cache is. */
+function marginsOf({ algebra, tensors }: Fusion, piece: Piece, whole: LazyTensor, filling: Term): Piece[] | undefined {
+  const [inner, sizes] = [piece.source, whole].map((each) => tensors.sizesOf(each));
+  const [dim, ...others] = range(sizes.length).filter((each) => inner[each] !== sizes[each]);
+  if (dim === undefined || others.length > 0) return undefined;
+  const end = algebra.add(piece.offsets[dim], inner[dim]);
+  const spans = [
+    [algebra.integer(0), piece.offsets[dim]],
+    [end, algebra.sub(sizes[dim], end)],
+  ];
+  return spans
+    .filter(([, length]) => staticSize(length) !== 0)
+    .map(([start, length]) => ({
+      ...piece,
+      source: tensors.define(sizes.with(dim, length), whole.element, whole.location, () => filling),
+      offsets: piece.offsets.with(dim, start),
+    }));
+}
+
+/** A tensor that has `source` at `offsets`, and the elements of `background` elsewhere. */
 function padded(
   fusion: Fusion,
   source: LazyTensor,
@@ -173,9 +192,10 @@ function padded(
   background: LazyTensor,
   op: Operation,
 ): LazyTensor {
-  const strides = offsets.map(() => fusion.algebra.integer(1));
-  const result = overwritten(fusion, background, [{ source, offsets, strides }], op);
+  const piece = { source, offsets, strides: offsets.map(() => fusion.algebra.integer(1)) };
   const filling = background.definition?.body;
+  const margins = filling?.kind === "constant" && marginsOf(fusion, piece, background, filling);
+  const result = overwritten(fusion, background, [piece, ...(margins || [])], op, Boolean(margins));
   if (filling?.kind === "constant" && Number(filling.value.value) === 0) result.zeroPadded = { source, offsets };
   return result;
 }
