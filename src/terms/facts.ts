@@ -1,4 +1,5 @@
 import { IntegerType } from "../dialects/kit.ts";
+import { ceilDivide, floorDivide } from "../ir/affine-expr.ts";
 import { isSmallProduct, newestAtom, Polynomial, polynomialOf, withoutAtoms } from "./polynomial.ts";
 import { type BoundedProduct, type Bounds, type Range, Ranges, WORD_LIMIT } from "./ranges.ts";
 import { Samples } from "./samples.ts";
@@ -103,6 +104,13 @@ export class Facts {
     return { lower: [Polynomial.zero], upper: [...(count ? [count.add(-1n)] : []), polynomialOf(dividend)] };
   }
 
+  /** However it rounds. PyTorch's sizes of windows are such quotients, whose dividends can be negative. */
+  private boundsOfSignedQuotient(dividend: Term, divisor: Polynomial): Bounds {
+    const { low, high } = this.ranges.ofValue(dividend);
+    if (!divisor.isConstant || divisor.constantPart <= 0n || ![low, high].every(Number.isSafeInteger)) return UNBOUNDED;
+    return between(floorDivide(BigInt(low), divisor.constantPart), ceilDivide(BigInt(high), divisor.constantPart));
+  }
+
   private deriveBounds(atom: Term): Bounds {
     if (atom.kind === "variable" && atom.role !== "accumulator")
       return {
@@ -122,6 +130,10 @@ export class Facts {
         return between(-(2n ** (sourceWidth - 1n)), 2n ** (sourceWidth - 1n) - 1n);
       case "arith.divui":
         return this.boundsOfQuotient(operands[0], operands[1]);
+      case "arith.divsi":
+      case "arith.floordivsi":
+      case "arith.ceildivsi":
+        return this.boundsOfSignedQuotient(operands[0], polynomialOf(operands[1]));
       case "arith.minsi":
         return { lower: ifAllNonNegative(operands), upper: exact() };
       case "arith.maxsi":

@@ -224,3 +224,17 @@ test("a buffer that is updated in place has each element updated once", () =>
       return %copy : memref<19xf32> }`,
     [[]],
   ));
+
+test("a convolution whose size is a signed quotient, as PyTorch's are, is checked before its loops", async () => {
+  const text = `func.func @main(%x: tensor<?x8xf32>, %w: tensor<3x8x16xf32>) -> tensor<?x16xf32> { ${PRELUDE}
+    %n = tensor.dim %x, %c0 : tensor<?x8xf32>
+    %short = affine.apply affine_map<()[n] -> (n - 3)>()[%n]
+    %steps = arith.floordivsi %short, %c2 : index
+    %m = arith.addi %steps, %c1 : index
+    %empty = tensor.empty(%m) : tensor<?x16xf32>
+    %init = linalg.fill ins(%zero : f32) outs(%empty : tensor<?x16xf32>) -> tensor<?x16xf32>
+    %r = ${generic("i,f,k,c", ["i*2+k,c", "k,c,f", "i,f"], ["%x: tensor<?x8xf32>", "%w: tensor<3x8x16xf32>"], "%init: tensor<?x16xf32>", "%p = arith.mulf %e0, %e1 : f32\n %s = arith.addf %e2, %p : f32\n linalg.yield %s : f32")}
+    return %r : tensor<?x16xf32> }`;
+  assert.deepEqual(launchesOf(text), ["contraction"]);
+  await assertCompiles(text, [[2], [3], [12]]);
+});
