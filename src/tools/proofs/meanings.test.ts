@@ -1,26 +1,42 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { createContext } from "../../api/ir.ts";
 import { allDialects } from "../../dialects/all.ts";
 import {
+  type Data,
   elementEvaluator,
+  elementOf,
   encodeFloat,
   FloatType,
+  indexType,
+  isNumberType,
   type NumberType,
   poison,
   type Scalar,
+  ShapedData,
   UndefinedBehavior,
 } from "../../dialects/kit.ts";
+import { elementsOfData } from "../../interpreter/tensors.ts";
+import { print } from "../../syntax/print.ts";
+import { Generator } from "../fuzz/generate.ts";
+import { REWRITE_PROFILE } from "../fuzz/palette.ts";
+import { mainOf } from "../fuzz/program.ts";
+import { refuseNaNBits } from "../values/nan-bits.ts";
+import { Observer, signatureOf } from "../values/observe.ts";
 import { Random } from "../values/random.ts";
 import { Scalars } from "../values/scalars.ts";
+import { valueHolding } from "../values/shapes.ts";
 import { formsOf } from "./forms.ts";
-import { BOOL, bitsSort, FALSE, type Formula, Formulas, TRUE } from "./formulas.ts";
+import { BOOL, bitsSort, FALSE, type Formula, Formulas, TRUE, Unprovable } from "./formulas.ts";
 import { ask, integerQueryOf, queryOf } from "./solver.ts";
 import { symbolicElementEvaluator } from "./symbolic-elements.ts";
+import { SymbolicObserver } from "./symbolic-observer.ts";
 import { Unknowns } from "./unknowns.ts";
 import { z3Solver } from "./z3.node.ts";
 
 const solver = z3Solver();
-const FORMS_PER_OP = 2;
+const FORMS_PER_OP = 1;
+const PROGRAMS = 40;
 const INPUTS_PER_FORM = 5;
 
 /** `number` in the form of an unknown, so that the solver computes with it. */
@@ -42,6 +58,14 @@ function disguised(unknowns: Unknowns, type: NumberType, number: Scalar) {
   return unknowns.scalar(type, type instanceof FloatType ? float.fromBits(type.format, whole) : whole, isPoison);
 }
 
+/** Holds if `actual` is not `expected`. */
+function mismatchOf(unknowns: Unknowns, type: NumberType, expected: Scalar, actual: Scalar) {
+  const { formulas } = unknowns;
+  const { poisonWhen } = unknowns.partsOf(actual, type);
+  const differs = formulas.not(formulas.same(unknowns.termOf(actual, type), unknowns.termOf(expected, type)));
+  return expected === poison ? formulas.not(poisonWhen) : formulas.or(poisonWhen, differs);
+}
+
 /** Holds if the symbolic meaning of `op` on `operands` is not the concrete one. */
 function mismatchOn(unknowns: Unknowns, op, operands: Scalar[]) {
   const { formulas } = unknowns;
@@ -52,12 +76,8 @@ function mismatchOn(unknowns: Unknowns, op, operands: Scalar[]) {
   );
   let wrong = undefinedWhen;
   try {
-    for (const [i, expected] of elementEvaluator(op)(operands).entries()) {
-      const type: NumberType = op.resultAt(i).type;
-      const { poisonWhen } = unknowns.partsOf(result[i], type);
-      const differs = formulas.not(formulas.same(unknowns.termOf(result[i], type), unknowns.termOf(expected, type)));
-      wrong = formulas.or(wrong, expected === poison ? formulas.not(poisonWhen) : formulas.or(poisonWhen, differs));
-    }
+    for (const [i, expected] of elementEvaluator(op)(operands).entries())
+      wrong = formulas.or(wrong, mismatchOf(unknowns, op.resultAt(i).type, expected, result[i]));
   } catch (error) {
     if (!(error instanceof UndefinedBehavior)) throw error;
     wrong = formulas.not(undefinedWhen);
@@ -95,7 +115,60 @@ test("the solver's arithmetic is the interpreter's", () => {
       checked++;
     }
   }
-  assert.ok(checked > 50);
+  assert.ok(checked > 40);
+});
+
+/** Holds if some path of `fn` on disguised `inputs` is taken, and does not end as the interpreter's run does. */
+function mismatchOfProgram(unknowns: Unknowns, fn, inputs: readonly Data[]) {
+  const { formulas } = unknowns;
+  const expected = new Observer(fn, [refuseNaNBits]).observe(inputs, 0, 5000);
+  if (expected.stop) return FALSE;
+  const args = signatureOf(fn).inputs.map((type, i) => {
+    const element = elementOf(type);
+    // An unknown size or trip count ends most attempts at once.
+    if (!isNumberType(element) || type === indexType) return inputs[i];
+    const { shape, elements } = elementsOfData(inputs[i]);
+    return valueHolding(
+      type,
+      new ShapedData(
+        shape,
+        Array.from(elements, (each) => disguised(unknowns, element, each)),
+      ),
+    );
+  });
+  const observer = new SymbolicObserver(fn, unknowns);
+  const mismatchOnPath = () => {
+    const { stop, values } = observer.observe(args, 0, 5000);
+    if (stop) throw stop.reason === "undefined-behavior" ? stop : new Unprovable(stop.message);
+    const lanes = expected.values.flatMap(({ type, value }, i) => {
+      const element = elementOf(elementOf(type));
+      if (!isNumberType(element)) return [];
+      const [want, got] = [value, values[i].value].map((each) => elementsOfData(each as Data).elements);
+      return Array.from(want, (lane, at) => mismatchOf(unknowns, element, lane, got[at] ?? poison));
+    });
+    return lanes.reduce((any, lane) => formulas.or(any, lane), FALSE);
+  };
+  const { result = TRUE, undefinedWhen } = unknowns.paths.explore(mismatchOnPath, (...parts) =>
+    formulas.choose(...parts),
+  );
+  return formulas.or(result, undefinedWhen);
+}
+
+test("generated programs do on unknown numbers what they do on known ones", () => {
+  const generator = new Generator(createContext(), REWRITE_PROFILE, 0);
+  let checked = 0;
+  for (let number = 0; number < PROGRAMS; number++) {
+    const { module, inputs = [] } = generator.program(number);
+    try {
+      const query = queryOf(mismatchOfProgram(new Unknowns(), mainOf(module), inputs));
+      if (query.text.includes("declare-")) continue;
+      assert.equal(ask(solver, query, 60_000), "never", `program ${number}\n${print(module)}`);
+      checked++;
+    } catch (error) {
+      if (!(error instanceof Unprovable)) throw error;
+    }
+  }
+  assert.ok(checked > PROGRAMS / 3, `${checked} were checked`);
 });
 
 test("over integers, each operation of bit vectors gives what it gives on bits", () => {

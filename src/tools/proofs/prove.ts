@@ -154,7 +154,9 @@ class Attempt {
         const found = this.confirm(answer, placement);
         if (found) return found;
         doubt =
-          "the solver cannot rule out a difference in rounding, in the bits of a NaN, or in a function such as 'exp'";
+          looseFlagsIn(before).size > 0
+            ? "the results may differ by what fastmath flags allow"
+            : "the solver cannot rule out a difference in rounding, in the bits of a NaN, or in a function such as 'exp'";
       }
       return undefined;
     };

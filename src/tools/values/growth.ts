@@ -55,7 +55,7 @@ export function directionsFrom(base: Sizes, fits: (sizes: Sizes) => boolean | un
   // Sizes that must be multiples of something grow by their own amounts.
   attemptSubsets((at) => base[at]);
   attempt(positions.map((at) => Number(isStuck(at))));
-  return together && positions.some(isStuck) ? [...directions, together] : directions;
+  return together?.some((step) => step > 0) && positions.some(isStuck) ? [...directions, together] : directions;
 }
 
 const SMALL_EXTENTS = [0, 1, 2, 3, 4, 5, 7, 9, 17, 33];

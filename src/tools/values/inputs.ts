@@ -1,7 +1,7 @@
 import type { Data, Scalar } from "../../ir/data.ts";
 import { normalizer } from "../../ir/data.ts";
 import { product, range } from "../../ir/lists.ts";
-import { elementOf, indexType, isNumberType, type NumberType, RankedType, type Type } from "../../ir/types.ts";
+import { DYNAMIC, elementOf, indexType, isNumberType, type NumberType, RankedType, type Type } from "../../ir/types.ts";
 import type { Feedback } from "./coverage.ts";
 import { directionsFrom, Growth, landmarksOf } from "./growth.ts";
 import type { Hints } from "./hints.ts";
@@ -31,6 +31,9 @@ const CAREFUL_STYLES: readonly Style[] = ["positive", "tame"];
 const PLAIN_INPUTS = 12;
 const MAX_HINTED_SIZE = 64;
 const MAX_GAP_IN_SIZES = 1n << 16n;
+/** An input may have this many times the elements of the smallest, or of the largest volume. */
+const ROOM = 8;
+const MAX_PASSED_OVER = 200;
 const MAX_KEPT_NUMBERS = 1 << 16;
 
 export interface InputOptions {
@@ -103,7 +106,7 @@ export class InputGenerator {
   next(): Data[] {
     const index = this.count++;
     if (this.exhaustiveCount || index < this.cornerCount) return this.combination(index);
-    this.last = this.retries.pop() ?? this.recipeAt(index);
+    this.last = this.retries.pop() ?? this.affordableRecipeAt(index);
     return this.make(this.last);
   }
 
@@ -148,8 +151,30 @@ export class InputGenerator {
     return new Growth(this.random, base, directions, this.hints.steps, this.options.samples * 0.6);
   }
 
+  private elementCountAt(sizes: readonly number[]): number {
+    const pending = [...sizes];
+    const countOf = (type: Type): number => {
+      const dynamic = product(pending.splice(0, sizeCountOf(type)));
+      return dynamic * (type instanceof RankedType ? product(type.shape.filter((size) => size !== DYNAMIC)) : 1);
+    };
+    return this.types.reduce((sum, type) => sum + countOf(type), 0);
+  }
+
+  /** Sizes multiply, with each other and with the static ones, so some are passed over. */
+  private affordableRecipeAt(index: number): Recipe {
+    const small = this.types.flatMap((type) => range(sizeCountOf(type)).map(() => 2));
+    const most = ROOM * Math.max(this.options.maxVolume, this.elementCountAt(small));
+    for (let attempt = 0; attempt < MAX_PASSED_OVER; attempt++) {
+      const recipe = this.recipeAt(index);
+      if (this.elementCountAt(recipe.sizes) <= most) return recipe;
+    }
+    this.retries = [];
+    return { sizes: small, style: "tame", numbers: [] };
+  }
+
   private recipeAt(index: number): Recipe {
     const { random, search, growth, promising, options } = this;
+    this.retries = [];
     if (search.isSearching)
       return { sizes: search.next(), style: CAREFUL_STYLES[Number(index % 4 !== 3)], numbers: [] };
     const isPlain = index < Math.min(PLAIN_INPUTS, options.samples / 2);
@@ -171,14 +196,8 @@ export class InputGenerator {
     const distance =
       gap === undefined || random.chance(0.2) ? 1n : gap / BigInt(random.pick([1, 1, 1, 2, 3, 4, 8])) || 1n;
     const shift = random.chance(0.5) ? distance : -distance;
-    if (growth && growth.directions.length > 0 && distance < MAX_GAP_IN_SIZES && random.chance(0.5)) {
-      const moved = growth.moved(sizes, random.pick(growth.directions), Number(shift));
-      if (
-        product(moved.map((size, i) => size / (sizes[i] || 1) || 1)) * numbers.length <=
-        this.options.maxVolume ** 1.5
-      )
-        return { sizes: moved, style, numbers: [] };
-    }
+    if (growth && growth.directions.length > 0 && distance < MAX_GAP_IN_SIZES && random.chance(0.5))
+      return { sizes: growth.moved(sizes, random.pick(growth.directions), Number(shift)), style, numbers: [] };
     if (numbers.length === 0) return { sizes, style, numbers: [] };
     const at = random.int(0, numbers.length - 1);
     const old = numbers[at];

@@ -141,3 +141,10 @@ test("what is too large for the interpreter is compared as compiled code", async
   assert.match(await report(matmul(type), tiled(type, 8, "%k", true), options), /agree on 8 inputs as compiled code/);
   assert.match(await report(matmul(type), tiled(type, 8, "0"), options), /differs at \[0, 0\].*in compiled code/);
 });
+
+test("sizes stay affordable beside large static ones, and may have to be 0", async () => {
+  const wide = scalar("(%t: tensor<?x?x?x2000xi8>)", "return");
+  assert.match(await report(wide, wide, { samples: 30, maxSteps: 20_000 }), /agree/);
+  const empty = scalar("(%t: tensor<?xi8>)", "%e = tensor.cast %t : tensor<?xi8> to tensor<0xi8>; return");
+  assert.match(await report(empty, empty), /agree.*dynamic sizes: %arg0 0\n?/s);
+});
