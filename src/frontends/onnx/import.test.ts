@@ -145,6 +145,12 @@ test("in opset 8, Scan has a batch whose items have their own lengths", async ()
   assert.deepEqual(await runOnnx(spec, ["float32[2,2] 1 2 3 4"]), ["[2] 3 3", "[2,2] 1 3 3 0"]);
 });
 
+test("an attribute is not refused just because an empty input leaves it without effect", async () => {
+  const inputs = { boxes: "float32[1,0,4]", scores: "float32[1,1,0]" };
+  const nodes = [["y = NonMaxSuppression(boxes, scores)", { center_point_box: 1 }]];
+  assert.deepEqual(await runOnnx({ inputs, nodes }, Object.values(inputs)), ["[0,3]"]);
+});
+
 test("a local function gets its caller's attributes", async () => {
   const functions = { Leak: { inputs: { a: "" }, nodes: [["b = LeakyRelu(a)", { alpha: { reference: "slope" } }]] } };
   const spec = {

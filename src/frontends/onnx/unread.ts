@@ -17,8 +17,8 @@ const PRECISIONS = ["stash_type", "softmax_precision", "accuracy_level"];
 const FLOAT8_OPTIONS = ["saturate", "round_mode"];
 /** Automatic padding decides the output's size alone. */
 const POOL: Leeway = { harmless: ["ceil_mode", "storage_order"] };
-/** The weights give the size. */
-const RECURRENT: Leeway = { harmless: ["hidden_size"] };
+/** The weights give the size. The others, and the peepholes, are read in each step, and there may be no step. */
+const RECURRENT: Leeway = { harmless: ["hidden_size", "input_forget", "linear_before_reset", 7] };
 /** A tensor of rank 4 has its heads already. */
 const HEAD_COUNTS = ["num_heads", "q_num_heads", "kv_num_heads"];
 
@@ -39,6 +39,8 @@ const LEEWAYS: Readonly<Record<string, Leeway | undefined>> = {
   LpPool: POOL,
   LSTM: RECURRENT,
   MaxPool: POOL,
+  // It is read for each box.
+  NonMaxSuppression: { harmless: ["center_point_box"] },
   // It is read if there is no element.
   Optional: { harmless: ["type"] },
   QuantizeLinear: { harmless: FLOAT8_OPTIONS },
@@ -56,6 +58,7 @@ const LEEWAYS: Readonly<Record<string, Leeway | undefined>> = {
   "com.microsoft.EmbedLayerNormalization": { harmless: ["mask_index_type"] },
   "com.microsoft.DynamicQuantizeLSTM": RECURRENT,
   "com.microsoft.MatMulBnb4": { harmless: ["training_mode"] },
+  "com.microsoft.NhwcMaxPool": POOL,
   "com.microsoft.QAttention": FUSED_ATTENTION,
   "com.microsoft.QLinearAveragePool": POOL,
   "com.microsoft.GroupQueryAttention": {

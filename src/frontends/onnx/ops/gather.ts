@@ -42,7 +42,7 @@ type Combine = (old: ScalarExpr, update: ScalarExpr) => ScalarExpr;
 
 const COMBINERS: Readonly<Record<string, Combine>> = {
   none: (old, update) => old.like(update),
-  add: (old, update) => old.add(update),
+  add: (old, update) => (old.type.kind === "bool" ? old.or(update) : old.add(update)),
   mul: (old, update) => old.mul(update),
   max: (old, update) => old.max(update),
   min: (old, update) => old.min(update),

@@ -33,6 +33,7 @@ const CASES = [
   ["Gather", [MATRIX, "int64[2] -1 0"], { axis: 1 }, ["[2,2] 3 1 6 4"]],
   ["ScatterElements", ["float32[3] 1 2 3", "int64[2] 1 -2", "float32[2] 10 20"], { reduction: "add" }, ["[3] 1 32 3"]],
   ["ScatterElements", ["int8[3] 100 -1 3", "int64[3] 0 0 1", "int8[3] 100 102 -2"], { reduction: "mean" }, ["[3] 100 -2 3"]],
+  ["ScatterND", ["bool[2] 1 0", "int64[2,1] 0 1", "bool[2] 1 1"], { reduction: "add" }, ["[2] 1 1"]],
   ["Gemm", ["float32[2,1,2] 1 2 3 4", "float32[2,1] 1 10"], {}, ["[2,1,1] 21 43"]],
   ["MatMul", ["float32[2] 1 10", MATRIX], {}, ["[3] 41 52 63"]],
   ["Gemm", [MATRIX, MATRIX, "float32[1] 1"], { transB: 1, beta: { float: 2 } }, ["[2,2] 16 34 34 79"]],
