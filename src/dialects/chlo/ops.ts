@@ -19,7 +19,6 @@ import {
   DIRECTIONS,
   dotDimensions,
   NONE,
-  optionalFlag,
   optionalIntegers,
   PRECISIONS,
 } from "../stablehlo/attributes.ts";
@@ -164,7 +163,7 @@ export const ConstantLike = defineOp("chlo.constant_like", {
 export const TopK = defineOp("chlo.top_k", {
   summary: "The k greatest elements of the last dimension, and their indices. Of equals, the first comes first",
   operands: { operand: hloTensor },
-  attributes: { k: i64Attr, is_stable: optionalFlag },
+  attributes: { k: i64Attr },
   results: { values: hloTensor, indices: indicesTensor },
   traits: ["pure"],
   resultNames: () => ["values", "indices"],

@@ -15,7 +15,7 @@ interface Codec<T> {
 }
 
 /** A kind of attribute that is named `dialect.mnemonic`, and stands for a plain value. */
-export type NamedKind<T> = DialectKind<T> & { readonly mnemonic: string };
+export type NamedKind<T> = Omit<DialectKind<T>, "write"> & { readonly mnemonic: string; write(value: T): Attribute };
 
 export function namedKind<T>(name: string, codec: Codec<T>): NamedKind<T> {
   const [dialect, mnemonic] = name.split(".");
@@ -31,7 +31,7 @@ export function namedKind<T>(name: string, codec: Codec<T>): NamedKind<T> {
     read: (attribute) => values.get(attribute) as T,
     write,
   });
-  return { ...kind, mnemonic, parseBody: (p) => write(codec.parse(p)) };
+  return { ...kind, write, mnemonic, parseBody: (p) => write(codec.parse(p)) };
 }
 
 /** A dialect's `attributes`. */

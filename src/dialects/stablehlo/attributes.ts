@@ -1,4 +1,5 @@
 import {
+  type Attribute,
   arrayOf,
   attributeKind,
   boolAttr,
@@ -77,6 +78,20 @@ export const dotAlgorithm = hintAttribute("stablehlo.dot_algorithm");
 export const outputOperandAlias = hintAttribute("stablehlo.output_operand_alias");
 export const resultAccuracy = hintAttribute("stablehlo.result_accuracy");
 export const typeExtensions = hintAttribute("stablehlo.type_extensions");
+
+export const ALGORITHM_FIELDS = [
+  "lhs_precision_type",
+  "rhs_precision_type",
+  "accumulation_type",
+  "lhs_component_count",
+  "rhs_component_count",
+  "num_primitive_operations",
+  "allow_imprecise_accumulation",
+];
+
+/** The algorithm whose fields are spelled as `values`. */
+export const algorithmOf = (values: readonly string[]): Attribute =>
+  dotAlgorithm.write(`<${values.map((value, i) => `${ALGORITHM_FIELDS[i]} = ${value}`).join(", ")}>`);
 
 export type Padding = readonly (readonly [low: number, high: number])[];
 

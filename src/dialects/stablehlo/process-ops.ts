@@ -59,46 +59,55 @@ export const [ReplicaId, PartitionId] = ["replica", "partition"].map((what) =>
   }),
 );
 
-/** An op that is read and printed whole. `attributes` are the names of its own. */
+/** An op that is read and printed whole. `attributes` are the names of its own, with `?` after the optional ones. */
 function communication(name: string, summary: string, attributes: string): AnyOpDef {
   return defineOp(`stablehlo.${name}`, {
     summary,
     operands: { values: variadic(hloValue) },
-    attributes: Object.fromEntries(attributes.split(" ").map((each) => [each, optionalAttr(anyAttr)])),
+    attributes: Object.fromEntries(
+      attributes
+        .split(" ")
+        .map((each) => (each.endsWith("?") ? [each.slice(0, -1), optionalAttr(anyAttr)] : [each, anyAttr])),
+    ),
     results: { results: variadic(hloValue) },
     regions: { computations: "oneBlock[]" },
     effects: () => [writes()],
   });
 }
 
-const GROUPS = "replica_groups channel_handle";
+const GROUPS = "replica_groups channel_handle?";
 
 export const COLLECTIVES = [
   communication(
     "all_gather",
     "Joins the tensors of a group of processes",
-    `${GROUPS} all_gather_dim use_global_device_ids`,
+    `${GROUPS} all_gather_dim use_global_device_ids?`,
   ),
-  communication("all_reduce", "Combines the tensors of a group of processes", `${GROUPS} use_global_device_ids`),
+  communication("all_reduce", "Combines the tensors of a group of processes", `${GROUPS} use_global_device_ids?`),
   communication(
     "all_to_all",
     "Trades parts within a group of processes",
     `${GROUPS} split_dimension concat_dimension split_count`,
   ),
   communication("collective_broadcast", "The tensor of the first process of a group", GROUPS),
-  communication("collective_permute", "Sends tensors between pairs of processes", "source_target_pairs channel_handle"),
+  communication(
+    "collective_permute",
+    "Sends tensors between pairs of processes",
+    "source_target_pairs channel_handle?",
+  ),
+  communication("cross-replica-sum", "The sum over a group of processes", "replica_groups"),
   communication(
     "reduce_scatter",
     "This process's part of a combination",
-    `${GROUPS} scatter_dimension use_global_device_ids`,
+    `${GROUPS} scatter_dimension use_global_device_ids?`,
   ),
 ];
 
-const CHANNEL = "channel_handle is_host_transfer source_target_pairs";
+const CHANNEL = "channel_handle is_host_transfer? source_target_pairs?";
 
 export const TRANSFERS = [
-  communication("infeed", "Reads from the host", "infeed_config layout"),
-  communication("outfeed", "Writes to the host", "outfeed_config"),
+  communication("infeed", "Reads from the host", "infeed_config? layout?"),
+  communication("outfeed", "Writes to the host", "outfeed_config?"),
   communication("recv", "Reads from a channel", CHANNEL),
   communication("send", "Writes to a channel", CHANNEL),
 ];

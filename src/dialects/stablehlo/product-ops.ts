@@ -32,7 +32,7 @@ import {
   windowCounts,
 } from "./checks.ts";
 import { convolutionDimensions } from "./convolution-dimensions.ts";
-import { Accuracy, DotDimensions, Layouts, Window } from "./product-syntax.ts";
+import { Accuracy, DotDimensions, Layouts, Precision, Window } from "./product-syntax.ts";
 import { oneResult } from "./shape-ops.ts";
 import { FUNCTIONAL } from "./syntax.ts";
 import { hloTensor, indicesTensor } from "./types.ts";
@@ -79,9 +79,9 @@ export const plainDot = (lhsRank: number): DotNumbers => ({
 export const Dot = defineOp("stablehlo.dot", {
   summary: "The product of vectors or matrices",
   ...product,
-  attributes: { precision_config, algorithm: optionalAttr(dotAlgorithm) },
-  format: `$lhs \`,\` $rhs \`\` custom<Accuracy>($precision_config, $algorithm) ${FUNCTIONAL}`,
-  directives: { Accuracy },
+  attributes: { precision_config },
+  format: `$lhs \`,\` $rhs \`\` custom<Precision>($precision_config) ${FUNCTIONAL}`,
+  directives: { Precision },
   verify: (view): Complaint => verifyProduct(view, plainDot(view.lhs.type.rank)),
 });
 

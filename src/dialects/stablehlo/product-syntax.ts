@@ -61,6 +61,15 @@ export const Accuracy: Directive = {
   },
 };
 
+/** `Accuracy`, for an op that has no algorithm. */
+export const Precision: Directive = {
+  parse(p): Parsed {
+    const [config, algorithm] = Accuracy.parse(p);
+    return algorithm ? p.failOp("takes no algorithm") : [config];
+  },
+  print: Accuracy.print,
+};
+
 export const Layouts: Directive = {
   parse: (p) => [convolutionDimensions.write(parseLayouts(p))],
   print: (p, attribute: Attribute) => p.write(spellLayouts(convolutionDimensions.read(attribute))),

@@ -36,7 +36,7 @@ import {
 } from "./checks.ts";
 import type { Parsed } from "./syntax.ts";
 import { FUNCTIONAL, LeadingOperands, sameTypeSyntax } from "./syntax.ts";
-import { hloTensor, isQuantized, scalarIndex, scalarTensor } from "./types.ts";
+import { hloTensor, scalarIndex, scalarTensor } from "./types.ts";
 
 export const oneResult = { results: { result: hloTensor }, traits: ["pure"] } as const;
 const movesOne = { operands: { operand: hloTensor }, ...oneResult };
@@ -81,8 +81,7 @@ export function constantOp(dialect: string): OpDef<ConstantSlots> {
     attributes: { value: rawKind(ElementsAttr, "constant vector/tensor attribute") },
     ...oneResult,
     ...constantSyntax,
-    resultNames: ({ result }) =>
-      result.type.element instanceof IntegerType || isQuantized(result.type.element) ? "c" : "cst",
+    resultNames: ({ result }) => (result.type.element instanceof IntegerType ? "c" : "cst"),
     verify: ({ op, value }) => checkResult(op, value.type.shape, value.type.element),
   });
 }

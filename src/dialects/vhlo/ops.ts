@@ -1,25 +1,15 @@
 // A VHLO op is one version of a StableHLO op. All its attributes are required, and none has fields.
 import * as func from "../func/ops.ts";
 import { type AnyOpDef, anyAttr, defineOp, opsIn } from "../kit.ts";
-import { dotDimensions, gatherDimensions, scatterDimensions } from "../stablehlo/attributes.ts";
+import { ALGORITHM_FIELDS, dotDimensions, gatherDimensions, scatterDimensions } from "../stablehlo/attributes.ts";
 import { NO_CONVOLUTION_DIMENSIONS } from "../stablehlo/convolution-dimensions.ts";
 import * as hlo from "../stablehlo/ops.ts";
-
-const ALGORITHM = [
-  "lhs_precision_type",
-  "rhs_precision_type",
-  "accumulation_type",
-  "lhs_component_count",
-  "rhs_component_count",
-  "num_primitive_operations",
-  "allow_imprecise_accumulation",
-];
 
 /** The attributes that VHLO has in place of the one called `name`. */
 export function fieldsOf(def: AnyOpDef, name: string): readonly string[] {
   switch (name) {
     case "algorithm":
-      return def === hlo.Dot ? [] : ALGORITHM;
+      return ALGORITHM_FIELDS;
     case "channel_handle":
       return /send|recv/.test(def.name) ? ["channel_id", "channel_type"] : ["channel_id"];
     case "dimension_numbers":
@@ -35,7 +25,7 @@ export function fieldsOf(def: AnyOpDef, name: string): readonly string[] {
 
 /** The attributes that came with an op's second version. */
 const isOfSecondVersion = (def: AnyOpDef, name: string): boolean =>
-  ALGORITHM.includes(name) ||
+  ALGORITHM_FIELDS.includes(name) ||
   name === "result_accuracy" ||
   name.endsWith("_batching_dims") ||
   (name === "source_target_pairs" && /send|recv/.test(def.name));

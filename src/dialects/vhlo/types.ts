@@ -8,10 +8,8 @@ import {
   Context,
   DiagnosticError,
   DYNAMIC,
-  decodeFloat,
   FloatType,
   FunctionType,
-  f64,
   IntegerType,
   indexType,
   NoneType,
@@ -21,6 +19,7 @@ import {
   UnrankedTensorType,
 } from "../kit.ts";
 import { dialect as quant } from "../quant/index.ts";
+import { readDouble } from "../stablehlo/bytecode.ts";
 import { tokenType } from "../stablehlo/types.ts";
 
 // biome-ignore format: a table
@@ -31,8 +30,6 @@ const CODES = [
   "quantizedPerAxis", "i2", "ui2", "none", "tf32", "f8E4M3", "f8E3M4", "f4E2M1FN", "f6E2M3FN", "f6E3M2FN",
   "f8E8M0FNU",
 ];
-
-export const readDouble = (d: Decoder): number => decodeFloat(f64.format, BigInt.asUintN(64, d.signed()));
 
 /** The text parser holds the rules for what a quantized type may be. */
 function uniformType(d: Decoder, body: string): Type {

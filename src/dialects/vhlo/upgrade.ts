@@ -19,11 +19,12 @@ import {
   SymbolRefAttr,
   TypeAttr,
   typesOf,
+  UnitAttr,
 } from "../kit.ts";
-import { channelHandle, dotAlgorithm, resultAccuracy } from "../stablehlo/attributes.ts";
+import { ALGORITHM_FIELDS, algorithmOf, channelHandle, precisions, resultAccuracy } from "../stablehlo/attributes.ts";
 import { convolutionDimensions, layoutsOf, NO_CONVOLUTION_DIMENSIONS } from "../stablehlo/convolution-dimensions.ts";
 import * as hlo from "../stablehlo/ops.ts";
-import { CURRENT_OPS, fieldsOf } from "./ops.ts";
+import { CURRENT_OPS } from "./ops.ts";
 
 /** Far more than any list of dimensions, and so few that a splat can be expanded. */
 const MAX_LIST = 1 << 16;
@@ -53,16 +54,20 @@ function fieldsFrom<T extends object>(op: Operation, empty: T): T {
   return Object.fromEntries(entries);
 }
 
-function algorithmOf(op: Operation): Attribute | undefined {
-  const fields = fieldsOf(hlo.DotGeneral, "algorithm").map((name) => [name, op.attribute(name)] as const);
-  if (fields.some(([, value]) => !value || value === TypeAttr.get(NoneType.instance))) return undefined;
-  const spell = (value: Attribute | undefined): string => String(value).replace(/ : \w+$/, "");
-  return dotAlgorithm.write(`<${fields.map(([name, value]) => `${name} = ${spell(value)}`).join(", ")}>`);
+function algorithmFrom(op: Operation): Attribute | undefined {
+  const fields = ALGORITHM_FIELDS.map((name) => op.attribute(name));
+  if (fields.some((value) => !value || value === TypeAttr.get(NoneType.instance))) return undefined;
+  return algorithmOf(fields.map((value) => String(value).replace(/ : \w+$/, "")));
 }
 
-const DEFAULT_ACCURACY = resultAccuracy.write("<mode = #stablehlo.result_accuracy_mode<DEFAULT>>");
-const isBlank = (value: Attribute): boolean =>
-  [ArrayAttr.get([]), StringAttr.get(""), DEFAULT_ACCURACY].includes(value);
+/** What VHLO has where StableHLO leaves an optional attribute out. */
+const DEFAULTS = [
+  ArrayAttr.get([]),
+  StringAttr.get(""),
+  IntegerAttr.bool(false),
+  precisions.write(["DEFAULT", "DEFAULT"]),
+  resultAccuracy.write("<mode = #stablehlo.result_accuracy_mode<DEFAULT>>"),
+];
 
 /** The attribute in `slot` of `def`, from those of the versioned `op`. */
 function upgraded(op: Operation, def: AnyOpDef, slot: number): Attribute | undefined {
@@ -70,13 +75,15 @@ function upgraded(op: Operation, def: AnyOpDef, slot: number): Attribute | undef
   const name = def.attributeNames[slot];
   if ("empty" in kind) return kind.write(fieldsFrom(op, kind.empty as object));
   if (kind === convolutionDimensions) return kind.write(layoutsOf(fieldsFrom(op, NO_CONVOLUTION_DIMENSIONS)));
-  if (name === "algorithm") return algorithmOf(op);
+  if (name === "algorithm") return algorithmFrom(op);
   if (name === "channel_handle") {
     const { channel_id, channel_type } = fieldsFrom(op, { channel_id: 0, channel_type: 0 });
+    if (channel_id === 0 && kind.presence !== "required") return undefined;
     return channelHandle.write(`<handle = ${channel_id}, type = ${channel_type}>`);
   }
   const value = op.attribute(name);
-  if (!value || (kind.presence !== "required" && isBlank(value))) return undefined;
+  if (!value || (kind.presence !== "required" && DEFAULTS.includes(value))) return undefined;
+  if (name === "use_global_device_ids") return UnitAttr.instance;
   return [value, asArray(value), asSymbols(value)].find((each) => each && kind.test(each)) ?? value;
 }
 

@@ -43,6 +43,27 @@ test("loops, branches, tuples and composites", () =>
     ["2xf32=4 8"],
   ));
 
+test("a region may branch, call, and use values from outside", () =>
+  assertGives(
+    `func.func @main(%x: tensor<3xi8>, %limit: tensor<i8>) -> tensor<3xi8> {
+      %r = "stablehlo.map"(%x) ({ ^bb0(%a: tensor<i8>):
+        %big = stablehlo.compare GT, %a, %limit : (tensor<i8>, tensor<i8>) -> tensor<i1>
+        %b = "stablehlo.if"(%big) ({ stablehlo.return %limit : tensor<i8> }, {
+          %c = func.call @negated(%a) : (tensor<i8>) -> tensor<i8>
+          stablehlo.return %c : tensor<i8>
+        }) : (tensor<i1>) -> tensor<i8>
+        stablehlo.return %b : tensor<i8>
+      }) {dimensions = array<i64: 0>} : (tensor<3xi8>) -> tensor<3xi8>
+      return %r : tensor<3xi8>
+    }
+    func.func @negated(%a: tensor<i8>) -> tensor<i8> {
+      %r = stablehlo.negate %a : tensor<i8>
+      return %r : tensor<i8>
+    }`,
+    ["3xi8=1 9 2", "i8=5"],
+    ["3xi8=-1 5 -2"],
+  ));
+
 test("callers pass the tensors of a tuple one by one, and no tokens", async () => {
   const type = "tuple<tensor<i8>, tuple<tensor<f32>, !stablehlo.token>>";
   const results = await run(

@@ -49,9 +49,14 @@ function branch(
   branches: readonly Region[],
   results: readonly Value[],
 ): HloValue[] {
+  const { program } = scope;
   const from = (k: number): readonly TensorExpr[] => {
     const taken = (): TensorExpr[] => flattened(scope.run(branches[k]));
-    return k === branches.length - 1 ? taken() : choose(scope.program, conditions[k], taken, () => from(k + 1));
+    if (k === branches.length - 1) return taken();
+    if (!program.wantsScalars) return choose(program, conditions[k], taken, () => from(k + 1));
+    // A formula cannot branch, but elementwise ops cannot fail either.
+    const others = from(k + 1);
+    return taken().map((part, i) => part.map((element, at) => conditions[k].select(element, others[i].at(at))));
   };
   return rebuilt(typesOf(results), from(0));
 }
@@ -113,8 +118,10 @@ const collectives = hlo.COLLECTIVES.map(
 );
 
 export const CONTROL: readonly Lowering[] = [
-  lowering(hlo.If, ({ op, pred, results }, scope) => branch(scope, scope.tensor(pred).item, op.regions, results)),
-  lowering(hlo.Case, ({ index, branches, results }, scope) => {
+  formulaLowering(hlo.If, ({ op, pred, results }, scope) =>
+    branch(scope, scope.tensor(pred).item, op.regions, results),
+  ),
+  formulaLowering(hlo.Case, ({ index, branches, results }, scope) => {
     const [chosen] = scope.tensor(index).item;
     return branch(
       scope,
