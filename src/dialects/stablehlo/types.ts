@@ -17,7 +17,7 @@ import {
 export const tokenType: DialectType = DialectType.get("stablehlo", "token");
 export const token = exactly(tokenType, "token");
 
-const complex = instanceOf(ComplexType, "complex");
+const complex = refine(instanceOf(ComplexType, ""), "complex", ({ part }) => anyFloat.test(part));
 const quantized = refine(instanceOf(DialectType, ""), "quantized", ({ dialect }) => dialect === "quant");
 export const isQuantized = (element: Type): element is DialectType => quantized.test(element);
 
