@@ -17,7 +17,8 @@ import { LOWERINGS } from "./lowerings.ts";
 import { Scope } from "./scope.ts";
 import { flattenSignature } from "./signatures.ts";
 
-const MAX_LOWERED_OPS = 2 ** 20;
+/** Most become several ops, so a function of this many is near the compiler's own limit. */
+const MAX_LOWERED_OPS = 250_000;
 
 export const scopeIn = (program: TensorProgram): Scope =>
   new Scope({ program, lowerings: LOWERINGS, budget: MAX_LOWERED_OPS });

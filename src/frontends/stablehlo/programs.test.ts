@@ -103,9 +103,9 @@ test("rng draws other numbers in each call", async () => {
 });
 
 test("a running total is one pass, not a window at each element", () => {
-  const text = `func.func @main(%x: tensor<1000xf32>) -> tensor<1000xf32> {
+  const text = `func.func @main(%line: tensor<1000xf32>) -> tensor<1000xf32> {
     %zero = stablehlo.constant dense<0.0> : tensor<f32>
-    %r = "stablehlo.reduce_window"(%x, %zero) (${applying("add", "f32")})
+    %r = "stablehlo.reduce_window"(%line, %zero) (${applying("add", "f32")})
       {window_dimensions = array<i64: 1000>, padding = dense<[[999, 0]]> : tensor<1x2xi64>}
       : (tensor<1000xf32>, tensor<f32>) -> tensor<1000xf32>
     return %r : tensor<1000xf32>

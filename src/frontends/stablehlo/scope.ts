@@ -58,6 +58,8 @@ export interface Translation {
 }
 
 const MAX_CALL_DEPTH = 200;
+/** Formulas are walked recursively. */
+const MAX_FORMULA_DEPTH = 1000;
 const isOneElement = ({ type }: Value): boolean =>
   !(type instanceof TensorType) || (type.isStatic && type.elementCount === 1);
 
@@ -121,7 +123,9 @@ export class Scope {
   apply(region: Region, args: readonly Element[]): Element[] {
     const { program } = this;
     const tensors = args.map((element) => HloTensor.single(program, element));
-    return program.asScalars(() => this.run(region, tensors).map((result) => (result as HloTensor).item));
+    const results = program.asScalars(() => this.run(region, tensors).map((result) => (result as HloTensor).item));
+    const isTooDeep = results.flat().some(({ term }) => term.depth > MAX_FORMULA_DEPTH);
+    return isTooDeep ? refuse(`its region is a chain of more than ${MAX_FORMULA_DEPTH} steps`) : results;
   }
 
   /** Adopts what `op`'s regions capture, which cannot wait until a formula is being built. */
@@ -172,7 +176,7 @@ export class Scope {
   }
 
   private resultsOf(op: Operation): readonly HloValue[] {
-    if (--this.translation.budget < 0) refuse("its function has too many ops, counting those inlined");
+    if (--this.translation.budget < 0) refuse("its function has too many ops, counting those that are inlined");
     const call = func.Call.match(op);
     if (call) return this.call(op, call.callee);
     const known = this.translation.lowerings.get(op.def);
