@@ -5,7 +5,8 @@ import { spellPipeline } from "../../rewrite/pipeline.ts";
 import { print } from "../../syntax/print.ts";
 import { reduceSync } from "../reduce/reduce.ts";
 import type { ValueOptions } from "../values/baseline.ts";
-import { type Counterexample, recordModule } from "../values/compare.ts";
+import { type Baselines, type Counterexample, firstCounterexample, recordModule } from "../values/compare.ts";
+import { compareModules } from "../values/search.ts";
 import { type Culprit, findCulprit } from "./bisect.ts";
 import { excerptAround } from "./excerpt.ts";
 import { type Experiment, type Replay, replay } from "./replay.ts";
@@ -51,10 +52,18 @@ export function findReproducer(
 ): Reproducer | undefined {
   const { context } = experiment;
   const pipeline = culprit.pass.alone;
-  const { seed, samples, tolerance } = values;
-  const options = culprit.fault === "wrong-value" ? { seed, samples, tolerance, maxSteps: MAX_STEPS } : undefined;
+  const { seed, samples, tolerance, poison, overlap } = values;
+  const options =
+    culprit.fault === "wrong-value" ? { seed, samples, tolerance, poison, overlap, maxSteps: MAX_STEPS } : undefined;
+  let searchesBoth = false;
+  const baselinesOf = (input: Operation, chosen: ValueOptions): Baselines => {
+    if (!searchesBoth) return recordModule(input, chosen);
+    const { module, error } = replay({ context, pipeline, input });
+    const found = error ? undefined : firstCounterexample(compareModules(input, module, chosen));
+    return new Map(found ? [[found.function, found.witness]] : []);
+  };
   const culpritIn = (input: Operation): Culprit | undefined =>
-    findCulprit({ context, pipeline, input }, options && recordModule(input, options));
+    findCulprit({ context, pipeline, input }, options && baselinesOf(input, options));
   const failsAlike = (input: Operation): boolean => {
     const found = culpritIn(input);
     return found?.fault === culprit.fault && sameItems(found.rules.toSorted(), culprit.rules.toSorted());
@@ -64,7 +73,12 @@ export function findReproducer(
     if (Date.now() > deadline) patience.abort();
   };
   for (const start of startingPoints(experiment, culprit, justBefore)) {
-    if (!failsAlike(start)) continue;
+    // The slower search is for a fault that takes poison, overlap or a size that only the new version mentions.
+    const isShown = (options ? [false, true] : [false]).some((isThorough) => {
+      searchesBoth = isThorough;
+      return failsAlike(start);
+    });
+    if (!isShown) continue;
     const smallest = reduceSync(start, failsAlike, { signal: patience.signal, onProgress });
     return {
       text: bareText(smallest),

@@ -4,7 +4,7 @@ import { required } from "../../ir/lists.ts";
 import type { Operation } from "../../ir/operation.ts";
 import type { FunctionType } from "../../ir/types.ts";
 import { copyBeside, findReachable } from "./functions.ts";
-import { hasUnorderedSums, looseFlagsOf } from "./rounding.ts";
+import { isUnorderedSum, looseFlagsOf } from "./rounding.ts";
 import { type Run, Sampler, type SamplerOptions } from "./sampler.ts";
 import { homesOf, signatureOf } from "./signatures.ts";
 
@@ -53,11 +53,15 @@ export interface Baseline {
   readonly isExhaustive: boolean;
 }
 
+const isLoose = (op: Operation): boolean => looseFlagsOf(op).length > 0;
+
 /** The baseline of `fn`, which has a body, before any input is tried. */
 export function baselineOf(fn: Operation, options: ValueOptions): Baseline {
-  const usesFastMath = (): boolean => findReachable(fn, (op) => looseFlagsOf(op).length > 0) !== undefined;
-  const tolerance = options.tolerance ?? (usesFastMath() ? FASTMATH_TOLERANCE : 0);
-  const mayRound = tolerance > 0 || (options.tolerance === undefined && hasUnorderedSums(fn));
+  // One walk settles it for most programs.
+  const isOpen =
+    options.tolerance === undefined && findReachable(fn, (op) => isUnorderedSum(op) || isLoose(op)) !== undefined;
+  const tolerance = options.tolerance ?? (isOpen && findReachable(fn, isLoose) ? FASTMATH_TOLERANCE : 0);
+  const mayRound = isOpen || tolerance > 0;
   return {
     signature: required(signatureOf(fn), "function type"),
     homes: homesOf(fn),

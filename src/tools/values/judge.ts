@@ -62,11 +62,17 @@ export async function judge(
   let tested = searchFunction(name, before, after, options);
   if (!after || tested.outcome === "counterexample") return tested;
   const isTooLarge = tested.outcome === "untested" && tested.isTooLarge;
-  if (tested.outcome === "agree" && !options.inputs && options.proofSeconds !== 0) {
+  const mayProve = !options.inputs && options.proofSeconds !== 0;
+  if (tested.outcome === "agree" && mayProve) {
     const proof = proveFunction(name, before, after, options, tested.example);
     if (proof.outcome === "counterexample") return proof;
     if (proof.outcome === "proved") return { ...tested, isProved: true };
     tested = { ...tested, whyNotProved: proof.reason };
+  }
+  // The few inputs on which the original is defined may be ones that only a solver finds.
+  if (tested.outcome === "untested" && !isTooLarge && mayProve) {
+    const proof = proveFunction(name, before, after, options);
+    if (proof.outcome === "counterexample") return proof;
   }
   const isThin = tested.outcome === "agree" && tested.isCutShort && tested.inputs < ENOUGH_INPUTS;
   if (!options.compiler || !(isTooLarge || isThin)) return tested;

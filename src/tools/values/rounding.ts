@@ -16,7 +16,6 @@ import {
   sameItems,
 } from "../../dialects/kit.ts";
 import { elementsOfData } from "../../interpreter/tensors.ts";
-import { findReachable } from "./functions.ts";
 import { READS_NAN_BITS } from "./nan-bits.ts";
 import { type Observed, Observer, type Probe, type Snapshot } from "./observe.ts";
 import { Random } from "./random.ts";
@@ -56,11 +55,12 @@ export function looseFlagsOf(op: Operation): string[] {
 const isInReduction = (op: Operation): boolean =>
   op.findParent((parent) => parent.ask("structured")?.iteratorTypes.includes("reduction") === true) !== undefined;
 
-/** Whether `fn` adds or multiplies floats in an order that is the compiler's to choose. */
-export function hasUnorderedSums(fn: Operation): boolean {
-  const isUnordered = (op: Operation): boolean =>
-    UNORDERED_SUMS.test(op.name) || op.name === "linalg.softmax" || (ARITHMETIC.test(op.name) && isInReduction(op));
-  return findReachable(fn, (op) => resultFormatOf(op) !== undefined && isUnordered(op)) !== undefined;
+/** Whether `op` adds or multiplies floats in an order that is the compiler's to choose. */
+export function isUnorderedSum(op: Operation): boolean {
+  if (!resultFormatOf(op)) return false;
+  return (
+    UNORDERED_SUMS.test(op.name) || op.name === "linalg.softmax" || (ARITHMETIC.test(op.name) && isInReduction(op))
+  );
 }
 
 /** An op in no block is one that a vector's reduction combines with. */

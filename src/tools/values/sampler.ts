@@ -62,8 +62,6 @@ export class Sampler {
   /** Whether the steps or the time ran out before there were enough inputs. */
   isCutShort = false;
   private readonly observer: Observer;
-  private readonly generator: InputGenerator;
-  private readonly order = new Map<Operation | undefined, number>();
   private limit: number;
   private spent = 0;
   private returned = 0;
@@ -73,16 +71,8 @@ export class Sampler {
     private readonly options: SamplerOptions,
     private readonly guide?: Guide,
   ) {
-    const { inputs, maxSteps } = options;
-    const hints = guide?.hints ?? (inputs ? { constants: [], steps: [] } : hintsIn([fn]));
     this.observer = new Observer(fn, guide ? [refuseNaNBits, guide.probe] : [refuseNaNBits]);
-    this.generator = new InputGenerator(required(signatureOf(fn), "function type").inputs, hints, {
-      ...options,
-      maxVolume: maxSteps * LARGEST_SHARE,
-      isDefinedOn: this.prober(),
-    });
-    this.limit = inputs ? maxSteps : FIRST_STEP_LIMIT;
-    fn.walk((op) => this.order.set(op, this.order.size));
+    this.limit = options.inputs ? options.maxSteps : FIRST_STEP_LIMIT;
   }
 
   private prober(): (args: readonly Data[]) => boolean | undefined {
@@ -120,26 +110,41 @@ export class Sampler {
     return !stop || (stop.reason === "out-of-steps" && effects.length > 0) ? { args, seed, behavior } : undefined;
   }
 
-  private wantsMore(attempts: number): boolean {
+  private wantsMore(attempts: number, exhaustiveCount: number | undefined): boolean {
     const { options, guide } = this;
-    if (options.inputs) return attempts < options.inputs.length;
     this.isCutShort = this.spent >= options.maxSteps || (this.returned > 0 && guide?.isOutOfTime() === true);
     if (this.isCutShort) return false;
-    if (this.generator.exhaustiveCount) return attempts < this.generator.exhaustiveCount;
+    if (exhaustiveCount) return attempts < exhaustiveCount;
     const wanted =
       this.returned >= options.samples && guide?.hasUnreached() ? options.samples * EXTRA_SAMPLES : options.samples;
     return this.returned < wanted && attempts < wanted * ATTEMPTS_PER_SAMPLE;
   }
 
   /** The runs that returned, and those that had side effects before they ran out of steps. */
-  *runs(): Generator<Run> {
-    const { generator, options, stops } = this;
+  runs(): Iterable<Run> {
+    const { inputs, seed } = this.options;
+    return inputs ? inputs.flatMap((args, i) => this.run(args, seed + i) ?? []) : this.generatedRuns();
+  }
+
+  private *generatedRuns(): Generator<Run> {
+    const { fn, options, stops } = this;
+    const generator = new InputGenerator(
+      required(signatureOf(fn), "function type").inputs,
+      this.guide?.hints ?? hintsIn([fn]),
+      {
+        ...options,
+        maxVolume: options.maxSteps * LARGEST_SHARE,
+        isDefinedOn: this.prober(),
+      },
+    );
+    const order = new Map<Operation | undefined, number>();
+    fn.walk((op) => order.set(op, order.size));
     let callsOut = false;
     let attempts = 0;
-    for (; this.wantsMore(attempts); attempts++) {
+    for (; this.wantsMore(attempts, generator.exhaustiveCount); attempts++) {
       let args: readonly Data[];
       try {
-        args = options.inputs?.[attempts] ?? generator.next();
+        args = generator.next();
       } catch (error) {
         if (!(error instanceof NoSemantics)) throw error;
         if (this.returned > 0) continue;
@@ -152,9 +157,9 @@ export class Sampler {
       const feedback = this.guide?.takeFeedback();
       this.spent += feedback?.work ?? 0;
       const hasReturned = run !== undefined && !run.behavior.stop;
-      generator.report(hasReturned ? Infinity : (this.order.get(stops.at(-1)?.diagnostic.op) ?? 0), feedback);
+      generator.report(hasReturned ? Infinity : (order.get(stops.at(-1)?.diagnostic.op) ?? 0), feedback);
     }
     const isComplete = !callsOut && stops.every(({ reason }) => reason === "undefined-behavior");
-    this.isExhaustive = !options.inputs && attempts === generator.exhaustiveCount && isComplete;
+    this.isExhaustive = attempts === generator.exhaustiveCount && isComplete;
   }
 }
