@@ -10,6 +10,8 @@ export interface Dialect {
   readonly ops: readonly AnyOpDef[];
   /** Whether it defines only some of its ops, types and attributes. The rest count as unregistered. */
   readonly isPartial?: boolean;
+  /** What to tell a user whose file has an op that it lacks. */
+  readonly adviceOnUnknownOps?: string;
   /** Whether the types and attributes that a partial dialect lacks are always kept as they are written. */
   readonly keepsUnknownSymbols?: boolean;
   /** The dialects whose ops its folds and rules create. */

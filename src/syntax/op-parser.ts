@@ -283,8 +283,10 @@ export class OpParser extends AttributeParser {
     const def = this.context.op(qualified);
     if (def) return def;
     const dialect = qualified.split(".")[0];
-    if (this.context.dialect(dialect))
-      this.fail(`custom op '${name}' is unknown${qualified === name ? "" : ` (tried '${qualified}' as well)`}`, start);
+    const known = this.context.dialect(dialect);
+    const tried = qualified === name ? "" : ` (tried '${qualified}' as well)`;
+    const notes = known?.adviceOnUnknownOps ? [{ message: known.adviceOnUnknownOps }] : [];
+    if (known) this.fail(`custom op '${name}' is unknown${tried}`, start, ...notes);
     return this.fail(`Dialect \`${dialect}' not found for custom op '${name}' `, start, {
       message:
         "only the generic form of such an op can be read: print the file with the tool that made it and --mlir-print-op-generic, then pass --allow-unregistered-dialect",

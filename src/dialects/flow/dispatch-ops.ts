@@ -3,23 +3,14 @@ import {
   anyType,
   arrayOf,
   defineOp,
-  flatSymbolRefAttr,
   index,
   indexType,
-  lookupSymbol,
   NoSemantics,
-  type Operation,
   type OpParser,
   type OpPrinter,
-  optionalAttr,
-  Region,
   rankedTensor,
-  StringAttr,
   SymbolRefAttr,
   sameItems,
-  stringAttr,
-  symbolIn,
-  symbolNameAttr,
   symbolRefAttr,
   type Type,
   typesOf,
@@ -37,14 +28,10 @@ import {
   verifyDims,
   verifyTies,
 } from "../util/tied-results.ts";
+import { parseCount, printArguments, printCount, verifyCount } from "./count-region.ts";
+import { kernelOf } from "./executable-ops.ts";
 import { withDims } from "./sizes.ts";
-import {
-  type Dispatch as DispatchParts,
-  evaluateDispatch,
-  GRID_RANK,
-  type Kernel,
-  verifyBindings,
-} from "./workgroups.ts";
+import { type Dispatch as DispatchParts, evaluateDispatch, verifyBindings } from "./workgroups.ts";
 
 export const Return = defineOp("flow.return", {
   summary: "Ends the body of a dispatch, or gives its number of workgroups",
@@ -68,34 +55,6 @@ const parseWorkload = (p: OpParser): Value[] => (p.at("[") ? p.resolveAll(p.oper
 
 function printWorkload(p: OpPrinter, workload: readonly Value[]): void {
   if (workload.length > 0) p.print`[${workload}]`;
-}
-
-/** `keyword(%workload: index) -> (index, index, index) { ... }`, if the keyword comes next. */
-function parseCount(p: OpParser, keyword: string): Region {
-  if (!p.eat(keyword)) return new Region();
-  const args = p.list("(", () => p.argument());
-  p.optionalArrowTypes();
-  return p.region(args);
-}
-
-function printArguments(p: OpPrinter, { body }: Region): void {
-  p.write("(");
-  p.separated(body.arguments, (argument) => p.argument(argument));
-  p.write(")");
-}
-
-function printCount(p: OpPrinter, keyword: string, count: Region): void {
-  if (count.isEmpty) return;
-  p.write(` ${keyword}`);
-  printArguments(p, count);
-  p.write(" -> (index, index, index) ");
-  p.region(count, { entryArguments: false });
-}
-
-function verifyCount(count: Region): Verdict {
-  const given = count.isEmpty ? undefined : typesOf(count.body.terminator.operands);
-  const isGrid = !given || (given.length === GRID_RANK && given.every((type) => type === indexType));
-  return !isGrid && "needs three indices as its number of workgroups";
 }
 
 const dispatchSlots = {
@@ -198,82 +157,6 @@ export const DispatchRegion = defineOp("flow.dispatch.region", {
       "needs a body that returns values of its result types"),
   evaluate: (_, { body }, machine) => machine.run(body, []),
 });
-
-const symbolAttributes = { sym_name: symbolNameAttr, sym_visibility: optionalAttr(stringAttr) };
-
-function parseSymbol(p: OpParser): { sym_name: string; sym_visibility: string | undefined } {
-  const visibility = p.optionalKeyword(["public", "private", "nested"]);
-  return { sym_visibility: visibility === "public" ? undefined : visibility, sym_name: p.symbolName() };
-}
-
-export const ExecutableEnd = defineOp("flow.executable_end", {
-  summary: "Ends an executable",
-  traits: ["terminator"],
-  parents: ["flow.executable"],
-  format: "attr-dict",
-});
-
-export const Executable = defineOp("flow.executable", {
-  summary: "A module of bodies for dispatches, and the names that they are exported under",
-  attributes: symbolAttributes,
-  regions: { body: "oneBlock" },
-  traits: ["isolatedFromAbove", "symbol", "symbolTable"],
-  implicitTerminator: ExecutableEnd.name,
-  parse: (p) => ({ ...parseSymbol(p), discardable: p.attrDictWithKeyword(), body: p.ensureTerminator(p.region()) }),
-  print(p, { op, sym_name, sym_visibility = "public", body }) {
-    p.write(` ${sym_visibility} `);
-    p.symbolName(sym_name);
-    p.attrDict(op, op.def.attributeNames, true);
-    p.write(" ");
-    p.region(body, { terminators: false });
-  },
-});
-
-export const Export = defineOp("flow.executable.export", {
-  summary: "Names a function of an executable as the body of dispatches",
-  attributes: { ...symbolAttributes, function_ref: flatSymbolRefAttr },
-  regions: { count: "optionalBlock" },
-  traits: ["isolatedFromAbove", "symbol"],
-  parents: [Executable.name],
-  parse(p) {
-    const symbol = parseSymbol(p);
-    const [alias] = p.eat("as") ? p.list("(", () => p.string()) : [];
-    return {
-      ...symbol,
-      function_ref: symbol.sym_name,
-      sym_name: alias ?? symbol.sym_name,
-      count: parseCount(p, "workgroups"),
-      discardable: p.attrDictWithKeyword(),
-    };
-  },
-  print(p, { op, sym_name, sym_visibility = "public", function_ref, count }) {
-    p.write(` ${sym_visibility} `);
-    p.symbolName(function_ref);
-    if (sym_name !== function_ref) p.print` as(${StringAttr.get(sym_name)})`;
-    printCount(p, "workgroups", count);
-    p.attrDict(op, op.def.attributeNames, true);
-  },
-  verifyRegions: ({ count }) => verifyCount(count),
-});
-
-/** The code that an export names, unless its executable is only declared. */
-function exportedKernel(symbol: Operation | undefined): Kernel | undefined {
-  const exported = Export.match(symbol);
-  const module = symbol?.block?.ops.find(({ name }) => name === "builtin.module");
-  const body = exported && module && symbolIn(module, exported.function_ref)?.ask("callableBody");
-  return exported && body && !body.isEmpty ? { body, count: exported.count } : undefined;
-}
-
-/** Every entry point of a dispatch does the same, each for another device. */
-export function kernelOf({
-  op,
-  entry_points,
-}: {
-  op: Operation;
-  entry_points: readonly SymbolRefAttr[];
-}): Kernel | undefined {
-  return entry_points.map((symbol) => exportedKernel(lookupSymbol(op, symbol))).find(Boolean);
-}
 
 export const Dispatch = defineOp("flow.dispatch", {
   summary: "Runs a function of an executable for each place in a grid",

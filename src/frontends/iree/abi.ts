@@ -25,6 +25,8 @@ import {
   StringAttr,
   SymbolRefAttr,
   sameItems,
+  symbolIn,
+  symbolName,
   symbolVisibility,
   TensorType,
   type Type,
@@ -53,7 +55,6 @@ function takesBuffers(fn: Operation | undefined): fn is Operation {
 
 /** A function that takes buffers and is called, as the asynchronous twin of each PyTorch function is, is inlined. */
 function inlineBufferCalls(module: Operation, rewriter: Rewriter): void {
-  const inlined = new Set<Operation>();
   const pending: [call: Operation, callers: readonly (Operation | undefined)[]][] = [];
   module.walk((op) => op.def.spec.call && pending.push([op, []]));
   for (const [call, callers] of pending) {
@@ -63,10 +64,10 @@ function inlineBufferCalls(module: Operation, rewriter: Rewriter): void {
     const copies = callers.includes(callee) ? undefined : inlineCall(call, callee, rewriter);
     if (!copies) cannotLower(call, "it passes buffers to a function that has no body, or that calls itself");
     for (const op of copies) if (op.def.spec.call) pending.push([op, [...callers, callee]]);
-    inlined.add(callee);
   }
   for (const fn of module.regions[0].body.ops.filter(takesBuffers)) {
-    const isTwin = inlined.has(fn) && fn.attribute("iree.abi.model") !== undefined;
+    const [, synchronous] = /^(.*)\$async$/s.exec(symbolName(fn) ?? "") ?? [];
+    const isTwin = synchronous !== undefined && symbolIn(module, synchronous) !== undefined;
     if (isTwin || symbolVisibility(fn) !== "public") rewriter.apply("erase-buffer-function", fn, () => fn.erase());
   }
 }

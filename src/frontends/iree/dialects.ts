@@ -1,5 +1,7 @@
 // IREE's dialects, whole. The few ops of `util` and `flow` that tests and weights need are built in as well.
+
 import * as dispatchOps from "../../dialects/flow/dispatch-ops.ts";
+import * as executableOps from "../../dialects/flow/executable-ops.ts";
 import { dialect as flow } from "../../dialects/flow/index.ts";
 import * as flowTensorOps from "../../dialects/flow/tensor-ops.ts";
 import * as workgroupOps from "../../dialects/flow/workgroups.ts";
@@ -20,7 +22,11 @@ const BUILT = ["arith", "bufferization", "cf", "func", "linalg", "math", "memref
 
 const DIALECTS: readonly Dialect[] = [
   { ...util, ops: [...util.ops, AssumeInt, ...opsIn(valueOps)], attributes: assumptionSyntax },
-  { ...flow, ops: [...flow.ops, ...opsIn(flowTensorOps, dispatchOps, workgroupOps)], lowering: { ops: lowerIree } },
+  {
+    ...flow,
+    ops: [...flow.ops, ...opsIn(flowTensorOps, dispatchOps, executableOps, workgroupOps)],
+    lowering: { ops: lowerIree },
+  },
   stream,
   { name: "hal", ops: opsIn(halOps) },
   { name: "iree_encoding", ops: opsIn(encodingOps) },
@@ -28,9 +34,12 @@ const DIALECTS: readonly Dialect[] = [
   { name: "iree_tensor_ext", ops: opsIn(tensorExtOps), types: { "dispatch.tensor": BindingType.parse } },
 ];
 
+const adviceOnUnknownOps =
+  "Tessera reads what IREE prints up to --compile-to=flow, with the ops that docs/iree.md lists";
+
 /** One of IREE's dialects. Of those that describe its back ends, only the attributes are read, and kept as they are. */
 export function ireeDialect(name: string): { dialect: Dialect } {
   const defined = DIALECTS.find((dialect) => dialect.name === name) ?? { name, ops: [] };
   const requires = [...BUILT, ...DIALECTS.map((dialect) => dialect.name)];
-  return { dialect: { ...defined, isPartial: true, keepsUnknownSymbols: true, requires } };
+  return { dialect: { ...defined, isPartial: true, keepsUnknownSymbols: true, adviceOnUnknownOps, requires } };
 }

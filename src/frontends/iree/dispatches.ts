@@ -1,6 +1,8 @@
 // Dispatches are undone: their bodies go back into the function, and the compiler fuses them as it sees fit.
+
 import * as arith from "../../dialects/arith/ops.ts";
 import * as flow from "../../dialects/flow/dispatch-ops.ts";
+import { kernelOf } from "../../dialects/flow/executable-ops.ts";
 import {
   type Dispatch,
   dependsOnGrid,
@@ -141,11 +143,7 @@ const inlineWorkgroups = rule("inline-workgroups", flow.Workgroups, {
 const inlineExport = rule("inline-dispatch", flow.Dispatch, {
   match: () => true,
   build: (_, b, view) =>
-    inlineDispatch(
-      b,
-      view,
-      flow.kernelOf(view) ?? cannotLower(view.op, "the code of its executable is not in the file"),
-    ),
+    inlineDispatch(b, view, kernelOf(view) ?? cannotLower(view.op, "the code of its executable is not in the file")),
 });
 
 /** dispatch.region { body } -> body */

@@ -94,3 +94,10 @@ test("the verifier checks sizes, bindings and indices", () => {
   for (const [op, message] of cases)
     assert.throws(() => read(`func.func @main(%x: tensor<4xf32>) { %0 = ${op}\n return }`), message);
 });
+
+test("an op of a later stage is refused with advice", () => {
+  assert.throws(
+    () => read("stream.executable private @kernels {}"),
+    ({ diagnostic }) => /up to --compile-to=flow/.test(diagnostic.notes[0].message),
+  );
+});

@@ -1,5 +1,5 @@
 import { loweringRules as affineRules } from "../../dialects/affine/lowering.ts";
-import { Executable } from "../../dialects/flow/dispatch-ops.ts";
+import { Executable } from "../../dialects/flow/executable-ops.ts";
 import { isHalType } from "../../dialects/hal/ops.ts";
 import type { Operation, Rewriter } from "../../dialects/kit.ts";
 import { lower } from "../../rewrite/lower.ts";

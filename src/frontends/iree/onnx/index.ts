@@ -83,6 +83,8 @@ export function torchDialect(name: string): { dialect: Dialect } {
       ops: opsIn(ops).filter(({ dialect }) => dialect === name),
       isPartial: true,
       keepsUnknownSymbols: true,
+      adviceOnUnknownOps:
+        'of this dialect, Tessera reads only ONNX operators: export with output_type="linalg-on-tensors", or lower the file with iree-compile --compile-to=input',
       requires: ["arith", "cf", "func", "linalg", "math", "scf", "tensor", "torch"],
       lowering: name === "torch" ? { ops: importFunctions } : undefined,
     },
