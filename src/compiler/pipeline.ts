@@ -17,7 +17,7 @@ type Step = (module: Operation, rewriter: Rewriter) => void;
 export function stagePasses(target: Target, options: InputOptions, decisions = new Decisions()): Pass[] {
   const steps: Record<Stage, [summary: string, run: Step]> = {
     input: ["Inlines, demotes, and lowers to a few ops", (module, rewriter) => prepareInput(module, rewriter, options)],
-    fuse: ["Resolves shapes, adds checks and forms dispatches", (module) => fuse(module, decisions)],
+    fuse: ["Resolves shapes, adds checks and forms dispatches", (module) => fuse(module, target, decisions)],
     constants: [
       "Evaluates dispatches that read only constants",
       (module) => evaluateConstantDispatches(module, decisions),

@@ -17,6 +17,8 @@ export interface Target {
   readonly lanes: number;
   /** Whether there is an instruction that only warms the cache. */
   readonly hasPrefetch: boolean;
+  /** Whether it has `tessera.dot_quads`. Every target has `tessera.dot_pairs`. */
+  readonly hasQuads: boolean;
   /** For contractions that add up elements of this type. */
   microKernelFor(element: Type): MicroKernel;
   hasVectorsOf(element: Type): boolean;

@@ -3,15 +3,16 @@ import { LAYER } from "../../dialects/tessera/layers.ts";
 import type { Decisions } from "../decisions.ts";
 import { functionsOf, replaceBody } from "../functions.ts";
 import { Symbols } from "../symbols.ts";
+import type { Target } from "../target.ts";
 import { Fuser } from "./fuser.ts";
 
 /** Resolves shapes to scalar code, adds the run-time checks, and groups the work into dispatches on flat tensors. */
-export function fuse(module: Operation, decisions: Decisions): void {
+export function fuse(module: Operation, target: Target, decisions: Decisions): void {
   const symbols = new Symbols(module);
   const functions = functionsOf(module);
   // A layer is fused at its calls, into a new function.
   const layers = functions.filter((fn) => fn.attribute(LAYER));
   for (const fn of functions)
-    if (!layers.includes(fn)) replaceBody(fn, new Fuser(symbols, decisions).rebuild(fn.regions[0].body, fn));
+    if (!layers.includes(fn)) replaceBody(fn, new Fuser(symbols, target, decisions).rebuild(fn.regions[0].body, fn));
   for (const layer of layers) layer.erase();
 }

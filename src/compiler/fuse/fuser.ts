@@ -16,11 +16,12 @@ import * as tensor from "../../dialects/tensor/ops.ts";
 import { isScalarArithmetic } from "../../terms/lifter.ts";
 import type { Decisions } from "../decisions.ts";
 import type { Symbols } from "../symbols.ts";
+import type { Target } from "../target.ts";
 import { cannotCompile } from "../unsupported.ts";
 import { checkLoopStep } from "./checks.ts";
 import { Fusion, isTensor } from "./fusion.ts";
+import { IntegerProducts } from "./integer-products.ts";
 import type { LazyTensor } from "./lazy-tensor.ts";
-import { PairProducts } from "./pair-products.ts";
 import { dispatchStoringLoop, isStoringLoop } from "./parallel-loops.ts";
 import { SharedLayers } from "./shared-layers.ts";
 import { lazyResults } from "./structured.ts";
@@ -41,11 +42,11 @@ const LIFTED: readonly AnyOpDef[] = [cf.Assert, tensor.Extract, tensor.Dim, tens
 export class Fuser {
   private readonly fusion: Fusion;
   private readonly layers: SharedLayers;
-  private readonly pairs: PairProducts;
+  private readonly products: IntegerProducts;
 
-  constructor(symbols: Symbols, decisions: Decisions) {
+  constructor(symbols: Symbols, target: Target, decisions: Decisions) {
     this.fusion = new Fusion(decisions);
-    this.pairs = new PairProducts(this.fusion);
+    this.products = new IntegerProducts(this.fusion, target.hasQuads);
     this.layers = new SharedLayers(this.fusion, symbols, (op) => this.visit(op));
   }
 
@@ -108,7 +109,7 @@ export class Fuser {
     const nest = op.ask("structured");
     const makesTensor = op.results.some(isTensor) ? TENSOR_OPS.get(op.def) : undefined;
     const layer = this.layers.layerOf(op);
-    if (nest) this.define(op, () => lazyResults(fusion, this.pairs, nest));
+    if (nest) this.define(op, () => lazyResults(fusion, this.products, nest));
     else if (makesTensor) this.define(op, () => [makesTensor(fusion, op)]);
     else if (layer) this.layers.call(op, layer);
     else if (isScalarArithmetic(op) || LIFTED.includes(op.def)) fusion.lift(op);

@@ -37,3 +37,8 @@ export function rangeOf(term: Term, depth = 0): Range {
 }
 
 export const magnitudeOf = (term: Term): number => Math.max(...rangeOf(term).map(Math.abs));
+
+export function isWithin(term: Term, [least, most]: Range): boolean {
+  const [low, high] = rangeOf(term);
+  return low >= least && high <= most;
+}

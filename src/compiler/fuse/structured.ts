@@ -6,8 +6,8 @@ import { Substitution } from "../../terms/substitution.ts";
 import { staticSize, type Term } from "../../terms/term.ts";
 import { checkEqual } from "./checks.ts";
 import type { Fusion } from "./fusion.ts";
+import type { IntegerProducts } from "./integer-products.ts";
 import { type LazyTensor, loopsAmong } from "./lazy-tensor.ts";
-import type { PairProducts } from "./pair-products.ts";
 
 function termOfExpr(algebra: Algebra, expr: AffineExpr, loops: readonly Term[]): Term {
   if (expr instanceof AffineDim) return loops[expr.position];
@@ -46,7 +46,7 @@ function loopSizes(fusion: Fusion, nest: linalg.Structured): Term[] {
 }
 
 /** The results of a linalg op. Each is a reduction over the loops that its map leaves out, if there are any. */
-export function lazyResults(fusion: Fusion, pairs: PairProducts, nest: linalg.Structured): LazyTensor[] {
+export function lazyResults(fusion: Fusion, products: IntegerProducts, nest: linalg.Structured): LazyTensor[] {
   const { algebra, tensors } = fusion;
   const { op, inputs, inits, indexingMaps, body } = nest;
   const sizes = loopSizes(fusion, nest);
@@ -72,7 +72,7 @@ export function lazyResults(fusion: Fusion, pairs: PairProducts, nest: linalg.St
     );
     const sum = loops.length > 0 && algebra.reduced({ loops, accumulators, inits: before, steps, guards }, result);
     const definition = sum
-      ? { indices, body: pairs.rewritten(sum, loopsAmong(indices), op) ?? sum, guards: [] }
+      ? { indices, body: products.rewritten(sum, loopsAmong(indices), op) ?? sum, guards: [] }
       : { indices, body: once.of(steps[result]), guards: once.ofGuards(guards) };
     const lazy = fusion.tensorOf(init);
     return tensors.defined(tensors.sizesOf(lazy), lazy.element, op.location, definition);

@@ -10,7 +10,6 @@ import {
   type IndexType,
   i64,
   isNumberType,
-  type NumberType,
   type OpDef,
   type Operation,
   RankedType,
@@ -200,18 +199,21 @@ function padded(
   return result;
 }
 
-export function zeroPadded(
+export function paddedWith(
   fusion: Fusion,
   source: LazyTensor,
   offsets: readonly Term[],
   sizes: readonly Term[],
+  filling: Term,
   op: Operation,
 ): LazyTensor {
-  const { algebra, tensors } = fusion;
-  const zeros = tensors.define(sizes, source.element, op.location, () =>
-    algebra.number(source.element as NumberType, 0),
+  return padded(
+    fusion,
+    source,
+    offsets,
+    fusion.tensors.define(sizes, source.element, op.location, () => filling),
+    op,
   );
-  return padded(fusion, source, offsets, zeros, op);
 }
 
 /** What is left of `source` where padding is negative. */

@@ -1,3 +1,3 @@
 export * from "./constant-op.ts";
 export * from "./dispatch-ops.ts";
-export * from "./pair-ops.ts";
+export * from "./word-ops.ts";

@@ -1,7 +1,7 @@
 import * as arith from "../../../dialects/arith/ops.ts";
 import { elementBytes, i1, range, type Value } from "../../../dialects/kit.ts";
 import type { Algebra } from "../../../terms/algebra.ts";
-import { type Load, loadsIn, sizesOf, type Term, type Variable } from "../../../terms/term.ts";
+import { type Apply, isApply, type Load, loadsIn, sizesOf, type Term, type Variable } from "../../../terms/term.ts";
 import { type Store, substituted } from "../../dispatch/nest.ts";
 import type { MicroKernel } from "../../target.ts";
 import { isPacked } from "../buffers.ts";
@@ -67,12 +67,20 @@ function placeOf(algebra: Algebra, { sums, row, column }: Sums, rowsBefore: Term
   };
 }
 
-function summed(algebra: Algebra, { combining, steps, blocking }: Sums, elements: readonly Term[]): Term[] {
-  return reduceInBlocks(
-    algebra,
-    combining,
-    { loops: steps, elements, inits: elements.map(() => combining.identity) },
-    blocking,
+/** What all rows subtract, such as a zero point's share, is summed once, and the rows start from it. */
+function summed(algebra: Algebra, { combining, steps, blocking, row }: Sums, given: readonly Term[]): Term[] {
+  const sumOf = (elements: readonly Term[], inits = elements.map(() => combining.identity)): Term[] =>
+    reduceInBlocks(algebra, combining, { loops: steps, elements, inits }, blocking);
+  const isShared = (term: Term): term is Apply =>
+    combining.kind === "add" &&
+    isApply(term, "arith.subi") &&
+    term.variables.has(row) &&
+    !term.operands[1].variables.has(row);
+  if (!given.every(isShared)) return sumOf(given);
+  const [own, shared] = [0, 1].map((side) => given.map(({ operands }) => operands[side]));
+  return sumOf(
+    own,
+    sumOf(shared).map((sum) => algebra.op(arith.SubI, [combining.identity, sum])),
   );
 }
 
@@ -171,7 +179,7 @@ export function matmulRoutine(
     [...address.variables].every(
       (each) => each === unit.column || unit.steps.includes(each) || panel.index.variables.has(each),
     );
-  const streamed = sums.blocking ? undefined : loadsIn([element]).find(isWholePanel);
+  const streamed = sums.blocking || element.reduces ? undefined : loadsIn([element]).find(isWholePanel);
   const panelSize = algebra.mul(...sizesOf([...unit.steps, unit.column]));
   const weights = streamed && {
     load: parameters.term(streamed) as Load,

@@ -24,6 +24,7 @@ import {
   type Load,
   type Readable,
   type Reduction,
+  reductionsIn,
   staticSize,
   type Term,
   termsOfReduction,
@@ -117,7 +118,7 @@ export class VectorEmitter extends Emitter {
     return this.insert(vector.FromElements, this.inEachLane(term).map(this.scalar), typeOf(term.type));
   };
 
-  /** Nothing unless the lanes read every element or every second one. */
+  /** Nothing unless the lanes read every element, every second one or every fourth. */
   private loadWhole({ source, indices: [address] }: Load, lane: Variable, type: VectorType): Value | undefined {
     const { algebra, builder, target } = this;
     const first = algebra.sub(address, lane);
@@ -127,10 +128,12 @@ export class VectorEmitter extends Emitter {
       if (distance) this.emitPrefetch({ buffer: source, address: algebra.add(first, distance) });
       return this.insert(vector.Load, operands, type);
     }
-    if (!isContiguous(first, lane)) return undefined;
-    // The second vector starts one early, so that it ends with the last element that is wanted.
-    const [v1, v2] = [0, target.lanes - 1].map((offset) =>
-      this.vector(algebra.load(source, [algebra.add(first, offset)], type.element)),
+    const stride = [2, 4].find((each) => isContiguous(algebra.sub(address, algebra.mul(lane, each - 1)), lane));
+    if (!stride) return undefined;
+    // Two vectors of half the stride. The second starts one early, so that it ends with the last element that is wanted.
+    const denser = algebra.sub(address, algebra.mul(lane, stride / 2));
+    const [v1, v2] = [0, ((target.lanes - 1) * stride) / 2].map((offset) =>
+      this.vector(algebra.load(source, [algebra.add(denser, offset)], type.element)),
     );
     const mask = range(target.lanes).map((i) => (2 * i < target.lanes ? 2 * i : 2 * i + 1));
     return builder.create(vector.Shuffle, { v1, v2, mask });
@@ -163,15 +166,18 @@ export class VectorEmitter extends Emitter {
   /** Makes all of `stores`. Their reductions share loops, and they read everything before any of them writes. */
   storeAll(stores: readonly Store[], prefetch?: Prefetch): void {
     for (const { guards } of stores) for (const guard of guards) this.guard(guard);
+    const stored = stores.map(({ value }) => value);
+    // What the sums start from may be computed outside the loop that the prefetch belongs to.
+    if (prefetch) this.reduceTogether(reductionsIn(stored).flatMap(({ reduction }) => reduction.inits));
     this.prefetch = prefetch;
-    this.reduceTogether(stores.map(({ value }) => value));
+    this.reduceTogether(stored);
     this.prefetch = undefined;
     const values = stores.map(({ address, value }) => (laneIn(address) ? this.vector(value) : this.scalar(value)));
     for (const [i, { buffer, address }] of stores.entries()) {
       const value = values[i];
       const lane = laneIn(address);
-      const put = (def: AnyOpDef, stored: Value, at: Term): void =>
-        this.insertEffect(def, [stored, this.resolve(buffer), this.index(at)]);
+      const put = (def: AnyOpDef, part: Value, at: Term): void =>
+        this.insertEffect(def, [part, this.resolve(buffer), this.index(at)]);
       if (!lane || !value.is(anyVector)) put(memref.Store, value, address);
       else if (isContiguous(address, lane)) put(vector.Store, value, this.algebra.sub(address, lane));
       else

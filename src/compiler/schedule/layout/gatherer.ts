@@ -1,5 +1,6 @@
 import compile from "watr/compile";
 import { range } from "../../../dialects/kit.ts";
+import { WORD_BITS } from "../../../dialects/tessera/ops.ts";
 
 // Moves weights into their packed order with Wasm's SIMD, for any target: four columns a vector, a step at a time.
 
@@ -18,7 +19,6 @@ export interface PanelLayout {
 
 const LANES = 4;
 const WORD_BYTES = 4;
-export const WORD_BITS = 32;
 const PAGE_BYTES = 1 << 16;
 /** Wasm shifts all lanes by one amount. So each is first multiplied, which leaves it this far from its place. */
 const MAX_COLUMN_SHIFT = 7;

@@ -1,6 +1,6 @@
 import * as arith from "../../../dialects/arith/ops.ts";
 import { allDefined, i32 } from "../../../dialects/kit.ts";
-import { HALF_BITS } from "../../../dialects/tessera/ops.ts";
+import { WORD_BITS } from "../../../dialects/tessera/ops.ts";
 import { possibleBits } from "../../../terms/rules/identities.ts";
 import { findTerms, integerOf, isApply, isLoad, type Load, type Term, type Variable } from "../../../terms/term.ts";
 import { isConstant } from "../buffers.ts";
@@ -32,16 +32,22 @@ function fieldOf(term: Term): Read | undefined {
   return isLoad(load) && isFixed && mask <= MAX_FIELD ? { load, shift, field: { mask, flip } } : undefined;
 }
 
-/** The weights in `term`: one, or two like fields of a constant that it has in its halves. */
+const sharesOf = (term: Term): Term[] =>
+  isApply(term, "arith.ori") ? [...sharesOf(term.operands[0]), term.operands[1]] : [term];
+
+/** The weights in `term`: one, or like fields of a constant that it has side by side in a word. */
 export function readsOf(term: Term): readonly Read[] | undefined {
   if (isLoad(term)) return [{ load: term }];
-  if (!isApply(term, "arith.ori")) return allDefined([fieldOf(term)]);
-  const [low, raised] = term.operands;
-  const isPair = isApply(raised, "arith.shli") && integerOf(raised.operands[1]) === BigInt(HALF_BITS);
-  const [a, b] = (isPair && allDefined([low, raised.operands[0]].map(fieldOf))) || [];
-  const areAlike =
-    a && a.load.source === b.load.source && a.field?.mask === b.field?.mask && a.field?.flip === b.field?.flip;
-  return areAlike ? [a, b] : undefined;
+  const shares = sharesOf(term);
+  const bits = WORD_BITS / shares.length;
+  const lowered = (share: Term, i: number): Term | undefined =>
+    isApply(share, "arith.shli") && Number(integerOf(share.operands[1])) === i * bits ? share.operands[0] : undefined;
+  const parts =
+    [1, 2, 4].includes(shares.length) && allDefined(shares.map((share, i) => (i === 0 ? share : lowered(share, i))));
+  const reads = parts ? allDefined(parts.map(fieldOf)) : undefined;
+  const isLike = ({ load, field }: Read, _: number, [first]: readonly Read[]): boolean =>
+    load.source === first.load.source && field?.mask === first.field?.mask && field?.flip === first.field?.flip;
+  return reads?.every(isLike) ? reads : undefined;
 }
 
 /** The parts of `terms` that read a constant along `columns`. */

@@ -9,6 +9,7 @@ import {
   i8,
   i32,
   product,
+  range,
   required,
   sameItems,
   TensorType,
@@ -24,7 +25,6 @@ import type { Target } from "../../target.ts";
 import { constantOf, PACKED } from "../buffers.ts";
 import type { Contraction } from "../plans/plan.ts";
 import { productOf, stepsOf, withReduction } from "../plans/roles.ts";
-import { WORD_BITS } from "./gatherer.ts";
 import { type Grid, gridOf, inWords } from "./grid.ts";
 import { type PanelLayout, Panels, type Places, placesOf } from "./panels.ts";
 import { type Read, readsOf, weightsIn } from "./reads.ts";
@@ -95,11 +95,14 @@ export class WeightPacker {
       : { lanes, vectors, bits: 8, field };
   }
 
-  /** What the word's `parts` had at its step number `step`, each in its own half if there are two. */
+  /** What the word's `parts` had at its step number `step`, each in its share of a word. */
   private fieldsIn(word: Term, step: Term, bits: number, parts: number): Term {
     const { algebra } = this;
     const shift = algebra.op(arith.TruncI, [algebra.mul(step, bits)], i32);
-    const mask = (2 ** bits - 1) * (parts === 1 ? 1 : 1 + 2 ** tessera.HALF_BITS);
+    const mask = range(parts).reduce(
+      (sum, part) => sum + (2 ** bits - 1) * 2 ** ((part * tessera.WORD_BITS) / parts),
+      0,
+    );
     return algebra.op(arith.AndI, [algebra.op(arith.ShRUI, [word, shift]), algebra.number(i32, mask)]);
   }
 
@@ -117,7 +120,7 @@ export class WeightPacker {
     // Packing a constant that is read through overlapping windows would grow it.
     if (size > 4 || product(shape) * reads.length > count * (field ? 2 * size : 1)) return undefined;
     const layout = this.layoutFor(constant, reads[0], vectors);
-    const wordSteps = field ? WORD_BITS / layout.bits / reads.length : 1;
+    const wordSteps = field ? tessera.WORD_BITS / layout.bits / reads.length : 1;
     const gridFor = (termOf: (read: Read) => Term): Grid | undefined => {
       const parts = allDefined(reads.map((read) => gridOf(algebra, termOf(read), column, steps)));
       return parts && inWords(parts, wordSteps);

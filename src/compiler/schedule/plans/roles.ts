@@ -1,9 +1,8 @@
-import { i1 } from "../../../dialects/kit.ts";
+import { i1, i32 } from "../../../dialects/kit.ts";
 import type { Algebra } from "../../../terms/algebra.ts";
 import {
   allReductionsIn,
   dependsOn,
-  isApply,
   isReduced,
   type Load,
   loadsIn,
@@ -33,14 +32,14 @@ export const stepsOf = ({ loops, steps }: Reduction): Variable[] => [
   ...reductionsIn(steps).flatMap(({ reduction }) => reduction.loops),
 ];
 
-/** Whether a register tile can do `element`: it holds no reduction, or one plain sum of pairs, as a block with its own scale does. */
+/** Whether a register tile can do `element`: it holds no reduction, or one plain sum of integers, as a block with its own scale does. */
 function isFlatOrOneBlock(algebra: Algebra, element: Term): boolean {
   const [inner, ...others] = allReductionsIn([element]);
   if (!inner) return true;
   const { loops, guards } = inner.reduction;
   const block = combiningOf(algebra, inner.reduction)?.element;
   const isFixed = guards.length === 0 && loops.every(({ size }) => staticSize(size) !== undefined);
-  return others.length === 0 && isFixed && block !== undefined && isApply(block, "tessera.dot_pairs");
+  return others.length === 0 && isFixed && block !== undefined && block.type === i32;
 }
 
 const MIN_COLUMNS = 2;

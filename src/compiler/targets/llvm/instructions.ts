@@ -20,10 +20,10 @@ import { type FunctionWriter, Operand, spellType } from "./function-writer.ts";
 // The instructions for elementwise ops, on scalars and vectors alike. None gives poison or traps, whatever its
 // operands: LLVM may drop a bounds check on poison. Where MLIR leaves a result open, it is the one that Wasm gives.
 
-type Emit = (w: FunctionWriter, args: readonly Operand[], result: Type, op: Operation) => Operand;
+export type Emit = (w: FunctionWriter, args: readonly Operand[], result: Type, op: Operation) => Operand;
 
 const bitsOf = (type: Type): number => (elementOf(type) === indexType ? 64 : arith.widthOf({ type }));
-const shapedLike = (type: Type, element: Type): Type =>
+export const shapedLike = (type: Type, element: Type): Type =>
   type instanceof VectorType ? VectorType.get(type.shape, element) : element;
 
 function constant(type: Type, number: number | bigint): Operand {
@@ -39,7 +39,7 @@ const compare = (w: FunctionWriter, instruction: string, a: Operand, b: Operand)
   w.value(shapedLike(a.type, i1), `${instruction} ${a}, ${b.name}`);
 const select = (w: FunctionWriter, condition: Operand, a: Operand, b: Operand): Operand =>
   w.value(a.type, `select ${condition}, ${a}, ${b}`);
-const cast = (w: FunctionWriter, instruction: string, source: Operand, type: Type): Operand =>
+export const cast = (w: FunctionWriter, instruction: string, source: Operand, type: Type): Operand =>
   w.value(type, `${instruction} ${source} to ${spellType(type)}`);
 
 /** `source` as an integer of another width. `extension` is `sext` or `zext`. */
@@ -58,7 +58,7 @@ export function shuffle(
   return w.value(VectorType.get([lanes.length], elementOf(source.type)), `shufflevector ${source}, ${second}, ${mask}`);
 }
 
-function call(w: FunctionWriter, name: string, args: readonly Operand[], type: Type): Operand {
+export function call(w: FunctionWriter, name: string, args: readonly Operand[], type: Type): Operand {
   const callee = `${spellType(type)} @${name}`;
   w.declare(`${callee}(${args.map((arg) => spellType(arg.type)).join(", ")})`);
   return w.value(type, `call ${callee}(${args.join(", ")})`);
@@ -140,35 +140,6 @@ const extremum =
     return predicate === "olt" ? merged : select(w, compare(w, "fcmp uno", a, b), binary(w, "fadd", a, b), merged);
   };
 
-const countOf = (type: Type): number => (type instanceof VectorType ? type.elementCount : 1);
-const halvesOf = (w: FunctionWriter, pairs: Operand): Operand =>
-  cast(w, "bitcast", pairs, VectorType.get([2 * countOf(pairs.type)], i16));
-
-/** By the number of pairs. LLVM finds these in plain code only until it has simplified a broadcast. */
-const X86_DOTS: Readonly<Record<number, string | undefined>> = {
-  4: "sse2.pmadd.wd",
-  8: "avx2.pmadd.wd",
-  16: "avx512.pmaddw.d.512",
-};
-
-const dotPairs: Emit = (w, args, type) => {
-  const halves = args.map((pairs) => halvesOf(w, pairs));
-  const instruction = w.machine.architecture === "x86_64" && X86_DOTS[countOf(type)];
-  if (instruction) return call(w, `llvm.x86.${instruction}`, halves, type);
-  const [a, b] = halves.map((each) => cast(w, "sext", each, shapedLike(each.type, i32)));
-  const products = binary(w, "mul", a, b);
-  const [low, high] = [0, 1].map((half) =>
-    shuffle(
-      w,
-      products,
-      range(countOf(type)).map((lane) => 2 * lane + half),
-    ),
-  );
-  return cast(w, "bitcast", binary(w, "add", low, high), type);
-};
-
-const subPairs: Emit = (w, [a, b], type) => cast(w, "bitcast", binary(w, "sub", halvesOf(w, a), halvesOf(w, b)), type);
-
 const conversion =
   (instruction: string): Emit =>
   (w, [source], type): Operand =>
@@ -198,8 +169,6 @@ export const INSTRUCTIONS: Readonly<Record<string, Emit | undefined>> = {
   ...family("math", intrinsic, { absf: "fabs", sqrt: "sqrt", copysign: "copysign", ctpop: "ctpop" }),
   ...family("math", intrinsic, { floor: "floor", ceil: "ceil", trunc: "trunc", roundeven: "roundeven" }),
   ...family("math", (name) => intrinsic(name, ZERO_IS_DEFINED), { ctlz: "ctlz", cttz: "cttz" }),
-  "tessera.dot_pairs": dotPairs,
-  "tessera.sub_pairs": subPairs,
   "arith.bitcast": conversion("bitcast"),
   "arith.minimumf": extremum("olt"),
   "arith.maximumf": extremum("ogt"),
@@ -213,6 +182,6 @@ export function hasVectorsOf(element: Type): boolean {
   return [f64, f32, i64, i32, i16, i8, i1].some((type) => type === element);
 }
 
-export function hasVectorInstruction({ name }: Operation): boolean {
-  return name in INSTRUCTIONS && !(name in DIVISIONS);
+export function hasVectorInstruction({ name, def }: Operation): boolean {
+  return (name in INSTRUCTIONS && !(name in DIVISIONS)) || def.dialect === "tessera";
 }

@@ -1,7 +1,7 @@
 import type { MicroKernel, Target } from "../../target.ts";
 
 /** A family of CPUs. Code uses no instructions beyond `features`, so it runs on every member. */
-export interface Machine extends Pick<Target, "lanes"> {
+export interface Machine extends Pick<Target, "lanes">, Partial<Pick<Target, "hasQuads">> {
   /** A tile of fewer than four rows waits for its own sums, so what is left below that is one tile. */
   readonly microKernel: MicroKernel;
   /** As in LLVM's target triples. */
@@ -48,5 +48,20 @@ const NEON: Machine = {
   microKernel: { vectors: 4, heights: [4, 3, 2, 1] },
 };
 
+/** Without VNNI, x86's product of bytes saturates. */
+const withVnni = (machine: Machine, feature: string): Machine => ({
+  ...machine,
+  features: [...machine.features, feature],
+  macros: [...machine.macros, `__${feature.toUpperCase()}__`],
+  hasQuads: true,
+});
+
 /** Best first. */
-export const MACHINES: readonly Machine[] = [AVX512, AVX2, SSE4, NEON];
+export const MACHINES: readonly Machine[] = [
+  withVnni(AVX512, "avx512vnni"),
+  AVX512,
+  withVnni(AVX2, "avxvnni"),
+  AVX2,
+  SSE4,
+  NEON,
+];

@@ -1,3 +1,4 @@
+import * as arith from "../../../dialects/arith/ops.ts";
 import { elementBytes, elementOf, type Operation, range, required, type Value } from "../../../dialects/kit.ts";
 import * as memref from "../../../dialects/memref/ops.ts";
 import * as vector from "../../../dialects/vector/ops.ts";
@@ -8,6 +9,7 @@ import { callHost, contextPointer, writeAssertion, writeCall } from "./calls.ts"
 import { writeFor, writeIf, writeParallel, writeWhile } from "./control-flow.ts";
 import { type FunctionWriter, Operand, spellType } from "./function-writer.ts";
 import { INSTRUCTIONS, shuffle } from "./instructions.ts";
+import { sumWithQuads, WORD_INSTRUCTIONS } from "./words.ts";
 
 /** Writes an op, and gives its results. */
 type Writer = (w: FunctionWriter, op: Operation) => readonly Operand[];
@@ -136,8 +138,9 @@ const WRITERS: Readonly<Record<string, Writer | undefined>> = {
 };
 
 const writeElementwise: Writer = (w, op) => {
-  const emit = INSTRUCTIONS[op.name] ?? cannotCompile(op);
-  return [emit(w, op.operands.map(w.get), op.result.type, op)];
+  const emit = INSTRUCTIONS[op.name] ?? WORD_INSTRUCTIONS[op.name] ?? cannotCompile(op);
+  const fused = op.def === arith.AddI && sumWithQuads(w, op.operands);
+  return [fused || emit(w, op.operands.map(w.get), op.result.type, op)];
 };
 
 export function writeOp(w: FunctionWriter, op: Operation): void {

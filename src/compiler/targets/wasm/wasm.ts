@@ -119,6 +119,8 @@ function targetWith(microKernel: MicroKernel, variantsOf: (linker: Linker) => Co
   return {
     lanes: LANES,
     hasPrefetch: false,
+    // The relaxed dot product is exact only where one side fits 7 bits.
+    hasQuads: false,
     microKernelFor: () => microKernel,
     hasVectorsOf,
     vectorizes: hasVectorInstruction,

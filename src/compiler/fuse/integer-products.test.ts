@@ -13,7 +13,7 @@ const cycling = (type, shape, values, stride = 1) =>
 const extremes = (type, shape, stride) => cycling(type, shape, ENDS[type], stride);
 const numbersOf = (text) => text.split(" ").slice(1).map(Number);
 
-const withoutPairs = { instrumentations: [{ beforeDecision: ({ kind }) => kind.name !== "multiply-pairs" }] };
+const withoutPairs = { instrumentations: [{ beforeDecision: ({ kind }) => kind.name !== "multiply-integers" }] };
 
 async function usesPairs(spec) {
   const module = await importOnnx(onnxModel(spec));

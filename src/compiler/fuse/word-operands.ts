@@ -1,0 +1,114 @@
+import * as arith from "../../dialects/arith/ops.ts";
+import { i32, type Operation, range, sameItems } from "../../dialects/kit.ts";
+import { WORD_BITS } from "../../dialects/tessera/ops.ts";
+import type { Algebra } from "../../terms/algebra.ts";
+import { Polynomial, polynomialOf } from "../../terms/polynomial.ts";
+import type { Term, Variable } from "../../terms/term.ts";
+import type { Fusion } from "./fusion.ts";
+import { CHEAP } from "./inlining.ts";
+import { rangeOf } from "./integer-ranges.ts";
+import type { LazyTensor } from "./lazy-tensor.ts";
+import { type IntegerFactor, varyingAccessesIn } from "./quantized-factors.ts";
+import { paddedWith } from "./tensor-ops.ts";
+
+// One side of an integer product, with two or four of its steps in each i32. Activations are stored so beforehand.
+// Weights are joined where they are read, so that scheduling can pack them as narrow as they came.
+
+/** Gives the word for the steps from `index * count` on. */
+export type WordAt = (index: Variable) => Term;
+
+/** Each of `parts` in its share of a word, the first in the lowest bits. */
+export function wordOf(algebra: Algebra, parts: readonly Term[]): Term {
+  const bits = WORD_BITS / parts.length;
+  const shares = parts.map((part, i) => {
+    const spills = rangeOf(part)[0] < 0 && i < parts.length - 1;
+    const own = spills ? algebra.op(arith.AndI, [part, algebra.number(i32, 2 ** bits - 1)]) : part;
+    return i === 0 ? own : algebra.op(arith.ShLI, [own, algebra.number(i32, i * bits)]);
+  });
+  return shares.reduce((word, share) => algebra.op(arith.OrI, [word, share]));
+}
+
+export const repeated = (algebra: Algebra, part: Term, count: number): Term =>
+  wordOf(algebra, new Array(count).fill(part));
+
+export function weightWords(algebra: Algebra, field: Term, loop: Variable, count: number): WordAt {
+  const at = (index: Variable, part: number): Term =>
+    algebra.substitute(field, [[loop, algebra.add(algebra.mul(index, count), part)]]);
+  return (index): Term =>
+    wordOf(
+      algebra,
+      range(count).map((part) => at(index, part)),
+    );
+}
+
+/** Which steps go into a word. */
+export interface Steps {
+  readonly loop: Variable;
+  readonly count: number;
+  readonly op: Operation;
+}
+
+export class ActivationWords {
+  /** So that products with the same input share one tensor of its words. */
+  private readonly known = new Map<string, LazyTensor>();
+
+  constructor(private readonly fusion: Fusion) {}
+
+  /** The words of what `partOf` makes of the elements of `source`, taken along `dim`. */
+  private tensorOf(source: LazyTensor, dim: number, partOf: (element: Term) => Term, { count, op }: Steps): LazyTensor {
+    const { algebra, tensors } = this.fusion;
+    const sizes = tensors.sizesOf(source);
+    const key = `${partOf(algebra.load(source, sizes, source.element)).id} ${dim} ${count}`;
+    const known = this.known.get(key);
+    if (known) return known;
+    // Each part reads every second or fourth element, which is quick only from memory.
+    if (source.summary.heavy || source.summary.cost > CHEAP) tensors.store(source);
+    const words = tensors.define(sizes.with(dim, algebra.div(sizes[dim], count)), i32, op.location, (at) => {
+      const places = range(count).map((part) => at.with(dim, algebra.add(algebra.mul(at[dim], count), part)));
+      return wordOf(
+        algebra,
+        places.map((place) => partOf(tensors.access(source, place))),
+      );
+    });
+    // Elements that are already scalars belong to the region that they were read in.
+    if (!words.elements) this.known.set(key, words);
+    return words;
+  }
+
+  /**
+   * For a function of one element of a tensor, along a dimension of which the loop runs from the start of a word. Where
+   * the tensor is padded, each part is `zero`.
+   */
+  wordsOf({ value, padded }: IntegerFactor, zero: Term, steps: Steps): WordAt | undefined {
+    const { fusion } = this;
+    const { algebra, tensors } = fusion;
+    const { loop, count, op } = steps;
+    const [inner] = varyingAccessesIn(value);
+    const partOf = (element: Term): Term => algebra.substitute(value, [[inner, element]]);
+    if (!inner || partOf(algebra.load(inner.source, [], inner.type)).variables.size > 0) return undefined;
+    const { source, indices } = padded?.access ?? inner;
+    const [dim, ...others] = indices.flatMap(({ variables }, at) => (variables.has(loop) ? [at] : []));
+    if (dim === undefined || others.length > 0) return undefined;
+    const inWords = (term: Term): Term | undefined => {
+      const quotient = polynomialOf(term).exactQuotient(Polynomial.constant(BigInt(count)));
+      return quotient && !term.variables.has(loop) && !term.isData ? algebra.sum(quotient) : undefined;
+    };
+    const [sizes, innerSizes] = [source, inner.source].map((each) => tensors.sizesOf(each));
+    const start = inWords(algebra.sub(indices[dim], loop));
+    const length = inWords(sizes[dim]);
+    const padding = padded && source.zeroPadded;
+    const isPaddedElsewhere =
+      !padding ||
+      (sameItems(inner.indices, padded.indices) &&
+        sameItems(innerSizes, tensors.sizesOf(padding.source)) &&
+        innerSizes[dim] === sizes[dim]);
+    if (!start || !length || !isPaddedElsewhere) return undefined;
+    return (index): Term => {
+      const own = this.tensorOf(inner.source, dim, partOf, steps);
+      const words = padding
+        ? paddedWith(fusion, own, padding.offsets, sizes.with(dim, length), repeated(algebra, zero, count), op)
+        : own;
+      return tensors.access(words, indices.with(dim, algebra.add(start, index)));
+    };
+  }
+}
