@@ -6,5 +6,5 @@ const PEER_SCRIPT = "/ort.wasm.min.mjs";
 
 window.contestants = [
   handlersFor((threads) => openTessera(() => load("/model.vmfb", { threads }))),
-  handlersFor(async (threads) => openOnnxRuntime(await import(PEER_SCRIPT), () => "/model.onnx", threads)),
+  handlersFor(async (threads) => openOnnxRuntime(await import(PEER_SCRIPT), () => ({ model: "/model.onnx" }), threads)),
 ];

@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { ISOLATION, launchChromium } from "../browser-tests/chromium.mjs";
 import { race, report } from "./contest.mjs";
-import { decoderInputs } from "./models.mjs";
+import { decoderInputs } from "./inputs.mjs";
 import { compiled, MODELS, SCRATCH } from "./places.mjs";
 
 const PEER = "onnxruntime-web";

@@ -19,13 +19,14 @@ export async function openTessera(loadModel) {
   };
 }
 
-/** `readModel` gives what ONNX Runtime makes a session from. */
+/** `readModel` gives what ONNX Runtime makes a session from: a `model`, and perhaps its `externalData`. */
 export async function openOnnxRuntime(ort, readModel, threads) {
   ort.env.wasm.numThreads = threads;
   ort.env.logLevel = "error";
   const start = performance.now();
-  const options = { graphOptimizationLevel: "all", intraOpNumThreads: threads };
-  const session = await ort.InferenceSession.create(readModel(), options);
+  const { model, externalData } = readModel();
+  const options = { graphOptimizationLevel: "all", intraOpNumThreads: threads, externalData };
+  const session = await ort.InferenceSession.create(model, options);
   return {
     loadMs: performance.now() - start,
     prepare: (inputs) =>

@@ -1,12 +1,11 @@
 // Flax models in native code, against XLA and IREE on one thread. PYTHON names an interpreter that has both.
 import { spawn } from "node:child_process";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
-import { decodeNpy } from "../dist/runtime.js";
 import { race, report, startEngine } from "./contest.mjs";
-import { compiled, MODELS } from "./places.mjs";
+import { inputsIn } from "./inputs.mjs";
+import { areExported, compiled, MODELS } from "./places.mjs";
 
 const DRIVER = fileURLToPath(new URL("jax_driver.py", import.meta.url));
 
@@ -27,10 +26,8 @@ async function startPeer(name, path) {
 async function compare(name) {
   const folder = join(MODELS, name);
   const path = join(folder, `${name}.jax`);
-  if (!existsSync(path)) return console.log(`| ${name}: not exported (see export/README.md) |`);
-  const inputs = readdirSync(folder)
-    .filter((file) => file.startsWith("input-"))
-    .map((_, i) => decodeNpy(readFileSync(join(folder, `input-${i}.npy`))));
+  if (!areExported(join(name, `${name}.jax`))) return;
+  const inputs = inputsIn(folder);
   const start = performance.now();
   const module = compiled(path, "llvm-cpu");
   const compileMs = performance.now() - start;

@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { launchChromium } from "../browser-tests/chromium.mjs";
 import { serve } from "./browser.mjs";
-import { median, ROUNDS, report, WASM_FLAGS } from "./contest.mjs";
+import { chosen, median, ROUNDS, report, WASM_FLAGS } from "./contest.mjs";
 import { CASES } from "./pipeline-cases.mjs";
 import { MODELS, SCRATCH } from "./places.mjs";
 
@@ -18,7 +18,6 @@ const THREADS = Number(process.env.THREADS ?? 2);
 const MAX_STALL_MS = 50;
 const TIMED = ["MiniLM f32", "MiniLM 8-bit", "SmolLM2 f32", "SmolLM2 q4", "Whisper"];
 const nearby = (path) => fileURLToPath(new URL(path, import.meta.url));
-const chosen = (names) => names.filter((name) => new RegExp(process.env.ONLY ?? "", "i").test(name));
 
 /** Puts Tessera beside transformers.js, as in a user's project. */
 function install() {

@@ -4,10 +4,12 @@ import { cpus } from "node:os";
 import { inChromium } from "./browser.mjs";
 import { compileModel, opt, optBesideXdsl, optOnModel } from "./commands.mjs";
 import { flaxModels } from "./jax.mjs";
-import { fromOnnx, headline, onnxToReady, shapes } from "./models.mjs";
+import { fromOnnx, headline, shapes } from "./models.mjs";
 import { compileStalls, pipelineAnswers, pipelineRates, pipelineStarts } from "./pipelines.mjs";
 import { MODELS } from "./places.mjs";
+import { quantizedModels } from "./quantized.mjs";
 import { scaling } from "./scaling.mjs";
+import { firstResults } from "./start.mjs";
 import { tools } from "./tools.mjs";
 
 const OTHER_MODELS = ["gpt2", "minilm", "resnet-18", "vit", "whisper-tiny-encoder", "whisper-tiny-decoder"];
@@ -29,7 +31,8 @@ const SECTIONS = {
   flax: flaxModels,
   shapes: () => shapes("wasm"),
   browser: () => inChromium(["opt-125m", "opt-125m-int4"], [1, 2]),
-  start: onnxToReady,
+  start: firstResults,
+  quantized: quantizedModels,
   pipelines: pipelineAnswers,
   "pipeline-starts": pipelineStarts,
   "pipeline-rates": pipelineRates,

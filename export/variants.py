@@ -39,7 +39,7 @@ def to_bytes(source: Path, target: Path, weight_type: QuantType = QuantType.QUIn
     quantize_dynamic(source, target, weight_type=weight_type, extra_options=options)
 
 
-class SavedCases(CalibrationDataReader):  # type: ignore[misc]
+class SavedCases(CalibrationDataReader):
     """The inputs that export.py saved beside a model."""
 
     def __init__(self, folder: Path, names: list[str]) -> None:
