@@ -77,22 +77,34 @@ function reliablePart(
   };
 }
 
+/** Ways to make one input, of which the first that the original accepts is used. */
+type Candidates = readonly (() => readonly Data[])[];
+
+/** The last run, if the original accepts none. */
+async function firstAccepted(original: CompiledFunction, [make, ...others]: Candidates, seed: number): Promise<Run> {
+  const args = make();
+  const behavior = await original.observe(args);
+  return behavior.stop && others.length > 0 ? firstAccepted(original, others, seed) : { args, seed, behavior };
+}
+
 async function* inputsFor(
   original: CompiledFunction,
   before: Operation,
   after: Operation,
   seed: number,
-): AsyncGenerator<Data[]> {
+): AsyncGenerator<Candidates> {
   const types = required(signatureOf(before), "function type").inputs;
   const scalars = new Scalars(new Random(seed), hintsIn([before, after]).constants, true);
-  const make = (shapes: readonly Shape[], style: Style): Data[] => {
+  const make = (shapes: readonly Shape[], style: Style, integerStyle = style): Data[] => {
     scalars.beginInput();
     return types.map((type, i) => {
       const element = elementOf(type);
       return isNumberType(element)
         ? valueHolding(
             type,
-            ShapedData.generate(shapes[i], () => scalars.draw(element, style)),
+            ShapedData.generate(shapes[i], () =>
+              scalars.draw(element, element instanceof FloatType ? style : integerStyle),
+            ),
           )
         : 0n;
     });
@@ -110,10 +122,15 @@ async function* inputsFor(
     });
     // A batch and a length that both grow would take too long, and tell no more.
     const growth = Math.max(1, ...grown.map((shape, at) => product(shape) / product(fitting[at])));
-    yield make(
-      growth > GROWTHS[i] ** 1.6 + 2 || grown.some((shape) => product(shape) > MAX_GROWN_ELEMENTS) ? fitting : grown,
-      style,
-    );
+    const isAffordable =
+      growth <= GROWTHS[i] ** 1.6 + 2 && grown.every((shape) => product(shape) <= MAX_GROWN_ELEMENTS);
+    const shapes = isAffordable ? grown : fitting;
+    // Integers may be tokens or positions, and some sizes may have to stay.
+    yield [
+      make.bind(undefined, shapes, style),
+      make.bind(undefined, shapes, style, "tame"),
+      make.bind(undefined, fitting, style, "tame"),
+    ];
   }
 }
 
@@ -148,8 +165,10 @@ export async function searchCompiled(
     const skipped = [];
     const sizes: SizeRange[] = [];
     let inputs = 0;
-    for await (const args of options.inputs ?? inputsFor(original, before, after, seed)) {
-      const behavior = await original.observe(args);
+    const given = options.inputs?.map((args): Candidates => [(): readonly Data[] => args]);
+    for await (const candidates of given ?? inputsFor(original, before, after, seed)) {
+      const run = await firstAccepted(original, candidates, seed);
+      const { args, behavior } = run;
       if (behavior.stop) {
         skipped.push(behavior.stop);
         continue;
@@ -158,7 +177,6 @@ export async function searchCompiled(
       const difference =
         behaviorDifference(behavior, actual, tolerance) &&
         behaviorDifference(await reliable(args, behavior, actual), actual, tolerance);
-      const run: Run = { args, seed, behavior };
       if (difference) return { ...counterexampleOf(name, baseline, run, difference), isCompiled: true };
       noteSizes(sizes, signature, args);
       inputs++;
