@@ -115,6 +115,11 @@ test("a sum of floats that 32 bits might not hold stays one of floats", async ()
   assert.ok(numbersOf(result).every((sum) => sum > 2 ** 31));
 });
 
+test("an infinite scale gives NaN where it meets a zero", async () => {
+  const spec = dequantizedProduct("int8", 4, "int8[4,2] 1 1 0 1 1 1 1 1", {}, "float32[] Infinity");
+  assert.deepEqual(await runOnnx(spec, ["int8[1,4] 1 2 3 4"]), ["[1,2] NaN Infinity"]);
+});
+
 for (const bits of [2, 4, 8])
   test(`accuracy_level 4 with weights of ${bits} bits is closer than 8-bit activations could be`, async () => {
     const [K, N, block_size] = [96, 11, 32];

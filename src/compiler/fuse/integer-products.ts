@@ -1,13 +1,23 @@
 import * as arith from "../../dialects/arith/ops.ts";
-import { f32, i32, type Operation, product } from "../../dialects/kit.ts";
+import { f32, i32, type Operation, product, required } from "../../dialects/kit.ts";
 import type { Algebra } from "../../terms/algebra.ts";
-import { isApply, isReduced, type Reduction, sizesOf, staticSize, type Term, type Variable } from "../../terms/term.ts";
+import {
+  type Apply,
+  isApply,
+  isReduced,
+  type Reduction,
+  sizesOf,
+  staticSize,
+  type Term,
+  type Variable,
+} from "../../terms/term.ts";
 import { defineDecision } from "../decisions.ts";
 import { isContraction } from "../dispatch/nest.ts";
 import { Dots, fitsHalf } from "./dots.ts";
 import type { Fusion } from "./fusion.ts";
 import { magnitudeOf } from "./integer-ranges.ts";
 import { FactorFinder, type IntegerFactor } from "./quantized-factors.ts";
+import { mayScaleAfterwards } from "./scales.ts";
 import { splitReduction } from "./split-loops.ts";
 import type { WordAt } from "./word-operands.ts";
 
@@ -63,16 +73,16 @@ export class IntegerProducts {
     });
   }
 
-  /** The factors of the element that `reduction` adds up, if it is a sum of products. */
-  private productIn({ accumulators: [total], steps: [step] }: Reduction): readonly Term[] | undefined {
+  /** The element that `reduction` adds up, if that is a product. */
+  private productIn({ accumulators: [total], steps: [step] }: Reduction): Apply | undefined {
     const [add, multiply] = total.type === i32 ? [arith.AddI, arith.MulI] : [arith.AddF, arith.MulF];
     const element = isApply(step) && step.sample.def === add && step.operands.find((operand) => operand !== total);
     const isProduct = element && step.operands.includes(total) && !element.variables.has(total) && !element.reduces;
-    return isProduct && isApply(element) && element.sample.def === multiply ? element.operands : undefined;
+    return isProduct && isApply(element) && element.sample.def === multiply ? element : undefined;
   }
 
   private factorsIn(reduction: Reduction): { integers: IntegerFactor[]; scales: Term[] } {
-    const sides = this.productIn(reduction)?.map((side) => this.finder.factorsOf(side)) ?? [];
+    const sides = this.productIn(reduction)?.operands.map((side) => this.finder.factorsOf(side)) ?? [];
     return { integers: sides.flatMap((side) => side.integers), scales: sides.flatMap((side) => side.scales) };
   }
 
@@ -103,12 +113,12 @@ export class IntegerProducts {
       ...values.map(magnitudeOf),
       ...sizesOf(inner).map((size) => staticSize(size) ?? Infinity),
     ]);
-    const isExact = sum.type === i32 ? scales.length === 0 : largest < SUM_LIMIT;
+    const element = required(this.productIn(reduction), "product");
+    const isExact = sum.type === i32 ? scales.length === 0 : largest < SUM_LIMIT && mayScaleAfterwards(element, scales);
     const dot = isExact && this.findDot(integers, inner, op);
     if (!dot || !decisions.take(MULTIPLY_INTEGERS, op.location, `${dot.count} steps of each side fit a word`))
       return undefined;
     if (sum.type === i32) return this.sumOf(dot, inner, inits[0]);
-    // Applied one by one, a large scale could overflow before a small one undid it.
     const scale = scales.reduce((a, b) => algebra.op(arith.MulF, [a, b]), algebra.number(f32, 1));
     const scaled = algebra.op(arith.MulF, [
       algebra.op(arith.SIToFP, [this.sumOf(dot, inner, algebra.number(i32, 0))], f32),

@@ -8,8 +8,8 @@ import type { Fusion } from "./fusion.ts";
 import { CHEAP } from "./inlining.ts";
 import { rangeOf } from "./integer-ranges.ts";
 import type { LazyTensor } from "./lazy-tensor.ts";
+import { paddedWith } from "./pieces.ts";
 import { type IntegerFactor, varyingAccessesIn } from "./quantized-factors.ts";
-import { paddedWith } from "./tensor-ops.ts";
 
 // One side of an integer product, with two or four of its steps in each i32. Activations are stored so beforehand.
 // Weights are joined where they are read, so that scheduling can pack them as narrow as they came.

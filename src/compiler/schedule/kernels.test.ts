@@ -124,6 +124,14 @@ test("attention is one kernel, which holds no whole score matrix", async () => {
     %r = linalg.batch_matmul ins(%soft, %v : ${scores}, ${head}) outs(%init : ${head}) -> ${head}
     return %r : ${head} }`;
   assert.deepEqual(launchesOf(text), ["rows"]);
+  const withLateValues = text
+    .replace("%qk =", `%early = math.exp %q : ${head}\n$&`)
+    .replace("ins(%q,", "ins(%early,")
+    .replace("%r = linalg.batch_matmul ins(%soft, %v", `%late = math.exp %v : ${head}\n$&`)
+    .replace("(%soft, %v", "(%soft, %late");
+  assert.deepEqual(launchesOf(withLateValues), ["map", "map", "rows"]);
+  assert.doesNotMatch(textAfter(withLateValues, "schedule"), /dealloc.*call @rows/s);
+  await assertCompiles(withLateValues, [[5, 21, 21]]);
   await assertCompiles(text, [
     [1, 21, 21],
     [65, 19, 19],

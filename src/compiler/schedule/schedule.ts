@@ -59,6 +59,18 @@ const commutesWithDispatches = (op: Operation): boolean =>
 
 const isTooDeep = (nest: Nest): boolean => termsOf(nest).some(({ depth }) => depth > MAX_DEPTH);
 
+/** Whether `dispatch` writes a buffer that did not exist when `earlier` ran. */
+function writesNewBuffer(dispatch: Operation, earlier: Operation): boolean {
+  const allocation = outputOf(dispatch).definingOp;
+  return allocation?.def === memref.Alloc && allocation.block === earlier.block && earlier.isBefore(allocation);
+}
+
+/** Dispatches that become one kernel. Several are a `group`. */
+interface Launch {
+  readonly members: readonly { readonly op: Operation; readonly nest: Nest }[];
+  readonly group?: RowGroup;
+}
+
 /** What the blocks of one module share. */
 interface Tools {
   readonly algebra: Algebra;
@@ -73,9 +85,8 @@ interface Tools {
 class BlockScheduler {
   private readonly launcher: Launcher;
   /** Dispatches that wait to see whether the next one joins their group, and the frees that must then wait for them. */
-  private waiting: { readonly op: Operation; readonly nest: Nest }[] = [];
+  private waiting: Launch = { members: [] };
   private heldBack: Operation[] = [];
-  private group: RowGroup | undefined;
 
   constructor(
     private readonly tools: Tools,
@@ -90,10 +101,10 @@ class BlockScheduler {
     return algebra.scoped(() => action(ops.map((op) => reader.assumeFacts(op)).join()));
   }
 
-  /** Gives whether the waiting dispatches got a kernel. */
-  private launchWaiting(b: Builder, facts: string): boolean {
+  /** Gives whether the dispatches got a kernel. */
+  private launchKernel({ members, group }: Launch, b: Builder, facts: string): boolean {
     const { algebra, decisions, packer, planner } = this.tools;
-    const nests = this.waiting.map(({ nest }) => nest);
+    const nests = members.map(({ nest }) => nest);
     const last = nests[nests.length - 1];
     if (isTooDeep(last)) return false;
     const areFilled = sizesOf(last.loops).map((size) => algebra.compare("sgt", size, 0));
@@ -101,32 +112,35 @@ class BlockScheduler {
     if (integerOf(isFilled) === 0n) return true;
     for (const condition of areFilled) algebra.assume(condition);
     packer.builder = b;
-    const plan = this.group ? planner.planGroup(this.group, nests) : planner.planNest(last);
+    const plan = group ? planner.planGroup(group, nests) : planner.planNest(last);
     if (!decisions.take(PICK_KERNEL, last.location, () => describePlan(plan))) return false;
     this.launcher.launchIf(b, isFilled, plan, facts);
     return true;
   }
 
-  /** Runs the waiting dispatches just before `anchor`. */
-  private flush(anchor: Operation): void {
-    const ops = this.waiting.map(({ op }) => op);
-    if (ops.length === 0) return;
+  private runBefore(launch: Launch, anchor: Operation): void {
+    const ops = launch.members.map(({ op }) => op);
     const b = Builder.before(anchor).located(ops[ops.length - 1].location);
-    const isLaunched = this.withFactsOf(ops, (facts) => this.launchWaiting(b, facts));
+    const isLaunched = this.withFactsOf(ops, (facts) => this.launchKernel(launch, b, facts));
     if (!isLaunched) for (const op of ops) plainLoops(b.located(op.location), op);
-    for (const free of this.heldBack) free.moveBefore(anchor);
     const inScratch = isLaunched ? ops.slice(0, -1).map(outputOf) : [];
     for (const op of ops) op.erase();
     for (const buffer of inScratch)
       for (const op of [...buffer.users, required(buffer.definingOp, "allocation")]) op.erase();
-    this.waiting = [];
+  }
+
+  /** Runs the waiting dispatches just before `anchor`. */
+  private flush(anchor: Operation): void {
+    if (this.waiting.members.length === 0) return;
+    for (const free of this.heldBack) free.moveBefore(anchor);
+    this.runBefore(this.waiting, this.heldBack[0] ?? anchor);
+    this.waiting = { members: [] };
     this.heldBack = [];
-    this.group = undefined;
   }
 
   private groupWith(op: Operation, nest: Nest): RowGroup | undefined {
     const { algebra, decisions } = this.tools;
-    const joined = [...this.waiting, { op, nest }];
+    const joined = [...this.waiting.members, { op, nest }];
     const group = this.withFactsOf(
       joined.map((each) => each.op),
       () => {
@@ -144,20 +158,26 @@ class BlockScheduler {
 
   private visitDispatch(op: Operation): void {
     const nest = this.withFactsOf([op], () => this.tools.reader.nestOf(op));
-    const last = this.waiting.at(-1);
+    const last = this.waiting.members.at(-1)?.op;
     const mayJoin = !isTooDeep(nest) && mayJoinGroup(nest);
-    const group = last && mayJoin && onlyReaderOf(last.op) === op ? this.groupWith(op, nest) : undefined;
+    const readsLast = last && onlyReaderOf(last) === op;
+    const next = required(op.next, "terminator");
+    // Exporters compute attention's values between its softmax and the product that reads both.
+    if (last && !readsLast && !mayJoin && writesNewBuffer(op, last)) {
+      this.runBefore({ members: [{ op, nest }] }, next);
+      return;
+    }
+    const group = readsLast && mayJoin ? this.groupWith(op, nest) : undefined;
     if (!group) this.flush(op);
-    this.waiting.push({ op, nest });
-    this.group = group;
-    if (!mayJoin || !onlyReaderOf(op)) this.flush(required(op.next, "terminator"));
+    this.waiting = { members: [...this.waiting.members, { op, nest }], group };
+    if (!mayJoin || !onlyReaderOf(op)) this.flush(next);
   }
 
   run(): void {
     for (const op of this.block.ops) {
       if (op.isErased) continue;
       if (op.def === tessera.Dispatch) this.visitDispatch(op);
-      else if (op.def === memref.Dealloc && this.waiting.length > 0) this.heldBack.push(op);
+      else if (op.def === memref.Dealloc && this.waiting.members.length > 0) this.heldBack.push(op);
       else {
         if (!op.next || !commutesWithDispatches(op)) this.flush(op);
         for (const inner of op.regions.flatMap((region) => region.blocks)) new BlockScheduler(this.tools, inner).run();

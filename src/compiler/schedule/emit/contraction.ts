@@ -10,8 +10,9 @@ import { productOf, stepsOf } from "../plans/roles.ts";
 import { canVectorize } from "../plans/vectors.ts";
 import type { Kernel } from "./kernel.ts";
 import type { Library } from "./library.ts";
-import { fewRowsRoutine, matmulRoutine, matvecRoutine, type UnitSums, widenRoutine } from "./micro-kernels.ts";
+import { fewRowsRoutine, matmulRoutine, matvecRoutine, type UnitSums } from "./micro-kernels.ts";
 import { RowWriter } from "./rows.ts";
+import { widenRoutine } from "./widen.ts";
 
 /**
  * A unit of a contraction is a block of rows and one or more panels of columns. A routine leaves its sums in scratch,

@@ -8,8 +8,7 @@ import { isPacked } from "../buffers.ts";
 import { type Blocking, needsBlocks, reduceInBlocks, TILE_BLOCKING } from "../plans/blocked-sums.ts";
 import type { Combining } from "../plans/combining.ts";
 import { apartFromScale } from "../plans/factoring.ts";
-import { widthOf } from "../plans/plan.ts";
-import { byWords, wordByWord, wordStepsOf } from "../plans/words.ts";
+import { wordByWord, wordStepsOf } from "../plans/words.ts";
 import type { Kernel } from "./kernel.ts";
 import type { Library, Routine } from "./library.ts";
 import type { Parameters } from "./parameters.ts";
@@ -296,39 +295,4 @@ export function matvecRoutine(
       code.branch(leftNonFinite(code, sums, quick), () => storeRow(storesOf(summed(algebra, sums, own))));
   };
   return { name: "matvec", parameters, settings: [...settingsOf(sums), factorsScales, ...distances.values()], emit };
-}
-
-/** Computes `panel`, a store for each of `steps` and each `column`, from packed constants. */
-export function widenRoutine(
-  library: Library,
-  panel: Store,
-  steps: readonly Variable[],
-  column: Variable,
-  vectors: number,
-): Routine {
-  const { algebra } = library;
-  const parameters = library.newParameters();
-  const inner = steps.at(-1);
-  const wordSteps = wordStepsOf([panel.value], inner);
-  const split = inner && byWords(algebra, inner, wordSteps);
-  const ownSteps = (split ? steps.with(-1, split.words) : []).map((loop, i) => parameters.loop(loop, i === 0));
-  const ownColumn = parameters.loop(column);
-  const inWord = split?.positions.map((position) => substituted(algebra, panel, inner ? [[inner, position]] : []));
-  const stores = (inWord ?? [panel]).map(({ buffer, address, value }) => ({
-    buffer: parameters.buffer(buffer),
-    address: parameters.term(address),
-    value: parameters.term(value),
-    guards: [],
-  }));
-  const emit = (code: Kernel): void => {
-    const tile = { vectors };
-    const width = widthOf(tile, code.target.lanes);
-    code.forEach(ownSteps, () =>
-      code.repeat(algebra.div(ownColumn.size, width), (index) => {
-        const positions = new RowWriter(code).positions(algebra.mul(index, width), tile);
-        code.storeAll(stores.flatMap((store) => positions.map((at) => substituted(algebra, store, [[ownColumn, at]]))));
-      }),
-    );
-  };
-  return { name: "widen", parameters, settings: [vectors], emit };
 }

@@ -63,8 +63,10 @@ function packedProduct(node: Node, input: TensorExpr): TensorExpr {
   const outer = input.shape.slice(0, -1);
   const isWhole = depth % blockSize === 0 && !groupIndices;
   const takesIntegers = isWhole && (!zeroPoints || zeroPoints.type === UINT8);
-  const a =
-    node.int("accuracy_level", 0) === INTEGER_ACCURACY && takesIntegers ? roundedInBlocks(input, blockSize) : input;
+  const isRounded = node.int("accuracy_level", 0) === INTEGER_ACCURACY && takesIntegers;
+  const a = isRounded ? roundedInBlocks(input, blockSize) : input;
+  // The flag lets each block be summed in integers before it is scaled.
+  const flags = isRounded ? { fastmath: ["reassoc"] } : {};
   return g.sum([...outer, columns], isWhole ? [depth / blockSize, blockSize] : [1, depth], (i, [part, offset]) => {
     const n = i[outer.length];
     const k = part.mul(blockSize).add(offset);
@@ -72,7 +74,7 @@ function packedProduct(node: Node, input: TensorExpr): TensorExpr {
     const zero = zeroAt(n, block);
     const scale = scales.at([n, block]).widened();
     const weight = fieldOf(bytes, [n], k, bits).to(zero.type).sub(zero).to(scale.type).mul(scale);
-    return a.at(i.with(-1, k)).widened().mul(weight);
+    return a.at(i.with(-1, k)).widened().applyAs(weight.type, arith.MulF, [weight], flags);
   });
 }
 
