@@ -17,6 +17,9 @@ const entryPoints = {
   meaning: "src/ir/evaluation.ts",
   onnx: "src/frontends/onnx/operators.ts",
   wording: "src/tools/analysis/op-reference.ts",
+  // Loading the stages defines their decisions.
+  stages: "src/compiler/pipeline.ts",
+  decisions: "src/compiler/decisions.ts",
 };
 await build({ ...bundleOptions, entryPoints, outdir: OUT });
 const [
@@ -27,6 +30,8 @@ const [
   { hasSemantics },
   onnx,
   { markdownProse: prose, opSignature },
+  { STAGES },
+  { decisionKinds },
 ] = await Promise.all(Object.keys(entryPoints).map((name) => import(`../${OUT}/${name}.js`)));
 
 // A dialect that loads on demand takes the place of a built-in part of it.
@@ -130,6 +135,18 @@ const pages = {
     "# Rules",
     "The rules that `--canonicalize` applies besides each op's fold. On one op, they are tried in this order. To turn one off, use `--canonicalize=disable-patterns=NAME`. Each is [tested](../debugging.md#the-rule-check) on programs; [Proofs](proofs.md) has the types at which those of numbers, and the folds, are proved.",
     ...dialectTables(["Rule", "Starts from", "Rewrite", "Checked"], ruleRows),
+  ],
+  decisions: [
+    "# Decisions",
+    `The choices that the compiler's stages (${STAGES.map(code).join(", ")}) make for speed. [\`--trace\` shows them, and \`--rewrite-limit\` refuses them](../debugging.md#--trace-and---rewrite-limit).`,
+    table(
+      ["Decision", "Does", "Otherwise"],
+      byName([...decisionKinds.values()]).map(({ name, summary, otherwise }) => [
+        code(name),
+        prose(summary),
+        prose(otherwise),
+      ]),
+    ),
   ],
   passes: [
     "# Passes",

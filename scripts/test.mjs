@@ -14,8 +14,9 @@ const tests = readdirSync("src", { recursive: true }).filter(
   (path) => path.endsWith(".test.ts") && (filters.length === 0 || filters.some((filter) => path.includes(filter))),
 );
 
-// It checks every rule on the programs that the other tests leave, so it comes after them and needs them all.
-const lastTests = filters.length === 0 ? [join("testing", "rule-check", "rules.check.ts")] : [];
+// These check every rule on the programs that the other tests leave, so they come after them and need them all.
+const checks = ["rules.check.ts", "compiler-rules.check.ts"].map((name) => join("testing", "rule-check", name));
+const lastTests = filters.length === 0 ? checks : [];
 
 rmSync(OUT, { recursive: true, force: true });
 const entryPoints = [...tests, ...lastTests].map((path) => join("src", path));

@@ -79,6 +79,9 @@ export function meansAsLowered(def: AnyOpDef, build: BuildApart, plainType: Plai
   Object.assign(def.spec, { evaluate: def.spec.evaluate ?? evaluate });
 }
 
+/** The interpreter runs these rules for their ops, so it cannot judge them. */
+export const rulesThatAreMeanings: Set<string> = new Set();
+
 /**
  * Gives a function like `lowering`, for a dialect whose ops mean what they are lowered to: it also lets the interpreter
  * run the op that way. `plainType` gives the builtin type that stands for each of the dialect's own.
@@ -93,7 +96,9 @@ export function defining(plainType: PlainType): <S extends Slots>(def: OpDef<S>,
       site.adopt(inputs.filter(isAdopted), args.filter(isAdopted));
       return [build(def.view(op), site)].flat().map((result, i) => site.valueOf(result, op.resultAt(i).type));
     };
+    const rule = lowering(def, build, undefined, plainType);
+    if (!def.spec.evaluate) rulesThatAreMeanings.add(rule.name);
     meansAsLowered(def, buildApart, plainType);
-    return lowering(def, build, undefined, plainType);
+    return rule;
   };
 }

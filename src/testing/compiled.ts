@@ -24,6 +24,7 @@ import { nativeTarget } from "../native.node.ts";
 import { load } from "../runtime/load.ts";
 import type { Model } from "../runtime/model.ts";
 import { print } from "../syntax/print.ts";
+import { COMPILED, leaveSample } from "./rule-check/samples.ts";
 
 const { TESSERA_TEST_CPU: cpu } = process.env;
 /** What the tests run on: Wasm, unless `TESSERA_TEST_CPU` names a CPU to build machine code for, such as `host`. */
@@ -33,7 +34,9 @@ export async function modelOf(
   text: string,
   options: CompileOptions & { readonly threads?: number } = {},
 ): Promise<Model> {
-  return load(await compile(text, { target: testTarget, ...options }), {
+  const bytes = await compile(text, { target: testTarget, ...options });
+  if (Object.keys(options).length === 0) leaveSample([text, COMPILED]);
+  return load(bytes, {
     threads: options.threads ?? 1,
     allowNative: true,
   });

@@ -2,12 +2,9 @@ import * as arith from "../../dialects/arith/ops.ts";
 import {
   type AnyOpDef,
   type Builder,
-  constantInt,
   isNumberType,
   type Operation,
-  producer,
   type Rule,
-  rule,
   ruleForAny,
   type Value,
 } from "../../dialects/kit.ts";
@@ -48,13 +45,6 @@ const ofReals = (def: AnyOpDef, formula: (...operands: Real[]) => Results): Rule
   expansion(def, Real, (operands) => formula(...operands));
 const ofIntegers = (def: AnyOpDef, formula: (...operands: Int[]) => Results): Rule =>
   expansion(def, Int, (operands) => formula(...operands));
-
-/** uitofp(x) -> sitofp(x), where x has no sign bit. Vector units convert signed integers in one instruction. */
-const convertAsSigned = rule("convert-as-signed", arith.UIToFP, {
-  match: (op) =>
-    producer(op.in, arith.ExtUI) !== undefined || (constantInt(producer(op.in, arith.AndI)?.rhs) ?? -1n) >= 0n,
-  build: (_, b, op) => b.create(arith.SIToFP, { in: op.in, out: op.out.type }),
-});
 
 /** Rules for the ops on machine types that no target has an instruction for. */
 export const expansionRules: readonly Rule[] = [
@@ -102,5 +92,4 @@ export const expansionRules: readonly Rule[] = [
   ofIntegers(math.IPowI, ipowi),
   ...[arith.MaxNumF, arith.MinNumF].map((def) => expansion(def, Real, (xs, op) => extremumOfNumbers(op, xs))),
   expansion(math.FPowI, Real, ([x, n]) => fpowi(x, new Int(n.b, n.value))),
-  convertAsSigned,
 ];

@@ -40,6 +40,7 @@ import {
   TypeAttr,
   typeKind,
   typesOf,
+  UndefinedBehavior,
   UnitAttr,
   unitAttr,
   type Verdict,
@@ -139,7 +140,12 @@ export const Dealloc = defineOp("memref.dealloc", {
   operands: { memref: anyMemRef },
   format: "$memref attr-dict `:` type($memref)",
   effects: ({ memref }) => [frees(memref)],
-  evaluate: ({ memref }) => freeBuffer(memref),
+  evaluate({ memref }, _, { state }) {
+    for (const global of state.values())
+      if (global instanceof MemRefData && global.storage === memref.storage)
+        throw new UndefinedBehavior("frees a global");
+    return freeBuffer(memref);
+  },
 });
 
 export const AllocaScopeReturn = defineOp("memref.alloca_scope.return", {

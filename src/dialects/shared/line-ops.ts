@@ -6,6 +6,7 @@ import {
   IntegerType,
   i1,
   type Machine,
+  NoSemantics,
   poison,
   type RankedType,
   type Region,
@@ -127,6 +128,8 @@ export function evaluateTopk(args: InsAndOutsData, { dimension, region }: Along,
   return updateOutputs(args, ([values, given], [best, indices]) => {
     checkShape(indices.shape, values.shape.toSpliced(dimension, 1, best.shape[dimension]));
     checkShape(best.shape, indices.shape);
+    if ([values, best.snapshot()].some(({ elements }) => Array.from(elements).includes(Number.NaN)))
+      throw new NoSemantics("ranks a NaN, whose place depends on the order of the comparisons");
     forEachLine(values.shape, dimension, (at) => {
       // What the outputs hold is merged first, last one first, which leaves it as it is if it is sorted.
       const entries: Data[][] = [

@@ -91,6 +91,8 @@ export const Attention = defineOp("tm_tensor.attention", {
             (d) => key.at([...batch, k, d]),
           );
           const term = maskTerm(mask, at(k));
+          // A key that is hidden by a false leaves no trace, not even a NaN.
+          if (term === -Infinity && typeof mask?.elements[0] === "bigint") return term;
           return score === poison || term === poison ? poison : score / Math.sqrt(depth) + Number(term);
         });
         const weights = softmax(scores);

@@ -6,6 +6,7 @@ import { print } from "../../syntax/print.ts";
 import { excerptAround } from "../../tools/blame/excerpt.ts";
 import { copyOf } from "../../tools/reduce/search.ts";
 import {
+  type Comparison,
   checkModule,
   describeComparison,
   firstCounterexample,
@@ -21,7 +22,9 @@ const SAMPLING: ValueOptions = { samples: 12, maxSteps: 6000, exhaustiveBits: 6 
 const EXCERPT_DEPTH = 2;
 const BOOKKEEPING = new Set(["erase-dead-op", "merge-constants", "hoist-constant"]);
 
-export interface Tally {
+type Choice = (rule: string, op: Operation) => boolean;
+
+interface Tally {
   attempts: number;
   agreements: number;
   /** Why an attempt came to nothing. */
@@ -30,12 +33,14 @@ export interface Tally {
 
 /** Runs passes, and compares the program just before and just after single rewrites. */
 export class Audit {
-  readonly tallies: Map<string, Tally> = new Map();
+  private readonly tallies: Map<string, Tally> = new Map();
   /** One for each rule that changed a value. */
-  readonly faults: Map<string, string> = new Map();
+  private readonly faults: Map<string, string> = new Map();
   /** Small programs of the rules that fired, by their text. */
   private readonly excerpts = new Map<string, { readonly excerpt: Operation; readonly pipeline: string }>();
   private readonly context = createContext({ allowUnregistered: true });
+
+  constructor(private readonly wantedAgreements: number = WANTED_AGREEMENTS) {}
 
   private tallyOf(rule: string): Tally {
     const tally = this.tallies.get(rule) ?? { attempts: 0, agreements: 0 };
@@ -57,15 +62,10 @@ export class Audit {
     };
   }
 
-  private runWatching(
-    module: Operation,
-    pipeline: string,
-    options: ValueOptions,
-    isWanted: (rule: string, op: Operation) => boolean,
-  ): void {
+  private watcher(module: Operation, options: ValueOptions, isWanted: Choice): Instrumentation {
     const pending: ((() => void) | false)[] = [];
-    const watcher: Instrumentation = {
-      beforeRewrite: (rule, op) => {
+    return {
+      beforeRewrite: (rule, op): undefined => {
         // A rewrite inside another one sees the program half changed.
         pending.push(
           pending.length === 0 && isWanted(rule, op) && !findProblem(module) && this.expect(rule, module, options),
@@ -76,14 +76,49 @@ export class Audit {
         if (check) check();
       },
     };
-    new PassManager(this.context, { instrumentations: [watcher] }).run(pipelineFor(module, pipeline), module);
+  }
+
+  private runWatching(module: Operation, pipeline: string, options: ValueOptions, isWanted: Choice): void {
+    const instrumentations = [this.watcher(module, options, isWanted)];
+    new PassManager(this.context, { instrumentations }).run(pipelineFor(module, pipeline), module);
+  }
+
+  wantsMoreOf(rule: string): boolean {
+    const { attempts, agreements } = this.tallyOf(rule);
+    return agreements < this.wantedAgreements && attempts < MAX_ATTEMPTS;
+  }
+
+  /** The same for the rewrites of whatever is given this and then changes `module`, such as the compiler. */
+  follow(module: Operation, options: ValueOptions, isWanted: (rule: string) => boolean): Instrumentation {
+    return this.watcher(module, { ...SAMPLING, ...options }, (rule) => isWanted(rule) && this.wantsMoreOf(rule));
+  }
+
+  /** Takes the comparison of a whole program with what `rules` together made of it. */
+  judgeTogether(rules: readonly string[], comparisons: readonly Comparison[], text: string): void {
+    const found = firstCounterexample(comparisons);
+    if (found) this.faults.set(rules.join("' or '"), `${describeComparison(found)}\n${text}`);
+    for (const tally of rules.map((rule) => this.tallyOf(rule))) {
+      tally.attempts++;
+      if (comparisons.some(({ outcome }) => outcome === "agree")) tally.agreements++;
+    }
+  }
+
+  /** For each of `rules` that has not been seen to keep values, a line that says why. */
+  unchecked(rules: Iterable<string>, onlyHasToFire: (rule: string) => boolean): string {
+    return [...rules]
+      .filter((rule) => !this.tallies.get(rule)?.[onlyHasToFire(rule) ? "attempts" : "agreements"])
+      .map((rule) => `${rule}: ${this.tallies.get(rule)?.obstacle ?? "never fired"}\n`)
+      .join("");
+  }
+
+  get unsound(): string {
+    return [...this.faults].map(([rule, fault]) => `'${rule}' is unsound: ${fault}\n`).join("");
   }
 
   /** Uses `module` up. */
   run(module: Operation, pipeline: string): void {
     this.runWatching(module, pipeline, SAMPLING, (rule, op) => {
-      const { attempts, agreements } = this.tallyOf(rule);
-      if (agreements >= WANTED_AGREEMENTS || attempts >= MAX_ATTEMPTS) return false;
+      if (!this.wantsMoreOf(rule)) return false;
       const excerpt = op.def.spec.evaluateElement && excerptAround(op, EXCERPT_DEPTH);
       if (excerpt) this.excerpts.set(print(excerpt), { excerpt, pipeline });
       return true;

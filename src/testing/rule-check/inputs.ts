@@ -3,9 +3,9 @@ import { parse } from "../../api/ir.ts";
 import { allDialects } from "../../dialects/all.ts";
 import { DiagnosticError } from "../../ir/diagnostics.ts";
 import { mainOf } from "../expressions.ts";
-import type { Sample } from "./samples.ts";
+import { COMPILED, type Sample } from "./samples.ts";
 
-/** Each paragraph of a file here is a program, and the file's name begins with the pass to run on it. */
+/** Each paragraph of a file here is a program, and the file's name begins with the pass to run on it, or with `compile`. */
 const FOLDER = "src/testing/rule-check/inputs";
 const CONSTANTS = { f32: "0.75", f64: "0.3", i8: "5", i32: "3", index: "3" };
 
@@ -19,17 +19,19 @@ function isValid(text: string): boolean {
   }
 }
 
-/** An elementwise op on constants, in the first of the usual forms that it has. */
-function onConstants(name: string): string[] {
+/** An elementwise op on constants or on arguments, in the first of the usual forms that it has. */
+function applied(name: string, to: "constants" | "arguments"): string[] {
   const types = Object.entries(CONSTANTS);
   const programs = types.flatMap(([type, value]) => {
-    const define = `%c = arith.constant ${value} : ${type}; %r = ${name}`;
+    const [a, b, c] = to === "constants" ? ["%c", "%c", "%c"] : ["%a", "%b", "%c"];
+    const parameters = to === "constants" ? "" : `%a: ${type}, %b: ${type}, %c: ${type}`;
+    const define = `${to === "constants" ? `%c = arith.constant ${value} : ${type}; ` : ""}%r = ${name}`;
     return [
-      ...["%c", "%c, %c", "%c, %c, %c"].flatMap((operands) => [
-        mainOf("", `${define} ${operands} : ${type}`),
-        mainOf("", `${define} ${operands}`, type),
+      ...[a, `${a}, ${b}`, `${a}, ${b}, ${c}`].flatMap((operands) => [
+        mainOf(parameters, `${define} ${operands} : ${type}`),
+        mainOf(parameters, `${define} ${operands}`, type),
       ]),
-      ...types.map(([other]) => mainOf("", `${define} %c : ${type} to ${other}`)),
+      ...types.map(([other]) => mainOf(parameters, `${define} ${a} : ${type} to ${other}`)),
     ];
   });
   const valid = programs.find(isValid);
@@ -63,7 +65,7 @@ const extended = ["extsi", "extui"].flatMap((extend) =>
 /** Programs for the rules that no other test gives values to. */
 export function ownSamples(): Sample[] {
   const elementwise = allDialects.flatMap(({ ops }) => ops).filter(({ spec }) => spec.evaluateElement);
-  const families = [...elementwise.flatMap(({ name }) => onConstants(name)), ...mergedConstants, ...extended];
+  const families = [...elementwise.flatMap(({ name }) => applied(name, "constants")), ...mergedConstants, ...extended];
   const files = readdirSync(FOLDER)
     .toSorted()
     .flatMap((name) =>
@@ -71,5 +73,10 @@ export function ownSamples(): Sample[] {
         .split("\n\n")
         .map((text): Sample => [text, name.split(".")[0]]),
     );
-  return [...families.map((text): Sample => [text, "canonicalize"]), ...files];
+  const compiled = elementwise.flatMap(({ name }) => applied(name, "arguments"));
+  return [
+    ...families.map((text): Sample => [text, "canonicalize"]),
+    ...compiled.map((text): Sample => [text, COMPILED]),
+    ...files,
+  ];
 }

@@ -5,7 +5,7 @@ import { createContext, parse } from "../../api/ir.ts";
 import { definedRules } from "../../rewrite/rule.ts";
 import { Audit } from "./audit.ts";
 import { ownSamples } from "./inputs.ts";
-import { samplesOfTests } from "./samples.ts";
+import { isCompiled, samplesOfTests } from "./samples.ts";
 import { callInsteadOfUnknownOps } from "./variants.ts";
 
 /** Long programs are generated ones, which add time but no rules. */
@@ -26,23 +26,18 @@ const names = new Set([
 const audit = new Audit();
 
 test("every built-in fold and rule fires on a program whose values can be compared", () => {
-  for (const [text, pipeline] of [
-    ...ownSamples(),
-    ...samplesOfTests().filter(([{ length }]) => length < MAX_SAMPLE_LENGTH),
-  ]) {
+  const ofTests = samplesOfTests().filter(([{ length }]) => length < MAX_SAMPLE_LENGTH);
+  for (const [text, pipeline] of [...ownSamples(), ...ofTests]) {
+    if (isCompiled(pipeline)) continue;
     const module = parse(text, { allowUnregistered: true });
     callInsteadOfUnknownOps(module);
     audit.run(module, pipeline);
   }
-  const unchecked = [...names].filter(
-    (name) => !audit.tallies.get(name)?.[UNINTERPRETED.includes(name) ? "attempts" : "agreements"],
-  );
-  const report = unchecked.map((name) => `${name}: ${audit.tallies.get(name)?.obstacle ?? "never fired"}\n`).join("");
+  const report = audit.unchecked(names, (name) => UNINTERPRETED.includes(name));
   assert.ok(!report, report);
 });
 
 test("no rewrite changes a value, also on every input at small integer widths", () => {
   assert.ok(audit.runExhaustively() > 100);
-  const report = [...audit.faults].map(([rule, fault]) => `'${rule}' is unsound: ${fault}\n`).join("");
-  assert.ok(!report, report);
+  assert.ok(!audit.unsound, audit.unsound);
 });

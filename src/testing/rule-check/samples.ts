@@ -4,6 +4,10 @@ import { join } from "node:path";
 /** A program, and passes that some test ran on it. */
 export type Sample = readonly [text: string, pipeline: string];
 
+/** Stands for the pipeline of a program that was compiled. */
+export const COMPILED = "compile";
+export const isCompiled = (pipeline: string): boolean => pipeline === COMPILED;
+
 /** The test runner names a folder here. Each test file runs in a process of its own, and leaves its samples in it. */
 const folder = process.env.TESSERA_TEST_SAMPLES;
 

@@ -9,6 +9,7 @@ import {
   MemRefType,
   TensorType,
   type Type,
+  VectorType,
 } from "../../ir/types.ts";
 import type { TensorData } from "../../runtime/elements.ts";
 import { type Observed, observed } from "../values/observe.ts";
@@ -16,11 +17,15 @@ import { type Observed, observed } from "../values/observe.ts";
 // Each stage calls a function in its own way: scalars become tensors of rank 0, and planning makes a tensor a flat
 // buffer followed by its dynamic sizes. Values cross over as the runtime's bytes, which every stage agrees on.
 
+/** A vector crosses over as a tensor. */
+const isDense = (type: Type): type is TensorType | VectorType =>
+  type instanceof TensorType || type instanceof VectorType;
+
 export function isPassable(type: Type): boolean {
-  return isNumberType(type instanceof TensorType ? type.element : type);
+  return isNumberType(isDense(type) ? type.element : type);
 }
 
-const shapeOf = (type: Type): readonly number[] => (type instanceof TensorType ? type.shape : []);
+const shapeOf = (type: Type): readonly number[] => (isDense(type) ? type.shape : []);
 
 /** `args` of the `original` signature, as the function of the signature `staged` takes them. */
 export function stagedArguments(args: readonly Data[], original: FunctionType, staged: FunctionType): Data[] {
@@ -39,11 +44,7 @@ export function stagedArguments(args: readonly Data[], original: FunctionType, s
 function resultOf(tensor: TensorData, type: Type, position: number, stored?: ShapedData): Observed {
   const { elements } = elementsOfData(dataOfTensor(tensor, type));
   const kept = Array.from(elements, (element, i) => (stored?.elements[i] === poison ? poison : element));
-  return observed(
-    `result #${position}`,
-    type,
-    type instanceof TensorType ? new ShapedData(tensor.shape, kept) : kept[0],
-  );
+  return observed(`result #${position}`, type, isDense(type) ? new ShapedData(tensor.shape, kept) : kept[0]);
 }
 
 export function compiledResults(tensors: readonly TensorData[], original: FunctionType): Observed[] {

@@ -51,7 +51,9 @@ function importedType(buffer: Value): Type | undefined {
 }
 
 function exportedType({ definingOp: op, index }: Value): Type | undefined {
-  return op?.name.endsWith(".tensor.export") ? op.operands.at(0)?.type : calleeOf(op)?.results[index];
+  if (!op?.name.endsWith(".tensor.export")) return calleeOf(op)?.results[index];
+  const encoding = op.attribute("source_encoding");
+  return encoding instanceof TypeAttr ? encoding.value : op.operands.at(0)?.type;
 }
 
 /** The argument that `value` is an updated form of. */
