@@ -21,11 +21,15 @@ test("each op leaves as many loops as it can", () => {
   hoists(nest("", "", `${square}\n${sum}`), nest(square, sum, ""));
 });
 
-test("an op with regions moves as a whole", () => hoists(nest("", "", choice("%c")), nest(choice("%c"), "", "")));
+test("an op with regions moves as a whole", () => {
+  const known = "%k = arith.constant true\n";
+  hoists(nest(known, "", choice("%k")), nest(known + choice("%k"), "", ""));
+});
 
 const STAYING = {
   "a load": nest("", "", "%v = memref.load %m[] : memref<index>"),
   "a division that may be by zero": nest("", "", "%v = arith.divui %n, %n : index"),
+  "a branch on an argument, for which a caller may pass poison": nest("", "", choice("%c")),
   "a branch on what may be poison": nest("%p = ub.poison : i1", "", choice("%p")),
 };
 for (const [name, text] of Object.entries(STAYING)) test(`${name} stays`, () => hoists(text, text));

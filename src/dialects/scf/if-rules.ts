@@ -1,10 +1,12 @@
 import { Select } from "../arith/compare-ops.ts";
+import { constant } from "../arith/constant.ts";
 import { AndI, complemented } from "../arith/integer-ops.ts";
 import {
   Builder,
   bool,
   constantAttribute,
   constantBool,
+  i1,
   Region,
   type Rule,
   rule,
@@ -92,10 +94,15 @@ const mergeNested = rule("merge-nested-ifs", If, {
     const agree = yieldedBy(thenRegion).every(
       (value, i) => value.definingOp !== inner.op || innerElse[value.index] === outerElse[i],
     );
-    return agree && isWellDefined(inner.condition) && inner;
+    return agree && inner;
   },
   build(inner, b, { condition, results, thenRegion, elseRegion }) {
-    const both = b.create(AndI, { lhs: condition, rhs: inner.condition }).as(bool);
+    // Where the outer condition is false, the inner one may be poison, which would spread through an `andi`.
+    const both = (
+      isWellDefined(inner.condition)
+        ? b.create(AndI, { lhs: condition, rhs: inner.condition })
+        : b.create(Select, { condition, true_value: inner.condition, false_value: constant(b, i1, 0) })
+    ).as(bool);
     const [outerThen, innerThen, outerElse] = [thenRegion, inner.thenRegion, elseRegion].map(yieldedBy);
     const isNested = (value: Value): boolean => value.definingOp === inner.op;
     const selected = outerThen.map((value, i) =>

@@ -4,6 +4,7 @@ import { assertRewrites, optimized } from "../../testing/ir.ts";
 
 const inFunction = (body) => `func.func @f(%c: i1, %d: i1, %x: i8, %y: i8, %n: index, %t: tensor<4xi8>) {
   %true = arith.constant true
+  %false = arith.constant false
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c5 = arith.constant 5 : index
@@ -39,7 +40,10 @@ const REWRITES = {
     "%e = arith.xori %c, %true : i1\n scf.if %c { use(%x: i8) } scf.if %e { use(%y: i8) } scf.if %c { use(%d: i1) }",
     "scf.if %c { use(%x: i8) use(%d: i1) } else { use(%y: i8) }",
   ],
-  "nested ifs": ["scf.if %c { scf.if %d { use(%x: i8) } }", "%e = arith.andi %c, %d : i1\n scf.if %e { use(%x: i8) }"],
+  "nested ifs": [
+    "scf.if %c { scf.if %d { use(%x: i8) } }",
+    "%e = arith.select %c, %d, %false : i1\n scf.if %e { use(%x: i8) }",
+  ],
   "a condition used inside": ["scf.if %c { use(%c: i1) } else {}", "scf.if %c { use(%true: i1) }"],
   "an if that only picks": [
     "%r = scf.if %c -> i8 { scf.yield %x : i8 } else { scf.yield %y : i8 } use(%r: i8)",
@@ -108,7 +112,7 @@ const OUTCOMES = {
   "a forall whose slice would not fit keeps the dynamic type": [sharing("7"), /-> \(tensor<\?xi8>\)/],
   "an inner condition that may be poison stays guarded": [
     "%s = arith.shli %x, %y : i8\n %e = arith.cmpi eq, %s, %x : i8\n scf.if %c { scf.if %e { use(%x: i8) } }",
-    /scf\.if[^}]*scf\.if/,
+    /arith\.select [^\n]*%false[^}]*scf\.if/,
   ],
   "a loop from n to n + 1 stays if the sum may wrap": [
     "%m = arith.addi %n, %c1 : index\n scf.for %i = %n to %m step %c1 { use(%i: index) }",

@@ -5,15 +5,12 @@ const NEVER_POISONS =
   /^(arith\.(cmp[if]|andi|ori|xori|addi|subi|muli|ext[su]i|select|index_cast)|(tensor|memref)\.dim)$/;
 const MAX_DEPTH = 6;
 
-/**
- * Whether `value` is no poison as long as what comes from outside the function is none: its arguments, and the results
- * of ops that nothing is known about.
- */
+/** Whether `value` cannot be poison. A function's argument can, since a caller may pass any. Unknown ops are trusted. */
 export function isWellDefined(value: Value, depth = MAX_DEPTH): boolean {
   const op = value.definingOp;
   if (!op) {
     const owner = value.block?.isEntry ? value.block.parentOp : undefined;
-    return !!owner?.def.spec.callableBody || !!owner?.ask("loop")?.inductionVars.includes(value);
+    return !!owner?.ask("loop")?.inductionVars.includes(value);
   }
   if (constantAttribute(value)) return !isPoison(value);
   if (!op.def.isRegistered) return true;
