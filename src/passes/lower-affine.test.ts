@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { compareModules, parse } from "../index.ts";
 import { interpretMain, optimized } from "../testing/ir.ts";
 
 function assertLowers(type, body, input, expected) {
@@ -66,4 +67,16 @@ test("accesses, transfers and reductions reach the same elements", () => {
 
 test("an op with no counterpart is an error", () => {
   assert.throws(() => optimized("affine.for %i = 0 to 4 step 0 { }", "lower-affine"), /failed to legalize/);
+});
+
+test("an input on which a map overflows is no counterexample to composing or lowering it", () => {
+  const text = `func.func @main(%x: index) -> index {
+    %next = affine.apply affine_map<()[s] -> (s * 2 + 1)>()[%x]
+    %r = affine.apply affine_map<()[s] -> (s floordiv 3)>()[%next]
+    return %r : index
+  }`;
+  for (const pipeline of ["canonicalize", "lower-affine"]) {
+    const [comparison] = compareModules(parse(text), parse(optimized(text, pipeline)), { samples: 40 });
+    assert.equal(comparison.outcome, "agree");
+  }
 });

@@ -15,6 +15,7 @@ import {
   poison,
   RankedType,
   ShapedData,
+  ShapedType,
   type Type,
   UndefinedBehavior,
   type Value,
@@ -76,15 +77,19 @@ type Compute = { compute(...operands: Known[]): readonly Known[] | undefined }["
 export interface Meaning {
   evaluate(args: Readonly<Record<string, Data | readonly Data[]>>, view: { readonly op: Operation }): Data[];
   fold(view: { readonly op: Operation }): Attribute[] | undefined;
-  speculatable: typeof allowsAnyRank;
+  speculatable: typeof canGiveError;
 }
 
-/** A static result type promises a rank, which the shape may not have. An error has none. */
+/** A static result type promises a rank, which the shape may not have. */
 export const allowsAnyRank = ({ op }: { readonly op: Operation }): boolean =>
   !op.results.some(({ type }) => type instanceof RankedType && (type.isStatic || type.rank > 1));
 
+/** Unlike a `!shape.shape`, a tensor of extents cannot stand for an error. */
+export const canGiveError = ({ op }: { readonly op: Operation }): boolean =>
+  !op.results.some(({ type }) => type instanceof ShapedType);
+
 function errorsOf(op: Operation): Data[] {
-  if (!allowsAnyRank({ op })) throw new UndefinedBehavior("gives an error for a type that states a rank");
+  if (!canGiveError({ op })) throw new UndefinedBehavior("gives an error, which a tensor cannot hold");
   return op.results.map(() => poison);
 }
 
@@ -99,7 +104,7 @@ export function meansAll(compute: Compute): Meaning {
       resultsFor(Object.values(args).flat().map(knownOfData))?.map((result) =>
         typeof result === "bigint" ? BigInt.asIntN(indexType.width, result) : shapeData(result),
       ) ?? errorsOf(op),
-    speculatable: allowsAnyRank,
+    speculatable: canGiveError,
     fold: ({ op }) =>
       resultsFor(op.operands.map(knownOfValue))?.map((result, i) => {
         if (typeof result !== "bigint") return extentsAttribute(result);

@@ -22,7 +22,16 @@ import {
   tensorOf,
   variadic,
 } from "../kit.ts";
-import { allowsAnyRank, broadcastExtents, type Extents, extentsOfData, means, meansAll, shapeData } from "./meaning.ts";
+import {
+  allowsAnyRank,
+  broadcastExtents,
+  canGiveError,
+  type Extents,
+  extentsOfData,
+  means,
+  meansAll,
+  shapeData,
+} from "./meaning.ts";
 import { BINARY_FORMAT } from "./size-ops.ts";
 import {
   extentTensor,
@@ -72,7 +81,7 @@ export const Broadcast = defineOp("shape.broadcast", {
   traits: ["commutative", "pure"],
   format: `${SHAPES_FORMAT} \`->\` type($result)`,
   verify: verifyErrors,
-  speculatable: allowsAnyRank,
+  speculatable: canGiveError,
   evaluate: broadcast.evaluate,
   fold: (view) =>
     view.shapes.length === 1 ? view.shapes[0].type === view.result.type && view.shapes[0] : broadcast.fold(view),
@@ -124,7 +133,7 @@ export const Any = defineOp("shape.any", {
   traits: ["commutative", "pure"],
   format: "$inputs attr-dict `:` type($inputs) `->` type($result)",
   fold: ({ inputs }) => constantElements(inputs.at(-1)),
-  speculatable: allowsAnyRank,
+  speculatable: canGiveError,
   evaluate: means((...shapes: Extents[]) => (allEqual(...shapes) ? shapes[0] : undefined)).evaluate,
 });
 
@@ -143,7 +152,7 @@ export const FromExtentTensor = defineOp("shape.from_extent_tensor", {
   results: { result: shape },
   traits: ["pure"],
   format: "$input attr-dict `:` type($input)",
-  speculatable: allowsAnyRank,
+  speculatable: canGiveError,
   evaluate: unchanged.evaluate,
 });
 
@@ -153,7 +162,7 @@ export const ToExtentTensor = defineOp("shape.to_extent_tensor", {
   results: { result: tensorOf(index) },
   traits: ["pure"],
   format: "$input attr-dict `:` type($input) `->` type($result)",
-  speculatable: allowsAnyRank,
+  speculatable: canGiveError,
   evaluate: unchanged.evaluate,
   fold: (view) => unchanged.fold(view) ?? (view.input.type === view.result.type && view.input.as(rankedTensor)),
 });
@@ -201,7 +210,7 @@ export const Meet = defineOp("shape.meet", {
     const fits = sizeOrIndex.test(inferred) === sizeOrIndex.test(result.type) && !ranksClash(inferred, result.type);
     return !fits && inferenceMismatch(inferred, result.type);
   },
-  speculatable: allowsAnyRank,
+  speculatable: canGiveError,
   evaluate: means((left, right) => (sameItems([left].flat(), [right].flat()) ? left : undefined)).evaluate,
 });
 
@@ -243,6 +252,6 @@ export const ValueAsShape = defineOp("shape.value_as_shape", {
   results: { result: shapeOrExtents },
   traits: ["pure"],
   format: "$arg attr-dict `:` type($arg) `->` type($result)",
-  speculatable: allowsAnyRank,
+  speculatable: canGiveError,
   evaluate: unchanged.evaluate,
 });

@@ -21,6 +21,7 @@ import { loadImage } from "../../runtime/load.ts";
 import type { Model } from "../../runtime/model.ts";
 import { copyOf } from "../reduce/search.ts";
 import { RewriteLimit } from "../trace/limit.ts";
+import { refuseAffineOverflow } from "../values/affine-overflow.ts";
 import { type Observed, Observer, observed, type Snapshot } from "../values/observe.ts";
 import { differenceBeyondRounding } from "../values/rounding.ts";
 import { Dice } from "./dice.ts";
@@ -56,7 +57,7 @@ class Case {
 
   static of(program: Program): Case | undefined {
     const [fn, { inputs }] = [mainOf(program.module), program];
-    const behavior = fn && inputs && new Observer(fn).observe(inputs, 0, MAX_STEPS);
+    const behavior = fn && inputs && new Observer(fn, [refuseAffineOverflow]).observe(inputs, 0, MAX_STEPS);
     return behavior && !behavior.stop ? new Case(program, fn, inputs, behavior.values) : undefined;
   }
 

@@ -2,6 +2,7 @@ import type { InterpreterError } from "../../interpreter/interpreter.ts";
 import { type Data, NoSemantics } from "../../ir/data.ts";
 import { product, required } from "../../ir/lists.ts";
 import type { Operation } from "../../ir/operation.ts";
+import { refuseAffineOverflow } from "./affine-overflow.ts";
 import type { Feedback } from "./coverage.ts";
 import { type Hints, hintsIn } from "./hints.ts";
 import { InputGenerator } from "./inputs.ts";
@@ -71,7 +72,7 @@ export class Sampler {
     private readonly options: SamplerOptions,
     private readonly guide?: Guide,
   ) {
-    this.observer = new Observer(fn, guide ? [refuseNaNBits, guide.probe] : [refuseNaNBits]);
+    this.observer = new Observer(fn, [refuseNaNBits, refuseAffineOverflow, ...(guide ? [guide.probe] : [])]);
     this.limit = options.inputs ? options.maxSteps : FIRST_STEP_LIMIT;
   }
 

@@ -83,3 +83,12 @@ func.func @f(%p: i1, %x: i8, %y: i8) -> i8 {
 ^no:
   return %y : i8
 }
+
+func.func @pairs() -> (i32, i32, i32, i1) {
+  %a = arith.constant 196613 : i32
+  %b = arith.constant -131065 : i32
+  %dot = tessera.dot_pairs %a, %b : i32
+  %halves = tessera.sub_pairs %a, %b : i32
+  %difference, %borrow = arith.subui_extended %a, %b : i32, i1
+  return %dot, %halves, %difference, %borrow : i32, i32, i32, i1
+}
