@@ -1,4 +1,4 @@
-"""XLA or IREE on one thread, with a function that JAX saved. It answers the requests of jax.mjs, a line of JSON each."""
+"""XLA or IREE on one thread, with a function that JAX saved. It answers jax.mjs, a line of JSON at a time."""
 
 import json
 import os

@@ -68,7 +68,7 @@ def convolutional() -> Program:
 
 
 def training_step() -> Program:
-    """Gradient descent on a language model of 17 million weights and 4 x 128 tokens. It gives the loss and new weights."""
+    """A language model of 17 million weights, on 4 x 128 tokens. It gives the loss and the new weights."""
     model = Transformer(6, 384, 8192, is_causal=True)
     text = jax.random.randint(KEY, (4, 129), 0, 8192)
     start, structure = jax.tree.flatten(jax.jit(model.init)(KEY, text[:, :-1]))
