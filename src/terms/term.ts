@@ -96,6 +96,10 @@ export function termsOfReduction({ loops, inits, steps, guards }: Reduction): Te
   return [...loops.map(({ size }) => size), ...inits, ...guards.map(({ condition }) => condition), ...steps];
 }
 
+/** Such a reduction must keep its order and its type. */
+export const checksItsTotal = ({ guards, accumulators }: Reduction): boolean =>
+  guards.some(({ condition }) => dependsOn(condition, accumulators));
+
 export function childrenOf(term: Term): readonly Term[] {
   switch (term.kind) {
     case "sum":

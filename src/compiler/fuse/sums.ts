@@ -1,7 +1,7 @@
 import * as arith from "../../dialects/arith/ops.ts";
 import { FloatType, f32 } from "../../dialects/kit.ts";
 import type { Algebra } from "../../terms/algebra.ts";
-import { isApply, type Reduction, type Term, type Variable } from "../../terms/term.ts";
+import { checksItsTotal, isApply, type Reduction, type Term, type Variable } from "../../terms/term.ts";
 
 /** What `step` adds to `total`, if that is all that it does. `widened` is applied to each part. */
 function addend(algebra: Algebra, step: Term, total: Variable, widened: (term: Term) => Term): Term | undefined {
@@ -27,7 +27,7 @@ function addend(algebra: Algebra, step: Term, total: Variable, widened: (term: T
 export function plainSum(algebra: Algebra, reduction: Reduction): Term | undefined {
   const [total, ...others] = reduction.accumulators;
   const { type } = total;
-  if (others.length > 0 || !(type instanceof FloatType)) return undefined;
+  if (others.length > 0 || checksItsTotal(reduction) || !(type instanceof FloatType)) return undefined;
   const isHalf = type.width === 16;
   const extended = (term: Term): Term => algebra.op(arith.ExtF, [term], f32);
   const widened = (term: Term): Term => {

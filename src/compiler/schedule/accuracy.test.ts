@@ -122,3 +122,18 @@ for (const length of [25, 100])
       ${chain}\n linalg.yield %v${length} : f32 }`;
     return assertCompiles(mainOf("%x: tensor<?xf32>", "tensor<?xf32>", body), [[9]]);
   });
+
+test("a sum that checks its running total keeps its order", async () => {
+  const body = `%r = linalg.reduce ins(%x : tensor<2x?xi32>) outs(%start : tensor<i32>) dimensions = [0, 1] (%e: i32, %sum: i32) {
+    %checked = arith.divui %e, %sum : i32
+    %next = arith.addi %sum, %e : i32
+    linalg.yield %next : i32 }`;
+  const model = await modelOf(mainOf("%x: tensor<2x?xi32>, %start: tensor<i32>", "tensor<i32>", body));
+  const run = (start) =>
+    model.run([
+      { shape: [2, 20], data: new Int32Array(40).fill(1) },
+      { shape: [], data: Int32Array.of(start) },
+    ]);
+  assert.deepEqual([...(await (await run(1))[0].read())], [41]);
+  await assert.rejects(run(-25), /zero/);
+});

@@ -2,7 +2,7 @@ import * as arith from "../../../dialects/arith/ops.ts";
 import { FloatType, isNumberType, type Type } from "../../../dialects/kit.ts";
 import { type CombiningKind, combiningOp } from "../../../dialects/vector/ops.ts";
 import type { Algebra } from "../../../terms/algebra.ts";
-import { isApply, type Reduction, type Term } from "../../../terms/term.ts";
+import { checksItsTotal, isApply, type Reduction, type Term } from "../../../terms/term.ts";
 
 const IDENTITIES: Readonly<Record<CombiningKind, (type: Type, width: number) => number | bigint>> = {
   add: (type) => (type instanceof FloatType ? -0 : 0),
@@ -37,11 +37,12 @@ function contracted(algebra: Algebra, term: Term): Term {
   return isApply(term, "arith.mulf") ? algebra.op(arith.MulF, term.operands, term.type, CONTRACT) : term;
 }
 
-export function combiningOf(algebra: Algebra, { accumulators, steps }: Reduction): Combining | undefined {
+export function combiningOf(algebra: Algebra, reduction: Reduction): Combining | undefined {
+  const { accumulators, steps } = reduction;
   const [accumulator] = accumulators;
   const [step] = steps;
   const { type } = step;
-  if (accumulators.length > 1 || !isApply(step) || !isNumberType(type)) return undefined;
+  if (accumulators.length > 1 || checksItsTotal(reduction) || !isApply(step) || !isNumberType(type)) return undefined;
   const kind = KINDS.find((each) => combiningOp(each, type) === step.sample.def);
   const element = step.operands.find((operand) => operand !== accumulator);
   if (!kind || !element || !step.operands.includes(accumulator) || element.variables.has(accumulator)) return undefined;
