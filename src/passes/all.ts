@@ -1,4 +1,11 @@
 import type { Pass } from "../rewrite/pass.ts";
+import { oneShotBufferize } from "./bufferize/one-shot.ts";
+import { deallocationPipeline } from "./buffers/deallocation-pipeline.ts";
+import { dropEquivalentBufferResults } from "./buffers/drop-results.ts";
+import { bufferLoopHoisting } from "./buffers/loop-hoisting.ts";
+import { convertBufferizationToMemRef, emptyTensorToAllocTensor, lowerDeallocations } from "./buffers/lowering.ts";
+import { ownershipBasedDeallocation } from "./buffers/ownership.ts";
+import { simplifyDeallocations } from "./buffers/simplify-deallocs.ts";
 import { canonicalize } from "./canonicalize.ts";
 import { convertScfToCf } from "./convert-scf-to-cf.ts";
 import { cse } from "./cse.ts";
@@ -17,6 +24,14 @@ import { symbolDce } from "./symbol-dce.ts";
 
 /** Every built-in pass. To load only those that a pipeline names, see `lazy.ts`. */
 export const allPasses: readonly Pass[] = [
+  deallocationPipeline,
+  simplifyDeallocations,
+  bufferLoopHoisting,
+  lowerDeallocations,
+  convertBufferizationToMemRef,
+  dropEquivalentBufferResults,
+  emptyTensorToAllocTensor,
+  ownershipBasedDeallocation,
   canonicalize,
   convertLinalgToLoops,
   convertScfToCf,
@@ -29,6 +44,7 @@ export const allPasses: readonly Pass[] = [
   inline,
   loopInvariantCodeMotion,
   lowerAffine,
+  oneShotBufferize,
   resolveRankedResultDims,
   resolveResultDims,
   sccp,

@@ -1,3 +1,4 @@
+import { DiagnosticError } from "../ir/diagnostics.ts";
 import type { Operation } from "../ir/operation.ts";
 import type { Rewriter } from "./rewriter.ts";
 
@@ -67,3 +68,6 @@ export function definePass<Options extends Record<string, PassOption> = Record<n
 export class UsageError extends Error {
   override readonly name: string = "UsageError";
 }
+
+/** A pass does not handle this input. Neither the input nor the pass is at fault. */
+export class Refusal extends DiagnosticError {}

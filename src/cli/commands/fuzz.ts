@@ -55,9 +55,13 @@ const TALLY_WORDS: Record<keyof Tally, string> = {
   avoided: "more were left out, as likely to meet a known crash or hang",
 };
 
+const ONE_SHOT = "one-shot-bufferize{bufferize-function-boundaries allow-unknown-ops allow-return-allocs-from-loops}";
+/** Without these options, bufferization refuses most programs. */
+const BUFFERIZATIONS = [ONE_SHOT, `${ONE_SHOT},buffer-loop-hoisting,buffer-deallocation-pipeline`];
+
 /** Every other program gets the usual clean-up. The rest get each other pass, before or after it. */
 function defaultPipelines({ passNames }: Registry): string[] {
-  const others = passNames.filter((name) => name !== "canonicalize");
+  const others = [...passNames.filter((name) => name !== "canonicalize"), ...BUFFERIZATIONS];
   return others
     .flatMap((name) => [`${name},canonicalize`, `canonicalize,${name}`])
     .flatMap((steps) => ["canonicalize,cse", steps])

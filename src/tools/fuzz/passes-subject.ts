@@ -1,14 +1,32 @@
-import { type Context, DiagnosticError, type Operation } from "../../dialects/kit.ts";
+import { type Context, DiagnosticError, type Operation, Refusal } from "../../dialects/kit.ts";
 import { type Instrumentation, PassManager } from "../../rewrite/pass-manager.ts";
 import { type Pipeline, spellPipeline } from "../../rewrite/pipeline.ts";
 import { copyOf } from "../reduce/search.ts";
 import { Expectation, failureOfValues } from "./expectation.ts";
-import type { Program } from "./program.ts";
-import { failureOfError, type Subject, type Verdict } from "./subject.ts";
+import { leaksOf } from "./leaks.ts";
+import { mainOf, type Program } from "./program.ts";
+import { type Failure, failureOfError, type Subject, type Verdict } from "./subject.ts";
 
 /** A pass may say that an op "cannot" be handled, which is no fault. */
 const isRefusal = (error: unknown): boolean =>
-  error instanceof DiagnosticError && /^'[\w.]+' op cannot /.test(error.diagnostic.message);
+  error instanceof Refusal ||
+  (error instanceof DiagnosticError && /^'[\w.]+' op cannot /.test(error.diagnostic.message));
+
+const FREES_BUFFERS = /buffer-deallocation-pipeline|ownership-based-buffer-deallocation/;
+
+function leakIn(module: Operation, { inputs }: Program, command: string): Failure | undefined {
+  const fn = mainOf(module);
+  const [leak] = (fn && inputs && leaksOf(fn, inputs)) ?? [];
+  return (
+    leak && {
+      kind: "error",
+      cause: `the buffer of a '${leak.name}' is never freed`,
+      isNamed: true,
+      detail: "",
+      command,
+    }
+  );
+}
 
 /** Tessera's own passes. Programs take the pipelines in turn. */
 export class PassesSubject implements Subject {
@@ -42,7 +60,7 @@ export class PassesSubject implements Subject {
     if (!isChanged) return "unchanged";
     const expectation = new Expectation(program);
     const found = expectation.check(result);
-    if (typeof found === "string") return found;
+    if (typeof found === "string") return (FREES_BUFFERS.test(command) && leakIn(result, program, command)) || found;
     // The programs are small enough to run after every rewrite.
     let culprit: string | undefined;
     rewritten((module) => ({

@@ -1,0 +1,61 @@
+import {
+  AllocTensor,
+  DeallocTensor,
+  MaterializeInDestination,
+  ToBuffer,
+  ToTensor,
+} from "../../../dialects/bufferization/ops.ts";
+import type { Verdict } from "../../../dialects/kit.ts";
+import { anyMemRef, rankedTensor, type Value } from "../../../dialects/kit.ts";
+import { Copy, Dealloc } from "../../../dialects/memref/ops.ts";
+import { precedes } from "../analysis/order.ts";
+import { bufferFor } from "../buffer-types.ts";
+import type { Replacement } from "../model.ts";
+import { always, type Model, model } from "../model.ts";
+import { refuseIf } from "../tensors.ts";
+
+const allocTensor = model(AllocTensor, ({ op, copy, dynamic_sizes, memory_space, result }) => ({
+  reads: always,
+  isUndefined: !copy,
+  bufferType: (_, types) => bufferFor(result.type, memory_space ?? (copy && types.of(copy).memorySpace)),
+  rewrite(b, site): Replacement {
+    if (!result.isUsed) return [];
+    refuseIf(op, !result.is(rankedTensor) && "cannot allocate an unranked tensor");
+    return [copy ? site.copy(b, site.ranked(copy), site.types.of(result)) : site.allocate(b, result, dynamic_sizes)];
+  },
+}));
+
+const deallocTensor = model(DeallocTensor, ({ op, tensor }) => ({
+  verify(outcome): Verdict {
+    const isOver = ({ block, users }: Value): boolean =>
+      block === op.block &&
+      users.every((user) => user === op || (user.def !== op.def && user.def !== ToBuffer && precedes(user, op)));
+    return (
+      !(outcome.isWritable(tensor) && outcome.aliasesOf(tensor).every(isOver)) &&
+      "cannot free a buffer that may still be in use"
+    );
+  },
+  rewrite: (b, site) => b.create(Dealloc, { memref: site.buffer(tensor) }),
+}));
+
+const materialize = model(MaterializeInDestination, ({ op, source, dest }) => ({
+  reads: ({ index }) => index === 0,
+  writes: ({ index }) => index === 1,
+  aliases: ({ index }) => (index === 1 ? op.results : []),
+  isPinned: always,
+  isInStep: always,
+  rewrite(b, site): Replacement {
+    const target = dest.is(anyMemRef) ? dest : site.buffer(dest);
+    b.create(Copy, { source: site.buffer(source), target });
+    return [target];
+  },
+}));
+
+const toTensor = model(ToTensor, ({ buffer, writable }) => ({
+  isReadOnly: () => !writable,
+  bufferType: () => buffer.type,
+}));
+
+const toBuffer = model(ToBuffer, ({ read_only }) => ({ reads: always, writes: () => !read_only }));
+
+export const bufferizationModels: readonly Model[] = [allocTensor, deallocTensor, materialize, toTensor, toBuffer];
