@@ -2,16 +2,18 @@ import { type Context, DiagnosticError, type Operation, Refusal } from "../../di
 import { type Instrumentation, PassManager } from "../../rewrite/pass-manager.ts";
 import { type Pipeline, spellPipeline } from "../../rewrite/pipeline.ts";
 import { copyOf } from "../reduce/search.ts";
+import { describeCounterexample } from "../values/report.ts";
 import { Expectation, failureOfValues } from "./expectation.ts";
 import { leaksOf } from "./leaks.ts";
 import { mainOf, type Program } from "./program.ts";
-import { type Failure, failureOfError, type Subject, type Verdict } from "./subject.ts";
+import { type Failure, failureOfError, refusedBecause, type Subject, type Verdict } from "./subject.ts";
 
 /** A pass may say that an op "cannot" be handled, which is no fault. */
 const isRefusal = (error: unknown): boolean =>
   error instanceof Refusal ||
   (error instanceof DiagnosticError && /^'[\w.]+' op cannot /.test(error.diagnostic.message));
 
+const VECTOR_OVERRUN = /undefined: 'vector\.\w+' op .* is out of bounds/;
 const FREES_BUFFERS = /buffer-deallocation-pipeline|ownership-based-buffer-deallocation/;
 
 function leakIn(module: Operation, { inputs }: Program, command: string): Failure | undefined {
@@ -61,6 +63,8 @@ export class PassesSubject implements Subject {
     const expectation = new Expectation(program);
     const found = expectation.check(result);
     if (typeof found === "string") return (FREES_BUFFERS.test(command) && leakIn(result, program, command)) || found;
+    if (command.includes("one-shot-bufferize") && VECTOR_OVERRUN.test(describeCounterexample(found)))
+      return refusedBecause("a vector access is out of bounds, which is poison on a tensor and undefined on a buffer");
     // The programs are small enough to run after every rewrite.
     let culprit: string | undefined;
     rewritten((module) => ({
