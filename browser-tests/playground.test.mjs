@@ -37,7 +37,7 @@ test("an error is underlined as it is typed, and goes when it is undone", async 
   await write(TWICE);
   await see(".step", "canonicalize");
   await page.keyboard.press("Control+End");
-  await page.keyboard.type(" %oops");
+  await page.keyboard.insertText(" %oops");
   await see(".problems .error", "Line 6");
   await page.locator(".cm-lint-marker-error").waitFor();
   await page.keyboard.press("Control+z");
