@@ -111,7 +111,7 @@ export class Algebra extends Arithmetic {
       const [{ coefficient, atoms } = { coefficient: 0n, atoms: [] }, ...others] = polynomialOf(size).monomials;
       const isProduct =
         others.length === 0 && coefficient > 0n && atoms.every((atom) => this.facts.isNonNegative(atom));
-      return isProduct ? [this.integer(coefficient), ...atoms] : size;
+      return isProduct && this.facts.isExact(polynomialOf(size)) ? [this.integer(coefficient), ...atoms] : size;
     });
   }
 

@@ -137,3 +137,12 @@ test("a sum that checks its running total keeps its order", async () => {
   assert.deepEqual([...(await (await run(1))[0].read())], [41]);
   await assert.rejects(run(-25), /zero/);
 });
+
+test("a size that has wrapped around to 0 is 0", async () => {
+  const body = `%c0 = arith.constant 0 : index
+    %n = tensor.dim %x, %c0 : tensor<?x0xi8>
+    %square = arith.muli %n, %n : index
+    %fourth = arith.muli %square, %square : index
+    %r = tensor.empty(%fourth, %n) : tensor<?x?xi8>`;
+  await assertCompiles(mainOf("%x: tensor<?x0xi8>", "tensor<?x?xi8>", body), [[65_536]]);
+});
