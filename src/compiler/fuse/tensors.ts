@@ -180,7 +180,8 @@ export class Tensors {
 
   private knownElement(lazy: LazyTensor, indices: readonly Term[]): Term | undefined {
     const { elements, definition } = lazy;
-    const isUniform = definition && !definition.body.isData && definition.body.variables.size === 0;
+    const isUniform =
+      definition && !definition.body.isData && !definition.body.reduces && definition.body.variables.size === 0;
     if (isUniform) return definition.body;
     if (!elements) return undefined;
     const position = staticSize(this.algebra.linearize(indices, this.sizesOf(lazy)));

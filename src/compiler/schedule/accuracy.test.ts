@@ -146,3 +146,13 @@ test("a size that has wrapped around to 0 is 0", async () => {
     %r = tensor.empty(%fourth, %n) : tensor<?x?xi8>`;
   await assertCompiles(mainOf("%x: tensor<?x0xi8>", "tensor<?x?xi8>", body), [[65_536]]);
 });
+
+test("an element of a reduction that reads no memory can be extracted", async () => {
+  const body = `%c0 = arith.constant 0 : index
+    %x = arith.constant dense<7> : tensor<5x20xi32>
+    %start = arith.constant dense<1> : tensor<20xi32>
+    %last = linalg.reduce ins(%x : tensor<5x20xi32>) outs(%start : tensor<20xi32>) dimensions = [0] (%e: i32, %sofar: i32) {
+      linalg.yield %e : i32 }
+    %r = tensor.extract %last[%c0] : tensor<20xi32>`;
+  await assertCompiles(mainOf("", "i32", body));
+});
