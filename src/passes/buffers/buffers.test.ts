@@ -56,6 +56,14 @@ test("buffers that cannot alias are freed without comparing addresses", () => {
   assert.doesNotMatch(optimized(PROGRAMS["one block"], "buffer-deallocation-pipeline"), /pointer|scf.if/);
 });
 
+test("a write through a returned argument still reaches it", () => {
+  const text = main(
+    `${fresh("%r")}; %a = call @f(%r) : (M) -> M; memref.copy %g, %a : M to M`,
+    "func.func private @f(%a: M) -> M { return %a : M }",
+  );
+  assert.deepEqual(leaks(keepingValues(text, "buffer-deallocation-pipeline"), 0n), []);
+});
+
 test("a program that frees buffers itself is refused", () => {
   const text = main(`${fresh("%a")}; memref.dealloc %a : M; ${fresh("%r")}`);
   assert.throws(() => optimized(text, "ownership-based-buffer-deallocation"), /memory free side-effect/);

@@ -27,6 +27,24 @@ function argumentBehind(value: Value): number | undefined {
     : undefined;
 }
 
+/** For each result of `fn`, the position of the buffer argument that it always is. */
+export function returnedArguments(fn: Operation): (number | undefined)[] {
+  const returns = returnsOf(fn);
+  return (returns[0]?.operands ?? []).map((value, i) => {
+    const argument = argumentBehind(value);
+    return returns.every((exit) => argumentBehind(exit.operand(i)) === argument) ? argument : undefined;
+  });
+}
+
+/** Makes the users of those results of `call` use its operands. */
+export function useArguments(call: Operation, sameAs: readonly (number | undefined)[]): void {
+  for (const [i, argument] of sameAs.entries()) {
+    if (argument === undefined) continue;
+    const result = call.resultAt(i).as(anyMemRef);
+    result.replaceUsesWith(castTo(Builder.before(call), call.operand(argument).as(anyMemRef), result.type));
+  }
+}
+
 /** `sameAs` has an argument's position for each result to drop. */
 function dropFrom(fn: Operation, sameAs: readonly (number | undefined)[], calls: readonly Operation[]): void {
   const { function_type, res_attrs } = Func.view(fn);
@@ -38,14 +56,9 @@ function dropFrom(fn: Operation, sameAs: readonly (number | undefined)[], calls:
     res_attrs: attributes?.length ? attributes : undefined,
   });
   for (const call of calls) {
-    const b = Builder.before(call);
-    for (const [i, argument] of sameAs.entries())
-      if (argument !== undefined)
-        call
-          .resultAt(i)
-          .replaceUsesWith(castTo(b, call.operand(argument).as(anyMemRef), call.resultAt(i).as(anyMemRef).type));
+    useArguments(call, sameAs);
     Call.update(call, { res_attrs: undefined });
-    dropResults(b, call, ({ index }) => sameAs[index] !== undefined);
+    dropResults(Builder.before(call), call, ({ index }) => sameAs[index] !== undefined);
   }
 }
 
@@ -60,12 +73,8 @@ export const dropEquivalentBufferResults = definePass({
       for (const symbol of symbolReferences(op)) entryOf(users, lookupSymbol(op, symbol), () => []).push(op);
     });
     for (const fn of root.regions[0].body.ops) {
-      const returns = fn.def === Func && symbolVisibility(fn) === "private" ? returnsOf(fn) : [];
       const calls = users.get(fn) ?? [];
-      const sameAs = (returns[0]?.operands ?? []).map((value, i) => {
-        const argument = argumentBehind(value);
-        return returns.every((exit) => argumentBehind(exit.operand(i)) === argument) ? argument : undefined;
-      });
+      const sameAs = fn.def === Func && symbolVisibility(fn) === "private" ? returnedArguments(fn) : [];
       if (sameAs.some((argument) => argument !== undefined) && calls.every(({ def }) => def === Call))
         rewriter.apply("drop-returned-arguments", fn, () => dropFrom(fn, sameAs, calls));
     }

@@ -1,5 +1,6 @@
 import { Clone, Dealloc } from "../../dialects/bufferization/ops.ts";
 import { Branch } from "../../dialects/cf/ops.ts";
+import { Call } from "../../dialects/func/ops.ts";
 import {
   anyMemRef,
   Block,
@@ -9,7 +10,9 @@ import {
   definePass,
   i1,
   i32,
+  isPoison,
   isReachable,
+  lookupSymbol,
   MemRefType,
   type Operation,
   plainError,
@@ -26,6 +29,7 @@ import { lazyBool } from "../../dialects/shared/conditions.ts";
 import { withResultTypes } from "../../dialects/shared/region-edits.ts";
 import { entryOf, refuseIf } from "../bufferize/tensors.ts";
 import { allocates, isBuffer } from "./aliasing.ts";
+import { returnedArguments, useArguments } from "./drop-results.ts";
 import { liveBuffers } from "./liveness.ts";
 
 // Each block frees the buffers that it owns, but for those that it hands on. An `i1` goes with each of those, and says
@@ -142,6 +146,7 @@ class FunctionOwnership {
     const frees =
       op.def === Dealloc || op.def === memref.Realloc || op.ask("effects")?.some(({ kind }) => kind === "free");
     refuseIf(op, frees && plainError(op, "memory free side-effect on MemRef value not supported!"));
+    refuseIf(op, op.results.some((result) => isBuffer(result) && isPoison(result)) && "cannot be owned or freed");
     if (allocates(op)) for (const result of op.results.filter(isBuffer)) this.ownedBy(block).set(result, true);
     if (op.regions.length === 0 || op.def.spec.callableBody) return;
 
@@ -175,6 +180,14 @@ export const ownershipBasedDeallocation = definePass({
   summary: "Frees each heap buffer at the end of the block that owns it. A function's caller owns its results",
   requires: ["arith", "bufferization", "cf", "memref", "scf"],
   run(root, rewriter) {
+    // Such a result is about to become a clone, and a write to it would no longer reach the argument.
+    root.walkPostOrder((op) => {
+      const name = Call.match(op)?.callee;
+      const callee = name !== undefined && op.results.some(isBuffer) && lookupSymbol(op, name);
+      const sameAs = callee ? returnedArguments(callee) : [];
+      if (sameAs.some((argument, i) => argument !== undefined && op.resultAt(i).isUsed))
+        rewriter.apply("use-returned-arguments", op, () => useArguments(op, sameAs));
+    });
     root.walkPostOrder((fn) => {
       const body = fn.ask("callableBody");
       if (body && hasBuffers(fn))
