@@ -17,6 +17,7 @@ import {
   type Operation,
   plainError,
   type Region,
+  required,
   SEGMENT_SIZES,
   type Target,
   targetsOf,
@@ -188,10 +189,15 @@ export const ownershipBasedDeallocation = definePass({
       if (sameAs.some((argument, i) => argument !== undefined && op.resultAt(i).isUsed))
         rewriter.apply("use-returned-arguments", op, () => useArguments(op, sameAs));
     });
-    root.walkPostOrder((fn) => {
-      const body = fn.ask("callableBody");
-      if (body && hasBuffers(fn))
-        rewriter.apply("free-owned-buffers", fn, () => new FunctionOwnership(fn).visitRegion(body, new Set()));
+    const functions: Operation[] = [];
+    root.walkPostOrder((op) => {
+      if (op.def.spec.callableBody && hasBuffers(op)) functions.push(op);
+    });
+    if (functions.length === 0) return;
+    // It is one rewrite, since callers and callees must agree on who owns a result.
+    rewriter.apply("free-owned-buffers", root, () => {
+      for (const fn of functions)
+        new FunctionOwnership(fn).visitRegion(required(fn.ask("callableBody"), "body"), new Set());
     });
   },
 });
