@@ -93,7 +93,7 @@ async function compileAndRun(t, url, note) {
   await role("textbox", "Input 0").fill("4096x64xf32=0");
   await press("Compile and run");
   await see(".results", /4096x4xf32=\s\[0\.1493\d* 0\.0905\d* 0\.0905\d* 0\.6694\d*\]/);
-  await see("tr:has(.bar)", "matmul");
+  await see("tr:has(.bar)", "contraction");
   await role("textbox", "Input 0").fill("2x3xf32=0");
   await press("Compile and run");
   await see("[role=alert]", "must be ?x64xf32");
