@@ -141,6 +141,15 @@ test("an op that cannot be bufferized is refused, or kept between conversions", 
   assert.match(keepingValues(text, "one-shot-bufferize{bufferize-function-boundaries allow-unknown-ops}"), /to_buffer/);
 });
 
+test("a shape result is still compared whole once the signature has changed", () => {
+  const text = main(
+    "!shape.shape",
+    "%s = shape.value_as_shape %n : tensor<2xindex> -> !shape.shape; return %s : !shape.shape",
+  );
+  const withSizes = text.replace("%s =", "%n = tensor.from_elements %c1, %c3 : tensor<2xindex>\n%s =");
+  keepingValues(withSizes, "one-shot-bufferize{bufferize-function-boundaries allow-unknown-ops}");
+});
+
 test("a loop that passes on another buffer is refused unless that is allowed", () => {
   const text = main("T", `%r = ${loop("%a = %t", "T", "scf.yield %u : T")} return %r : T`);
   assert.throws(() => optimized(text, "one-shot-bufferize"), /Yield operand #0 is not equivalent/);

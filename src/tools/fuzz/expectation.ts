@@ -13,8 +13,8 @@ import {
 import { elementsOfData } from "../../interpreter/tensors.ts";
 import { required } from "../../ir/lists.ts";
 import { type Baseline, recordBaseline } from "../values/baseline.ts";
-import { type Counterexample, checkFunction } from "../values/compare.ts";
-import { Observer, signatureOf } from "../values/observe.ts";
+import { type Counterexample, checkFunction, runnerOf } from "../values/compare.ts";
+import { signatureOf } from "../values/observe.ts";
 import { Random } from "../values/random.ts";
 import { describeCounterexample } from "../values/report.ts";
 import { differenceBeyondRounding } from "../values/rounding.ts";
@@ -55,9 +55,11 @@ export class Expectation {
     this.baseline = recordBaseline(fn, { inputs: [inputs, ...others], maxSteps: MAX_STEPS });
   }
 
-  private isExcused({ difference, run: { args, behavior } }: Counterexample, fn: Operation): boolean {
+  private isExcused({ difference, run }: Counterexample, fn: Operation): boolean {
+    const { args, behavior } = run;
     if (difference.kind !== "value") return false;
-    const actual = new Observer(fn).observe(args, 0, Infinity).values.map(({ value }) => value);
+    const actual = this.baseline && runnerOf(this.baseline, fn)?.(run, Infinity).values.map(({ value }) => value);
+    if (!actual) return false;
     return !differenceBeyondRounding(required(mainOf(this.program.module), "function"), args, behavior.values, actual);
   }
 

@@ -13,7 +13,7 @@ const isRefusal = (error: unknown): boolean =>
   error instanceof Refusal ||
   (error instanceof DiagnosticError && /^'[\w.]+' op cannot /.test(error.diagnostic.message));
 
-const VECTOR_OVERRUN = /undefined: 'vector\.\w+' op .* is out of bounds/;
+const VECTOR_OVERRUN = /undefined: 'vector\.\w+' op .* is (out of bounds|poison)/;
 const FREES_BUFFERS = /buffer-deallocation-pipeline|ownership-based-buffer-deallocation/;
 
 function leakIn(module: Operation, { inputs }: Program, command: string): Failure | undefined {
@@ -64,7 +64,7 @@ export class PassesSubject implements Subject {
     const found = expectation.check(result);
     if (typeof found === "string") return (FREES_BUFFERS.test(command) && leakIn(result, program, command)) || found;
     if (command.includes("one-shot-bufferize") && VECTOR_OVERRUN.test(describeCounterexample(found)))
-      return refusedBecause("a vector access is out of bounds, which is poison on a tensor and undefined on a buffer");
+      return refusedBecause("a faulty vector access gives poison on a tensor, and is undefined on a buffer");
     // The programs are small enough to run after every rewrite.
     let culprit: string | undefined;
     rewritten((module) => ({

@@ -122,7 +122,8 @@ export class Bridge {
     const named = new Map(actual.values.map((each) => [each.name, each]));
     const renamed = (from: string, name: string, type: Type): Observed[] => {
       const value = named.get(from)?.value;
-      const isBoxed = value instanceof ShapedData && !(type instanceof ShapedType);
+      const isContained = named.get(from)?.type instanceof ShapedType;
+      const isBoxed = isContained && value instanceof ShapedData && !(type instanceof ShapedType);
       return value === undefined ? [] : [{ name, type, value: isBoxed ? value.elements[0] : value }];
     };
     const results = places.flatMap((place, i) =>
