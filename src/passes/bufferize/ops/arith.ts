@@ -31,6 +31,7 @@ const select = model(Select, ({ op, condition, true_value, false_value, result }
 const indexCast = model(IndexCast, ({ op }) => ({
   aliases: viewOfFirst,
   bufferType(result, types): BufferType {
+    refuseIf(op, !result.is(rankedTensor) && "cannot be bufferized on an unranked tensor");
     const source = types.of(op.operand(0));
     return bufferFor(result.type, source.memorySpace, source instanceof MemRefType ? source.layout : undefined);
   },

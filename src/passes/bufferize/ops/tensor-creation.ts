@@ -94,14 +94,15 @@ const pad = model(tensor.Pad, (view) => ({
     const padding = tensor.paddingOf(view);
     const low = padding.low.map(folded);
     const high = padding.high.map(folded);
+    const crops = [...low, ...high].some(mayCrop);
     // Nothing uses these sums. They keep the output the same as mlir-opt's.
     for (const [dim, size] of result.type.shape.entries()) {
-      if (size !== DYNAMIC) continue;
+      if (crops || size !== DYNAMIC) continue;
       const length = b.create(tensor.Dim, { source, index: indexValue(b, dim) });
       b.create(Apply, { map: sumMap(3), mapOperands: [length, indexValue(b, low[dim]), indexValue(b, high[dim])] });
     }
     const padded = generateInto(b, site.allocate(b, result, dynamicSizesOf(b, result)), region);
-    if ([...low, ...high].some(mayCrop)) copyOverlap(b, site.ranked(source), padded, low);
+    if (crops) copyOverlap(b, site.ranked(source), padded, low);
     else copyAt(b, site.ranked(source), padded, low, tensor.sizesOf(b, source));
     return [padded];
   },
