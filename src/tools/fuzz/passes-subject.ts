@@ -14,7 +14,17 @@ const isRefusal = (error: unknown): boolean =>
   (error instanceof DiagnosticError && /^'[\w.]+' op cannot /.test(error.diagnostic.message));
 
 const VECTOR_OVERRUN = /undefined: 'vector\.\w+' op .* is (out of bounds|poison)/;
+const COPY_OVERRUN = /undefined: '(bufferization\.clone|memref\.copy)' op access outside the allocation/;
 const FREES_BUFFERS = /buffer-deallocation-pipeline|ownership-based-buffer-deallocation/;
+
+/** Only `memref.reinterpret_cast` makes a view without checking it against the allocation. */
+function reinterprets({ module }: Program): boolean {
+  let isFound = false;
+  module.walk(({ name }) => {
+    isFound ||= name === "memref.reinterpret_cast";
+  });
+  return isFound;
+}
 
 function leakIn(module: Operation, { inputs }: Program, command: string): Failure | undefined {
   const fn = mainOf(module);
@@ -65,6 +75,8 @@ export class PassesSubject implements Subject {
     if (typeof found === "string") return (FREES_BUFFERS.test(command) && leakIn(result, program, command)) || found;
     if (command.includes("one-shot-bufferize") && VECTOR_OVERRUN.test(describeCounterexample(found)))
       return refusedBecause("a faulty vector access gives poison on a tensor, and is undefined on a buffer");
+    if (FREES_BUFFERS.test(command) && COPY_OVERRUN.test(describeCounterexample(found)) && reinterprets(program))
+      return refusedBecause("a view that reaches outside its allocation cannot be copied");
     // The programs are small enough to run after every rewrite.
     let culprit: string | undefined;
     rewritten((module) => ({
