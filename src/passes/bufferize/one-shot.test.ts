@@ -25,6 +25,7 @@ const CASES: readonly (readonly [name: string, allocations: number, text: string
       `%n = arith.subi %c1, %c3 : index; %a = tensor.pad %t low[%n] high[1] { ^b(%i: index): tensor.yield %v : i8 } : T to tensor<?xi8>; return %a : tensor<?xi8>`,
     ),
   ],
+  ["poison gets a buffer", 1, main("tensor<?xi8>", "%a = ub.poison : tensor<?xi8>; return %a : tensor<?xi8>")],
   ["a constant is never written", 1, main("T", `%k = arith.constant dense<1> : T; ${put("%a", "%k")} return %a : T`)],
   [
     "a slice that is updated and put back stays in place",

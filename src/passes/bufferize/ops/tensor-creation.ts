@@ -10,6 +10,7 @@ import {
   type MemRefType,
   type Region,
   range,
+  rankedTensor,
   type Value,
 } from "../../../dialects/kit.ts";
 import * as linalg from "../../../dialects/linalg/ops.ts";
@@ -19,10 +20,12 @@ import { inlineBody } from "../../../dialects/shared/region-edits.ts";
 import { verifiable } from "../../../dialects/shared/slice-composition.ts";
 import { leadingSlice } from "../../../dialects/shared/slices.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
+import { Poison } from "../../../dialects/ub/ops.ts";
 import { bufferFor } from "../buffer-types.ts";
 import { dynamicSizesOf } from "../copies.ts";
 import type { Replacement } from "../model.ts";
 import { always, type Model, model } from "../model.ts";
+import { refuseIf } from "../tensors.ts";
 import { copyOverlap, mayCrop } from "./crop.ts";
 
 const folded = (amount: Mixed): Mixed => constantOfMixed(amount) ?? amount;
@@ -62,6 +65,24 @@ function copyAt(
 const empty = model(tensor.Empty, ({ dynamicSizes, result }) => ({
   isUndefined: true,
   rewrite: (b, site) => (result.isUsed ? [site.allocate(b, result, dynamicSizes)] : []),
+}));
+
+/** Any tensor refines poison. A poison buffer could not be copied, so it gets a real one, empty along its dynamic dimensions. */
+const poison = model(Poison, ({ op, result }) => ({
+  isUndefined: true,
+  rewrite(b, site): Replacement {
+    refuseIf(op, !result.is(rankedTensor) && "cannot allocate an unranked tensor");
+    const open = result.as(rankedTensor).type.shape.filter((size) => size === DYNAMIC);
+    return result.isUsed
+      ? [
+          site.allocate(
+            b,
+            result,
+            open.map(() => indexValue(b, 0)),
+          ),
+        ]
+      : [];
+  },
 }));
 
 const splat = model(tensor.Splat, ({ input, dynamicSizes, aggregate }) => ({
@@ -130,4 +151,4 @@ const concat = model(tensor.Concat, ({ inputs, dim, result }) => ({
   },
 }));
 
-export const tensorCreationModels: readonly Model[] = [empty, splat, generate, fromElements, pad, concat];
+export const tensorCreationModels: readonly Model[] = [poison, empty, splat, generate, fromElements, pad, concat];
