@@ -55,7 +55,7 @@ export const ConstShape = defineOp("shape.const_shape", {
     result.type !== extentTensorType(type.elementCount) &&
     inferenceMismatch(extentTensorType(type.elementCount), result.type),
   constantValue: ({ shape }) => shape,
-  evaluate: (_, { shape }) => dataOfAttribute(shape),
+  evaluate: (_, { shape }) => dataOfAttribute(shape.reshape(extentTensorType(shape.type.elementCount))),
 });
 
 /** A constant shape of a type that holds its rank. The op's own type is never dynamic, so such a type takes a cast. */

@@ -30,6 +30,7 @@ import {
 } from "../../dialects/kit.ts";
 import { cornersOf, numberOfBits } from "../values/scalars.ts";
 import type { Dice } from "./dice.ts";
+import { giveUp } from "./draft.ts";
 import type { Move } from "./writer.ts";
 
 export type Container = "scalar" | "tensor" | "memref" | "vector" | "unranked";
@@ -162,6 +163,7 @@ export class Palette {
   }
 
   vector(shape: readonly number[], element: Type): VectorType {
+    if (!isNumberType(element)) giveUp();
     return VectorType.get(
       shape.map((size) => size || 1),
       element,
