@@ -53,7 +53,9 @@ export function planCopies(facts: Facts, decisions: Decisions | undefined): Copy
   };
   return facts.ops.flatMap((op) => {
     const model = facts.modelOf(op);
-    if (model === UNKNOWN) return [];
+    // An op that stays on tensors writes no buffer, but a result of an operand's type may later fold to that operand.
+    const mayFold = op.results.some(({ type }) => op.operands.some((operand) => operand.type === type));
+    if (model === UNKNOWN && !mayFold) return [];
     const escaping = (decisions && model.escaping?.(decisions)) ?? [];
     return [...tensorUses(op).filter(isCopied).map(copyOf), ...escaping.map((use) => ({ use, keepsContents: true }))];
   });

@@ -163,3 +163,8 @@ test("the analysis alone writes its decisions", () => {
     /\["none", "false", "none"\]/,
   );
 });
+
+test("an op that stays on tensors does not see a later write, even once it has folded away", () => {
+  const text = main("T, T", `%a = arith.bitcast %t : T to T; ${put("%b", "%t")} return %a, %b : T, T`);
+  keepingValues(text, "one-shot-bufferize{bufferize-function-boundaries allow-unknown-ops},canonicalize");
+});
