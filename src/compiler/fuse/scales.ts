@@ -1,5 +1,5 @@
 import * as arith from "../../dialects/arith/ops.ts";
-import { type DenseElementsAttr, producer, Value } from "../../dialects/kit.ts";
+import type { DenseElementsAttr } from "../../dialects/kit.ts";
 import * as tessera from "../../dialects/tessera/ops.ts";
 import { isApply, isLoad, type Term } from "../../terms/term.ts";
 import { isAccess } from "./lazy-tensor.ts";
@@ -20,7 +20,7 @@ function isModerateConstant(scale: Term): boolean {
   if (scale.kind === "constant") return isModerate(Number(scale.value.value));
   if (isApply(scale, "arith.extf")) return isModerateConstant(scale.operands[0]);
   const source = isAccess(scale) ? scale.source.flat : isLoad(scale) && scale.source;
-  const constant = source instanceof Value ? producer(source, tessera.Constant) : undefined;
+  const constant = tessera.constantOf(source);
   return constant !== undefined && tessera.layersOf(constant).every(areModerate);
 }
 

@@ -1,16 +1,12 @@
 import * as func from "../../dialects/func/ops.ts";
 import { producer, Value } from "../../dialects/kit.ts";
 import * as memref from "../../dialects/memref/ops.ts";
-import * as tessera from "../../dialects/tessera/ops.ts";
+import { constantOf } from "../../dialects/tessera/ops.ts";
 import { allLoadsIn, type Load, type Readable } from "../../terms/term.ts";
 import { type Store, termsOf } from "../dispatch/nest.ts";
 
 /** On a constant: it is laid out in whole panels, so a kernel may read past the last column. */
 export const PACKED = "tessera.packed";
-
-export function constantOf(buffer: Readable): tessera.ConstantView | undefined {
-  return buffer instanceof Value ? producer(buffer, tessera.Constant) : undefined;
-}
 
 export const isConstant = (buffer: Readable): boolean => constantOf(buffer) !== undefined;
 export const isPacked = (buffer: Readable): boolean => constantOf(buffer)?.op.attribute(PACKED) !== undefined;

@@ -10,6 +10,7 @@ import {
   MemRefData,
   MemRefType,
   optional,
+  producer,
   range,
   rankedMemRef,
   rankedTensor,
@@ -17,6 +18,7 @@ import {
   ShapedData,
   TensorType,
   UndefinedBehavior,
+  Value,
 } from "../kit.ts";
 
 /** The bytes of `dense`, with a splat written out. */
@@ -90,3 +92,8 @@ export const Constant = defineOp("tessera.constant", {
     return type instanceof MemRefType ? MemRefData.holding(data) : data;
   },
 });
+
+/** The constant that gives `source`, if it is a value and one does. */
+export function constantOf(source: unknown): ConstantView | undefined {
+  return source instanceof Value ? producer(source, Constant) : undefined;
+}

@@ -1,8 +1,8 @@
 import { IntegerType, product, sameItems } from "../../../dialects/kit.ts";
+import { constantOf } from "../../../dialects/tessera/ops.ts";
 import type { Algebra } from "../../../terms/algebra.ts";
 import { polynomialOf } from "../../../terms/polynomial.ts";
 import { childrenOf, isApply, isLoad, staticSize, type Term, type Variable } from "../../../terms/term.ts";
-import { constantOf } from "../buffers.ts";
 
 /** A number for each element of a matrix, as the sum of one for its column and one for its step. */
 export interface Grid {

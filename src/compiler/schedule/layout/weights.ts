@@ -22,7 +22,7 @@ import { sizesOf, staticSize, type Term, type Variable } from "../../../terms/te
 import { type Decisions, defineDecision } from "../../decisions.ts";
 import { bufferOf } from "../../plan/storage.ts";
 import type { Target } from "../../target.ts";
-import { constantOf, PACKED } from "../buffers.ts";
+import { PACKED } from "../buffers.ts";
 import type { Contraction } from "../plans/plan.ts";
 import { productOf, stepsOf, withReduction } from "../plans/roles.ts";
 import { type Grid, gridOf, inWords } from "./grid.ts";
@@ -111,7 +111,7 @@ export class WeightPacker {
     const { algebra, builder } = this;
     const reads = required(readsOf(term), "read of a weight");
     const [{ load, field }] = reads;
-    const constant = constantOf(load.source);
+    const constant = tessera.constantOf(load.source);
     const steps = loops.filter((loop) => term.variables.has(loop));
     const shape = allDefined(sizesOf([column, ...steps]).map(staticSize));
     if (!constant || !shape) return undefined;
