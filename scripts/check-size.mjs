@@ -12,7 +12,8 @@ const withoutOnDemandDialects = {
   setup(bundler) {
     bundler.onResolve({ filter: /./ }, ({ kind, importer }) => {
       const isLoaded =
-        kind === "dynamic-import" && readFileSync(`${importer}.map`, "utf8").includes("on-demand/loaders");
+        kind === "dynamic-import" &&
+        /on-demand\/loaders|passes\/on-demand/.test(readFileSync(`${importer}.map`, "utf8"));
       return isLoaded ? { external: true } : undefined;
     });
   },

@@ -14,6 +14,7 @@ const entryPoints = {
   onDemand: "src/compiler/on-demand/loaders.ts",
   onDemandNames: "src/compiler/on-demand/names.ts",
   passes: "src/passes/all.ts",
+  onDemandPasses: "src/passes/on-demand.ts",
   meaning: "src/ir/evaluation.ts",
   onnx: "src/frontends/onnx/operators.ts",
   wording: "src/tools/analysis/op-reference.ts",
@@ -26,7 +27,8 @@ const [
   core,
   { loadOnDemand },
   { ON_DEMAND_NAMES },
-  { allPasses },
+  corePasses,
+  { loadOnDemandPasses, ON_DEMAND_PASS_NAMES },
   { hasSemantics },
   onnx,
   { markdownProse: prose, opSignature },
@@ -37,6 +39,8 @@ const [
 // A dialect that loads on demand takes the place of a built-in part of it.
 const loaded = [...core.allDialects, ...(await loadOnDemand(ON_DEMAND_NAMES))];
 const allDialects = [...new Map(loaded.map((dialect) => [dialect.name, dialect])).values()];
+
+const allPasses = [...corePasses.allPasses, ...(await loadOnDemandPasses(ON_DEMAND_PASS_NAMES))];
 
 const code = (text) => (text ? `\`${text}\`` : "");
 const byName = (items) => items.toSorted((a, b) => (a.name < b.name ? -1 : 1));

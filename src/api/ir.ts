@@ -3,9 +3,10 @@ import { Context, type Dialect } from "../ir/context.ts";
 import type { Operation } from "../ir/operation.ts";
 import { Source } from "../ir/source.ts";
 import { allPasses } from "../passes/all.ts";
+import { refuseMissingPass } from "../passes/missing.ts";
 import type { Pass } from "../rewrite/pass.ts";
 import { PassManager, type PassManagerOptions } from "../rewrite/pass-manager.ts";
-import { type Pipeline, parsePipelineText, resolvePipeline } from "../rewrite/pipeline.ts";
+import { type Pipeline, parsePipelineText, passNames, resolvePipeline } from "../rewrite/pipeline.ts";
 import { readModule } from "../syntax/read.ts";
 
 export interface ContextOptions {
@@ -37,7 +38,9 @@ export interface RunPassesOptions extends ContextOptions, PassManagerOptions {
 export function pipelineFor(module: Operation, text: string, passes: readonly Pass[] = []): Pipeline {
   const steps = parsePipelineText(text);
   const inner = steps.length === 1 && steps[0].name === module.name ? steps[0].steps : undefined;
-  return resolvePipeline(module.name, inner ?? steps, [...allPasses, ...passes]);
+  const offered = [...allPasses, ...passes];
+  for (const name of passNames(steps)) if (!offered.some((pass) => pass.name === name)) refuseMissingPass(name);
+  return resolvePipeline(module.name, inner ?? steps, offered);
 }
 
 /** Runs a pipeline such as `canonicalize, func.func(cse)` on `module`, in place. Throws a `DiagnosticError` if a pass fails. */

@@ -22,7 +22,7 @@ import { resolveRankedResultDims, resolveResultDims } from "./resolve-result-dim
 import { sccp } from "./sccp.ts";
 import { symbolDce } from "./symbol-dce.ts";
 
-/** Every built-in pass. To load only those that a pipeline names, see `lazy.ts`. */
+/** The core passes, which the library always has. `lazy.ts` loads them by name, and `on-demand.ts` has the others. */
 export const allPasses: readonly Pass[] = [
   deallocationPipeline,
   simplifyDeallocations,

@@ -1,6 +1,6 @@
 import type { Pass } from "../rewrite/pass.ts";
 
-/** Every built-in pass by name, loaded when it is asked for. */
+/** Each core pass by name, loaded when it is asked for. */
 export const PASS_LOADERS: Readonly<Record<string, () => Promise<Pass>>> = {
   "buffer-deallocation-pipeline": async () => (await import("./buffers/deallocation-pipeline.ts")).deallocationPipeline,
   "buffer-deallocation-simplification": async () =>

@@ -24,7 +24,7 @@ import { accessing, writeOutput } from "../files.ts";
 import { countFlag, type FlagValues, listFlag, switchFlag, textFlag } from "../flags.ts";
 import { externalSubject } from "../fuzz/external-subject.ts";
 import { Registry } from "../opt/registry.ts";
-import { pipelineFromText } from "../opt/requested-pipeline.ts";
+import { dialectsRequiredBy, pipelineFromText } from "../opt/requested-pipeline.ts";
 import { clearProgress, showProgress, withProgress } from "../progress.ts";
 import { spellTarget, targetFlags, targetOf } from "../run/target-flags.ts";
 
@@ -78,6 +78,8 @@ async function subjectOf(given: Given, registry: Registry, context: Context): Pr
   const pipelines: Pipeline[] = [];
   for (const text of pipeline === undefined ? defaultPipelines(registry) : [pipeline])
     pipelines.push(await pipelineFromText(text, registry));
+  for (const dialect of await registry.dialects(pipelines.flatMap(dialectsRequiredBy)))
+    if (context.dialect(dialect.name)?.isPartial ?? true) context.register(dialect);
   return new PassesSubject(context, pipelines);
 }
 

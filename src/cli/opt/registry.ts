@@ -5,6 +5,8 @@ import { dialectsMentioned } from "../../dialects/mentioned.ts";
 import type { Dialect } from "../../ir/context.ts";
 import type { Source } from "../../ir/source.ts";
 import { PASS_LOADERS } from "../../passes/lazy.ts";
+import { refuseMissingPass } from "../../passes/missing.ts";
+import { loadOnDemandPasses, ON_DEMAND_PASS_NAMES } from "../../passes/on-demand.ts";
 import { type Pass, UsageError } from "../../rewrite/pass.ts";
 import { unknownPass } from "../../rewrite/pipeline.ts";
 import { suggestion } from "../../rewrite/suggestion.ts";
@@ -35,21 +37,26 @@ export class Registry {
     readonly pluginPasses: readonly Pass[],
   ) {
     this.dialectNames = [...BUILT_IN_NAMES, ...pluginDialects.map(({ name }) => name)].sort();
-    this.passNames = [...Object.keys(PASS_LOADERS), ...pluginPasses.map(({ name }) => name)].sort();
+    this.passNames = [
+      ...Object.keys(PASS_LOADERS),
+      ...ON_DEMAND_PASS_NAMES,
+      ...pluginPasses.map(({ name }) => name),
+    ].sort();
     refuseRepeats("dialects", this.dialectNames);
     refuseRepeats("passes", this.passNames);
   }
 
   checkPassNames(names: readonly string[]): void {
     const unknown = names.find((name) => !this.passNames.includes(name));
-    if (unknown !== undefined) throw unknownPass(unknown, this.passNames);
+    if (unknown === undefined) return;
+    refuseMissingPass(unknown);
+    throw unknownPass(unknown, this.passNames);
   }
 
-  passes(names: readonly string[]): Promise<Pass[]> {
+  async passes(names: readonly string[]): Promise<Pass[]> {
     this.checkPassNames(names);
-    return Promise.all(
-      names.map((name) => this.pluginPasses.find((pass) => pass.name === name) ?? PASS_LOADERS[name]()),
-    );
+    const loaded = [...this.pluginPasses, ...(await loadOnDemandPasses(names))];
+    return Promise.all(names.map((name) => loaded.find((pass) => pass.name === name) ?? PASS_LOADERS[name]()));
   }
 
   /** The named dialects, those of plugins, and all that they require. */

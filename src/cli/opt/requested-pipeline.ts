@@ -1,3 +1,4 @@
+import { refuseMissingPass } from "../../passes/missing.ts";
 import { UsageError } from "../../rewrite/pass.ts";
 import {
   type Pipeline,
@@ -28,7 +29,10 @@ export function pipelineFromFlags(
   registry: Registry,
 ): Promise<Pipeline> {
   const unknown = others.find(({ name }) => !registry.passNames.includes(name));
-  if (unknown) throw unknownFlag(unknown.name, [...Object.keys(flags), ...registry.passNames]);
+  if (unknown) {
+    refuseMissingPass(unknown.name);
+    throw unknownFlag(unknown.name, [...Object.keys(flags), ...registry.passNames]);
+  }
   const text = given["pass-pipeline"];
   if (text && others.length > 0) throw new UsageError("'--pass-pipeline' cannot be used with individual pass flags");
   if (text) return pipelineFromText(text, registry);

@@ -13,6 +13,7 @@ import {
   recordModule,
   type ValueOptions,
 } from "../../tools/values/index.ts";
+import { ON_DEMAND } from "../on-demand.ts";
 import { narrowVariants } from "./variants.ts";
 
 /** A rule is left alone once this many of its rewrites have agreed, or this many have been tried. */
@@ -38,7 +39,7 @@ export class Audit {
   private readonly faults: Map<string, string> = new Map();
   /** Small programs of the rules that fired, by their text. */
   private readonly excerpts = new Map<string, { readonly excerpt: Operation; readonly pipeline: string }>();
-  private readonly context = createContext({ allowUnregistered: true });
+  private readonly context = createContext({ ...ON_DEMAND, allowUnregistered: true });
 
   constructor(private readonly wantedAgreements: number = WANTED_AGREEMENTS) {}
 
@@ -80,7 +81,7 @@ export class Audit {
 
   private runWatching(module: Operation, pipeline: string, options: ValueOptions, isWanted: Choice): void {
     const instrumentations = [this.watcher(module, options, isWanted)];
-    new PassManager(this.context, { instrumentations }).run(pipelineFor(module, pipeline), module);
+    new PassManager(this.context, { instrumentations }).run(pipelineFor(module, pipeline, ON_DEMAND.passes), module);
   }
 
   wantsMoreOf(rule: string): boolean {

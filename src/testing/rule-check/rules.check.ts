@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { createContext, parse } from "../../api/ir.ts";
 import { definedRules } from "../../rewrite/rule.ts";
+import { ON_DEMAND } from "../on-demand.ts";
 import { Audit } from "./audit.ts";
 import { ownSamples } from "./inputs.ts";
 import { isCompiled, samplesOfTests } from "./samples.ts";
@@ -29,7 +30,7 @@ test("every built-in fold and rule fires on a program whose values can be compar
   const ofTests = samplesOfTests().filter(([{ length }]) => length < MAX_SAMPLE_LENGTH);
   for (const [text, pipeline] of [...ownSamples(), ...ofTests]) {
     if (isCompiled(pipeline)) continue;
-    const module = parse(text, { allowUnregistered: true });
+    const module = parse(text, { ...ON_DEMAND, allowUnregistered: true });
     callInsteadOfUnknownOps(module);
     audit.run(module, pipeline);
   }

@@ -1,0 +1,28 @@
+import type { Pass } from "../rewrite/pass.ts";
+
+interface Topic {
+  readonly names: readonly string[];
+  load(): Promise<{ passes: readonly Pass[] }>;
+}
+
+/** The passes that only load when a pipeline names them, by folder. Nothing else in the library imports those. */
+const TOPICS: readonly Topic[] = [
+  // Affine loops
+  // Tensors and buffers
+  // Ops to simpler ops
+  // Linalg
+  // Structured loops
+  // Scalars and symbols
+  // Down to LLVM
+  // Scripts
+  // Vectors
+];
+
+export const ON_DEMAND_PASS_NAMES: readonly string[] = TOPICS.flatMap(({ names }) => names);
+
+/** The on-demand passes among `names`. */
+export async function loadOnDemandPasses(names: readonly string[]): Promise<Pass[]> {
+  const wanted = TOPICS.filter((topic) => topic.names.some((name) => names.includes(name)));
+  const topics = await Promise.all(wanted.map((topic) => topic.load()));
+  return topics.flatMap(({ passes }) => passes).filter(({ name }) => names.includes(name));
+}
