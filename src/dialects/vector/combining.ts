@@ -34,10 +34,11 @@ const ARITHMETIC = {
 };
 
 export type CombiningKind = keyof typeof ARITHMETIC;
+export const COMBINING_KINDS = Object.keys(ARITHMETIC) as readonly CombiningKind[];
 
 export const combiningKind = enumAttribute(
   "vector.kind",
-  Object.keys(ARITHMETIC) as CombiningKind[],
+  COMBINING_KINDS,
   "Kind of combining function for contractions and reductions",
 );
 
