@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { MemRefData, poison, ShapedData } from "../ir/data.ts";
-import { interpretMain } from "../testing/ir.ts";
+import { interpretMain, optimized } from "../testing/ir.ts";
 
 test("a static poison tensor is poison element by element", () => {
   const text = `func.func @main(%x: f32, %i: index) -> tensor<2xf32> {
@@ -114,4 +114,46 @@ test("a poison shape or position is undefined only for an op that some shape or 
   assert.deepEqual(run("tensor.cast %t : tensor<?xi8> to tensor<*xi8>", "tensor<*xi8>"), [poison]);
   assert.throws(() => run("tensor.cast %t : tensor<?xi8> to tensor<2xi8>", "tensor<2xi8>"), /is poison/);
   assert.throws(() => run("tensor.extract %s[%i] : tensor<2xi8>", "i8"), /is poison/);
+});
+
+test("any dimension of a poison tensor or buffer is poison, if its type has it", () => {
+  for (const kind of ["tensor", "memref"]) {
+    const text = `func.func @main(%i: index) -> index {
+      %p = ub.poison : ${kind}<2x?xf32>
+      %d = ${kind}.dim %p, %i : ${kind}<2x?xf32>
+      return %d : index
+    }`;
+    assert.deepEqual(interpretMain(text, 1n), [poison]);
+    assert.throws(() => interpretMain(text, 2n), /has no dimension 2/);
+  }
+});
+
+test("the identity layout promises contiguous rows, also of a dynamic length", () => {
+  const text = `func.func @main(%x: memref<?x?xf32, strided<[?, 1]>>) -> memref<?x?xf32> {
+    %y = memref.cast %x : memref<?x?xf32, strided<[?, 1]>> to memref<?x?xf32>
+    return %y : memref<?x?xf32>
+  }`;
+  const whole = MemRefData.allocate([2, 3]);
+  assert.deepEqual(interpretMain(text, whole), [whole]);
+  assert.throws(() => interpretMain(text, new MemRefData(whole.storage, 0, [2, 2], [3, 1])), /gives strides \[3, 1\]/);
+});
+
+test("a tensor is materialized only in a destination of its own sizes", () => {
+  const text = `func.func @main(%x: tensor<?xf32>, %d: tensor<?xf32>) -> tensor<?xf32> {
+    %r = bufferization.materialize_in_destination %x in %d : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+    return %r : tensor<?xf32>
+  }`;
+  const pair = new ShapedData([2], [1, 2]);
+  assert.deepEqual(interpretMain(text, pair, new ShapedData([2], [0, 0])), [pair]);
+  assert.throws(() => interpretMain(text, pair, new ShapedData([1], [0])), /copies shape \[2\] to \[1\]/);
+});
+
+test("a read that may pad does not take the vector of a write that may have broken its promise", () => {
+  const text = `func.func @main(%pad: f32, %i: index, %v: vector<1xf32>, %t: tensor<1xf32>) -> vector<1xf32> {
+    %w = vector.transfer_write %v, %t[%i] {in_bounds = [true]} : vector<1xf32>, tensor<1xf32>
+    %r = vector.transfer_read %w[%i], %pad : tensor<1xf32>, vector<1xf32>
+    return %r : vector<1xf32>
+  }`;
+  const one = new ShapedData([1], [1]);
+  assert.deepEqual(interpretMain(optimized(text, "canonicalize"), 7, 1n, one, one), [new ShapedData([1], [7])]);
 });

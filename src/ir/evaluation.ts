@@ -16,12 +16,23 @@ import { sameItems } from "./lists.ts";
 import type { AnyOpDef } from "./op-definition.ts";
 import type { ElementFunction } from "./op-spec.ts";
 import type { Operation } from "./operation.ts";
-import { elementOf, isIntegerOrIndex, isNumberType, ShapedType, TensorType, type Type, VectorType } from "./types.ts";
+import {
+  elementOf,
+  isIntegerOrIndex,
+  isNumberType,
+  RankedType,
+  ShapedType,
+  TensorType,
+  type Type,
+  VectorType,
+} from "./types.ts";
 
 declare module "./op-spec.ts" {
   interface Capabilities {
     /** True if a poison integer operand does not excuse the op from the undefined behaviour that 0 would have. */
     undefinedDespitePoison: boolean;
+    /** True if the op only asks its first operand for a size, which is poison if that operand is. */
+    measuresOperand: boolean;
   }
 }
 
@@ -112,6 +123,7 @@ function generalEvaluator(op: Operation): Evaluator {
   const fits = op.results.map(({ type }) => normalizer(type));
   const types = op.operands.map(({ type }) => type);
   const isProbed = op.ask("undefinedDespitePoison");
+  const measured = op.ask("measuresOperand") && types[0];
   const evaluate: Evaluator = (given, machine) => {
     if (isProbed && given.includes(poison))
       evaluate(
@@ -119,6 +131,11 @@ function generalEvaluator(op: Operation): Evaluator {
         machine,
       );
     const operands = given.includes(poison) ? given.map((data, i) => byLane(data, types[i])) : given;
+    if (measured instanceof RankedType && operands[0] === poison) {
+      // The type still says which dimensions there are.
+      evaluate(operands.with(0, new ShapedData(new Array<number>(measured.rank).fill(0), [])), machine);
+      return [poison];
+    }
     const args: Record<string, unknown> = {};
     for (const { name, arity, constraint, start, count } of groups) {
       const values = operands.slice(start, start + count);

@@ -130,7 +130,10 @@ export const MaterializeInDestination = defineOp("bufferization.materialize_in_d
   effects: ({ dest, result }) => (result ? [] : [writes(dest)]),
   destinations: ({ dest }) => [dest],
   resultShapes: ({ dest }) => (dest.is(rankedTensor) ? (b) => [sizesOf(b, dest)] : undefined),
-  evaluate: ({ source, dest }) => (dest instanceof MemRefData ? void copyInto(dest, source) : source),
+  evaluate({ source, dest }) {
+    if (dest instanceof ShapedData) return copyInto(MemRefData.holding(dest), source).snapshot();
+    return dest instanceof MemRefData ? void copyInto(dest, source) : source;
+  },
 });
 
 function verifyCounterparts(op: Operation, tensor: ShapedType, buffer: ShapedType): Verdict {

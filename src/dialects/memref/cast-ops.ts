@@ -22,7 +22,7 @@ import {
   variadic,
 } from "../kit.ts";
 import { never } from "../shared/speculation.ts";
-import { type BufferType, layoutNumbers, stridesAndOffset } from "./layout.ts";
+import { type BufferType, hasIdentityLayout, layoutNumbers, stridesAndOffset } from "./layout.ts";
 import { conforming } from "./memory.ts";
 import { sizesOf } from "./query-ops.ts";
 
@@ -49,6 +49,10 @@ function differOnlyInMemorySpace(a: BufferType, b: BufferType): boolean {
 const castSlots = { operands: { source: anyMemRef }, results: { dest: anyMemRef } };
 type CastSlots = typeof castSlots & Record<"attributes" | "regions" | "successors", Record<never, never>>;
 
+/** Whether only the identity layout of `to` says what its dynamic strides are. */
+const promisesContiguity = (from: MemRefType, to: MemRefType): boolean =>
+  hasIdentityLayout(to) && !hasIdentityLayout(from) && to.shape.slice(1).includes(DYNAMIC);
+
 function cast(
   name: string,
   summary: string,
@@ -65,7 +69,8 @@ function cast(
       !isCompatible(source.type, dest.type) &&
       `operand type '${source.type}' and result type '${dest.type}' are cast incompatible`,
     speculatable: ({ source: { type: from }, dest: { type: to } }) =>
-      !(to instanceof MemRefType) || (from instanceof MemRefType && isAtLeastAsStatic(from, to)),
+      !(to instanceof MemRefType) ||
+      (from instanceof MemRefType && isAtLeastAsStatic(from, to) && !promisesContiguity(from, to)),
     fold: ({ source, dest }) => source.type === dest.type && source,
     evaluate: ({ source }, { dest }) => conforming(source, dest.type),
   });

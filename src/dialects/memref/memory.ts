@@ -24,7 +24,7 @@ import {
   UndefinedBehavior,
   VectorType,
 } from "../kit.ts";
-import { layoutMap, layoutNumbers, type StridedLayout, stridesAndOffset } from "./layout.ts";
+import { hasIdentityLayout, layoutMap, layoutNumbers, type StridedLayout, stridesAndOffset } from "./layout.ts";
 
 // How the interpreter holds buffers.
 
@@ -81,12 +81,18 @@ export function freeBuffer({ storage }: MemRefData): undefined {
   storage.isFreed = true;
 }
 
+/** The identity layout promises this also of the strides that its type cannot state. */
+const isRowMajor = ({ shape, strides }: MemRefData): boolean =>
+  rowMajorStrides(shape).every((stride, dim) => shape[dim] === 1 || strides[dim] === stride);
+
 /** `buffer`, which must have the strides and offset that `type` states. The interpreter checks the shape. */
 export function conforming(buffer: MemRefData, type: Type): MemRefData {
-  const layout = type instanceof MemRefType && type.rank === buffer.shape.length && stridesAndOffset(type);
+  if (!(type instanceof MemRefType)) return buffer;
+  const layout = type.rank === buffer.shape.length && stridesAndOffset(type);
   if (!layout || buffer.shape.includes(0)) return buffer;
   const actual = layoutNumbers(buffer);
-  if (layoutNumbers(layout).every((stated, i) => stated === DYNAMIC || stated === actual[i])) return buffer;
+  const isAsStated = layoutNumbers(layout).every((stated, i) => stated === DYNAMIC || stated === actual[i]);
+  if (isAsStated && (!hasIdentityLayout(type) || isRowMajor(buffer))) return buffer;
   throw new UndefinedBehavior(
     `gives strides [${buffer.strides.join(", ")}] and offset ${buffer.offset} for the type '${type}'`,
   );

@@ -46,6 +46,7 @@ export const Dim = defineOp("memref.dim", {
   results: { result: index },
   traits: ["noMemoryEffect"],
   format: "attr-dict $source `,` $index `:` type($source)",
+  measuresOperand: () => true,
   resultNames: "dim",
   speculatable: ({ source, index: axis }) => constantAxis(source, axis) !== undefined,
   fold({ source, index: axis }) {

@@ -46,6 +46,7 @@ import {
   stridedType,
   stridesAndOffset,
 } from "./layout.ts";
+import { conforming } from "./memory.ts";
 
 /** Where the elements of a slice lie. It serves types and run-time buffers alike. */
 function slicedLayout(source: StridedLayout, offsets: readonly number[], strides: readonly number[]): StridedLayout {
@@ -197,7 +198,7 @@ export const ReinterpretCast = defineOp("memref.reinterpret_cast", {
     source.is(rankedMemRef) && source.type === type && isFullyStatic(type) && source,
   evaluate(args, view) {
     const { offsets, sizes, strides } = evaluateSlice(args, view);
-    return new MemRefData(args.source.storage, offsets[0], sizes, strides);
+    return conforming(new MemRefData(args.source.storage, offsets[0], sizes, strides), view.result.type);
   },
 });
 

@@ -42,6 +42,7 @@ export const Dim = defineOp("tensor.dim", {
   results: { result: index },
   traits: ["noMemoryEffect"],
   format: "attr-dict $source `,` $index `:` type($source)",
+  measuresOperand: () => true,
   resultNames: "dim",
   speculatable({ source: { type }, index }) {
     const dim = constantOfMixed(index) ?? -1;

@@ -67,7 +67,8 @@ const spansBase = (transfer: Either): boolean => {
 /** Whether `read` gets back all that `write` stored. Lanes that its mask leaves off must hold the padding anyway. */
 function readsBack(read: Read, write: Write): boolean {
   if (!isInBounds(write) || !samePlaces(read, write)) return false;
-  if (!read.mask) return !write.mask;
+  // A write that breaks its promise gives poison, past whose end a read would still find its padding.
+  if (!read.mask) return !write.mask && isInBounds(read);
   const splat = constantNumber(write.valueToStore);
   return (!write.mask || write.mask === read.mask) && splat !== undefined && splat === constantNumber(read.padding);
 }

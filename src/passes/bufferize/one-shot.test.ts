@@ -168,3 +168,10 @@ test("an op that stays on tensors does not see a later write, even once it has f
   const text = main("T, T", `%a = arith.bitcast %t : T to T; ${put("%b", "%t")} return %a, %b : T, T`);
   keepingValues(text, "one-shot-bufferize{bufferize-function-boundaries allow-unknown-ops},canonicalize");
 });
+
+test("a function does not free the buffer that its caller lent it", () => {
+  const callee = "func.func @free(%t: T) { bufferization.dealloc_tensor %t : T; return }";
+  const text = main("T", "func.call @free(%t) : (T) -> (); return %t : T", callee);
+  assert.throws(() => optimized(text, BUFFERIZE), /cannot free a buffer that may still be in use/);
+  assert.match(optimized(expanded(callee), BUFFERIZE), /memref.dealloc/);
+});

@@ -17,11 +17,13 @@ const VECTOR_OVERRUN = /undefined: 'vector\.\w+' op .* is (out of bounds|poison)
 const COPY_OVERRUN = /undefined: '(bufferization\.clone|memref\.copy)' op access outside the allocation/;
 const FREES_BUFFERS = /buffer-deallocation-pipeline|ownership-based-buffer-deallocation/;
 
-/** Only `memref.reinterpret_cast` makes a view without checking it against the allocation. */
+/** Only these make a view without checking it against the allocation, which may be empty. */
+const UNCHECKED_VIEWS = ["memref.reinterpret_cast", "memref.extract_strided_metadata"];
+
 function reinterprets({ module }: Program): boolean {
   let isFound = false;
   module.walk(({ name }) => {
-    isFound ||= name === "memref.reinterpret_cast";
+    isFound ||= UNCHECKED_VIEWS.includes(name);
   });
   return isFound;
 }

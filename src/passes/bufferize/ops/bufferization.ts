@@ -6,7 +6,7 @@ import {
   ToTensor,
 } from "../../../dialects/bufferization/ops.ts";
 import type { Verdict } from "../../../dialects/kit.ts";
-import { anyMemRef, rankedTensor, type Value } from "../../../dialects/kit.ts";
+import { anyMemRef, lookupSymbol, rankedTensor, symbolReferences, type Value } from "../../../dialects/kit.ts";
 import { Copy, Dealloc } from "../../../dialects/memref/ops.ts";
 import { precedes } from "../analysis/order.ts";
 import { bufferFor } from "../buffer-types.ts";
@@ -25,13 +25,25 @@ const allocTensor = model(AllocTensor, ({ op, copy, dynamic_sizes, memory_space,
   },
 }));
 
+/** Whether `value` is an argument of a function that the module calls. The caller may have other uses for its buffer. */
+function isLent({ block, definingOp }: Value): boolean {
+  const fn = block?.parentOp;
+  if (definingOp || !fn?.def.spec.callableBody) return false;
+  let isCalled = false;
+  fn.parentOp?.walk((user) => {
+    isCalled ||= symbolReferences(user).some((symbol) => lookupSymbol(user, symbol) === fn);
+  });
+  return isCalled;
+}
+
 const deallocTensor = model(DeallocTensor, ({ op, tensor }) => ({
   verify(outcome): Verdict {
     const isOver = ({ block, users }: Value): boolean =>
       block === op.block &&
       users.every((user) => user === op || (user.def !== op.def && user.def !== ToBuffer && precedes(user, op)));
+    const aliases = outcome.aliasesOf(tensor);
     return (
-      !(outcome.isWritable(tensor) && outcome.aliasesOf(tensor).every(isOver)) &&
+      (!outcome.isWritable(tensor) || !aliases.every(isOver) || aliases.some(isLent)) &&
       "cannot free a buffer that may still be in use"
     );
   },
