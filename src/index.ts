@@ -26,6 +26,7 @@ export * as util from "./dialects/util/ops.ts";
 export * as vector from "./dialects/vector/ops.ts";
 export * from "./interpreter/interpreter.ts";
 export { verify } from "./ir/verifier.ts";
+export * from "./rewrite/conversion/index.ts";
 export type { Instrumentation } from "./rewrite/pass-manager.ts";
 export * from "./runtime/index.ts";
 export { type BytecodeOptions, bytecodeChunks } from "./syntax/bytecode/write.ts";

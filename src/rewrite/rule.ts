@@ -84,12 +84,12 @@ export function ruleForAny<Match>(
 }
 
 /** Rules by the kind of op that they start from. */
-export class RuleSet {
-  private readonly byRoot = new Map<AnyOpDef, readonly Rule[]>();
+export class RuleSet<R extends Pick<Rule, "roots"> = Rule> {
+  private readonly byRoot = new Map<AnyOpDef, readonly R[]>();
 
-  constructor(readonly rules: readonly Rule[]) {}
+  constructor(readonly rules: readonly R[]) {}
 
-  for(def: AnyOpDef): readonly Rule[] {
+  for(def: AnyOpDef): readonly R[] {
     let rules = this.byRoot.get(def);
     if (!rules) {
       rules = this.rules.filter(({ roots }) => (typeof roots === "function" ? roots(def) : roots.includes(def)));
