@@ -29,21 +29,23 @@ const alwaysGoesOn = (op: Operation): boolean =>
   isSpeculatable(op) ||
   (op.regions.length === 0 && !op.has("terminator") && everyEffect(op, ({ on }) => on !== undefined));
 
-/** Moves what does not change between iterations out of every loop inside `root`, innermost loops first. */
-function hoistLoopInvariants(root: Operation, rewriter: Rewriter): void {
-  root.walkPostOrder((loop) => {
-    if (loop === root) return;
-    for (const region of loop.ask("loop")?.regions ?? []) {
-      let isReached = isAlwaysEntered(loop, region);
-      for (const op of region.blocks.flatMap(({ ops }) => ops)) {
-        // An op that can fail, such as a read of a tensor, may move only if it would have run anyway.
-        const isHarmless = (): boolean => isSpeculatable(op) || (isReached && op.has("pure"));
-        if (!op.has("terminator") && isInvariant(op, loop) && isEffectFree(op) && isHarmless())
-          rewriter.apply("hoist-loop-invariant", op, () => op.moveBefore(loop));
-        else isReached &&= alwaysGoesOn(op);
-      }
+/** Moves what does not change between iterations out of `loop`, if it is one. */
+export function hoistInvariantsOf(loop: Operation, rewriter: Rewriter): void {
+  for (const region of loop.ask("loop")?.regions ?? []) {
+    let isReached = isAlwaysEntered(loop, region);
+    for (const op of region.blocks.flatMap(({ ops }) => ops)) {
+      // An op that can fail, such as a read of a tensor, may move only if it would have run anyway.
+      const isHarmless = (): boolean => isSpeculatable(op) || (isReached && op.has("pure"));
+      if (!op.has("terminator") && isInvariant(op, loop) && isEffectFree(op) && isHarmless())
+        rewriter.apply("hoist-loop-invariant", op, () => op.moveBefore(loop));
+      else isReached &&= alwaysGoesOn(op);
     }
-  });
+  }
+}
+
+/** Innermost loops come first. */
+function hoistLoopInvariants(root: Operation, rewriter: Rewriter): void {
+  root.walkPostOrder((loop) => loop !== root && hoistInvariantsOf(loop, rewriter));
 }
 
 export const loopInvariantCodeMotion = definePass({

@@ -15,6 +15,7 @@ const TOPICS: readonly Topic[] = [
   // Scalars and symbols
   // Down to LLVM
   // Scripts
+  { names: ["transform-interpreter"], load: async () => (await import("./transform/index.ts")).loadPasses() },
   // Vectors
 ];
 

@@ -42,6 +42,10 @@ export interface RewriteListener {
   afterRewrite?(rule: string, op: Operation, journal: Journal): void;
   /** Comes instead of `afterRewrite` if the rewrite throws or fails its check. The IR may be invalid. */
   beforeUndo?(rule: string, op: Operation, journal: Journal): void;
+  /** A pass has something to say that does not end it, such as a remark. */
+  onDiagnostic?(diagnostic: Diagnostic): void;
+  /** A pass prints something, as `transform.print` does. */
+  onText?(text: string): void;
 }
 
 /** Makes named changes to a program, each checked at once, and undone if it is wrong. */
@@ -52,9 +56,19 @@ export class Rewriter {
 
   constructor(
     readonly context: Context,
-    listeners: readonly RewriteListener[] = [],
+    private readonly audience: readonly RewriteListener[] = [],
   ) {
-    this.listeners = listeners.filter((each) => each.beforeRewrite ?? each.afterRewrite ?? each.beforeUndo);
+    this.listeners = audience.filter((each) => each.beforeRewrite ?? each.afterRewrite ?? each.beforeUndo);
+  }
+
+  /** Tells the user something, and goes on. */
+  report(diagnostic: Diagnostic): void {
+    for (const listener of this.audience) listener.onDiagnostic?.(diagnostic);
+  }
+
+  /** Prints `text` ahead of the program. */
+  show(text: string): void {
+    for (const listener of this.audience) listener.onText?.(text);
   }
 
   /** Erases an op whose results are unused. Gives false if a listener held that back. */
@@ -108,5 +122,14 @@ export class Rewriter {
     outer?.remember(() => journal.undo());
     for (const listener of this.listeners) listener.afterRewrite?.(rule, op, journal);
     return journal;
+  }
+
+  /** As `apply`, but gives what `change` gave. */
+  applyAndGet<T>(rule: string, op: Operation, change: (b: Builder) => T): T | undefined {
+    let made: T | undefined;
+    const journal = this.apply(rule, op, (b) => {
+      made = change(b);
+    });
+    return journal && made;
   }
 }

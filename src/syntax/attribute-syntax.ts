@@ -41,16 +41,17 @@ export const symbolNameAttr: RequiredKind<string> = {
   },
 };
 
-/** An integer that stands for the case at its position, written as a keyword. */
+/** An integer that stands for the case at its position, counted from `first`, and is written as a keyword. */
 export function integerEnum<const Case extends string>(
   type: IntegerType,
   cases: readonly Case[],
   summary: string,
+  first = 0,
 ): RequiredKind<Case> {
   const kind = attributeKind<IntegerAttr, Case>(IntegerAttr, summary, {
-    test: (attribute) => attribute.type === type && cases[Number(attribute.value)] !== undefined,
-    read: ({ value }) => cases[Number(value)],
-    write: (name) => IntegerAttr.get(type, cases.indexOf(name)),
+    test: (attribute) => attribute.type === type && cases[Number(attribute.value) - first] !== undefined,
+    read: ({ value }) => cases[Number(value) - first],
+    write: (name) => IntegerAttr.get(type, cases.indexOf(name) + first),
   });
   const parse = (p: AttributeParser, name: string, isRequired: boolean): Attribute | undefined => {
     const start = p.offset;

@@ -32,6 +32,9 @@ export class Driver {
   private readonly dumps: Instrumentation;
   private tracing: Tracing | undefined;
   private hasFailed = false;
+  /** What the passes have said and printed about the current part. */
+  private readonly said: Diagnostic[] = [];
+  private readonly printed: string[] = [];
 
   constructor(
     private readonly given: OptFlags,
@@ -64,6 +67,7 @@ export class Driver {
     const isLocal = given["mlir-pass-pipeline-local-reproducer"];
     return [
       this.dumps,
+      { onDiagnostic: this.said.push.bind(this.said), onText: this.printed.push.bind(this.printed) },
       ...(crashPath ? [crashReproducer(crashPath, top, pipeline, { isLocal, verifyEach })] : []),
       ...(this.tracing?.follow() ?? []),
       ...(given["mlir-pass-statistics"] ? [this.statistics] : []),
@@ -124,7 +128,7 @@ export class Driver {
     const withNotes = !this.given["mlir-disable-diagnostic-notes"];
     const op = withNotes && this.given["mlir-print-op-on-diagnostic"] ? diagnostic.op : undefined;
     writeError(formatDiagnostic({ ...diagnostic, op, notes: withNotes ? diagnostic.notes : [] }) + colorDiffs(details));
-    this.hasFailed = true;
+    if (diagnostic.severity === "error") this.hasFailed = true;
   }
 
   /** A part that fails has no output. */
@@ -142,10 +146,14 @@ export class Driver {
     }
     this.tracing?.endPart(failure);
     const mode = this.given["verify-diagnostics"];
-    if (mode)
-      for (const fault of checkExpectations(source, part, failure?.diagnostic, mode === "only-expected"))
-        this.report(fault);
-    else if (failure) this.report(failure.diagnostic, failure.details);
+    const said = this.said.splice(0);
+    const emitted = failure ? [...said, failure.diagnostic] : said;
+    for (const diagnostic of mode ? checkExpectations(source, part, emitted, mode === "only-expected") : said)
+      this.report(diagnostic);
+    if (failure && !mode) this.report(failure.diagnostic, failure.details);
+    const printed = this.printed.splice(0);
+    if ((this.given.o ?? "-") === "-") return [printed, ...outputs];
+    writeOutput("-", printed);
     return outputs;
   }
 

@@ -51,7 +51,7 @@ function expectationsIn(source: Source, { start, end }: Part): Expectation[] {
 export function checkExpectations(
   source: Source,
   part: Part,
-  emitted: Diagnostic | undefined,
+  emitted: readonly Diagnostic[],
   allowOthers: boolean,
 ): Diagnostic[] {
   const expectations = expectationsIn(source, part);
@@ -69,9 +69,9 @@ export function checkExpectations(
         errorAt(alike[0].location, `'${severity}' diagnostic emitted when expecting a '${alike[0].severity}'`),
       );
   };
-  if (emitted) {
-    check(emitted.severity, emitted.location, emitted.message);
-    for (const { location = emitted.location, message } of emitted.notes) check("note", location, message);
+  for (const diagnostic of emitted) {
+    check(diagnostic.severity, diagnostic.location, diagnostic.message);
+    for (const { location = diagnostic.location, message } of diagnostic.notes) check("note", location, message);
   }
   for (const { severity, text, location } of unmet)
     faults.push(errorAt(location, `expected ${severity} "${text}" was not produced`));

@@ -11,6 +11,7 @@ const ofTorch = (name: string) => async (): Promise<{ dialect: Dialect }> =>
 
 /** Each gives the dialect whole, with its `lowering`. */
 const LOADERS: Record<OnDemandName, () => Promise<{ dialect: Dialect }>> = {
+  transform: () => import("../../passes/transform/dialect.ts"),
   sdy: () => import("../../dialects/sdy/index.ts"),
   vhlo: () => import("../../dialects/vhlo/index.ts"),
   chlo: () => import("../../dialects/chlo/index.ts"),

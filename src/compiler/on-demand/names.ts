@@ -8,6 +8,7 @@ import { isBytecode } from "../../syntax/bytecode/encoding.ts";
 /** The dialects that load only when a program uses them. The compiler lowers them in this order. */
 export const ON_DEMAND_NAMES = [
   // One a line, each with an entry in loaders.ts.
+  "transform",
   "sdy",
   "vhlo",
   "chlo",

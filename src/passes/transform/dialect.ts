@@ -1,0 +1,41 @@
+import { type Attribute, type AttributeParser, type Dialect, defineDiscardableAttribute, opsIn } from "./kit.ts";
+import * as debug from "./ops/debug.ts";
+import * as lists from "./ops/lists.ts";
+import * as matching from "./ops/matching.ts";
+import * as navigation from "./ops/navigation.ts";
+import * as passes from "./ops/passes.ts";
+import * as sequences from "./ops/sequences.ts";
+import { verifyNoRecursion } from "./recursion.ts";
+import { typeParsers } from "./types.ts";
+
+const TOPICS = [
+  // Handles and control
+  debug,
+  lists,
+  matching,
+  navigation,
+  passes,
+  sequences,
+  // Tiling and fusion
+  // Linalg and tensors
+  // Loops and buffers
+  // Vectors
+];
+
+defineDiscardableAttribute(sequences.WITH_NAMED_SEQUENCE, verifyNoRecursion);
+
+function parseParamOperand(p: AttributeParser): Attribute {
+  for (const token of ["<", "index", "="]) p.expect(token);
+  const position = p.integer();
+  p.optionalColonTypes();
+  p.expect(">");
+  return passes.paramOperand(position);
+}
+
+export const dialect: Dialect = {
+  name: "transform",
+  ops: opsIn(...TOPICS),
+  types: typeParsers,
+  attributes: { param_operand: parseParamOperand },
+  adviceOnUnknownOps: "docs/transform.md lists the transform ops that Tessera has",
+};
