@@ -57,7 +57,7 @@ const affineMaps = attributeKind<ArrayAttr, readonly AffineMap[]>(ArrayAttr, "ar
 type ContractionView = ViewOf<typeof Contraction>;
 
 /** The loop that each dimension of lhs, rhs and acc runs along. */
-const loopsOfOperands = ({ indexing_maps }: ContractionView): number[][] =>
+export const loopsOfOperands = ({ indexing_maps }: ContractionView): number[][] =>
   indexing_maps.map((map) => required(map.projectedDims, "projected permutation"));
 
 /** The extent of each loop, from the first of lhs and rhs that has it. */
@@ -107,7 +107,7 @@ function checkLoops(op: ContractionView): Verdict {
   );
 }
 
-function iterationSpace(op: ContractionView): VectorType {
+export function iterationSpace(op: ContractionView): VectorType {
   return vectorType(
     loopDims(op).map((dim) => required(dim, "loop extent")),
     i1,

@@ -20,6 +20,7 @@ import {
   type NumberType,
   numberFromBits,
   poison,
+  producer,
   range,
   type Scalar,
   ShapedData,
@@ -92,8 +93,10 @@ export const ShapeCast = defineOp("vector.shape_cast", {
   summary: "The same elements in another shape",
   ...conversion,
   verify: ({ source, result }) => shapeCastFault(source.type, result.type),
-  fold: ({ source, result: { type } }) =>
-    source.type === type ? source : (constantElements(source)?.reshape(type) ?? uniformAs(source, type)),
+  fold({ source, result: { type } }) {
+    const unchanged = [source, producer(source, Broadcast)?.source].find((each) => each?.type === type);
+    return unchanged?.as(anyVector) ?? constantElements(source)?.reshape(type) ?? uniformAs(source, type);
+  },
   evaluate: ({ source }, { result }) => new ShapedData(result.type.shape, source.elements),
 });
 

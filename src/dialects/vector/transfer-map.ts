@@ -9,7 +9,7 @@ export const BROADCAST = -1;
 export const baseDimsOf = ({ results }: AffineMap): number[] =>
   results.map((result) => (result instanceof AffineDim ? result.position : BROADCAST));
 
-const minorIdentity = (inputs: number, results: number): AffineMap =>
+export const minorIdentity = (inputs: number, results: number): AffineMap =>
   AffineMap.projection(inputs, range(inputs).slice(inputs - results));
 
 export const isMinorIdentity = (map: AffineMap): boolean =>
