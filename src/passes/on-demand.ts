@@ -17,6 +17,10 @@ const TOPICS: readonly Topic[] = [
   // Scripts
   { names: ["transform-interpreter"], load: async () => (await import("./transform/index.ts")).loadPasses() },
   // Vectors
+  {
+    names: ["convert-vector-to-scf", "lower-vector-mask", "lower-vector-multi-reduction"],
+    load: () => import("./vector/index.ts"),
+  },
 ];
 
 export const ON_DEMAND_PASS_NAMES: readonly string[] = TOPICS.flatMap(({ names }) => names);

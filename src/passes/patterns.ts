@@ -25,6 +25,7 @@ export const FOLDING_RULE_NAMES: readonly string[] = Object.values({
   vector: `vector-static-position vector-extract-of-extract vector-extract-of-insert-or-transpose
     vector-extract-of-broadcast vector-extract-of-shuffle vector-extract-of-shape-cast vector-extract-of-strided-slice
     vector-extract-of-strided-insert vector-extract-of-from-elements vector-insert-overwrites
+    vector-to-elements-of-splat
     vector-to-elements-of-from-elements vector-from-elements-of-to-elements vector-all-true-mask vector-empty-mask
     vector-broadcast-of-shape-cast vector-shape-cast-twice vector-shape-cast-of-transpose vector-bitcast-twice
     vector-slice-of-insert vector-read-after-write vector-write-after-read vector-transfer-in-bounds
@@ -50,5 +51,10 @@ export function applyPatterns(
   options: GreedyOptions = {},
 ): boolean {
   const all = new Set([...foldingRules(rewriter.context), ...rules]);
-  return applyGreedily(rewriter, root, [...all], { topDown: false, mergeBlocks: true, ...options });
+  return applyGreedily(rewriter, root, [...all], {
+    topDown: false,
+    mergeBlocks: true,
+    unrollsVectors: true,
+    ...options,
+  });
 }

@@ -1,6 +1,7 @@
 import { plainError } from "../ir/diagnostics.ts";
 import { isDead } from "../ir/effects.ts";
 import type { Operation } from "../ir/operation.ts";
+import { VectorType } from "../ir/types.ts";
 import type { Value } from "../ir/value.ts";
 import { commuteChange } from "./commute.ts";
 import { ConstantPool } from "./constant-pool.ts";
@@ -22,6 +23,8 @@ export interface GreedyOptions {
   readonly simplifyRegions?: boolean;
   /** Also merge identical blocks, and drop block arguments that always get one value. */
   readonly mergeBlocks?: boolean;
+  /** Whether rules may take vectors apart, and so make rewrites for each lane without being taken to cycle. */
+  readonly unrollsVectors?: boolean;
 }
 
 /** Rules kept undoing each other, or kept growing the program. */
@@ -50,6 +53,13 @@ function hasAtMostOneUser({ firstUse }: Value): boolean {
   while (use && use.owner === firstUse?.owner) use = use.nextUse;
   return use === undefined;
 }
+
+/** The lanes of the largest vector that `op` takes or gives. */
+const laneCountOf = ({ operands, results }: Operation): number =>
+  [...operands, ...results].reduce(
+    (most, { type }) => Math.max(most, type instanceof VectorType ? type.elementCount : 1),
+    1,
+  );
 
 const isBranch = (op: Operation): boolean => op.successors.length > 0;
 
@@ -189,7 +199,8 @@ class GreedyDriver {
     }
     if (this.options.topDown ?? true) this.worklist.reverse();
     this.eagerRevisits = REVISIT_ALLOWANCE / ops.length;
-    this.budget = BUDGET_BASE + BUDGET_PER_OP * ops.length;
+    const size = this.options.unrollsVectors ? ops.reduce((sum, op) => sum + laneCountOf(op), 0) : ops.length;
+    this.budget = BUDGET_BASE + BUDGET_PER_OP * size;
   }
 
   /** MLIR erases these only between sweeps, which decides where the next one leaves the constants. */

@@ -105,6 +105,12 @@ const toOfFrom = rule("vector-to-elements-of-from-elements", ToElements, {
   build: ({ elements }) => elements,
 });
 
+/** to_elements(splat(x)) -> x, x, ... */
+const toOfSplat = rule("vector-to-elements-of-splat", ToElements, {
+  match: ({ source }) => splatScalar(source),
+  build: (scalar, _, { elements }) => elements.map(() => scalar),
+});
+
 /** to_elements(broadcast(x)) -> to_elements(x), each as often as it is repeated */
 const toOfBroadcast = rule("vector-to-elements-of-broadcast", ToElements, {
   match: ({ source }) => producer(source, Broadcast)?.source,
@@ -156,7 +162,7 @@ export const elementRules: readonly Rule[] = [
   insertSplat,
   insertAll,
   toOfFrom,
-
+  toOfSplat,
   toOfBroadcast,
   fromOfTo,
   fromEqual,

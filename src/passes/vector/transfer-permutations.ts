@@ -1,4 +1,4 @@
-import { invertPermutation, type Rule, range, rule } from "../../dialects/kit.ts";
+import { type Builder, invertPermutation, type Rule, range, rule } from "../../dialects/kit.ts";
 import { isMasked } from "../../dialects/vector/maskable.ts";
 import {
   broadcast,
@@ -11,7 +11,7 @@ import {
 import { dimsOf, UNIT, vectorType } from "../../dialects/vector/shapes.ts";
 import { BROADCAST, baseDimsOf } from "../../dialects/vector/transfer-map.ts";
 import { innerType, isIdentityOrder, transposed } from "./building.ts";
-import { followsLastDims, holdsScalars, mapAlong, readLike, writeLike } from "./transfers.ts";
+import { followsLastDims, holdsScalars, mapAlong, type Read, readLike, type Write, writeLike } from "./transfers.ts";
 
 const isPlain = (transfer: Transfer): boolean => !isMasked(transfer.op) && holdsScalars(transfer);
 
@@ -37,24 +37,28 @@ const reordered = (transfer: Transfer, order: readonly number[]): Pick<Transfer,
   in_bounds: permuted(transfer.in_bounds, order),
 });
 
+/** Replaces the transfer by a transpose and a transfer whose vector has its dimensions in `order`. */
+export function reorderTransfer(order: readonly number[], b: Builder, transfer: Read | Write): void {
+  const access = reordered(transfer, order);
+  if ("vector" in transfer) {
+    const { type } = transfer.vector;
+    const { vector } = readLike(b, transfer, vectorType(permuted(dimsOf(type), order), type.element), access);
+    transfer.op.replaceWith([transposed(b, vector, invertPermutation(order))]);
+  } else {
+    transfer.op.replaceWith(writeLike(b, transfer, transposed(b, transfer.valueToStore, order), access).op.results);
+  }
+}
+
 /** read(m) along (d1, d0) -> transpose(read(m)) */
 const readInOrder = rule("vector-read-then-transpose", TransferRead, {
   match: (read) => isPlain(read) && memoryOrder(read),
-  build(order, b, read) {
-    const { type } = read.vector;
-    const inOrder = readLike(b, read, vectorType(permuted(dimsOf(type), order), type.element), reordered(read, order));
-    return transposed(b, inOrder.vector, invertPermutation(order));
-  },
+  rewrite: reorderTransfer,
 });
 
 /** write(v, m) along (d1, d0) -> write(transpose(v), m) */
 const writeInOrder = rule("vector-transpose-then-write", TransferWrite, {
   match: (write) => isPlain(write) && memoryOrder(write),
-  rewrite(order, b, write) {
-    write.op.replaceWith(
-      writeLike(b, write, transposed(b, write.valueToStore, order), reordered(write, order)).op.results,
-    );
-  },
+  rewrite: reorderTransfer,
 });
 
 /** read(m) along (0, d1) -> broadcast(read(m) along (d1)) */

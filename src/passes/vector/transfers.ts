@@ -36,10 +36,11 @@ export function followsLastDims(map: AffineMap): boolean {
 /** Whether the base's elements are scalars, so that the map has a result for each dimension of the vector. */
 export const holdsScalars = ({ base: { type } }: Transfer): boolean => elementOf(type.element) === type.element;
 
-type Access = Omit<Transfer, "op">;
+/** Where a transfer reads or writes. */
+export type Access = Omit<Transfer, "op">;
 type Changes = Partial<Access>;
 
-const accessOf = ({ base, indices, mask, permutation_map, in_bounds }: Transfer): Access => ({
+export const accessOf = ({ base, indices, mask, permutation_map, in_bounds }: Transfer): Access => ({
   base,
   indices,
   mask,
@@ -65,7 +66,7 @@ export const vectorTypeOf = (transfer: Read | Write): VectorType =>
   ("vector" in transfer ? transfer.vector : transfer.valueToStore).type;
 
 /** The size of the transfer's base in `dim`. */
-export function baseSize(b: Builder, { base }: Transfer, dim: number): Value<IndexType> {
+export function baseSize(b: Builder, { base }: Access, dim: number): Value<IndexType> {
   return indexValue(
     b,
     base.is(rankedMemRef) ? memref.sizeOf(b, base, dim) : tensor.sizeOf(b, base.as(rankedTensor), dim),

@@ -69,7 +69,11 @@ export function asMatrixProduct(op: Contract): MatrixProduct | undefined {
   if (deeper.length > 0 || rank < 1 || rank > 2 || op.iterator_types.length !== rank + 1) return undefined;
   const [rows, columns] = lhs.loops.includes(acc.loops[0]) ? [lhs, rhs] : [rhs, lhs];
   const isPlain = rows.loops.length === 2 && columns.loops.length === rank && !columns.loops.includes(acc.loops[0]);
-  return isPlain && !acc.loops.includes(depth) ? { rows, columns, depth, resultLoops: acc.loops } : undefined;
+  // MLIR knows a product of matrices only with its loops in the order of the factors, and the sum last.
+  const isInOrder = rank === 1 || (lhs.loops.includes(0) && depth === 2);
+  return isPlain && isInOrder && !acc.loops.includes(depth)
+    ? { rows, columns, depth, resultLoops: acc.loops }
+    : undefined;
 }
 
 /** The factor with `loop` as its first or its last dimension. */

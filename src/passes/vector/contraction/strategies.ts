@@ -42,15 +42,14 @@ function widened(b: Builder, value: Value, element: Type): Value {
 }
 
 /** contract(a, b, acc) -> outerproduct(a[k], b[k], ...) for each step k of the sum */
-const toOuterProducts = maskableRule("vector-contract-to-outer-products", Contraction, {
+export const toOuterProducts = maskableRule("vector-contract-to-outer-products", Contraction, {
   match(op) {
     const product = asMatrixProduct(op);
     if (!product || !canWiden(op.lhs.type.element, elementOf(op.acc.type))) return undefined;
     const { depth, resultLoops } = product;
     const { scalable } = iterationSpace(op);
     const [hasScalableRows, hasScalableColumns = true] = resultLoops.map((loop) => scalable[loop]);
-    const isSupported = resultLoops.length === 1 || depth === 2;
-    return isSupported && !scalable[depth] && (!hasScalableRows || hasScalableColumns) && product;
+    return !scalable[depth] && (!hasScalableRows || hasScalableColumns) && product;
   },
   build({ rows, columns, depth, resultLoops }, b, { acc, kind }, mask) {
     const factors = [rows, columns].map((factor) => withLoopAt(b, factor, depth, "first"));
