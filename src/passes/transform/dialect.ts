@@ -5,6 +5,7 @@ import * as matching from "./ops/matching.ts";
 import * as navigation from "./ops/navigation.ts";
 import * as passes from "./ops/passes.ts";
 import * as sequences from "./ops/sequences.ts";
+import * as vector from "./ops/vector.ts";
 import { verifyNoRecursion } from "./recursion.ts";
 import { typeParsers } from "./types.ts";
 
@@ -20,6 +21,7 @@ const TOPICS = [
   // Linalg and tensors
   // Loops and buffers
   // Vectors
+  vector,
 ];
 
 defineDiscardableAttribute(sequences.WITH_NAMED_SEQUENCE, verifyNoRecursion);
