@@ -45,9 +45,9 @@ export async function withEngines(settings, contest) {
 }
 
 /** Gives each engine `tensors` as its inputs, and takes the end of its first result. */
-export async function resultsOf(engines, tensors) {
+export async function resultsOf(engines, tensors, next) {
   const results = [];
-  for (const { ask } of engines) results.push(await ask("prepare", { tensors, count: COMPARED_ELEMENTS }));
+  for (const { ask } of engines) results.push(await ask("prepare", { tensors, next, count: COMPARED_ELEMENTS }));
   return results;
 }
 

@@ -10,6 +10,11 @@ export async function openTessera(loadModel) {
     loadMs: performance.now() - start,
     prepare: (inputs) => Promise.all(inputs.map((input) => model.upload(input))),
     discard: (inputs) => inputs.map((input) => input.dispose()),
+    async following(inputs, leading) {
+      const [first, ...cache] = await model.run(inputs);
+      this.discard([first, ...inputs]);
+      return [...leading, ...cache];
+    },
     async run(inputs, wantsResult) {
       const results = await model.run(inputs);
       const first = wantsResult && (await results[0].read(-wantsResult));
@@ -37,6 +42,11 @@ export async function openOnnxRuntime(ort, readModel, threads) {
         ]),
       ),
     discard: () => undefined,
+    async following(inputs, leading) {
+      const results = await session.run(inputs);
+      const names = session.inputNames.slice(Object.keys(leading).length);
+      return { ...leading, ...Object.fromEntries(names.map((name, i) => [name, results[session.outputNames[i + 1]]])) };
+    },
     async run(inputs, wantsResult) {
       const results = await session.run(inputs);
       return wantsResult && results[session.outputNames[0]].data.slice(-wantsResult);
@@ -53,10 +63,14 @@ export function handlersFor(open) {
       engine = await open(options);
       return engine.loadMs;
     },
-    /** Takes new inputs, and gives the last `count` elements of the first result. */
-    async prepare({ tensors, count }) {
+    /**
+     * Takes new inputs, and gives the last `count` elements of the first result. With `next`, the inputs are those and
+     * the cache that a step on `tensors` has left, as in a real decoding loop.
+     */
+    async prepare({ tensors, next, count }) {
       if (inputs) engine.discard(inputs);
       inputs = await engine.prepare(tensors);
+      if (next) inputs = await engine.following(inputs, await engine.prepare(next));
       return engine.run(inputs, count);
     },
     async time(ms) {

@@ -12,24 +12,30 @@ const INPUTS = { minilm: () => encoderInputs(128), vit: singleInputs, "resnet-50
 const CPUS = { wasm: [undefined], "llvm-cpu": process.arch === "x64" ? ["host", "x86-64-v3"] : ["host"] };
 
 function formCase(form, name) {
-  const inputs = () => INPUTS[name](name);
+  const inputs = () => [INPUTS[name](name)];
   const stem = `${name}/${name}`;
   // ONNX Runtime is slow at `ConvInteger` with signed weights, so convolutional models are published with unsigned ones.
   const suffix = FORMS[form] === "_int8" && name.startsWith("resnet") ? "_uint8" : FORMS[form];
   return { name, file: `${stem}${suffix}.onnx`, inputs, floatFile: `${stem}.onnx`, floatInputs: inputs };
 }
 
-function decoderCase(tokens, past) {
-  const inputs = () => decoderInputs(1, tokens, past, SMOLLM2);
-  const positions = integers(1, tokens, (i) => past + i);
-  return {
-    name: "smollm2",
-    file: "smollm2-int4/model.onnx",
-    inputs,
-    floatFile: "hub/smollm2/onnx/model.onnx",
-    floatInputs: () => inputs().toSpliced(2, 0, positions),
-  };
+/** The arguments of `resultsOf`. A past comes out of the step before, and the float model takes positions too. */
+function decoderSteps(tokens, past, hasPositions) {
+  const [last, before] = [past, past - 1].map((length) => {
+    const inputs = decoderInputs(1, tokens, Math.max(length, 0), SMOLLM2);
+    const positions = integers(1, tokens, (i) => length + i);
+    return hasPositions ? inputs.toSpliced(2, 0, positions) : inputs;
+  });
+  return past > 0 ? [before, last.slice(0, -2 * SMOLLM2.layers)] : [last];
 }
+
+const decoderCase = (tokens, past) => ({
+  name: "smollm2",
+  file: "smollm2-int4/model.onnx",
+  inputs: () => decoderSteps(tokens, past, false),
+  floatFile: "hub/smollm2/onnx/model.onnx",
+  floatInputs: () => decoderSteps(tokens, past, true),
+});
 
 /** The cases of each kind of work. */
 const KINDS = {
@@ -38,11 +44,12 @@ const KINDS = {
   ),
   "4-bit prefill of 64": [decoderCase(64, 0)],
   "4-bit decode after 256": [decoderCase(1, 256)],
+  "4-bit decode after 2,000": [decoderCase(1, 2000)],
 };
 
 function floatResultOf({ floatFile, floatInputs }) {
   const settings = { engine: PEERS["llvm-cpu"], path: join(MODELS, floatFile), threads: 1 };
-  return withEngines([settings], async (engines) => (await resultsOf(engines, floatInputs()))[0]);
+  return withEngines([settings], async (engines) => (await resultsOf(engines, ...floatInputs()))[0]);
 }
 
 /** For each of the target's CPUs: both times, and both errors. */
@@ -51,7 +58,7 @@ async function measure(testCase, target, threads) {
   const exact = await floatResultOf(testCase);
   const builds = CPUS[target].map((cpu) => ({ engine: "tessera", path: compiled(path, target, cpu), threads }));
   return withEngines([{ engine: PEERS[target], path, threads }, ...builds], async (engines) => {
-    const results = await resultsOf(engines, testCase.inputs());
+    const results = await resultsOf(engines, ...testCase.inputs());
     const [peerError, ...errors] = results.map((result) => relativeError(result, exact));
     const [peerTime, ...times] = await timesOf(engines);
     return times.map((time, i) => ({ time, peerTime, note: `error ${errors[i]}, the peer's ${peerError}` }));

@@ -70,6 +70,15 @@ export function narrow(x: TensorExpr, axis: number, start: Operand, size: Operan
   return x.program.compute(x.shape.with(axis, x.program.int(size)), (i) => x.at(i.with(axis, i[axis].add(start))));
 }
 
+/** As `narrow` from 0, but a slice, in which the compiler still knows `x`. */
+export function leading(x: TensorExpr, axis: number, size: ScalarExpr): TensorExpr {
+  const { program } = x;
+  if (x.shape[axis].is(size)) return x;
+  const shape = x.shape.with(axis, size);
+  const slice = { offsets: shape.map(() => 0), sizes: program.mixed(shape), strides: shape.map(() => 1) };
+  return program.adopt(tensor.extractSlice(program.builder, x.value, slice), x.type, shape);
+}
+
 /** `x` at `index` along `axis`, without that dimension. */
 export function take(x: TensorExpr, axis: number, index: Operand): TensorExpr {
   return x.program.compute(x.shape.toSpliced(axis, 1), (i) => x.at(i.toSpliced(axis, 0, x.program.int(index))));

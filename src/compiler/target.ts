@@ -19,6 +19,8 @@ export interface Target {
   readonly hasPrefetch: boolean;
   /** Whether it has `tessera.dot_quads`. Every target has `tessera.dot_pairs`. */
   readonly hasQuads: boolean;
+  /** Whether its runtime passes [rooms](../runtime/growth.ts). */
+  readonly growsInPlace?: boolean;
   /** For contractions that add up elements of this type. */
   microKernelFor(element: Type): MicroKernel;
   hasVectorsOf(element: Type): boolean;

@@ -1,6 +1,5 @@
-import type { TensorData } from "./elements.ts";
 import type { Engine } from "./engine.ts";
-import type { Resident } from "./resident.ts";
+import type { Passed, Resident } from "./resident.ts";
 
 type MaybeAsync<Method> = Method extends (...args: infer Args) => infer Result
   ? (...args: Args) => Result | Promise<Result>
@@ -11,11 +10,7 @@ export type EngineHandle = Pick<Engine, "functions" | "usedBytes" | "release" | 
   readonly [Name in "upload" | "read" | "endProfile"]: MaybeAsync<Engine[Name]>;
 } & {
   /** Once `signal` has fired, the call ends early, with some error. */
-  call(
-    position: number,
-    inputs: readonly (Resident | TensorData)[],
-    signal?: AbortSignal,
-  ): Resident[] | Promise<Resident[]>;
+  call(position: number, inputs: readonly Passed[], signal?: AbortSignal): Resident[] | Promise<Resident[]>;
   /** `read` without waiting for a turn, where this thread can see the memory. No call changes a tensor that has been given out. */
   readNow?: Engine["read"];
   watchLaunches?(listener: Engine["afterLaunch"]): void;

@@ -1,14 +1,15 @@
 import { type Backend, failCheck, type HostCalls, type LoadedCode, type Memory } from "./backend.ts";
-import { bytesOf, type ElementArray, type TensorData } from "./elements.ts";
+import { bytesOf, type ElementArray, numberCount, type TensorData } from "./elements.ts";
 import { RuntimeError } from "./errors.ts";
 import { explain } from "./failures.ts";
+import { GROWTH_WORDS, type Growth, GrowthWord, type Part, Permit, Runs, spareAxisOf } from "./growth.ts";
 import { Heap, type HeapBooks } from "./heap.ts";
 import { JobBoard } from "./job-board.ts";
 import { type Header, type Parameter, padded, type Signature } from "./module-format.ts";
 import type { ModuleContents } from "./module-reader.ts";
 import { isNativeTarget } from "./native-abi.ts";
 import type { Threads } from "./platform.ts";
-import { elementsIn, type Resident } from "./resident.ts";
+import { elementsIn, type Passed, type Resident } from "./resident.ts";
 import { Slots } from "./slots.ts";
 import { ThreadPool } from "./thread-pool.ts";
 
@@ -58,6 +59,8 @@ export class Engine {
   private profile: Map<number, KernelProfile> | undefined;
   /** What the running call has allocated and not released. */
   private readonly temporaries = new Set<number>();
+  /** The rooms that the running call may write to. Its code takes them for its own, and may release them. */
+  private readonly lent = new Set<number>();
   private isCancelled: (() => boolean) | undefined;
   private pool!: ThreadPool;
   /** Kept while the memory is not shared, since other memory needs the code loaded anew. */
@@ -172,6 +175,7 @@ export class Engine {
   private readonly hostCalls: HostCalls = {
     allocate: (site, bytes) => this.temporary(bytes, site),
     release: (site, address) => {
+      if (this.lent.has(address)) return;
       if (!this.temporaries.delete(address))
         throw new RuntimeError("frees memory that is not allocated", this.header.sites[site].location);
       this.heap.release(address);
@@ -227,41 +231,87 @@ export class Engine {
     return address;
   }
 
+  /** The tensor in `room` by itself, for a function that takes no room there. */
+  private withoutRoom(room: Resident, { shape }: Part): Resident {
+    const { type } = room;
+    const runs = new Runs(room, shape);
+    const count = numberCount({ type, shape });
+    return this.inMemory({ type, shape, data: runs.gather(this.read(room, ...runs.span(0, count)), 0, count) });
+  }
+
+  private inMemory(tensor: TensorData): Resident {
+    const { type, shape, data } = tensor;
+    return { type, shape, address: this.copyIn(tensor, this.temporary(data.byteLength)) };
+  }
+
+  private wordsOf({ at }: Growth): Int32Array {
+    const { memory } = this;
+    const { buffer, byteOffset } = memory.view(memory.dataAddress + at, GROWTH_WORDS * Int32Array.BYTES_PER_ELEMENT);
+    return new Int32Array(buffer, byteOffset, GROWTH_WORDS);
+  }
+
+  /** `input` in memory, as the code expects it. */
+  private placed(input: Passed, growth: Growth | undefined): Resident {
+    const { shape, part } = input;
+    const room = "address" in input ? input : this.inMemory(input);
+    const spareAxis = part ? spareAxisOf(shape, part.shape) : -1;
+    const keepsRoom = spareAxis < 0 || spareAxis === growth?.axis;
+    if (growth) {
+      const words = this.wordsOf(growth);
+      const mayAppend = keepsRoom && part?.mayGrow;
+      // A caller who passes arrays would only copy the result out, and has no use for room in it.
+      words[GrowthWord.permit] = mayAppend ? Permit.append : part ? Permit.leaveRoom : Permit.none;
+      words[GrowthWord.inputLength] = (part ?? input).shape[growth.axis];
+      if (mayAppend) this.lent.add(room.address);
+    }
+    return part && !keepsRoom ? this.withoutRoom(room, part) : room;
+  }
+
   /** Each value takes a slot for its address, and then one for each dynamic size. A scalar is a tensor of rank 0. */
-  private passInputs(parameters: readonly Parameter[], inputs: readonly (Resident | TensorData)[]): void {
+  private passInputs(parameters: readonly Parameter[], inputs: readonly Passed[], growths: readonly Growth[]): void {
+    const byInput = new Map(growths.map((growth) => [growth.input, growth]));
     let slot = 0;
     for (const [i, input] of inputs.entries()) {
-      this.slots.set(
-        slot++,
-        "address" in input ? input.address : this.copyIn(input, this.temporary(input.data.byteLength)),
-      );
-      for (const [dim, size] of parameters[i].shape.entries())
-        if (size === null) this.slots.set(slot++, input.shape[dim]);
+      const { address, shape } = this.placed(input, byInput.get(i));
+      this.slots.set(slot++, address);
+      for (const [dim, size] of parameters[i].shape.entries()) if (size === null) this.slots.set(slot++, shape[dim]);
     }
   }
 
-  private takeOutputs(parameters: readonly Parameter[]): Resident[] {
+  private takeOutputs(parameters: readonly Parameter[], growths: readonly Growth[]): Resident[] {
     let slot = 0;
-    return parameters.map(({ type, shape }) => {
+    const outputs = parameters.map(({ type, shape }): Resident => {
       const address = this.slots.get(slot++);
       this.temporaries.delete(address);
       return { type, address, shape: shape.map((size) => size ?? this.slots.get(slot++)) };
     });
+    for (const growth of growths) {
+      const room = outputs[growth.output];
+      const shape = room.shape.with(growth.axis, this.wordsOf(growth)[GrowthWord.outputLength]);
+      outputs[growth.output] = { ...room, part: { shape } };
+    }
+    return outputs;
   }
 
-  /** The caller owns the results, and frees each with `release`. `isCancelled` is asked about once a millisecond, or more. */
-  call(position: number, inputs: readonly (Resident | TensorData)[], isCancelled?: () => boolean): Resident[] {
+  /**
+   * The caller owns the results, and frees each with `release`, but for one that has grown at the address of an input.
+   * `isCancelled` is asked about once a millisecond, or more.
+   */
+  call(position: number, inputs: readonly Passed[], isCancelled?: () => boolean): Resident[] {
     const signature = this.header.functions[position];
+    const growths = this.header.growths?.filter((growth) => growth.function === position) ?? [];
     this.isCancelled = isCancelled;
     try {
-      this.passInputs(signature.inputs, inputs);
+      this.passInputs(signature.inputs, inputs, growths);
       this.pool.code.call(position, this.slots.address);
-      return this.takeOutputs(signature.outputs);
+      return this.takeOutputs(signature.outputs, growths);
     } catch (error) {
-      throw explain(error, this.header.sites, signature, inputs, this.memory);
+      const meant = inputs.map(({ type, shape, part }) => ({ type, shape: part?.shape ?? shape }));
+      throw explain(error, this.header.sites, signature, meant, this.memory);
     } finally {
       for (const address of this.temporaries) this.heap.release(address);
       this.temporaries.clear();
+      this.lent.clear();
     }
   }
 

@@ -1,6 +1,7 @@
-import { type ElementArray, numberCount, type TensorData } from "./elements.ts";
+import { type ElementArray, elementCount, numberCount, type TensorData } from "./elements.ts";
 import type { EngineHandle } from "./engine-handle.ts";
-import { byteLengthOf, type Resident } from "./resident.ts";
+import { Runs } from "./growth.ts";
+import { byteLengthOf, type Passed, type Resident } from "./resident.ts";
 
 /** Where one tensor's elements are: in the model's memory, or else in `data`. It has neither once it is disposed. */
 export interface Holding extends Pick<TensorData, "type" | "shape"> {
@@ -11,6 +12,30 @@ export interface Holding extends Pick<TensorData, "type" | "shape"> {
   isReturning?: boolean;
   /** It has never been in the model's memory. */
   isNew?: boolean;
+  /** It is freed when the last one is dropped. */
+  readonly shares: Set<Share>;
+  /** Covers all of it, while a call may append to it. */
+  loan?: Share;
+}
+
+/** One tensor. It is all of a holding, or [its leading part](./growth.ts). Those only ever grow, so they can overlap. */
+export interface Share {
+  readonly holding: Holding;
+  readonly shape: readonly number[];
+  /** Of its elements. */
+  readonly count: number;
+}
+
+export function shareOf(holding: Holding, shape = holding.shape): Share {
+  const share = { holding, shape, count: elementCount(shape) };
+  holding.shares.add(share);
+  return share;
+}
+
+/** Whether there is room after `share` that no other tensor sees. */
+function mayGrow({ holding, count }: Share): boolean {
+  for (const other of holding.shares) if (other.count > count) return false;
+  return count < elementCount(holding.shape);
 }
 
 /** The tensors that stay in a model's memory can take this much, and twice what any one call has given. */
@@ -18,7 +43,7 @@ const MIN_BUDGET_BYTES = 1 << 25;
 /** What each one costs besides its elements. */
 const OVERHEAD_BYTES = 1024;
 
-const forgotten = new FinalizationRegistry<[Holdings, Holding]>(([holdings, holding]) => holdings.dispose(holding));
+const forgotten = new FinalizationRegistry<[Holdings, Share]>(([holdings, share]) => holdings.drop(share));
 
 const costOf = (holding: Holding): number => byteLengthOf(holding) + OVERHEAD_BYTES;
 const ignore = (): undefined => undefined;
@@ -49,31 +74,42 @@ export class Holdings {
     if (this.staying.delete(holding)) this.stayingBytes -= costOf(holding);
   }
 
-  add(residents: readonly Resident[]): Holding[] {
-    const added = residents.map((resident): Holding => ({ type: resident.type, shape: resident.shape, resident }));
+  /** The results of a call that had `loans`, in which some of them may have grown. */
+  add(residents: readonly Resident[], loans: readonly Share[] = []): Share[] {
+    const added = residents.map(({ type, shape, address, part }) => {
+      const lent = loans.find(({ holding }) => holding.resident?.address === address);
+      const holding = lent?.holding ?? { type, shape, resident: { type, shape, address }, shares: new Set() };
+      this.touch(holding);
+      return shareOf(holding, part?.shape);
+    });
     this.budget = Math.max(
       this.budget,
-      added.reduce((bytes, each) => bytes + 2 * costOf(each), MIN_BUDGET_BYTES),
+      added.reduce((bytes, { holding }) => bytes + 2 * costOf(holding), MIN_BUDGET_BYTES),
     );
-    for (const holding of added) this.touch(holding);
     return added;
   }
 
-  /** Frees `holding` when `owner` is collected, if that happens before it moves out. */
-  disposeWith(owner: object, holding: Holding): void {
-    forgotten.register(owner, [this, holding], holding);
+  /** Drops `share` when `owner` is collected, if that happens before it moves out. */
+  dropWith(owner: object, share: Share): void {
+    forgotten.register(owner, [this, share], share.holding);
   }
 
-  /** What to pass to a call. */
-  use(holding: Holding): Resident | TensorData {
+  /** What to pass to a call. If the call may append to it, that is added to `loans`, which are dropped afterwards. */
+  use(share: Share, loans: Share[]): Passed {
+    const { holding } = share;
     const { type, shape, resident, data } = holding;
     if (data) {
       if (!holding.isReturning) this.moveIn(holding, { type, shape, data }).catch(ignore);
-      return { type, shape, data };
+      return { type, shape, data, part: { shape: share.shape } };
     }
     this.touch(holding);
     this.passedBytes += costOf(holding);
-    return resident as Resident;
+    const part = { shape: share.shape, mayGrow: mayGrow(share) };
+    if (part.mayGrow) {
+      holding.loan = shareOf(holding);
+      loans.push(holding.loan);
+    }
+    return { type, shape, address: (resident as Resident).address, part };
   }
 
   private async moveIn(holding: Holding, tensor: TensorData): Promise<void> {
@@ -99,7 +135,7 @@ export class Holdings {
       data = await leaving;
       if (holding.leaving !== leaving) return;
     }
-    this.dispose(holding);
+    this.free(holding);
     holding.data = data;
   }
 
@@ -111,7 +147,7 @@ export class Holdings {
     if (this.stayingBytes <= this.budget) return;
     for (const holding of this.staying) {
       if (this.stayingBytes <= this.budget - MIN_BUDGET_BYTES / 8) break;
-      this.moveOut(holding).catch(ignore);
+      if (!holding.loan) this.moveOut(holding).catch(ignore);
     }
   }
 
@@ -121,18 +157,33 @@ export class Holdings {
   }
 
   /** Only for an engine that can. */
-  readNow({ resident, data, type, shape }: Holding): ElementArray {
-    return (
-      data?.slice() ?? (this.engine.readNow?.(resident as Resident, 0, numberCount({ type, shape })) as ElementArray)
-    );
+  readNow({ holding, shape }: Share): ElementArray {
+    const { resident, data, type } = holding;
+    const runs = new Runs(holding, shape);
+    const count = numberCount({ type, shape });
+    const span = runs.span(0, count);
+    const copy = data?.slice(...span) ?? (this.engine.readNow?.(resident as Resident, ...span) as ElementArray);
+    return runs.gather(copy, 0, count);
   }
 
-  async read({ resident, data, leaving }: Holding, start: number, end: number): Promise<ElementArray> {
-    if (resident && !leaving) return this.engine.read(resident, start, end);
-    return ((data ?? (await leaving)) as ElementArray).slice(start, end);
+  async read({ holding, shape }: Share, start: number, end: number): Promise<ElementArray> {
+    const { resident, data, leaving } = holding;
+    const runs = new Runs(holding, shape);
+    const span = runs.span(start, end);
+    const copy =
+      resident && !leaving
+        ? await this.engine.read(resident, ...span)
+        : ((data ?? (await leaving)) as ElementArray).slice(...span);
+    return runs.gather(copy, start, end);
   }
 
-  dispose(holding: Holding): void {
+  drop(share: Share): void {
+    const { holding } = share;
+    if (holding.loan === share) holding.loan = undefined;
+    if (holding.shares.delete(share) && holding.shares.size === 0) this.free(holding);
+  }
+
+  private free(holding: Holding): void {
     this.forget(holding);
     forgotten.unregister(holding);
     if (holding.resident) this.engine.release(holding.resident);

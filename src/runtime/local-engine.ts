@@ -5,7 +5,7 @@ import type { EngineHandle } from "./engine-handle.ts";
 import { RuntimeError } from "./errors.ts";
 import type { Signature } from "./module-format.ts";
 import type { Platform } from "./platform.ts";
-import type { Resident } from "./resident.ts";
+import type { Passed, Resident } from "./resident.ts";
 import { cancelledBy } from "./signals.ts";
 import type { WorkerLink } from "./worker-link.ts";
 
@@ -30,7 +30,7 @@ export function callerService(backendFor: (target: string) => Promise<Backend>):
   };
 }
 
-const copyOf = <Input extends Resident | TensorData>(input: Input): Input =>
+const copyOf = <Input extends Passed>(input: Input): Input =>
   "data" in input ? { ...input, data: input.data.slice() } : input;
 
 /**
@@ -91,13 +91,13 @@ export class LocalEngine implements EngineHandle {
   private async callElsewhere(
     start: NonNullable<Platform["startCaller"]>,
     position: number,
-    inputs: readonly (Resident | TensorData)[],
+    inputs: readonly Passed[],
     signal: AbortSignal,
   ): Promise<Resident[]> {
     const uploaded: Resident[] = [];
     try {
       const residents = inputs.map((input) =>
-        "data" in input ? uploaded[uploaded.push(this.alive.upload(input)) - 1] : input,
+        "data" in input ? { ...uploaded[uploaded.push(this.alive.upload(input)) - 1], part: input.part } : input,
       );
       const { remote } = await this.attachedCaller(start);
       signal.throwIfAborted();
@@ -121,11 +121,7 @@ export class LocalEngine implements EngineHandle {
     }
   }
 
-  call(
-    position: number,
-    given: readonly (Resident | TensorData)[],
-    signal?: AbortSignal,
-  ): Resident[] | Promise<Resident[]> {
+  call(position: number, given: readonly Passed[], signal?: AbortSignal): Resident[] | Promise<Resident[]> {
     // The caller may change its arrays while this waits.
     const inputs = this.last ? given.map(copyOf) : given;
     const { startCaller } = this;

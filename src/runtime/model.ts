@@ -4,7 +4,7 @@ import type { TensorData } from "./elements.ts";
 import type { Engine, KernelProfile } from "./engine.ts";
 import type { EngineHandle } from "./engine-handle.ts";
 import { RuntimeError } from "./errors.ts";
-import { Holdings } from "./holdings.ts";
+import { Holdings, type Share, shareOf } from "./holdings.ts";
 import { checkInputs, type ModelInputs, type PlainInput, toTensorData } from "./inputs.ts";
 import type { Signature } from "./module-format.ts";
 import type { Resident } from "./resident.ts";
@@ -62,24 +62,32 @@ export class Model {
 
   /** Runs a function. Its results stay in the model's memory. */
   async run(inputs: ModelInputs = [], options: RunOptions = {}): Promise<Tensor[]> {
-    const { engine, holdings } = this;
     const { signal } = options;
     signal?.throwIfAborted();
-    const signature = this.signature(options.function);
-    const checked = checkInputs(signature, inputs).map((input) =>
-      input instanceof Tensor ? input.passedTo(holdings) : input,
-    );
-    holdings.trim();
-    const results = engine.call(this.functions.indexOf(signature), checked, signal);
-    if (Array.isArray(results)) return this.tensorsOf(results);
-    const release = (late: Resident[]): void => {
-      for (const resident of late) engine.release(resident);
+    const results = this.call(this.signature(options.function), inputs, signal);
+    const dispose = (late: Tensor[]): void => {
+      for (const tensor of late) tensor.dispose();
     };
-    return this.tensorsOf(await (signal ? unlessAborted(signal, results, release) : results));
+    return signal ? unlessAborted(signal, results, dispose) : results;
   }
 
-  private tensorsOf(residents: readonly Resident[]): Tensor[] {
-    return this.holdings.add(residents).map((holding) => new Tensor(this.holdings, holding));
+  private async call(signature: Signature, inputs: ModelInputs, signal?: AbortSignal): Promise<Tensor[]> {
+    const { engine, holdings } = this;
+    const loans: Share[] = [];
+    try {
+      const passed = checkInputs(signature, inputs).map((input) =>
+        input instanceof Tensor ? input.passedTo(holdings, loans) : input,
+      );
+      holdings.trim();
+      const results = engine.call(this.functions.indexOf(signature), passed, signal);
+      return this.tensorsOf(Array.isArray(results) ? results : await results, loans);
+    } finally {
+      for (const loan of loans) holdings.drop(loan);
+    }
+  }
+
+  private tensorsOf(residents: readonly Resident[], loans?: readonly Share[]): Tensor[] {
+    return this.holdings.add(residents, loans).map((share) => new Tensor(this.holdings, share));
   }
 
   /** Copies a tensor into the model's memory, to be passed to many calls. */
@@ -116,7 +124,7 @@ export class Model {
 
   /** @internal A tensor that takes `data` as its own, and moves into the model's memory when it is first used. */
   adopt(tensor: TensorData): Tensor {
-    return new Tensor(this.holdings, { ...tensor, isNew: true });
+    return new Tensor(this.holdings, shareOf({ ...tensor, isNew: true, shares: new Set() }));
   }
 
   /** @internal */

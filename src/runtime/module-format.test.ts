@@ -37,7 +37,7 @@ test("any flipped bit is noticed, and so are two sign bits", async () => {
     await assert.rejects(load(flipped(at)), refusal);
   await assert.rejects(load(flipped(bytes.length - 125, bytes.length - 117)), /corrupt.*code and data/);
   await assert.rejects(load(bytes.with(0, 0)), /not a module/);
-  await assert.rejects(load(bytes.with(4, 3)), /format version 3/);
+  await assert.rejects(load(bytes.with(4, 4)), /format version 4/);
   for (const length of [10, 80, bytes.length - 1]) await assert.rejects(load(bytes.subarray(0, length)), /truncated/);
 });
 

@@ -1,9 +1,10 @@
 import { RuntimeError } from "./errors.ts";
+import type { Growth } from "./growth.ts";
 
 // A module file is a preamble, a JSON header, the code variants and the data, each padded to ALIGNMENT.
 // docs/module-format.md describes it. Files of every version must go on opening.
 
-export const FORMAT_VERSION = 2;
+export const FORMAT_VERSION = 3;
 const MAGIC = 0x4d525354; // "TSRM"
 export const ALIGNMENT = 64;
 export const PREAMBLE_BYTES = ALIGNMENT;
@@ -49,6 +50,8 @@ export interface CodeVariant {
 
 export interface Header {
   readonly functions: readonly Signature[];
+  /** From version 3 on. */
+  readonly growths?: readonly Growth[];
   readonly sites: readonly Site[];
   /** Best first. */
   readonly code: readonly CodeVariant[];

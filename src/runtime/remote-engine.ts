@@ -6,7 +6,7 @@ import type { EngineHandle } from "./engine-handle.ts";
 import { RuntimeError } from "./errors.ts";
 import type { Signature } from "./module-format.ts";
 import type { ProgressListener } from "./module-reader.ts";
-import { elementsIn, type Resident } from "./resident.ts";
+import { elementsIn, type Passed, type Resident } from "./resident.ts";
 import { cancelledBy } from "./signals.ts";
 import { LinearMemory } from "./wasm-memory.ts";
 import { type Lender, lend, WorkerLink } from "./worker-link.ts";
@@ -16,7 +16,7 @@ type Metered<T> = [value: T, usedBytes: number];
 
 export interface EngineService extends Pick<Engine, "read" | "startProfile" | "endProfile"> {
   load(threads: number): Promise<Metered<{ functions: readonly Signature[]; memory?: WebAssembly.Memory }>>;
-  call(position: number, inputs: readonly (Resident | TensorData)[], token?: CancelToken): Metered<Resident[]>;
+  call(position: number, inputs: readonly Passed[], token?: CancelToken): Metered<Resident[]>;
   upload(tensor: TensorData): Metered<Resident>;
   release(resident: Resident): Metered<void>;
 }
@@ -60,7 +60,7 @@ export class RemoteEngine implements EngineHandle {
     return value;
   }
 
-  call(position: number, inputs: readonly (Resident | TensorData)[], signal?: AbortSignal): Promise<Resident[]> {
+  call(position: number, inputs: readonly Passed[], signal?: AbortSignal): Promise<Resident[]> {
     const { remote } = this.worker;
     if (!signal) return this.meter(remote.call(position, inputs));
     const token = newCancelToken();

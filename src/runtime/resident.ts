@@ -1,12 +1,18 @@
 import type { Memory } from "./backend.ts";
-import { arrayClassOf, bytesOf, type ElementArray, numberCount, signExtended } from "./elements.ts";
+import { arrayClassOf, bytesOf, type ElementArray, numberCount, signExtended, type TensorData } from "./elements.ts";
+import type { Part } from "./growth.ts";
 
 /** A tensor in the engine's memory. */
 export interface Resident {
   readonly type: string;
   readonly shape: readonly number[];
   readonly address: number;
+  /** For a call: the tensor that is meant, if this one is a room for it. */
+  readonly part?: Part;
 }
+
+/** An input of a call. */
+export type Passed = Resident | (TensorData & Pick<Resident, "part">);
 
 export const byteLengthOf = ({ type, shape }: Pick<Resident, "type" | "shape">): number =>
   numberCount({ type, shape }) * arrayClassOf(type).BYTES_PER_ELEMENT;

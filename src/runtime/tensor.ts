@@ -1,8 +1,8 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import { type ElementArray, numberCount, type TensorData } from "./elements.ts";
 import { RuntimeError } from "./errors.ts";
-import type { Holding, Holdings } from "./holdings.ts";
-import type { Resident } from "./resident.ts";
+import type { Holdings, Share } from "./holdings.ts";
+import type { Passed } from "./resident.ts";
 
 /** A tensor in a model's own memory. Pass it to the next call as it is, and nothing is copied. */
 export class Tensor {
@@ -13,17 +13,17 @@ export class Tensor {
   /** @internal */
   constructor(
     private readonly holdings: Holdings,
-    private readonly holding: Holding,
+    private readonly share: Share,
   ) {
-    this.type = holding.type;
-    this.shape = holding.shape;
-    holdings.disposeWith(this, holding);
+    this.type = share.holding.type;
+    this.shape = share.shape;
+    holdings.dropWith(this, share);
   }
 
-  private get alive(): Holding {
-    const { holding } = this;
-    if (!holding.resident && !holding.data) throw new RuntimeError("the tensor has been disposed");
-    return holding;
+  private get alive(): Share {
+    const { share } = this;
+    if (!share.holding.shares.has(share)) throw new RuntimeError("the tensor has been disposed");
+    return share;
   }
 
   /** @internal */
@@ -32,11 +32,11 @@ export class Tensor {
   }
 
   /** @internal */
-  passedTo(holdings: Holdings): Resident | TensorData {
+  passedTo(holdings: Holdings, loans: Share[]): Passed {
     const { alive } = this;
     if (!this.belongsTo(holdings))
       throw new RuntimeError("the tensor belongs to another model: pass `await tensor.toData()` instead");
-    return holdings.use(alive);
+    return holdings.use(alive, loans);
   }
 
   /** A copy of the elements in row-major order. `start` and `end` pick a part, as they do for `Array.slice`. */
@@ -58,7 +58,7 @@ export class Tensor {
 
   /** Frees its memory now, which is quicker than leaving it to the garbage collector. */
   dispose(): void {
-    this.holdings.dispose(this.holding);
+    this.holdings.drop(this.share);
   }
 
   [Symbol.dispose](): void {

@@ -3,15 +3,18 @@ import * as func from "../../dialects/func/ops.ts";
 import {
   ArrayAttr,
   type Attribute,
+  DenseArrayAttr,
   DictionaryAttr,
   DYNAMIC,
   elementOf,
+  i32,
   type Operation,
   RankedType,
   StringAttr,
   type Type,
   TypeAttr,
 } from "../../dialects/kit.ts";
+import type { Growth } from "../../runtime/growth.ts";
 import type { Parameter, Signature } from "../../runtime/module-format.ts";
 
 /** On an exported function: what its callers see, however the stages change its type. */
@@ -54,7 +57,26 @@ function parameterOf(entry: Attribute): Parameter {
   };
 }
 
+/** What the runtime is told of a tensor that grows in place. `word` is its place in the table. */
+export type GrowthRecord = Pick<Growth, "input" | "output" | "axis"> & { readonly word: number };
+
+/** It is part of the signature, so that it is forgotten if a stage's output is compiled again. */
+export function recordGrowth(fn: Operation, { input, output, axis, word }: GrowthRecord): void {
+  const [inputs, outputs, growths] = itemsOf(fn.attribute(SIGNATURE));
+  const record = DenseArrayAttr.ofIntegers(i32, [input, output, axis, word]);
+  fn.setAttribute(SIGNATURE, ArrayAttr.get([inputs, outputs, ArrayAttr.get([...itemsOf(growths), record])]));
+}
+
+export function growthsOf(fn: Operation): GrowthRecord[] {
+  return itemsOf(itemsOf(fn.attribute(SIGNATURE))[2]).map((record) => {
+    const [input, output, axis, word] = (record as DenseArrayAttr).numbers;
+    return { input, output, axis, word };
+  });
+}
+
 export function signatureOf(fn: Operation): Signature {
-  const [inputs, outputs] = itemsOf(fn.attribute(SIGNATURE)).map((list) => itemsOf(list).map(parameterOf));
+  const [inputs, outputs] = itemsOf(fn.attribute(SIGNATURE))
+    .slice(0, 2)
+    .map((list) => itemsOf(list).map(parameterOf));
   return { name: func.Func.view(fn).sym_name, inputs, outputs };
 }

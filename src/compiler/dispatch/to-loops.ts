@@ -69,4 +69,18 @@ const plainConstant = rule("plain-constant", tessera.Constant, {
   },
 });
 
-export const ownOpRules: readonly Rule[] = [dispatchToLoops, plainConstant];
+/** reuse(x, c, sizes) -> if c then x else empty(sizes) */
+const reuseToBranch = rule("reuse-to-branch", tessera.Reuse, {
+  match: () => true,
+  build: (_, b, { source, condition, dynamicSizes, result }) =>
+    scf
+      .buildIf(
+        b,
+        condition,
+        () => [source],
+        (inner) => [inner.create(tensor.Empty, { dynamicSizes, result: result.type })],
+      )[0]
+      .as(rankedTensor),
+});
+
+export const ownOpRules: readonly Rule[] = [dispatchToLoops, plainConstant, reuseToBranch];

@@ -4,7 +4,6 @@ import {
   Block,
   Builder,
   Cloner,
-  constantInt,
   DenseElementsAttr,
   i32,
   indexType,
@@ -26,6 +25,7 @@ import {
   LAYER,
   type LayerFunction,
   layerFunction,
+  layerNumberOf,
   locationsByLayer,
   RUNNING_LAYER,
 } from "../../dialects/tessera/layers.ts";
@@ -66,8 +66,6 @@ function inCommon(a: Assumed, b: Assumed): Assumed {
 }
 
 const isEqual = (a: Assumed, b: Assumed): boolean => sameItems(a.terms, b.terms) && a.elements === b.elements;
-
-const numberOf = (call: Operation): number => Number(constantInt(call.operand(0)));
 
 /** Stores which layer runs next, for the runtime to read if a check fails. */
 function noteRunningLayer(b: Builder, module: Operation, layer: number): void {
@@ -201,7 +199,7 @@ export class SharedLayers {
     const { fusion } = this;
     const own = new Cloner().cloneOp(layer);
     own.walk((op) => {
-      op.location = locationsByLayer(op.location)?.[numberOf(call)] ?? op.location;
+      op.location = locationsByLayer(op.location)?.[layerNumberOf(call)] ?? op.location;
     });
     const { body } = own.regions[0];
     for (const argument of body.arguments) fusion.alias(argument, call.operand(argument.index));
@@ -211,7 +209,9 @@ export class SharedLayers {
 
   call(call: Operation, layer: Operation): void {
     const { fusion } = this;
-    if (!fusion.decisions.take(SHARE_LAYER, call.location, () => `layer ${numberOf(call)} of a run of equal ones`)) {
+    if (
+      !fusion.decisions.take(SHARE_LAYER, call.location, () => `layer ${layerNumberOf(call)} of a run of equal ones`)
+    ) {
       this.inline(call, layer);
       return;
     }
@@ -220,7 +220,7 @@ export class SharedLayers {
       earlier && this.fits(call, earlier) ? earlier : this.fuse(call, layer, this.assumedAt(call, layer, earlier));
     this.fused.set(layer, fused);
     const args = this.argumentsOf(call, fused);
-    noteRunningLayer(fusion.emitter.builder, this.symbols.module, numberOf(call));
+    noteRunningLayer(fusion.emitter.builder, this.symbols.module, layerNumberOf(call));
     const returned = callLayer(fusion.emitter.builder, fused, args).values();
     const next = (): Value => required(returned.next().value, "result of a layer");
     for (const result of call.results) {

@@ -1,6 +1,7 @@
 import * as arith from "../../dialects/arith/ops.ts";
 import {
   type AnyOpDef,
+  bool,
   DenseElementsAttr,
   DenseResourceAttr,
   DYNAMIC,
@@ -124,6 +125,18 @@ export const TENSOR_OPS: ReadonlyMap<AnyOpDef, Handler> = new Map([
   handler(tensor.Empty, (fusion, { op, result, dynamicSizes }) =>
     filled(fusion, newSizes(fusion, result.type, dynamicSizes, op), op, zeroOf(fusion, result.type.element, op)),
   ),
+  handler(tessera.Reuse, (fusion, { op, source, condition, result, dynamicSizes }) => {
+    const { algebra, emitter, tensors } = fusion;
+    const sizes = newSizes(fusion, result.type, dynamicSizes, op);
+    const flat = tensors.store(fusion.tensorOf(source));
+    const fields = {
+      source: flat,
+      condition: fusion.rebuilt(condition).as(bool),
+      dynamicSizes: [emitter.index(algebra.mul(...sizes))],
+      result: flat.type,
+    };
+    return tensors.holding(emitter.builder.create(tessera.Reuse, fields), sizes, op.location);
+  }),
   handler(tensor.Splat, (fusion, { op, aggregate, input, dynamicSizes }) =>
     filled(fusion, newSizes(fusion, aggregate.type, dynamicSizes, op), op, fusion.termOf(input)),
   ),

@@ -3,6 +3,7 @@ import * as func from "../../dialects/func/ops.ts";
 import {
   Block,
   type Builder,
+  bool,
   constantInt,
   type DenseElementsAttr,
   DYNAMIC,
@@ -230,6 +231,19 @@ export class Planner {
     this.own(b, op.result, memory, this.bufferFor(dest).sizes);
   }
 
+  /** The runtime has lent the source's memory if the condition holds, so freeing it does nothing. */
+  private reuse(b: Builder, op: Operation): void {
+    const { source, condition, dynamicSizes, result } = tessera.Reuse.view(op);
+    const count = this.indexOf(dynamicSizes[0]);
+    const [memory] = scf.buildIf(
+      b,
+      this.planned(condition).as(bool),
+      () => [this.bufferFor(source).memory],
+      (inner) => [allocate(inner, result.type.element, count)],
+    );
+    this.own(b, result, memory.as(rankedMemRef), [count]);
+  }
+
   private planOp(b: Builder, op: Operation): void {
     const { def, operands, result } = op;
     const viewed = viewedTensor(op);
@@ -239,6 +253,7 @@ export class Planner {
         sizes: this.viewSizes(b, op, this.bufferFor(viewed).sizes),
       });
     else if (def === tessera.Constant) this.constant(b, op);
+    else if (def === tessera.Reuse) this.reuse(b, op);
     else if (def === tessera.Dispatch) this.dispatch(b, op);
     else if (def === tessera.Store)
       b.create(tessera.Store, { value: toStorage(b, this.planned(operands[0])), address: this.indexOf(operands[1]) });

@@ -20,8 +20,9 @@ import { ANY_LAYER, locationsByLayer, RUNNING_LAYER } from "../../dialects/tesse
 import * as tessera from "../../dialects/tessera/ops.ts";
 import { padded, type Site } from "../../runtime/module-format.ts";
 import { ModuleImage, type Piece } from "../../runtime/module-image.ts";
-import { signatureOf } from "../calling/signature.ts";
+import { growthsOf, signatureOf } from "../calling/signature.ts";
 import { functionsOf, isExported } from "../functions.ts";
+import { GROWTH_TABLE } from "../growth/rooms.ts";
 import { isKernel, isRoutine, LAUNCH_PARAMETERS, REPLACES, VARIANT } from "../kernel-functions.ts";
 
 /** Code for machines that have all of `features`. */
@@ -157,8 +158,16 @@ export class Linker {
       const { inputs, results } = func.Func.view(fn).function_type;
       return Math.max(inputs.length - (isKernel(fn) ? LAUNCH_PARAMETERS.length : 0), results.length);
     };
+    const growths = this.exported.flatMap((fn, position) =>
+      growthsOf(fn).map(({ word, ...growth }) => ({
+        function: position,
+        ...growth,
+        at: this.offsetOf(GROWTH_TABLE) + word * Int32Array.BYTES_PER_ELEMENT,
+      })),
+    );
     const header = {
       functions: this.exported.map(signatureOf),
+      growths,
       sites: this.sites,
       code: code.map(({ target, features, bytes }) => ({ target, features, bytes: bytes.length })),
       slotCount: this.functions.reduce((most, fn) => Math.max(most, slotsOf(fn)), 1),

@@ -33,7 +33,7 @@ function givenSizes({ type }: Ranked, dynamicSizes: readonly Value<IndexType>[])
   return () => [joinMixed(type.shape, dynamicSizes)];
 }
 
-const shapeAtRunTime = ({ type }: Ranked, dynamicSizes: readonly bigint[]): number[] =>
+export const shapeAtRunTime = ({ type }: Ranked, dynamicSizes: readonly bigint[]): number[] =>
   joinMixed(type.shape, dynamicSizes).map(Number);
 
 /** For `evaluate`: what a region that takes an element's indices yields. */

@@ -7,6 +7,7 @@ import {
   CallSiteLocation,
   Cloner,
   capturingUses,
+  constantInt,
   FunctionType,
   FusedLocation,
   type Location,
@@ -21,6 +22,8 @@ import { Constant } from "./constant-op.ts";
 
 /** On a function: it stands for each of several equal layers. Its first argument says which, to its constants. */
 export const LAYER = "tessera.layer";
+
+export const layerNumberOf = (call: Operation): number => Number(constantInt(call.operand(0)));
 
 /** Whether `op` is among those that sizes and addresses are written with. */
 export function isSizeArithmetic({ def }: Operation): boolean {

@@ -1,3 +1,4 @@
 export * from "./constant-op.ts";
 export * from "./dispatch-ops.ts";
+export * from "./reuse-op.ts";
 export * from "./word-ops.ts";

@@ -67,7 +67,8 @@ function fusedSample(): string {
   const module = parse(`func.func @main(%x: tensor<?x20xi32>) -> tensor<?x20xi32> {
     %table = arith.constant dense<[${range(20)}]> : tensor<20xi32>
     %rows = linalg.broadcast ins(%table : tensor<20xi32>) outs(%x : tensor<?x20xi32>) dimensions = [0]
-    %r = arith.muli %rows, %x : tensor<?x20xi32>
+    %products = arith.muli %rows, %x : tensor<?x20xi32>
+    %r = tensor.concat dim(0) %x, %products : (tensor<?x20xi32>, tensor<?x20xi32>) -> tensor<?x20xi32>
     return %r : tensor<?x20xi32>
   }`);
   compileTo(context, module, "fuse");

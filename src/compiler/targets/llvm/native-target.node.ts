@@ -47,6 +47,7 @@ export async function nativeTarget({ cpu = "host", clang: path, dumpTo }: Native
     lanes,
     microKernelFor: () => microKernel,
     hasPrefetch: true,
+    growsInPlace: true,
     hasQuads: machine.hasQuads ?? false,
     hasVectorsOf,
     vectorizes: hasVectorInstruction,

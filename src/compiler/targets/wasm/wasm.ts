@@ -121,6 +121,7 @@ function targetWith(microKernel: MicroKernel, variantsOf: (linker: Linker) => Co
   return {
     lanes: LANES,
     hasPrefetch: false,
+    growsInPlace: true,
     // The relaxed dot product is exact only where one side fits 7 bits.
     hasQuads: false,
     microKernelFor: () => microKernel,

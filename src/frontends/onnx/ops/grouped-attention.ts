@@ -1,10 +1,10 @@
-import { repeat } from "../../../builder/loops.ts";
+import type { Indices } from "../../../builder/nest.ts";
 import { attend } from "../../../builder/ops/attention.ts";
 import { Reducer } from "../../../builder/ops/reduction.ts";
 import { refuse } from "../../../builder/refusal.ts";
-import type { ScalarExpr } from "../../../builder/scalar.ts";
+import type { Operand, ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
-import { concat, grouped, narrow, overwrite, pad } from "../../../builder/views.ts";
+import { concat, grouped, leading, narrow, requireShape } from "../../../builder/views.ts";
 import type { Node } from "../node.ts";
 import { mergeHeads, rotated, scaleOf, splitHeads } from "./attention.ts";
 import { sigmoid } from "./elementwise.ts";
@@ -17,6 +17,7 @@ import { logSumExp } from "./reduction.ts";
 interface Timeline {
   /** The largest length in the batch. */
   readonly total: ScalarExpr;
+  readonly tokens: ScalarExpr;
   readonly isPrompt: ScalarExpr;
   startOf(b: ScalarExpr): ScalarExpr;
   lengthOf(b: ScalarExpr): ScalarExpr;
@@ -31,12 +32,32 @@ interface Cache {
   positionOf(b: ScalarExpr, row: ScalarExpr): ScalarExpr;
 }
 
-function growingCache(past: TensorExpr, fresh: TensorExpr, { total, startOf }: Timeline): Cache {
+/** How many leading rows of `past` no item's new tokens replace. */
+function untouchedRows(past: TensorExpr, { total, tokens, startOf }: Timeline): ScalarExpr {
   const { program: g } = past;
-  const room = pad(past, [0, 0, 0, 0], [0, 0, total.sub(past.sizes(4)[2]).max(0), 0], g.number(0, past.type));
-  const [present] = repeat(g, fresh.shape[0], [room], (b, [cache]): [TensorExpr] => [
-    overwrite(cache, narrow(fresh, 0, b, 1), [b, 0, startOf(b), 0]),
-  ]);
+  const [batch, , rows] = past.sizes(4);
+  const starts = g.compute([batch], ([b]) => startOf(b).add(tokens).le(total.max(rows)).select(startOf(b), -1));
+  const first = g.int(new Reducer(starts, [0]).fold(rows, "min").item());
+  g.requireAtLeast(first, 0, "an item's length is less than its new tokens, or more than the total");
+  return first.min(rows);
+}
+
+/** It is a concatenation that begins with the past, so that the compiler can append in place. */
+function growingCache(past: TensorExpr, fresh: TensorExpr, timeline: Timeline, untouched: ScalarExpr): Cache {
+  const { program: g } = past;
+  const { total, tokens, startOf } = timeline;
+  const rows = past.sizes(4)[2];
+  const rowsFrom = (first: ScalarExpr, count: ScalarExpr, otherwise: (at: Indices) => Operand): TensorExpr =>
+    g.compute(past.shape.with(2, count), ([b, h, i, d]) => {
+      const row = first.add(i);
+      const token = row.sub(startOf(b));
+      const isNew = token.ge(0).and(token.lt(tokens));
+      return isNew.select(fresh.at([b, h, token.clamp(0, tokens.sub(1)), d]), otherwise([b, h, row, d]));
+    });
+  requireShape(fresh, past.shape.with(2, tokens));
+  const replaced = rowsFrom(untouched, rows.sub(untouched), (at) => past.at(at));
+  const added = rowsFrom(rows, total.sub(rows).max(0), () => 0);
+  const present = concat([leading(past, 2, untouched), replaced, added], 2);
   return { attended: present, present, positionOf: (_, row) => row };
 }
 
@@ -111,13 +132,15 @@ export function groupQueryAttention(node: Node, g: TensorProgram): TensorExpr[] 
   const isPrompt = tokens.eq(total);
   const lengthOf = (b: ScalarExpr): ScalarExpr => g.int(lasts.at([b])).add(1);
   const startOf = (b: ScalarExpr): ScalarExpr => isPrompt.select(0, lengthOf(b).sub(tokens));
-  const timeline = { total, isPrompt, startOf, lengthOf };
+  const timeline = { total, tokens, isPrompt, startOf, lengthOf };
 
   const window = node.int("local_window_size", -1);
-  const [k, v] = [positioned(node, keys, "k", timeline), values].map((fresh, i) => {
-    const past = node.stored(3 + i) ?? narrow(fresh, 2, 0, 0);
-    const cacheOf = node.flag("sliding_window_cache") ? windowedCache : growingCache;
-    return cacheOf(past, fresh.to(past.type), timeline, window);
+  const news = [positioned(node, keys, "k", timeline), values];
+  const pasts = news.map((fresh, i) => node.stored(3 + i) ?? narrow(fresh, 2, 0, 0));
+  const untouched = !node.flag("sliding_window_cache") && untouchedRows(pasts[0], timeline);
+  const [k, v] = pasts.map((past, i) => {
+    const fresh = news[i].to(past.type);
+    return untouched ? growingCache(past, fresh, timeline, untouched) : windowedCache(past, fresh, timeline, window);
   });
   const bias = node.optional(10);
   const isCausal = node.flag("causal", true);
