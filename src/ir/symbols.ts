@@ -65,7 +65,7 @@ export function verifySymbolOp(op: Operation): Verdict {
   const visibility = symbolVisibility(op);
   if (!VISIBILITIES.includes(visibility))
     return `visibility expected to be one of ["public", "private", "nested"], but got "${visibility}"`;
-  if (visibility === "public" && op.ask("callableBody")?.isEmpty)
+  if (visibility === "public" && op.ask("callableBody")?.isEmpty && !op.has("linked"))
     return "symbol declaration cannot have public visibility";
   const parent = op.parentOp;
   return parent?.def.isRegistered && !parent.def.is.symbolTable && "symbol's parent must have the SymbolTable trait";

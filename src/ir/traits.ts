@@ -35,6 +35,8 @@ export type Trait =
   | "graphRegions"
   | "symbol"
   | "optionalSymbol"
+  /** A symbol that a linker resolves, so that a declaration may be public. */
+  | "linked"
   | "symbolTable"
   | "affineScope"
   | "allocationScope"

@@ -140,7 +140,7 @@ export class DialectType extends Type {
     return DialectType.pool.get(`${dialect} ${body}`, () => new DialectType(dialect, body));
   }
 
-  private constructor(
+  protected constructor(
     readonly dialect: string,
     readonly body: string,
   ) {

@@ -31,6 +31,7 @@ const LOADERS: Record<OnDemandName, () => Promise<{ dialect: Dialect }>> = {
   tosa: () => import("../../frontends/tosa/index.ts"),
   quant: () => import("../retyping/quantized.ts"),
   complex: () => import("../retyping/complex/index.ts"),
+  llvm: () => import("../../dialects/llvm/index.ts"),
 };
 
 /** The on-demand dialects among `names`, and those that they require, in the order of lowering. */

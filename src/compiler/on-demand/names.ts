@@ -28,6 +28,7 @@ export const ON_DEMAND_NAMES = [
   "tosa",
   "quant",
   "complex",
+  "llvm",
 ] as const;
 
 export type OnDemandName = (typeof ON_DEMAND_NAMES)[number];

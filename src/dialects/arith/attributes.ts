@@ -26,7 +26,7 @@ export const roundingMode = integerEnum(i32, ROUNDING_MODES, "Floating point rou
 
 export const INTEGER_PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"] as const;
 // biome-ignore format: one line for the ordered predicates and one for the unordered
-const FLOAT_PREDICATES = [
+export const FLOAT_PREDICATES = [
   "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord",
   "ueq", "ugt", "uge", "ult", "ule", "une", "uno", "true",
 ] as const;

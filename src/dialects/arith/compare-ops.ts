@@ -4,6 +4,7 @@ import {
   constantBool,
   constantFloat,
   constantInt,
+  type Data,
   defineOp,
   type ElementEvaluator,
   floatLike,
@@ -118,6 +119,11 @@ export const CmpF = defineOp("arith.cmpf", {
 
 export const selectLane: ElementEvaluator = ([pick, a, b]) => [pick === poison ? poison : pick ? a : b];
 
+export function selectData(condition: Data, onTrue: Data, onFalse: Data): Data {
+  if (!(condition instanceof ShapedData)) return condition ? onTrue : onFalse;
+  return mapElements([condition, onTrue, onFalse], 1, selectLane)[0];
+}
+
 export const Select = defineOp("arith.select", {
   summary: "One of two values, as a whole or element by element",
   operands: { condition: boolLike, true_value: anyType, false_value: anyType },
@@ -170,8 +176,5 @@ export const Select = defineOp("arith.select", {
     return comparesBoth && (test.predicate === "eq" ? false_value : test.predicate === "ne" && true_value);
   },
   foldsByEvaluation: true,
-  evaluate({ condition, true_value, false_value }) {
-    if (!(condition instanceof ShapedData)) return condition ? true_value : false_value;
-    return mapElements([condition, true_value, false_value], 1, selectLane);
-  },
+  evaluate: ({ condition, true_value, false_value }) => selectData(condition, true_value, false_value),
 });

@@ -7,6 +7,7 @@ import {
   bool,
   DictionaryAttr,
   defineOp,
+  elementOf,
   haveCompatibleShapes,
   i1,
   index,
@@ -34,7 +35,7 @@ import {
   variadic,
   writes,
 } from "../kit.ts";
-import { addressOf, allocateBuffer, copyInto, freeBuffer, runtimeShape } from "../memref/memory.ts";
+import { AddressSpace, allocateBuffer, copyInto, freeBuffer, runtimeShape } from "../memref/memory.ts";
 import { requireOneElementType } from "../shared/element-types.ts";
 import { joinMixed, verifyDynamicSizes } from "../shared/mixed.ts";
 import { sizesOf } from "../tensor/ops.ts";
@@ -192,10 +193,13 @@ export const Dealloc = defineOp("bufferization.dealloc", {
       "must have the same number of updated conditions (results) as retained operands"
     );
   },
-  evaluate({ memrefs, conditions, retained }, _, machine) {
-    const address = ({ storage }: MemRefData): bigint => addressOf(storage, machine);
-    const owned = new Map(memrefs.filter((_, i) => conditions[i] !== 0n).map((buffer) => [address(buffer), buffer]));
-    const kept = retained.map(address);
+  evaluate({ memrefs, conditions, retained }, op, machine) {
+    const values = [...op.memrefs, ...op.retained];
+    const addresses = [...memrefs, ...retained].map(({ storage }, i) =>
+      AddressSpace.of(machine).addressOf(storage, elementOf(values[i].type)),
+    );
+    const owned = new Map(memrefs.flatMap((buffer, i) => (conditions[i] === 0n ? [] : [[addresses[i], buffer]])));
+    const kept = addresses.slice(memrefs.length);
     for (const [start, buffer] of owned) if (!kept.includes(start)) freeBuffer(buffer);
     return kept.map((start) => BigInt(owned.has(start)));
   },

@@ -1,11 +1,15 @@
 import {
   anyType,
   Block,
+  type Data,
   defineOp,
+  type Machine,
+  NoSemantics,
   optionalAttr,
   sameItems,
   stringAttr,
   symbolNameAttr,
+  type Type,
   typesOf,
   variadic,
 } from "../kit.ts";
@@ -37,6 +41,21 @@ export const Module = defineOp("builtin.module", {
   },
 });
 
+/** What a value is under another type, or nothing if this meaning is not about those types. */
+type CastMeaning = (data: Data, from: Type, to: Type, machine: Machine) => Data | undefined;
+
+/** A dialect that others are lowered to adds how its values stand for theirs. */
+export const castMeanings: CastMeaning[] = [];
+
+function castData(data: Data, from: Type, to: Type, machine: Machine): Data {
+  if (from === to) return data;
+  for (const meaning of castMeanings) {
+    const cast = meaning(data, from, to, machine);
+    if (cast !== undefined) return cast;
+  }
+  throw new NoSemantics(`the interpreter cannot read '${from}' as '${to}'`);
+}
+
 export const UnrealizedConversionCast = defineOp("builtin.unrealized_conversion_cast", {
   summary: "Stands for a conversion between types that has not been lowered yet",
   operands: { inputs: variadic(anyType) },
@@ -50,5 +69,9 @@ export const UnrealizedConversionCast = defineOp("builtin.unrealized_conversion_
     const undoesInner =
       inner?.def === op.def && sameItems(inner.results, inputs) && sameItems(typesOf(inner.operands), typesOf(outputs));
     return undoesInner && inner.operands;
+  },
+  evaluate({ inputs }, op, machine) {
+    if (inputs.length !== op.outputs.length) throw new NoSemantics("the interpreter casts only one value to one");
+    return inputs.map((data, i) => castData(data, op.inputs[i].type, op.outputs[i].type, machine));
   },
 });

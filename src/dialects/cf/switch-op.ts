@@ -25,7 +25,7 @@ export interface SwitchCase extends Target {
   readonly value: bigint;
 }
 
-const switchSlots = {
+export const switchSlots = {
   operands: { flag: anyInteger, defaultOperands: variadic(anyType), caseOperands: variadic(anyType) },
   attributes: {
     case_values: optionalAttr(
@@ -83,8 +83,7 @@ export function switchFields(
   };
 }
 
-function parseTarget(p: OpParser): Target {
-  p.expect(":");
+export function parseTarget(p: OpParser): Target {
   const block = p.successor();
   if (!p.eat("(")) return { block, args: [] };
   const args = p.resolveAll(p.operands(), p.colonTypes());
@@ -92,10 +91,21 @@ function parseTarget(p: OpParser): Target {
   return { block, args };
 }
 
-function printTarget(p: OpPrinter, label: string | bigint, { block, args }: Target): void {
-  p.newline();
-  p.print`  ${label}: ${block}`;
+export function parseCase(p: OpParser): SwitchCase {
+  const value = p.optionalBigInteger() ?? p.failOp("expected integer value");
+  p.expect(":");
+  return { value, ...parseTarget(p) };
+}
+
+export function printTarget(p: OpPrinter, { block, args }: Target): void {
+  p.print` ${block}`;
   if (args.length > 0) p.print`(${args} : ${typesOf(args)})`;
+}
+
+export function printCase(p: OpPrinter, label: string | bigint, target: Target): void {
+  p.newline();
+  p.print`  ${label}:`;
+  printTarget(p, target);
 }
 
 export const Switch = defineOp("cf.switch", {
@@ -106,21 +116,20 @@ export const Switch = defineOp("cf.switch", {
     const ref = p.operand();
     p.expect(":");
     const flag = p.resolve(ref, p.typeOfKind(anyInteger)).as(anyInteger);
-    for (const token of [",", "[", "default"]) p.expect(token);
+    for (const token of [",", "[", "default", ":"]) p.expect(token);
     const fallback = parseTarget(p);
     const cases: SwitchCase[] = [];
-    while (p.eat(","))
-      cases.push({ value: p.optionalBigInteger() ?? p.failOp("expected integer value"), ...parseTarget(p) });
+    while (p.eat(",")) cases.push(parseCase(p));
     p.expect("]");
     return { ...switchFields(flag, fallback, cases), discardable: p.attrDict() };
   },
   print(p, view) {
     const { op, flag, defaultDestination, defaultOperands } = view;
     p.print` ${flag} : ${flag.type}, [`;
-    printTarget(p, "default", { block: defaultDestination, args: defaultOperands });
+    printCase(p, "default", { block: defaultDestination, args: defaultOperands });
     for (const each of switchCases(view)) {
       p.write(",");
-      printTarget(p, BigInt.asUintN(flag.type.width, each.value), each);
+      printCase(p, BigInt.asUintN(flag.type.width, each.value), each);
     }
     if (view.case_values) p.newline();
     p.write("]");

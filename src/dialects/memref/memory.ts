@@ -5,6 +5,7 @@ import {
   decodeNumbers,
   encodeNumbers,
   forEachIndex,
+  i8,
   isNumberType,
   type Machine,
   MemRefData,
@@ -98,17 +99,35 @@ export function conforming(buffer: MemRefData, type: Type): MemRefData {
   );
 }
 
+/** Another reading of some storage, from its byte `start` on. */
+export class StorageView {
+  constructor(
+    readonly base: Storage,
+    readonly baseElement: Type,
+    readonly start: number,
+  ) {}
+
+  get isFreed(): boolean {
+    return this.base.isFreed;
+  }
+
+  set isFreed(isFreed: boolean) {
+    this.base.isFreed = isFreed;
+  }
+}
+
 /** Elements of any type that are held, little-endian, in the storage of an `i8` buffer. */
-class ByteView implements Storage {
+class ByteView extends StorageView implements Storage {
   readonly size: number;
   private readonly scalar: NumberType;
   private readonly elementBytes: number;
 
   constructor(
-    readonly bytes: Storage,
-    readonly start: number,
+    bytes: Storage,
+    start: number,
     private readonly element: Type,
   ) {
+    super(bytes, i8, start);
     const scalar = element instanceof VectorType ? element.element : element;
     if (!isNumberType(scalar)) throw new NoSemantics(`the interpreter cannot hold '${element}' as bytes`);
     this.scalar = scalar;
@@ -116,18 +135,10 @@ class ByteView implements Storage {
     this.size = start < 0 ? 0 : Math.floor((bytes.size - start) / this.elementBytes);
   }
 
-  get isFreed(): boolean {
-    return this.bytes.isFreed;
-  }
-
-  set isFreed(isFreed: boolean) {
-    this.bytes.isFreed = isFreed;
-  }
-
   private readScalar(first: number): Scalar {
     const bytes = new Uint8Array(storageBytes(this.scalar));
     for (let i = 0; i < bytes.length; i++) {
-      const byte = this.bytes.read(first + i);
+      const byte = this.base.read(first + i);
       if (byte === poison) return poison;
       bytes[i] = Number(byte);
     }
@@ -137,7 +148,7 @@ class ByteView implements Storage {
   private writeScalar(first: number, scalar: Scalar): void {
     const bytes = scalar === poison ? undefined : encodeNumbers(this.scalar, [scalar]);
     for (let i = 0; i < storageBytes(this.scalar); i++)
-      this.bytes.write(first + i, bytes ? SIGNED_BYTES[bytes[i]] : poison);
+      this.base.write(first + i, bytes ? SIGNED_BYTES[bytes[i]] : poison);
   }
 
   read(position: number): Data {
@@ -163,13 +174,32 @@ export function viewBytes(buffer: MemRefData, byteShift: number, element: Type, 
   return new MemRefData(storage, 0, shape, rowMajorStrides(shape));
 }
 
-const addressesByMachine = new WeakMap<Machine, Map<Storage, bigint>>();
+/** An address is the number of an allocation, and then this many bits of offset. */
+export const OFFSET_BITS = 40n;
 
-/** Addresses are handed out when first asked for, so that each run sees the same ones. */
-export function addressOf(storage: Storage, machine: Machine): bigint {
-  if (storage instanceof ByteView) return addressOf(storage.bytes, machine) + BigInt(storage.start);
-  const addresses = addressesByMachine.get(machine) ?? new Map<Storage, bigint>();
-  const address = addresses.get(storage) ?? BigInt(addresses.size + 1) << 40n;
-  addressesByMachine.set(machine, addresses.set(storage, address));
-  return address;
+/** The allocations of one run that have an address. Those are handed out when first asked for, so that each run sees the same ones. */
+export class AddressSpace {
+  private static readonly byMachine = new WeakMap<Machine, AddressSpace>();
+  private readonly addresses = new Map<Storage, bigint>();
+  /** The first has the number 1. */
+  readonly allocations: { readonly storage: Storage; readonly element: Type }[] = [];
+
+  static of(machine: Machine): AddressSpace {
+    const space = AddressSpace.byMachine.get(machine) ?? new AddressSpace();
+    AddressSpace.byMachine.set(machine, space);
+    return space;
+  }
+
+  /** The address of the allocation that `storage` is part of. */
+  addressOfWhole(storage: Storage, element: Type): bigint {
+    return (this.addressOf(storage, element) >> OFFSET_BITS) << OFFSET_BITS;
+  }
+
+  addressOf(storage: Storage, element: Type): bigint {
+    if (storage instanceof StorageView)
+      return this.addressOf(storage.base, storage.baseElement) + BigInt(storage.start);
+    const address = this.addresses.get(storage) ?? BigInt(this.allocations.push({ storage, element })) << OFFSET_BITS;
+    this.addresses.set(storage, address);
+    return address;
+  }
 }

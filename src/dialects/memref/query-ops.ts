@@ -25,7 +25,7 @@ import {
 import type { Mixed } from "../shared/mixed.ts";
 import type { Slice } from "../shared/slices.ts";
 import { layoutOf, stridedMemRef } from "./layout.ts";
-import { addressOf } from "./memory.ts";
+import { AddressSpace } from "./memory.ts";
 
 const memrefWithDims = refine(
   // With no family, a type of another kind is the verifier's to report, as it is upstream.
@@ -87,7 +87,7 @@ export const ExtractAlignedPointerAsIndex = defineOp("memref.extract_aligned_poi
   traits: ["pure"],
   format: "$source `:` type($source) `->` type(results) attr-dict",
   resultNames: "intptr",
-  evaluate: ({ source }, _, machine) => addressOf(source.storage, machine),
+  evaluate: ({ source }, op, machine) => AddressSpace.of(machine).addressOf(source.storage, op.source.type.element),
 });
 
 /** The error for results that are not the ones that follow from the operands. */

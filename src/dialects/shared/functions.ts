@@ -44,6 +44,8 @@ type FunctionSlots = {
   successors: Record<never, never>;
 };
 
+type Typed = Pick<FunctionType, "inputs" | "results">;
+
 interface Parameter {
   readonly type: Type;
   readonly attributes?: DictionaryAttr;
@@ -54,30 +56,60 @@ function listsOf(parameters: readonly Parameter[]): DictionaryAttr[] | undefined
   return lists.some((list) => list !== DictionaryAttr.empty) ? lists : undefined;
 }
 
-/** `resultType` reads the type of a result, given the arguments that have names. */
-export function parseFunction(
+type ResultParser = (named: readonly ArgumentRef[]) => Type;
+
+interface Signature {
+  readonly function_type: FunctionType;
+  readonly arg_attrs?: readonly DictionaryAttr[];
+  readonly res_attrs?: readonly DictionaryAttr[];
+  /** Whether `...` ends the arguments. */
+  readonly isVariadic?: boolean;
+}
+
+/** `(arguments) -> results`. `resultType` reads the type of a result, given the arguments that have names. */
+export function parseSignature(
   p: OpParser,
-  resultType: (named: readonly ArgumentRef[]) => Type = (): Type => p.type(),
-): UncheckedFields<FunctionSlots> {
-  const sym_visibility = p.optionalKeyword(["public", "private", "nested"]);
-  const sym_name = p.symbolName();
+  { resultType = (): Type => p.type(), mayBeVariadic }: { resultType?: ResultParser; mayBeVariadic?: boolean } = {},
+): Signature & { readonly named: readonly ArgumentRef[] } {
   const named: ArgumentRef[] = [];
-  let unnamedCount = 0;
-  const unnamed = (): Parameter => ({ type: p.type(), attributes: p.attrDict() });
-  const inputs = p.list("(", () => {
-    if (p.at("%") && unnamedCount > 0) p.failOp("expected type instead of SSA identifier");
-    if (p.at("%")) return named[named.push(p.argument()) - 1];
-    if (named.length > 0) p.failOp("expected SSA identifier");
-    unnamedCount++;
-    const parameter = unnamed();
-    p.trailingLocation();
-    return parameter;
+  const inputs: Parameter[] = [];
+  let isVariadic = false;
+  p.list("(", () => {
+    if (isVariadic) p.failOp("variadic arguments must be in the end of the argument list");
+    if (mayBeVariadic && p.eat("...")) isVariadic = true;
+    else if (p.at("%")) {
+      if (inputs.length > named.length) p.failOp("expected type instead of SSA identifier");
+      inputs.push(named[named.push(p.argument()) - 1]);
+    } else {
+      if (named.length > 0) p.failOp("expected SSA identifier");
+      inputs.push({ type: p.type(), attributes: p.attrDict() });
+      p.trailingLocation();
+    }
   });
   const results = !p.eat("->")
     ? []
     : p.at("(")
       ? p.list("(", () => ({ type: resultType(named), attributes: p.attrDict() }))
       : [{ type: resultType(named) }];
+  const function_type = FunctionType.get(
+    inputs.map(({ type }) => type),
+    results.map(({ type }) => type),
+  );
+  return { function_type, arg_attrs: listsOf(inputs), res_attrs: listsOf(results), isVariadic, named };
+}
+
+/** The body, which is empty in a declaration. */
+export function parseFunctionBody(p: OpParser, named: readonly ArgumentRef[]): Region {
+  const start = p.offset;
+  const body = p.at("{") && !p.at("{-#") ? p.region(named) : undefined;
+  if (body?.isEmpty) p.failOp("expected non-empty function body", start);
+  return body ?? new Region();
+}
+
+export function parseFunction(p: OpParser, resultType?: ResultParser): UncheckedFields<FunctionSlots> {
+  const sym_visibility = p.optionalKeyword(["public", "private", "nested"]);
+  const sym_name = p.symbolName();
+  const { named, function_type, arg_attrs, res_attrs } = parseSignature(p, { resultType });
   const attributesStart = p.offset;
   const discardable = p.attrDictWithKeyword();
   for (const name of ["sym_visibility", "sym_name", "function_type"])
@@ -86,50 +118,47 @@ export function parseFunction(
         `'${name}' is an inferred attribute and should not be specified in the explicit attribute dictionary`,
         attributesStart,
       );
-  const bodyStart = p.offset;
-  const body = p.at("{") && !p.at("{-#") ? p.region(named) : undefined;
-  if (body?.isEmpty) p.failOp("expected non-empty function body", bodyStart);
-  const function_type = FunctionType.get(
-    inputs.map(({ type }) => type),
-    results.map(({ type }) => type),
-  );
-  return {
-    sym_name,
-    sym_visibility,
-    function_type,
-    arg_attrs: listsOf(inputs),
-    res_attrs: listsOf(results),
-    body: body ?? new Region(),
-    discardable,
-  };
+  const body = parseFunctionBody(p, named);
+  return { sym_name, sym_visibility, function_type, arg_attrs, res_attrs, body, discardable };
 }
 
-export function printFunction(
+/** `(arguments) -> results`, with the names that `body` gives the arguments. */
+export function printSignature(
   p: OpPrinter,
-  { op, sym_name, sym_visibility, function_type, arg_attrs, res_attrs, body }: View<FunctionSlots>,
-  elided: readonly string[] = [],
+  { function_type, arg_attrs, res_attrs, isVariadic }: Signature,
+  body?: Region,
 ): void {
   const unnamed =
     (lists: readonly DictionaryAttr[] | undefined) =>
     (type: Type, i: number): void => {
       p.type(type);
-      p.optionalDictionary(lists?.[i].entries ?? []);
+      p.optionalDictionary(lists?.[i]?.entries ?? []);
     };
-  p.write(sym_visibility ? ` ${sym_visibility} ` : " ");
-  p.symbolName(sym_name);
   p.write("(");
-  if (body.isEmpty) p.separated(function_type.inputs, unnamed(arg_attrs));
-  else p.separated(body.body.arguments, (argument, i) => p.argument(argument, arg_attrs?.[i].entries));
+  if (body?.entry) p.separated(body.entry.arguments, (argument, i) => p.argument(argument, arg_attrs?.[i].entries));
+  else p.separated(function_type.inputs, unnamed(arg_attrs));
+  if (isVariadic) p.write(function_type.inputs.length > 0 ? ", ..." : "...");
   p.write(")");
   if (res_attrs?.some((list) => list !== DictionaryAttr.empty)) {
     p.write(" -> (");
     p.separated(function_type.results, unnamed(res_attrs));
     p.write(")");
   } else p.optionalArrowTypes(function_type.results);
-  p.attrDict(op, [...Object.keys(functionAttributes), ...elided], true);
+}
+
+export function printFunctionBody(p: OpPrinter, body: Region): void {
   if (body.isEmpty) return;
   p.write(" ");
   p.region(body, { entryArguments: false });
+}
+
+export function printFunction(p: OpPrinter, view: View<FunctionSlots>, elided: readonly string[] = []): void {
+  const { op, sym_name, sym_visibility, body } = view;
+  p.write(sym_visibility ? ` ${sym_visibility} ` : " ");
+  p.symbolName(sym_name);
+  printSignature(p, view, body);
+  p.attrDict(op, [...Object.keys(functionAttributes), ...elided], true);
+  printFunctionBody(p, body);
 }
 
 function verifyAttributeLists(role: string, lists: readonly DictionaryAttr[] | undefined, count: number): Verdict {
@@ -141,12 +170,12 @@ function verifyAttributeLists(role: string, lists: readonly DictionaryAttr[] | u
   );
 }
 
-function verifyFunction({
+export function verifyFunction({
   function_type: { inputs, results },
   arg_attrs,
   res_attrs,
   body,
-}: View<FunctionSlots>): Verdict {
+}: Omit<Signature, "function_type"> & { readonly function_type: Typed; readonly body: Region }): Verdict {
   const problem =
     verifyAttributeLists("argument", arg_attrs, inputs.length) ||
     verifyAttributeLists("result", res_attrs, results.length);
@@ -171,7 +200,7 @@ export const functionBehavior: Omit<OpBehavior<FunctionSlots>, "summary"> = {
 };
 
 /** Whether a call fits the type of its callee. */
-export function verifyCall(op: Operation, { inputs, results }: FunctionType): Verdict {
+export function verifyCall(op: Operation, { inputs, results }: Typed): Verdict {
   if (op.operandCount !== inputs.length) return "incorrect number of operands for callee";
   const i = inputs.findIndex((type, at) => type !== op.operand(at).type);
   if (i >= 0)
@@ -195,7 +224,10 @@ export function bodyOf(user: Operation, name: string): Region {
 }
 
 /** Whether `op` returns what its function promises. */
-export function verifyReturn(op: Operation, { sym_name, function_type }: View<FunctionSlots>): Verdict {
+export function verifyReturn(
+  op: Operation,
+  { sym_name, function_type }: { sym_name: string; function_type: Typed },
+): Verdict {
   const values = op.operands;
   const { results } = function_type;
   if (values.length !== results.length)

@@ -1,0 +1,16 @@
+export { switchCases, switchFields } from "../cf/ops.ts";
+export * from "./aggregate-ops.ts";
+export * from "./arithmetic-ops.ts";
+export * from "./atomic-ops.ts";
+export { type FastMathFlags, linkageAttr, poisonAttr, undefAttr, zeroAttr } from "./attributes.ts";
+export * from "./cast-ops.ts";
+export * from "./constant-ops.ts";
+export * from "./control-ops.ts";
+export * from "./function-ops.ts";
+export * from "./global-ops.ts";
+export { layoutOf } from "./layout.ts";
+export * from "./math-intrinsics.ts";
+export * from "./memory-intrinsics.ts";
+export * from "./memory-ops.ts";
+export * from "./types.ts";
+export * from "./vector-intrinsics.ts";
