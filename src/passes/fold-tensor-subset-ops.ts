@@ -92,7 +92,8 @@ const mergeInsertions = insertionRule(
   }),
 );
 
-const subsetFoldingRules: readonly Rule[] = [readOfSlice, insertionOfWrite, mergeInsertions];
+export const subsetTransferRules: readonly Rule[] = [readOfSlice, insertionOfWrite];
+export const subsetFoldingRules: readonly Rule[] = [...subsetTransferRules, mergeInsertions];
 
 export const foldTensorSubsetOps = definePass({
   name: "fold-tensor-subset-ops",

@@ -11,6 +11,17 @@ const TOPICS: readonly Topic[] = [
   // Tensors and buffers
   // Ops to simpler ops
   // Linalg
+  {
+    names: [
+      "convert-elementwise-to-linalg",
+      "convert-tensor-to-linalg",
+      "convert-linalg-to-affine-loops",
+      "convert-linalg-to-parallel-loops",
+      "linalg-specialize-generic-ops",
+      "linalg-morph-ops",
+    ],
+    load: () => import("./linalg/forms/index.ts"),
+  },
   // Structured loops
   // Scalars and symbols
   // Down to LLVM

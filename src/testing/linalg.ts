@@ -42,11 +42,30 @@ export function outcomeOf(text: string, dynamicSize = 3): Data[] {
   });
 }
 
-/** Runs `pipeline`, asserts that `@main` computes what it did, and gives the ops that are left directly in it. */
-export function opsAfter(pipeline: string, text: string, dynamicSize?: number): string {
-  const rewritten = optimized(text, pipeline);
+/** Asserts that `@main` computes in `rewritten` what it does in `text`, and gives the ops that are left directly in it. */
+export function opsOfEquivalent(text: string, rewritten: string, dynamicSize?: number): string {
   assert.deepEqual(outcomeOf(rewritten, dynamicSize), outcomeOf(text, dynamicSize), rewritten);
   const { body } = required(symbolIn(parse(rewritten), "main")?.ask("callableBody"), "@main");
   const shown = body.ops.filter((op) => !op.has("constant") && !op.has("terminator") && !op.name.endsWith(".dim"));
   return shown.map(({ name }) => name.split(".")[1]).join(" ");
+}
+
+/** The same for what `pipeline` makes of `text`. */
+export function opsAfter(pipeline: string, text: string, dynamicSize?: number): string {
+  return opsOfEquivalent(text, optimized(text, pipeline), dynamicSize);
+}
+
+/** `@main`, where `body` defines the result `%r` if there is a `type`. */
+export function main(parameters: string, body: string, type = ""): string {
+  return `func.func @main(${parameters}) ${type && `-> ${type}`} {\n${body}\nreturn ${type && `%r : ${type}`}\n}`;
+}
+
+/** `@main` of one named op, such as `matmul` on "2x3 3x4 2x4". Its operands are `%0`, `%1` and so on. */
+export function namedOp(name: string, shapes: string, container = "tensor", element = "f32"): string {
+  const types = shapes.split(" ").map((shape) => `${container}<${shape && `${shape}x`}${element}>`);
+  const names = types.map((_, i) => `%${i}`);
+  const result = container === "tensor" ? types[types.length - 1] : "";
+  const operands = `ins(${names.slice(0, -1)} : ${types.slice(0, -1)}) outs(${names.at(-1)} : ${types.at(-1)})`;
+  const op = result ? `%r = linalg.${name} ${operands} -> ${result}` : `linalg.${name} ${operands}`;
+  return main(types.map((type, i) => `${names[i]}: ${type}`).join(), op, result);
 }

@@ -7,4 +7,5 @@ export * from "./growth-ops.ts";
 export * from "./reshape-ops.ts";
 export * from "./size-ops.ts";
 export * from "./slice-ops.ts";
+export type { Ranked } from "./types.ts";
 export { type AnyTensorType, isAtLeastAsStatic, joinShapes } from "./types.ts";

@@ -3,10 +3,14 @@ import { Generic, generalize, isStructuredDef } from "../../dialects/linalg/ops.
 import { cleanups } from "./cleanups.ts";
 
 /** matmul(a, b) -> generic(a, b), and likewise for every other structured op */
-const generalizeNamedOp: Rule = ruleForAny("linalg-generalize", (def) => isStructuredDef(def) && def !== Generic, {
-  match: (op) => op.ask("structured"),
-  build: (nest, b) => generalize(b, nest).results,
-});
+export const generalizeNamedOp: Rule = ruleForAny(
+  "linalg-generalize",
+  (def) => isStructuredDef(def) && def !== Generic,
+  {
+    match: (op) => op.ask("structured"),
+    build: (nest, b) => generalize(b, nest).results,
+  },
+);
 
 export const generalizeNamedOps = definePass({
   name: "linalg-generalize-named-ops",

@@ -1,13 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { generic, opsAfter } from "../../testing/linalg.ts";
+import { generic, main, opsAfter } from "../../testing/linalg.ts";
 
 const FUSE = "linalg-fuse-elementwise-ops";
 const UNIT_DIMS = "linalg-fold-unit-extent-dims";
 const shaped = (shape, kind = "tensor") => `${kind}<${[...shape, "index"].join("x")}>`;
 const [V, M] = [shaped([3]), shaped([3, 3])];
-const main = (parameters, body, type) => `func.func @main(${parameters}) -> ${type} {\n${body}\nreturn %r : ${type}\n}`;
 
 /** A body that depends on the input, on each loop index, and on the init if `readsInit`. */
 function mixing(loopCount, readsInit = false) {

@@ -1,4 +1,4 @@
-import type { Builder, Operation, Rewriter } from "../../dialects/kit.ts";
+import type { Builder } from "../../dialects/kit.ts";
 
 /** Makes a change that cannot decline. Its builder inserts before the op that the change is about. */
 export type Step<Outcome = void> = (b: Builder) => Outcome;
@@ -9,18 +9,4 @@ export type Plan<Outcome = void> = Step<Outcome> | string;
 /** For the `match` of a rule, which has no use for a reason. */
 export function stepOf<Outcome>(plan: Plan<Outcome>): Step<Outcome> | undefined {
   return typeof plan === "string" ? undefined : plan;
-}
-
-/** Takes `step` as one named, checked rewrite. Gives nothing if a listener held it back. */
-export function perform<Outcome>(
-  rewriter: Rewriter,
-  name: string,
-  op: Operation,
-  step: Step<Outcome>,
-): Outcome | undefined {
-  let outcome: Outcome | undefined;
-  rewriter.apply(name, op, (b) => {
-    outcome = step(b);
-  });
-  return outcome;
 }

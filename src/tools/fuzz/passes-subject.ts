@@ -15,6 +15,7 @@ const isRefusal = (error: unknown): boolean =>
 
 const VECTOR_OVERRUN = /undefined: 'vector\.\w+' op .* is (out of bounds|poison)/;
 const COPY_OVERRUN = /undefined: '(bufferization\.clone|memref\.copy)' op access outside the allocation/;
+const SIZE_OF_POISON = /undefined: '(linalg\.generic|tensor\.dim)' op operand '\w+' is poison/;
 const FREES_BUFFERS = /buffer-deallocation-pipeline|ownership-based-buffer-deallocation/;
 
 /** Only these make a view without checking it against the allocation, which may be empty. */
@@ -77,6 +78,8 @@ export class PassesSubject implements Subject {
     if (typeof found === "string") return (FREES_BUFFERS.test(command) && leakIn(result, program, command)) || found;
     if (command.includes("one-shot-bufferize") && VECTOR_OVERRUN.test(describeCounterexample(found)))
       return refusedBecause("a faulty vector access gives poison on a tensor, and is undefined on a buffer");
+    if (command.includes("-to-linalg") && SIZE_OF_POISON.test(describeCounterexample(found)))
+      return refusedBecause("a poison tensor of a dynamic shape has no sizes to loop over");
     if (FREES_BUFFERS.test(command) && COPY_OVERRUN.test(describeCounterexample(found)) && reinterprets(program))
       return refusedBecause("a view that reaches outside its allocation cannot be copied");
     // The programs are small enough to run after every rewrite.
