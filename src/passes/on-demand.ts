@@ -10,6 +10,17 @@ const TOPICS: readonly Topic[] = [
   // Affine loops
   // Tensors and buffers
   // Ops to simpler ops
+  {
+    names: [
+      "arith-expand",
+      "convert-complex-to-standard",
+      "convert-math-to-libm",
+      "convert-shape-to-std",
+      "expand-strided-metadata",
+      "math-expand-ops",
+    ],
+    load: () => import("./expand/index.ts"),
+  },
   // Linalg
   {
     names: [

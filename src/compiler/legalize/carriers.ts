@@ -11,8 +11,8 @@ import {
   indexType,
   type Type,
 } from "../../dialects/kit.ts";
-import { Int, Real } from "./formula.ts";
-import { decode, encode, roundTo } from "./narrow-floats.ts";
+import { Int, Real } from "../../dialects/math/formula.ts";
+import { decode, encode, roundTo } from "../../dialects/math/narrow-floats.ts";
 
 // A number that no target has is carried in one that all have. It comes in every form that a user could want, and the
 // forms that nothing uses are erased afterwards. So a chain of additions extends nothing until a comparison needs it.

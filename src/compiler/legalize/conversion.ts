@@ -1,6 +1,6 @@
 import type { Builder, Operation } from "../../dialects/kit.ts";
+import type { Bool } from "../../dialects/math/formula.ts";
 import type { Carried, CarriedFloat, CarriedInteger } from "./carriers.ts";
-import type { Bool } from "./formula.ts";
 
 /** An op whose operands have their carriers. */
 export interface Site {

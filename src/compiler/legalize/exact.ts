@@ -1,8 +1,8 @@
 import * as arith from "../../dialects/arith/ops.ts";
 import { BlockArgument, bitLength, constantFloat, type Operation, range, type Value } from "../../dialects/kit.ts";
+import type { Bool, Int, Real } from "../../dialects/math/formula.ts";
 import * as math from "../../dialects/math/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
-import type { Bool, Int, Real } from "./formula.ts";
 import { Pair } from "./pair.ts";
 
 // The float ops that have one right answer.

@@ -8,10 +8,10 @@ import {
   ruleForAny,
   type Value,
 } from "../../dialects/kit.ts";
+import { type Formula, Int, Real } from "../../dialects/math/formula.ts";
 import * as math from "../../dialects/math/ops.ts";
 import { extremumOfNumbers, fusedMultiplyAdd, remainder, roundHalfAway } from "./exact.ts";
 import { cosh, erf, erfc, exp, exp2, expm1, sinh, tanh } from "./exponentials.ts";
-import { type Formula, Int, Real } from "./formula.ts";
 import {
   ceilDivideSigned,
   ceilDivideUnsigned,

@@ -1,5 +1,5 @@
+import type { Int, Real } from "../../dialects/math/formula.ts";
 import { CONSTANTS, POLYNOMIALS } from "./coefficients.ts";
-import type { Int, Real } from "./formula.ts";
 import { Pair } from "./pair.ts";
 
 /**

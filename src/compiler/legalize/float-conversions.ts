@@ -1,9 +1,9 @@
 import * as arith from "../../dialects/arith/ops.ts";
 import { FloatType, f32, f64, Operation } from "../../dialects/kit.ts";
+import { Bool, Int, Real } from "../../dialects/math/formula.ts";
+import { toRealRoundedToOdd } from "../../dialects/math/narrow-floats.ts";
 import { CarriedFloat, CarriedInteger, carrierOf, needsCarrier, widthOf } from "./carriers.ts";
 import type { Conversion, Conversions, Site } from "./conversion.ts";
-import { Bool, Int, Real } from "./formula.ts";
-import { toRealRoundedToOdd } from "./narrow-floats.ts";
 import { Pair } from "./pair.ts";
 
 const resultOf = ({ result }: Operation): FloatType => result.type as FloatType;

@@ -1,8 +1,8 @@
 import * as arith from "../../dialects/arith/ops.ts";
+import type { Int } from "../../dialects/math/formula.ts";
 import * as math from "../../dialects/math/ops.ts";
 import { CarriedInteger, type Form } from "./carriers.ts";
 import type { Conversion, Conversions } from "./conversion.ts";
-import type { Int } from "./formula.ts";
 import { highProductSigned, highProductUnsigned } from "./integers.ts";
 
 /** The same op on the carriers, given the forms that it needs and the form that it then gives. */

@@ -1,6 +1,6 @@
 import * as arith from "../../dialects/arith/ops.ts";
 import { bitLength, constantInt, range } from "../../dialects/kit.ts";
-import type { Int } from "./formula.ts";
+import type { Int } from "../../dialects/math/formula.ts";
 
 /** The truncated quotient, moved one step away from zero if it is inexact and `step` has its sign. */
 function divideRounding(a: Int, b: Int, step: 1 | -1): Int {

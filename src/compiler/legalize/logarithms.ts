@@ -1,5 +1,5 @@
+import type { Real } from "../../dialects/math/formula.ts";
 import { CONSTANTS, POLYNOMIALS } from "./coefficients.ts";
-import type { Real } from "./formula.ts";
 import { Pair } from "./pair.ts";
 
 // With x = 2^k (1 + f) and s = f / (2 + f), log(x) = k ln 2 + 2 atanh(s).

@@ -1,5 +1,5 @@
+import type { Real } from "../../dialects/math/formula.ts";
 import { CONSTANTS } from "./coefficients.ts";
-import type { Real } from "./formula.ts";
 
 /** Two halves whose products with each other are exact (Veltkamp). */
 function halves(x: Real): [Real, Real] {

@@ -1,7 +1,7 @@
 import { constantFloat, constantInt } from "../../dialects/kit.ts";
+import type { Bool, Int, Real } from "../../dialects/math/formula.ts";
 import * as math from "../../dialects/math/ops.ts";
 import { exp, expOfPair } from "./exponentials.ts";
-import type { Bool, Int, Real } from "./formula.ts";
 import { log, preciseLog } from "./logarithms.ts";
 import { Pair } from "./pair.ts";
 

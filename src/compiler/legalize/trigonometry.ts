@@ -1,6 +1,6 @@
 import { bitLength, range } from "../../dialects/kit.ts";
+import type { Int, Real } from "../../dialects/math/formula.ts";
 import { POLYNOMIALS, TWO_OVER_PI } from "./coefficients.ts";
-import type { Int, Real } from "./formula.ts";
 import { highProductUnsigned } from "./integers.ts";
 import { Pair } from "./pair.ts";
 

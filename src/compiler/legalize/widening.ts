@@ -18,6 +18,7 @@ import {
   typesOf,
   type Value,
 } from "../../dialects/kit.ts";
+import { Bool, Int, Real } from "../../dialects/math/formula.ts";
 import * as memref from "../../dialects/memref/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import * as tessera from "../../dialects/tessera/ops.ts";
@@ -26,7 +27,6 @@ import { cannotCompile } from "../unsupported.ts";
 import { type Carried, CarriedFloat, CarriedInteger, carrierOf, needsCarrier, passed, widthOf } from "./carriers.ts";
 import type { Conversion, Conversions } from "./conversion.ts";
 import { computeAndRound, FLOAT_CONVERSIONS } from "./float-conversions.ts";
-import { Bool, Int, Real } from "./formula.ts";
 import { INTEGER_CONVERSIONS, sharedForm } from "./integer-conversions.ts";
 
 function constantInteger(b: Builder, type: Type, value: bigint): CarriedInteger {

@@ -1,7 +1,7 @@
-import type * as arith from "../../dialects/arith/ops.ts";
-import { decodeFloat, encodeFloat, type FloatFormat, f32, largestFinite, roundFloat } from "../../dialects/kit.ts";
-import * as math from "../../dialects/math/ops.ts";
+import type * as arith from "../arith/ops.ts";
+import { decodeFloat, encodeFloat, type FloatFormat, f32, largestFinite, roundFloat } from "../kit.ts";
 import type { Bool, Int, Real } from "./formula.ts";
+import * as math from "./ops.ts";
 
 // Every format narrower than f32 is a subset of it. These go between the two.
 

@@ -1,21 +1,21 @@
-import * as arith from "../../dialects/arith/ops.ts";
+import * as arith from "../arith/ops.ts";
 import {
   type AnyOpDef,
   type Builder,
+  elementOf,
   type FloatFormat,
   f32,
   f64,
-  i32,
-  i64,
+  IntegerType,
   type Type,
   type Value,
-} from "../../dialects/kit.ts";
-import * as math from "../../dialects/math/ops.ts";
-import { binary, select } from "../single-ops.ts";
+  withElementOf,
+} from "../kit.ts";
+import * as math from "./ops.ts";
 
 // Machine numbers whose methods each build one op, so that an expansion reads as its formula. Unlike the builder's
 // expressions, nothing is simplified or moved, so the order of roundings is as written. A plain number takes the type of
-// the scalar that it meets.
+// the value that it meets. A vector or a static tensor serves as a number too, and a type that is asked for is its element.
 
 type Operand<T> = T | number | bigint;
 
@@ -31,6 +31,11 @@ export abstract class Formula {
 
   get width(): number {
     return arith.widthOf(this.value);
+  }
+
+  /** The type of this shape with other elements. */
+  typeWith(element: Type): Type {
+    return withElementOf(this.type, element);
   }
 
   /** A scalar of the same kind. */
@@ -52,11 +57,12 @@ export abstract class Formula {
   }
 
   binary(def: AnyOpDef, other: Operand<this>, attributes: object = {}): this {
-    return this.with(binary(this.b, def, this.value, this.of(other).value, attributes));
+    return this.with(this.emit(def, { lhs: this.value, rhs: this.of(other).value, ...attributes }));
   }
 
-  cast(def: AnyOpDef, out: Type): Value {
-    return out === this.type ? this.value : this.emit(def, { in: this.value, out });
+  cast(def: AnyOpDef, element: Type, attributes: object = {}): Value {
+    const out = this.typeWith(element);
+    return out === this.type ? this.value : this.emit(def, { in: this.value, out, ...attributes });
   }
 
   protected compare(def: AnyOpDef, predicate: string, other: Operand<this>): Bool {
@@ -64,8 +70,9 @@ export abstract class Formula {
   }
 
   /** This, or `replacement` where `condition` holds. */
-  unless(condition: Bool, replacement: Operand<this>): this {
-    return this.with(select(this.b, condition.value, this.of(replacement).value, this.value));
+  unless(condition: Pick<Bool, "value">, replacement: Operand<this>): this {
+    const choices = { true_value: this.of(replacement).value, false_value: this.value };
+    return this.with(this.emit(arith.Select, { condition: condition.value, ...choices }));
   }
 }
 
@@ -81,6 +88,10 @@ abstract class Bits extends Formula {
   xor(other: Operand<this>): this {
     return this.binary(arith.XOrI, other);
   }
+
+  is(predicate: arith.IntegerPredicate, other: Operand<this>): Bool {
+    return this.compare(arith.CmpI, predicate, other);
+  }
 }
 
 export class Bool extends Bits {
@@ -94,7 +105,7 @@ export class Bool extends Bits {
   }
 }
 
-/** An `i32`, `i64` or `index`. */
+/** An integer or an index. Only an `i32` and an `i64` have a float of their own width. */
 export class Int extends Bits {
   add(other: Operand<this>): this {
     return this.binary(arith.AddI, other);
@@ -133,10 +144,6 @@ export class Int extends Bits {
     return count === this.width ? this : this.and(arith.unsigned(count, -1n));
   }
 
-  is(predicate: arith.IntegerPredicate, other: Operand<this>): Bool {
-    return this.compare(arith.CmpI, predicate, other);
-  }
-
   hasBit(position: number): Bool {
     return this.and(1n << BigInt(position)).is("ne", 0);
   }
@@ -147,7 +154,7 @@ export class Int extends Bits {
   }
 
   /** The nearest float to the signed value. */
-  toReal(type: Type = this.type === i32 ? f32 : f64): Real {
+  toReal(type: Type = this.width === 32 ? f32 : f64): Real {
     return new Real(this.b, this.cast(arith.SIToFP, type));
   }
 
@@ -157,11 +164,11 @@ export class Int extends Bits {
 
   /** The float with these bits. */
   asReal(): Real {
-    return new Real(this.b, this.cast(arith.Bitcast, this.type === i32 ? f32 : f64));
+    return new Real(this.b, this.cast(arith.Bitcast, this.width === 32 ? f32 : f64));
   }
 }
 
-/** An `f32` or `f64`. Only `madd` may be fused, so other formulas can count on each rounding. */
+/** A float. Tables have entries for `f32` and `f64`. Only `madd` may be fused, so other formulas can count on each rounding. */
 export class Real extends Formula {
   get format(): FloatFormat {
     return arith.formatOf(this.value);
@@ -178,7 +185,7 @@ export class Real extends Formula {
 
   /** The entry of a table for this type. */
   pick<T>(table: { readonly f32: T; readonly f64: T }): T {
-    return this.type === f32 ? table.f32 : table.f64;
+    return elementOf(this.type) === f32 ? table.f32 : table.f64;
   }
 
   add(other: Operand<this>): this {
@@ -264,12 +271,12 @@ export class Real extends Formula {
   }
 
   bits(): Int {
-    return new Int(this.b, this.cast(arith.Bitcast, this.pick({ f32: i32, f64: i64 })));
+    return new Int(this.b, this.cast(arith.Bitcast, IntegerType.get(this.width)));
   }
 
   /** Rounds towards zero. Poison if that does not fit. */
   toInt(): Int {
-    return new Int(this.b, this.cast(arith.FPToSI, this.pick({ f32: i32, f64: i64 })));
+    return new Int(this.b, this.cast(arith.FPToSI, IntegerType.get(this.width)));
   }
 
   convert(type: Type): this {
