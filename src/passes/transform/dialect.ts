@@ -5,6 +5,7 @@ import * as matching from "./ops/matching.ts";
 import * as navigation from "./ops/navigation.ts";
 import * as passes from "./ops/passes.ts";
 import * as sequences from "./ops/sequences.ts";
+import * as tiling from "./ops/tiling.ts";
 import * as vector from "./ops/vector.ts";
 import { verifyNoRecursion } from "./recursion.ts";
 import { typeParsers } from "./types.ts";
@@ -18,6 +19,7 @@ const TOPICS = [
   passes,
   sequences,
   // Tiling and fusion
+  tiling,
   // Linalg and tensors
   // Loops and buffers
   // Vectors

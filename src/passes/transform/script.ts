@@ -83,6 +83,7 @@ export class Script {
   }
 
   private checkForRepeats(step: Operation, operand: number): Refusal | undefined {
+    if (step.def.spec.allowsRepeatedTargets) return undefined;
     const seen = new Set<Payload>();
     for (const item of this.payload(step.operand(operand))) {
       if (seen.has(item) && !(item instanceof Attribute))

@@ -17,6 +17,8 @@ declare module "../../ir/op-spec.ts" {
     applyOnce?(step: View<S>, script: Script): Outcome;
     /** The same, for each op of the step's first operand. A refusal of one does not keep it from the others. */
     applyToEach?(target: Operation, step: View<S>, script: Script): Outcome;
+    /** A handle that it consumes may name an op more than once. */
+    readonly allowsRepeatedTargets?: boolean;
     /** The rules that an op inside `transform.apply_patterns` stands for. */
     patterns?(op: View<S>, context: Context): readonly Rule[];
   }

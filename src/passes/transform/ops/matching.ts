@@ -1,4 +1,4 @@
-import { isTileable } from "../../tiling/tileable.ts";
+import { tileableOf } from "../../tiling/ops/all.ts";
 import { refusalOf } from "../failures.ts";
 import {
   ArrayAttr,
@@ -43,7 +43,7 @@ const typeAttr = typeKind(anyType, "any type attribute");
 
 const INTERFACES = {
   LinalgOp: (op: Operation): boolean => op.ask("structured") !== undefined,
-  TilingInterface: isTileable,
+  TilingInterface: (op: Operation): boolean => tileableOf(op) !== undefined,
   LoopLikeInterface: (op: Operation): boolean => op.ask("loop") !== undefined,
 };
 
