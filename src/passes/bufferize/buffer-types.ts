@@ -9,6 +9,7 @@ import {
   required,
   type ShapedType,
   StridedLayoutAttr,
+  TensorType,
   type Type,
   targetsOf,
   UnrankedMemRefType,
@@ -33,8 +34,14 @@ export function anyBufferFor(type: Type, memorySpace?: Attribute): BufferType {
   return bufferFor(type, memorySpace, StridedLayoutAttr.get(strides, DYNAMIC));
 }
 
+/** The memory space of a tensor's buffer, where no other buffer decides it. */
+export function defaultSpaceFor(type: Type, options: Options): Attribute | undefined {
+  return options["use-encoding-for-memory-space"] && type instanceof TensorType ? type.encoding : undefined;
+}
+
 export function unknownBufferFor(type: Type, options: Options): BufferType {
-  return options["unknown-type-conversion"] === "identity-layout-map" ? bufferFor(type) : anyBufferFor(type);
+  const build = options["unknown-type-conversion"] === "identity-layout-map" ? bufferFor : anyBufferFor;
+  return build(type, defaultSpaceFor(type, options));
 }
 
 /** The buffer type of each tensor. Where control flow brings different layouts together, the layout is dynamic. */
@@ -70,6 +77,14 @@ export class BufferTypes {
     return this.types.get(tensor) ?? unknownBufferFor(tensor.type, this.options);
   }
 
+  /** A contiguous buffer for a tensor that derives from no other. */
+  fresh(value: Value): BufferType {
+    const owner = required(ownerOf(value), "owner");
+    const isRefused = this.options["must-infer-memory-space"] && value.isUsed;
+    refuseIf(owner, isRefused && plainError(owner, "could not infer memory space"));
+    return bufferFor(value.type, defaultSpaceFor(value.type, this.options));
+  }
+
   /** The type that holds the buffers of all `sources`. Those further on, behind a back edge, count from the next sweep. */
   private joined(value: Value, sources: readonly Value[]): BufferType {
     const known = sources.flatMap((source) => this.types.get(source) ?? []);
@@ -89,7 +104,7 @@ export class BufferTypes {
     const stated = model.bufferType?.(value, this);
     if (stated) return stated;
     const sources = this.incoming.get(value) ?? this.facts.sourcesOf(value).map((use) => use.value);
-    return sources.length > 0 ? this.joined(value, sources) : bufferFor(value.type);
+    return sources.length > 0 ? this.joined(value, sources) : this.fresh(value);
   }
 
   private update(values: readonly Value[]): void {

@@ -1,5 +1,5 @@
 import { ToBuffer, ToTensor } from "../../dialects/bufferization/ops.ts";
-import { Builder, isEffectFree, type Operation, plainError, producer } from "../../dialects/kit.ts";
+import { Builder, isEffectFree, type Operation, plainError, producer, type Value } from "../../dialects/kit.ts";
 import type { Describe } from "./ops/all.ts";
 import { asTensor, type Site } from "./site.ts";
 import { isTensor, refuseIf, touchesTensors } from "./tensors.ts";
@@ -17,9 +17,9 @@ export function convert(op: Operation, describe: Describe, site: Site): void {
   const values = describe(op)?.rewrite?.(b, site);
   if (!values) return;
   const built = op.previous;
-  op.replaceWith(
-    op.results.map((old, i) => (isTensor(old) && values[i] ? asTensor(b, values[i], old.type) : (values[i] ?? old))),
-  );
+  const replacement = (old: Value, value = old): Value =>
+    isTensor(old) && !isTensor(value) ? asTensor(b, value, old.type) : value;
+  op.replaceWith(op.results.map((old, i) => replacement(old, values[i])));
   if (built === previous) return;
   // Sizes are worked out with `tensor.dim`.
   const fresh: Operation[] = [];

@@ -35,6 +35,11 @@ interface Copy {
   readonly view?: Value;
 }
 
+/** Whether a later fold could hand an operand's buffer to the users of a result. Nothing folds an unregistered op. */
+function mayFoldToOperand({ def, results, operands }: Operation): boolean {
+  return def.isRegistered && results.some(({ isUsed, type }) => isUsed && operands.some((each) => each.type === type));
+}
+
 /** Without decisions, every operand that is written is copied. */
 export function planCopies(facts: Facts, decisions: Decisions | undefined): Copy[] {
   const isCopied = (use: Use): boolean =>
@@ -53,9 +58,8 @@ export function planCopies(facts: Facts, decisions: Decisions | undefined): Copy
   };
   return facts.ops.flatMap((op) => {
     const model = facts.modelOf(op);
-    // An op that stays on tensors writes no buffer, but a result of an operand's type may later fold to that operand.
-    const mayFold = op.results.some(({ type }) => op.operands.some((operand) => operand.type === type));
-    if (model === UNKNOWN && !mayFold) return [];
+    // An op that stays on tensors writes no buffer.
+    if (model === UNKNOWN && !mayFoldToOperand(op)) return [];
     const escaping = (decisions && model.escaping?.(decisions)) ?? [];
     return [...tensorUses(op).filter(isCopied).map(copyOf), ...escaping.map((use) => ({ use, keepsContents: true }))];
   });

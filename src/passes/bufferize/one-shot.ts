@@ -1,7 +1,9 @@
 import { ToTensor } from "../../dialects/bufferization/ops.ts";
 import { Func } from "../../dialects/func/ops.ts";
-import { definePass, type Operation } from "../../dialects/kit.ts";
-import { annotateFunction, annotateOperands } from "./analysis/annotate.ts";
+import { definePass, type Operation, type Rewriter, symbolName } from "../../dialects/kit.ts";
+import { nameValues } from "../../syntax/value-names.ts";
+import { orderOfDecisions } from "./analysis/heuristics.ts";
+import { annotateAliasSets, annotateConflicts, annotateFunction, annotateOperands } from "./analysis/annotate.ts";
 import { Decisions } from "./analysis/decisions.ts";
 import { Facts } from "./analysis/facts.ts";
 import { calleesFirst, summarize } from "./analysis/functions.ts";
@@ -10,9 +12,9 @@ import { convert, dropConversions, requireConverted } from "./convert.ts";
 import { insertCopies, planCopies } from "./copies.ts";
 import type { ConstantGlobals } from "./globals.ts";
 import type { Summary } from "./model.ts";
-import { type Describe, describer, isSelected } from "./ops/all.ts";
+import { type Describe, describer } from "./ops/all.ts";
 import { hasTensorSignature } from "./ops/func.ts";
-import { OPTIONS, type Options } from "./options.ts";
+import { checkOptions, isDialectSelected, OPTIONS, type Options } from "./options.ts";
 import { Site } from "./site.ts";
 import { refuseIf, touchesTensors } from "./tensors.ts";
 
@@ -22,12 +24,14 @@ class Bufferizer {
   private readonly describe: Describe;
   private readonly summaries = new Map<Operation, Summary>();
   private readonly globals = new Map<Operation, ConstantGlobals>();
+  private conflictCount = 0;
 
   constructor(private readonly options: Options) {
     this.describe = describer(options);
   }
 
   run(root: Operation): void {
+    if (this.options["dump-alias-sets"]) nameValues(root, false);
     if (!this.options["bufferize-function-boundaries"]) {
       this.bufferize(() => childrenOf(root));
       return;
@@ -47,25 +51,30 @@ class Bufferizer {
     for (const op of facts.ops)
       if (ToTensor.match(op)?.restrict === false && op.isUsed)
         refuseIf(op, "to_tensor ops without `restrict` are not supported by One-Shot Analysis");
-    const decisions = new Decisions(
-      facts,
-      options["analysis-heuristic"] === "top-down" ? facts.ops : facts.ops.toReversed(),
-    );
+    const decisions = new Decisions(facts, orderOfDecisions(facts, options), options["check-parallel-regions"]);
     for (const op of facts.ops) refuseIf(op, facts.modelOf(op).verify?.(decisions));
     if (!options["allow-return-allocs-from-loops"])
       for (const op of facts.ops) refuseIf(op, facts.modelOf(op).verifyCarried?.(decisions));
     return decisions;
   }
 
+  private annotate(facts: Facts, decisions: Decisions): void {
+    for (const op of facts.ops) annotateOperands(op, decisions);
+    if (this.options["dump-alias-sets"]) annotateAliasSets(facts, decisions);
+    if (this.options["print-conflicts"]) annotateConflicts(facts, decisions, this.conflictCount);
+    this.conflictCount += decisions.conflicts.length;
+  }
+
   /** `callee` is the one root, if that is a function whose callers all come later. */
   private bufferize(roots: () => readonly Operation[], callee?: Operation): void {
     const { options, describe } = this;
     const facts = this.factsOf(roots());
-    const decisions = options["copy-before-write"] ? undefined : this.decide(facts);
+    const isExempt = (op: Operation): boolean => options["no-analysis-func-filter"].includes(symbolName(op) ?? "");
+    const decisions = options["copy-before-write"] || roots().some(isExempt) ? undefined : this.decide(facts);
     const summary = callee && decisions && summarize(callee, decisions);
     if (summary) this.summaries.set(callee, summary);
     if (options["test-analysis-only"]) {
-      if (decisions) for (const op of facts.ops) annotateOperands(op, decisions);
+      if (decisions) this.annotate(facts, decisions);
       if (summary) annotateFunction(callee, summary);
       return;
     }
@@ -79,8 +88,19 @@ class Bufferizer {
     const ops: Operation[] = [];
     for (const root of roots()) root.walkPostOrder((op) => ops.push(op));
     dropConversions(ops, site);
-    if (!options["allow-unknown-ops"]) for (const op of ops) if (isSelected(op, options)) requireConverted(op);
+    if (!options["allow-unknown-ops"]) for (const op of ops) if (isDialectSelected(op.def.dialect, options)) requireConverted(op);
   }
+}
+
+/** Replaces the tensors inside `root` by buffers. */
+export function bufferize(rewriter: Rewriter, root: Operation, options: Options): void {
+  checkOptions(options);
+  let hasTensors = false;
+  root.walk((op) => {
+    hasTensors ||= touchesTensors(op) || hasTensorSignature(op);
+  });
+  // It is one rewrite, since a program that is half in place has no meaning.
+  if (hasTensors) rewriter.apply("one-shot-bufferize", root, () => new Bufferizer(options).run(root));
 }
 
 export const oneShotBufferize = definePass({
@@ -88,12 +108,5 @@ export const oneShotBufferize = definePass({
   summary: "Replaces tensors by buffers, and copies only where a write would change what is still to be read",
   options: OPTIONS,
   requires: ["affine", "arith", "bufferization", "linalg", "memref", "scf", "tensor"],
-  run(root, rewriter, options) {
-    let hasTensors = false;
-    root.walk((op) => {
-      hasTensors ||= touchesTensors(op) || hasTensorSignature(op);
-    });
-    // It is one rewrite, since a program that is half in place has no meaning.
-    if (hasTensors) rewriter.apply("one-shot-bufferize", root, () => new Bufferizer(options).run(root));
-  },
+  run: (root, rewriter, options) => bufferize(rewriter, root, options),
 });

@@ -19,16 +19,25 @@ class Group {
   }
 }
 
+/** A read that would have seen a write, had an operand been in place. */
+export interface Conflict {
+  readonly read: Use;
+  readonly write: Use;
+}
+
 const CONSTRAINED = "not bufferizable under the given constraints:";
 
 /** Decides, one operand at a time, whether an op may work on the operand's own buffer. */
 export class Decisions implements Outcome {
   private readonly groups = new Map<Value, Group>();
-  private readonly inPlace = new Set<Use>();
+  /** In the order in which they were decided. */
+  readonly inPlace: Set<Use> = new Set();
+  readonly conflicts: Conflict[] = [];
 
   constructor(
     private readonly facts: Facts,
     order: readonly Operation[],
+    private readonly checksParallelRegions = true,
   ) {
     for (const use of facts.ops.flatMap(tensorUses)) if (facts.modelOf(use.owner).isPinned?.(use)) this.pin(use);
     for (const use of order.flatMap(tensorUses)) {
@@ -97,7 +106,7 @@ export class Decisions implements Outcome {
     if (facts.writes(use)) {
       const own = new Group();
       own.writes.add(writeAccess(facts, use));
-      own.isRacy = isRacy(facts, use);
+      own.isRacy = this.checksParallelRegions && isRacy(facts, use);
       groups.add(own);
     }
     return [...groups].sort((a, b) => b.size - a.size);
@@ -109,13 +118,17 @@ export class Decisions implements Outcome {
 
   /** Only accesses of different groups can conflict, and only where they overlap, which keeps long chains linear. */
   private hasConflict(groups: readonly Group[]): boolean {
-    const { facts } = this;
+    const isConflict = (read: Use, write: Use): boolean => {
+      const isFound = conflicts(this.facts, read, write);
+      if (isFound) this.conflicts.push({ read, write });
+      return isFound;
+    };
     const clash = (large: Group, small: Group): boolean =>
       small.reads.items.some((read) =>
-        large.writes.someOverlapping(read, ({ use }) => conflicts(facts, read.use, use)),
+        large.writes.someOverlapping(read, ({ use }) => isConflict(read.use, use)),
       ) ||
       small.writes.items.some((write) =>
-        large.reads.someOverlapping(write, ({ use }) => conflicts(facts, use, write.use)),
+        large.reads.someOverlapping(write, ({ use }) => isConflict(use, write.use)),
       );
     if (groups.some(({ isRacy }) => isRacy) && groups.some(({ isRead }) => isRead)) return true;
     return groups.some((large, i) => groups.slice(i + 1).some((small) => clash(large, small)));

@@ -1,6 +1,6 @@
 import type { Operation } from "../../../dialects/kit.ts";
 import { always, type Bufferizable } from "../model.ts";
-import type { Options } from "../options.ts";
+import { isDialectSelected, type Options } from "../options.ts";
 import { argumentsOf, isTensor, touchesTensors } from "../tensors.ts";
 import { arithModels } from "./arith.ts";
 import { bufferizationModels } from "./bufferization.ts";
@@ -38,15 +38,9 @@ export const UNKNOWN: Bufferizable = {
 /** How an op bufferizes, if it does. */
 export type Describe = (op: Operation) => Bufferizable | undefined;
 
-export function isSelected({ def: { dialect } }: Operation, options: Options): boolean {
-  const filter = options["dialect-filter"];
-  if (dialect === "func" && !options["bufferize-function-boundaries"]) return false;
-  return filter.length === 0 || filter.includes(dialect);
-}
-
 export function describer(options: Options): Describe {
   return (op) => {
-    if (!isSelected(op, options) || (op.regions.length === 0 && !touchesTensors(op))) return undefined;
+    if (!isDialectSelected(op.def.dialect, options) || (op.regions.length === 0 && !touchesTensors(op))) return undefined;
     if (op.def.spec.successorOperands) return branch(op);
     return (
       MODELS.get(op.name)?.(op) ?? op.ask("bufferization") ?? (op.def.dialect === "linalg" ? structured(op) : undefined)

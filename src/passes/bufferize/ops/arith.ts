@@ -11,8 +11,7 @@ import { viewOfFirst } from "./shared.ts";
 const constant = model(Constant, ({ op, value, result }) => ({
   isReadOnly: always,
   rewrite(b, site): Replacement {
-    const { shape, element } = result.as(rankedTensor).type;
-    const type = MemRefType.get(shape, element);
+    const type = site.types.of(result.as(rankedTensor)) as MemRefType;
     return [b.create(GetGlobal, { name: site.globalsFor(op).nameOf(value, type, op), result: type })];
   },
 }));

@@ -17,7 +17,10 @@ import { refuseIf } from "../tensors.ts";
 const allocTensor = model(AllocTensor, ({ op, copy, dynamic_sizes, memory_space, result }) => ({
   reads: always,
   isUndefined: !copy,
-  bufferType: (_, types) => bufferFor(result.type, memory_space ?? (copy && types.of(copy).memorySpace)),
+  bufferType: (_, types) =>
+    memory_space || copy
+      ? bufferFor(result.type, memory_space ?? (copy && types.of(copy).memorySpace))
+      : types.fresh(result),
   rewrite(b, site): Replacement {
     if (!result.isUsed) return [];
     refuseIf(op, !result.is(rankedTensor) && "cannot allocate an unranked tensor");

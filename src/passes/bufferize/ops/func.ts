@@ -17,7 +17,7 @@ import {
 import { type BufferType, Cast, castTo } from "../../../dialects/memref/ops.ts";
 import { withResultTypes } from "../../../dialects/shared/region-edits.ts";
 import { returnsOf } from "../analysis/functions.ts";
-import { anyBufferFor, bufferFor } from "../buffer-types.ts";
+import { anyBufferFor, bufferFor, defaultSpaceFor } from "../buffer-types.ts";
 import type { Replacement } from "../model.ts";
 import { always, type Model, model } from "../model.ts";
 import type { Options } from "../options.ts";
@@ -35,9 +35,10 @@ export function hasTensorSignature(op: Operation): boolean {
 function boundaryType(type: Type, options: Options, attributes = DictionaryAttr.empty): Type {
   if (!anyTensor.test(type)) return type;
   const layout = attributes.get(LAYOUT);
+  const space = defaultSpaceFor(type, options);
   if (layout || options["function-boundary-type-conversion"] === "identity-layout-map")
-    return bufferFor(type, undefined, layout);
-  return anyBufferFor(type);
+    return bufferFor(type, space, layout);
+  return anyBufferFor(type, space);
 }
 
 function inputType(fn: Operation, i: number, options: Options): Type {

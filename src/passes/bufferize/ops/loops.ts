@@ -32,14 +32,18 @@ function verifyKept(carried: Carried, known: Knowledge): Verdict {
   );
 }
 
-/** The next iteration writes to what it is given, so nothing else may hold that buffer. */
-function sharedAmong({ passed, args }: Carried, outcome: Outcome): Use[] {
+/**
+ * The next iteration writes to what it is given, so nothing else may hold that buffer. The `fresh` arguments are new
+ * buffers in each iteration, and may change places.
+ */
+function sharedAmong({ passed, args }: Carried, outcome: Outcome, fresh: readonly Value[] = []): Use[] {
   const taken = new Set<readonly Value[]>();
   return passed.filter(({ value, owner: { block } }, i) => {
     if (!isTensor(value)) return false;
     const aliases = outcome.aliasesOf(value);
     const isOwn = (alias: Value): boolean =>
       alias === args[i] ||
+      (fresh.includes(alias) && fresh.includes(args[i])) ||
       (block?.region?.contains(alias.block) === true && (alias.definingOp !== undefined || alias.block !== block));
     if (taken.has(aliases) || !outcome.isWritable(value) || !aliases.every(isOwn)) return true;
     taken.add(aliases);
@@ -86,7 +90,8 @@ const whileLoop = model(While, ({ op, before, after }) => {
       const moved = tested.passed.filter(
         (use, i) => shared.has(use) || (isTensor(use.value) && !goesRound(i, outcome)),
       );
-      return [...moved, ...sharedAmong(yielded, outcome)];
+      const fresh = moved.map(({ index }) => yielded.args[index - 1]);
+      return [...moved, ...sharedAmong(yielded, outcome, fresh)];
     },
   };
 });

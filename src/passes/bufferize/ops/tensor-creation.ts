@@ -10,6 +10,7 @@ import {
   type MemRefType,
   type Region,
   range,
+  rankedMemRef,
   rankedTensor,
   type Value,
 } from "../../../dialects/kit.ts";
@@ -25,6 +26,10 @@ import { bufferFor } from "../buffer-types.ts";
 import { dynamicSizesOf } from "../copies.ts";
 import type { Replacement } from "../model.ts";
 import { always, type Model, model } from "../model.ts";
+import type { Index } from "../../../dialects/affine/applied-map.ts";
+import type { Ranked } from "../../../dialects/tensor/types.ts";
+import { isDialectSelected } from "../options.ts";
+import { asTensor, type Site } from "../site.ts";
 import { refuseIf } from "../tensors.ts";
 import { copyOverlap, mayCrop } from "./crop.ts";
 
@@ -35,16 +40,20 @@ function sumMap(count: number): AffineMap {
   return AffineMap.get(0, count, [rest.reduce((sum: AffineMap["results"][number], term) => sum.add(term), first)]);
 }
 
-function fill(b: Builder, init: Value<MemRefType>, element: (b: Builder) => Value): Value<MemRefType> {
-  const mapper = b.region([init.type.element], (inner) => inner.create(linalg.Yield, { values: [element(inner)] }));
-  b.create(linalg.Map, { inputs: [], init, result: [], mapper });
-  return init;
+/** A new buffer for `result`, filled. It is given as a tensor if the ops of linalg are to stay on tensors. */
+function filled(b: Builder, site: Site, result: Ranked, sizes: readonly Index[], element: (b: Builder) => Value): Value {
+  const buffer = site.allocate(b, result, sizes);
+  const isOnBuffers = isDialectSelected("linalg", site.options);
+  const init = isOnBuffers ? buffer : asTensor(b, buffer, result.type).as(rankedTensor);
+  const mapper = b.region([result.type.element], (inner) => inner.create(linalg.Yield, { values: [element(inner)] }));
+  const [mapped] = b.create(linalg.Map, { inputs: [], init, result: isOnBuffers ? [] : [result.type], mapper });
+  return mapped ?? buffer;
 }
 
-/** Fills `buffer` by a region that takes the indices of an element. */
-function generateInto(b: Builder, buffer: Value<MemRefType>, { body }: Region): Value<MemRefType> {
-  return fill(b, buffer, (inner) => {
-    const indices = range(buffer.type.rank).map((dim) => inner.create(linalg.Index, { dim }));
+/** As `filled`, by a region that takes the indices of an element. */
+function generated(b: Builder, site: Site, result: Ranked, sizes: readonly Index[], { body }: Region): Value {
+  return filled(b, site, result, sizes, (inner) => {
+    const indices = range(result.type.rank).map((dim) => inner.create(linalg.Index, { dim }));
     return inlineBody(body, inner, indices)[0];
   });
 }
@@ -86,12 +95,12 @@ const poison = model(Poison, ({ op, result }) => ({
 }));
 
 const splat = model(tensor.Splat, ({ input, dynamicSizes, aggregate }) => ({
-  rewrite: (b, site) => [fill(b, site.allocate(b, aggregate, dynamicSizes), () => input)],
+  rewrite: (b, site) => [filled(b, site, aggregate, dynamicSizes, () => input)],
 }));
 
 const generate = model(tensor.Generate, ({ dynamicExtents, body, result }) => ({
   repeats: true,
-  rewrite: (b, site) => [generateInto(b, site.allocate(b, result, dynamicExtents), body)],
+  rewrite: (b, site) => [generated(b, site, result, dynamicExtents, body)],
 }));
 
 const fromElements = model(tensor.FromElements, ({ elements, result }) => ({
@@ -122,7 +131,8 @@ const pad = model(tensor.Pad, (view) => ({
       const length = b.create(tensor.Dim, { source, index: indexValue(b, dim) });
       b.create(Apply, { map: sumMap(3), mapOperands: [length, indexValue(b, low[dim]), indexValue(b, high[dim])] });
     }
-    const padded = generateInto(b, site.allocate(b, result, dynamicSizesOf(b, result)), region);
+    const background = generated(b, site, result, dynamicSizesOf(b, result), region);
+    const padded = background.is(rankedMemRef) ? background : site.ranked(background);
     if (crops) copyOverlap(b, site.ranked(source), padded, low);
     else copyAt(b, site.ranked(source), padded, low, tensor.sizesOf(b, source));
     return [padded];
