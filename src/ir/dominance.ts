@@ -32,6 +32,7 @@ export interface DominatorNode {
 export class DominatorTree {
   private static readonly cache = new WeakMap<Region, DominatorTree>();
   private readonly nodes = new Map<Block, DominatorNode>();
+  private readonly parents = new Map<Block, Block>();
   private readonly version: number;
   readonly root: DominatorNode;
 
@@ -58,6 +59,7 @@ export class DominatorTree {
       const sibling = parent.children.at(-1);
       nodes[i].first = sibling ? sibling.first + sibling.size : parent.first + 1;
       parent.children.push(nodes[i]);
+      this.parents.set(nodes[i].block, parent.block);
     }
     for (const node of nodes) this.nodes.set(node.block, node);
     this.root = nodes[0];
@@ -65,6 +67,11 @@ export class DominatorTree {
 
   isReachable(block: Block): boolean {
     return this.nodes.has(block);
+  }
+
+  /** The immediate dominator of a reachable block other than the entry. */
+  parentOf(block: Block): Block | undefined {
+    return this.parents.get(block);
   }
 
   /** Everything dominates an unreachable block. */

@@ -40,7 +40,7 @@ function mayWrap({ upperBound, step, unsignedCmp }: ForView): boolean {
   return read(furthest) !== furthest;
 }
 
-function nextInductionValue(b: Builder, loop: ForView, current: Value): Value {
+export function nextInductionValue(b: Builder, loop: ForView, current: Value): Value {
   const [lhs, { step, upperBound }] = [current.as(signlessIntegerOrIndex), loop];
   const next = b.create(arith.AddI, { lhs, rhs: step });
   if (!mayWrap(loop)) return next;

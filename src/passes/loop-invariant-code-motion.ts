@@ -18,7 +18,7 @@ function isInvariant(op: Operation, loop: Operation): boolean {
   );
 }
 
-function isAlwaysEntered(loop: Operation, region: Region): boolean {
+export function isAlwaysEntered(loop: Operation, region: Region): boolean {
   const entries = loop.ask("regionFlow")?.filter(({ from }) => from === loop) ?? [];
   const possible = entries.filter((edge) => edge.mayBeTaken?.(constantInt) ?? true);
   return possible.length > 0 && possible.every(({ to }) => to === region);

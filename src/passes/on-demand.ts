@@ -9,6 +9,10 @@ interface Topic {
 const TOPICS: readonly Topic[] = [
   // Affine loops
   // Tensors and buffers
+  {
+    names: ["buffer-hoisting","buffer-results-to-out-params","eliminate-empty-tensors","expand-realloc","promote-buffers-to-stack"],
+    load: () => import("./buffers/index.ts"),
+  },
   // Ops to simpler ops
   {
     names: [
@@ -34,7 +38,35 @@ const TOPICS: readonly Topic[] = [
     load: () => import("./linalg/forms/index.ts"),
   },
   // Structured loops
+  {
+    names: [
+      "loop-invariant-subset-hoisting",
+      "scf-for-loop-canonicalization",
+      "scf-for-loop-peeling",
+      "scf-for-loop-range-folding",
+      "scf-for-to-while",
+      "scf-forall-to-for",
+      "scf-forall-to-parallel",
+      "scf-parallel-loop-fusion",
+      "scf-parallel-loop-tiling",
+    ],
+    load: () => import("./scf/index.ts"),
+  },
   // Scalars and symbols
+  {
+    names: [
+      "arith-unsigned-when-equivalent",
+      "control-flow-sink",
+      "duplicate-function-elimination",
+      "int-range-optimizations",
+      "mem2reg",
+      "remove-dead-values",
+      "sroa",
+      "strip-debuginfo",
+      "symbol-privatize",
+    ],
+    load: () => import("./scalars/index.ts"),
+  },
   // Down to LLVM
   // Scripts
   { names: ["transform-interpreter"], load: async () => (await import("./transform/index.ts")).loadPasses() },

@@ -11,16 +11,16 @@ import {
   type Value,
 } from "../dialects/kit.ts";
 import { constantHome } from "../rewrite/constant-pool.ts";
-import { ConstantAnalysis } from "./constant-analysis.ts";
+import { findConstants } from "./analysis/constants.ts";
 
 /** Replaces each value inside `root` that is the same constant on every path that can run. */
 function propagateConstants(root: Operation, rewriter: Rewriter): void {
-  const analysis = new ConstantAnalysis(root);
+  const constantOf = findConstants(root);
   const built = new Map<Region, Map<string, Value>>();
 
   /** Gives whether `value` is now unused. */
   const replace = (value: Value, site: Operation): boolean => {
-    const known = analysis.constantOf(value);
+    const known = constantOf(value);
     if (!known) return false;
     const home = constantHome(required(value.block?.region, "region"), root);
     const constants = built.get(home) ?? new Map<string, Value>();

@@ -12,7 +12,7 @@ import {
   symbolVisibility,
 } from "../dialects/kit.ts";
 
-const isSymbol = (op: Operation): boolean =>
+export const isSymbol = (op: Operation): boolean =>
   (op.has("symbol") || op.has("optionalSymbol")) && symbolName(op) !== undefined;
 
 /** The symbols that the attributes of `op` itself name, with the tables on the way to each. */
@@ -20,6 +20,15 @@ export function symbolsUsedBy(op: Operation): Operation[] {
   return symbolReferences(op).flatMap(({ path }) =>
     path.flatMap((_, i) => lookupSymbol(op, SymbolRefAttr.get(...path.slice(0, i + 1))) ?? []),
   );
+}
+
+/** For each symbol, the ops inside `root` that name it, each once. */
+export function usersOfSymbols(root: Operation): Map<Operation, Operation[]> {
+  const users = new Map<Operation, Operation[]>();
+  root.walk((op) => {
+    for (const symbol of new Set(symbolsUsedBy(op))) if (!users.get(symbol)?.push(op)) users.set(symbol, [op]);
+  });
+  return users;
 }
 
 /** Whether every use of the symbol `op` is inside `root`, so that it may go once there are none. */

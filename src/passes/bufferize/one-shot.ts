@@ -2,11 +2,11 @@ import { ToTensor } from "../../dialects/bufferization/ops.ts";
 import { Func } from "../../dialects/func/ops.ts";
 import { definePass, type Operation, type Rewriter, symbolName } from "../../dialects/kit.ts";
 import { nameValues } from "../../syntax/value-names.ts";
-import { orderOfDecisions } from "./analysis/heuristics.ts";
 import { annotateAliasSets, annotateConflicts, annotateFunction, annotateOperands } from "./analysis/annotate.ts";
 import { Decisions } from "./analysis/decisions.ts";
 import { Facts } from "./analysis/facts.ts";
 import { calleesFirst, summarize } from "./analysis/functions.ts";
+import { orderOfDecisions } from "./analysis/heuristics.ts";
 import { BufferTypes } from "./buffer-types.ts";
 import { convert, dropConversions, requireConverted } from "./convert.ts";
 import { insertCopies, planCopies } from "./copies.ts";
@@ -88,7 +88,8 @@ class Bufferizer {
     const ops: Operation[] = [];
     for (const root of roots()) root.walkPostOrder((op) => ops.push(op));
     dropConversions(ops, site);
-    if (!options["allow-unknown-ops"]) for (const op of ops) if (isDialectSelected(op.def.dialect, options)) requireConverted(op);
+    if (!options["allow-unknown-ops"])
+      for (const op of ops) if (isDialectSelected(op.def.dialect, options)) requireConverted(op);
   }
 }
 

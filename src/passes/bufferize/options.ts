@@ -10,7 +10,10 @@ export const OPTIONS = {
   ),
   "buffer-alignment": integerOption(64, "The alignment of new buffers, in bytes, or 0 for none"),
   "bufferize-function-boundaries": booleanOption(false, "Converts arguments, results and calls too"),
-  "check-parallel-regions": booleanOption(true, "Gives each iteration of a parallel loop its own copy of what it writes"),
+  "check-parallel-regions": booleanOption(
+    true,
+    "Gives each iteration of a parallel loop its own copy of what it writes",
+  ),
   "copy-before-write": booleanOption(false, "Skips the analysis, and copies every tensor that is written"),
   "dialect-filter": listOption("Converts only the ops of these dialects"),
   "dump-alias-sets": booleanOption(false, "With `test-analysis-only`, also writes which tensors may share a buffer"),
@@ -40,7 +43,8 @@ export function checkOptions(options: Options): void {
   for (const [first, second] of excluded)
     if (options[first] && options[second]) throw new UsageError(`'${first}' cannot be used with '${second}'`);
   for (const name of ["print-conflicts", "dump-alias-sets"] as const)
-    if (options[name] && !options["test-analysis-only"]) throw new UsageError(`'${name}' requires 'test-analysis-only'`);
+    if (options[name] && !options["test-analysis-only"])
+      throw new UsageError(`'${name}' requires 'test-analysis-only'`);
 }
 
 export function isDialectSelected(dialect: string, options: Options): boolean {

@@ -22,6 +22,15 @@ export function underlying(value: Value): Value {
   return buffer;
 }
 
+/** False only if one is a new allocation, and the other is another one, a global or an argument of the function. */
+export function mayAlias(a: Value, b: Value): boolean {
+  const roots = [a, b].map(underlying);
+  const isFresh = ({ definingOp: op }: Value): boolean => op?.def === Alloc || op?.def === Alloca;
+  const isOlder = ({ definingOp, block }: Value): boolean =>
+    definingOp ? definingOp.def === GetGlobal : !!block?.isEntry && !!block.parentOp?.def.spec.callableBody;
+  return roots[0] === roots[1] || !roots.some(isFresh) || !roots.every((root) => isFresh(root) || isOlder(root));
+}
+
 type Member = Value | "outside" | "anything";
 
 /** Splits the buffers of a function into classes, so that buffers of different classes never share an allocation. */

@@ -5,17 +5,15 @@ import {
   Builder,
   definePass,
   FunctionType,
-  lookupSymbol,
   type Operation,
   producer,
-  symbolReferences,
   symbolVisibility,
   type Value,
 } from "../../dialects/kit.ts";
 import { areCastCompatible, Cast, castTo } from "../../dialects/memref/ops.ts";
 import { dropResults } from "../../dialects/shared/region-edits.ts";
 import { returnsOf } from "../bufferize/analysis/functions.ts";
-import { entryOf } from "../bufferize/tensors.ts";
+import { usersOfSymbols } from "../symbol-dce.ts";
 
 /** The position of the function argument that `value` is, or is a cast of. */
 function argumentBehind(value: Value): number | undefined {
@@ -68,10 +66,7 @@ export const dropEquivalentBufferResults = definePass({
   anchor: "builtin.module",
   requires: ["memref"],
   run(root, rewriter) {
-    const users = new Map<Operation | undefined, Operation[]>();
-    root.walk((op) => {
-      for (const symbol of symbolReferences(op)) entryOf(users, lookupSymbol(op, symbol), () => []).push(op);
-    });
+    const users = usersOfSymbols(root);
     for (const fn of root.regions[0].body.ops) {
       const calls = users.get(fn) ?? [];
       const sameAs = fn.def === Func && symbolVisibility(fn) === "private" ? returnedArguments(fn) : [];

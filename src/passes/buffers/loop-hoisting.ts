@@ -5,7 +5,7 @@ import { isBuffer, viewedBy } from "./aliasing.ts";
 const SEQUENTIAL_LOOPS = ["affine.for", "scf.for", "scf.while"];
 
 /** Whether `buffer` is only read and written, directly or through views, so that it cannot outlive an iteration. */
-function staysLocal(buffer: Value): boolean {
+export function staysLocal(buffer: Value): boolean {
   return buffer.users.every((user) => {
     const views = user.results.filter(isBuffer);
     if (views.length > 0) return views.every((view) => viewedBy(view) === buffer && staysLocal(view));
@@ -15,14 +15,16 @@ function staysLocal(buffer: Value): boolean {
   });
 }
 
-/** The outermost loop that `alloc` can leave. A size that is not constant might be invalid when the loop never runs. */
+/** Any other size might be invalid where the allocation would not have run. */
+export const isValidSize = (size: Value): boolean =>
+  (constantInt(size) ?? -1n) >= 0n || size.definingOp?.name === "memref.dim";
+
+/** The outermost loop that `alloc` can leave. */
 function loopAround(alloc: Operation): Operation | undefined {
   let outermost: Operation | undefined;
   for (let loop = alloc.parentOp; loop && SEQUENTIAL_LOOPS.includes(loop.name); loop = loop.parentOp) {
     const isOutside = (size: Value): boolean => !loop.contains(size.block?.parentOp);
-    const isValid = (size: Value): boolean =>
-      (constantInt(size) ?? -1n) >= 0n || size.definingOp?.name === "memref.dim";
-    if (!alloc.operands.every((size) => isOutside(size) && isValid(size))) break;
+    if (!alloc.operands.every((size) => isOutside(size) && isValidSize(size))) break;
     outermost = loop;
   }
   return outermost;

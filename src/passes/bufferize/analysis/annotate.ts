@@ -11,11 +11,11 @@ import {
   UnitAttr,
   type Value,
 } from "../../../dialects/kit.ts";
+import { numberInGroup } from "../../../syntax/value-names.ts";
 import type { Summary } from "../model.ts";
 import { argumentsOf, isTensor, ownerOf } from "../tensors.ts";
-import type { Facts } from "./facts.ts";
-import { numberInGroup } from "../../../syntax/value-names.ts";
 import type { Decisions } from "./decisions.ts";
+import type { Facts } from "./facts.ts";
 import { ACCESS, returnsOf } from "./functions.ts";
 
 export function annotateOperands(op: Operation, decisions: Decisions): void {
@@ -60,7 +60,8 @@ function aliasLists(facts: Facts, decisions: Decisions): (value: Value) => reado
 /** The values must have been named. */
 export function annotateAliasSets(facts: Facts, decisions: Decisions): void {
   const listOf = aliasLists(facts, decisions);
-  const spell = (value: Value): ArrayAttr => ArrayAttr.get(listOf(value).map((each) => StringAttr.get(printedName(each))));
+  const spell = (value: Value): ArrayAttr =>
+    ArrayAttr.get(listOf(value).map((each) => StringAttr.get(printedName(each))));
   const setsOf = (values: readonly Value[]): ArrayAttr => ArrayAttr.get(values.filter(isTensor).map(spell));
   for (const op of facts.ops) {
     if (op.results.some(isTensor)) op.setAttribute("__opresult_alias_set_attr__", setsOf(op.results));
@@ -77,6 +78,9 @@ export function annotateConflicts(facts: Facts, { conflicts }: Decisions, first:
     const [definition] = facts.definitionsOf(read.value);
     mark(write.owner, `CONFL-WRITE: ${write.index}`);
     mark(read.owner, `READ: ${read.index}`);
-    mark(required(ownerOf(definition), "owner"), `DEF: ${definition.definingOp ? "result" : "bbArg"} ${definition.index}`);
+    mark(
+      required(ownerOf(definition), "owner"),
+      `DEF: ${definition.definingOp ? "result" : "bbArg"} ${definition.index}`,
+    );
   }
 }

@@ -124,12 +124,8 @@ export class Decisions implements Outcome {
       return isFound;
     };
     const clash = (large: Group, small: Group): boolean =>
-      small.reads.items.some((read) =>
-        large.writes.someOverlapping(read, ({ use }) => isConflict(read.use, use)),
-      ) ||
-      small.writes.items.some((write) =>
-        large.reads.someOverlapping(write, ({ use }) => isConflict(use, write.use)),
-      );
+      small.reads.items.some((read) => large.writes.someOverlapping(read, ({ use }) => isConflict(read.use, use))) ||
+      small.writes.items.some((write) => large.reads.someOverlapping(write, ({ use }) => isConflict(use, write.use)));
     if (groups.some(({ isRacy }) => isRacy) && groups.some(({ isRead }) => isRead)) return true;
     return groups.some((large, i) => groups.slice(i + 1).some((small) => clash(large, small)));
   }

@@ -40,7 +40,8 @@ export type Describe = (op: Operation) => Bufferizable | undefined;
 
 export function describer(options: Options): Describe {
   return (op) => {
-    if (!isDialectSelected(op.def.dialect, options) || (op.regions.length === 0 && !touchesTensors(op))) return undefined;
+    if (!isDialectSelected(op.def.dialect, options) || (op.regions.length === 0 && !touchesTensors(op)))
+      return undefined;
     if (op.def.spec.successorOperands) return branch(op);
     return (
       MODELS.get(op.name)?.(op) ?? op.ask("bufferization") ?? (op.def.dialect === "linalg" ? structured(op) : undefined)

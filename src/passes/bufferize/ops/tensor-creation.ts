@@ -1,3 +1,4 @@
+import type { Index } from "../../../dialects/affine/applied-map.ts";
 import { foldedApply } from "../../../dialects/affine/builders.ts";
 import { Apply } from "../../../dialects/affine/ops.ts";
 import { indexValue } from "../../../dialects/arith/ops.ts";
@@ -21,13 +22,12 @@ import { inlineBody } from "../../../dialects/shared/region-edits.ts";
 import { verifiable } from "../../../dialects/shared/slice-composition.ts";
 import { leadingSlice } from "../../../dialects/shared/slices.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
+import type { Ranked } from "../../../dialects/tensor/types.ts";
 import { Poison } from "../../../dialects/ub/ops.ts";
 import { bufferFor } from "../buffer-types.ts";
 import { dynamicSizesOf } from "../copies.ts";
 import type { Replacement } from "../model.ts";
 import { always, type Model, model } from "../model.ts";
-import type { Index } from "../../../dialects/affine/applied-map.ts";
-import type { Ranked } from "../../../dialects/tensor/types.ts";
 import { isDialectSelected } from "../options.ts";
 import { asTensor, type Site } from "../site.ts";
 import { refuseIf } from "../tensors.ts";
@@ -41,7 +41,13 @@ function sumMap(count: number): AffineMap {
 }
 
 /** A new buffer for `result`, filled. It is given as a tensor if the ops of linalg are to stay on tensors. */
-function filled(b: Builder, site: Site, result: Ranked, sizes: readonly Index[], element: (b: Builder) => Value): Value {
+function filled(
+  b: Builder,
+  site: Site,
+  result: Ranked,
+  sizes: readonly Index[],
+  element: (b: Builder) => Value,
+): Value {
   const buffer = site.allocate(b, result, sizes);
   const isOnBuffers = isDialectSelected("linalg", site.options);
   const init = isOnBuffers ? buffer : asTensor(b, buffer, result.type).as(rankedTensor);

@@ -1,14 +1,7 @@
 import {
-  type Attribute,
   allDefined,
-  anyAttr,
-  anyType,
   type Block,
-  constantAttribute,
-  defineOp,
   evaluatorOf,
-  foldOp,
-  IntegerAttr,
   isGraphRegion,
   Jump,
   NO_MACHINE,
@@ -16,47 +9,56 @@ import {
   poison,
   type Region,
   required,
-  Value,
-} from "../dialects/kit.ts";
-import type { FlowEdge } from "../dialects/shared/region-flow.ts";
-import { calleeOf } from "./call-graph.ts";
-import { isDiscardable, symbolsUsedBy } from "./symbol-dce.ts";
+  type Value,
+} from "../../dialects/kit.ts";
+import type { FlowEdge } from "../../dialects/shared/region-flow.ts";
+import { calleeOf } from "../call-graph.ts";
+import { isDiscardable, symbolsUsedBy } from "../symbol-dce.ts";
 
-/** A constant, and the dialect that can build it. */
-export interface KnownConstant {
-  readonly value: Attribute;
-  readonly dialect: string;
+export type FactOf<Fact> = (value: Value) => Fact;
+
+/** What an analysis knows of values, and how ops pass that on. */
+export interface Domain<Fact> {
+  /** The fact that holds whatever `value` is. */
+  unknown(value: Value): Fact;
+  /** What holds if either does. It must be `known` itself if that covers `other`. */
+  join(known: Fact, other: Fact): Fact;
+  /** The facts of the results of an op without regions. One that is left out is unknown. */
+  transfer(op: Operation, factOf: FactOf<Fact>): readonly (Fact | undefined)[];
+  /** The fact of a value that an op with regions makes up, such as an induction variable, from those of its operands. */
+  assume?(value: Value, factOf: FactOf<Fact>): Fact | undefined;
+  /** The one sign-extended integer that `fact` allows, which may rule out a branch. */
+  integerOf(fact: Fact): bigint | undefined;
 }
 
-/** A value with no fact has not been reached yet. Facts only move from none to a constant to "varies". */
-type Fact = KnownConstant | "varies";
+/** Where control flow meets, a fact that has grown this often becomes unknown, so that each loop takes few rounds. */
+const MAX_GROWTHS = 6;
 
-/** Shows a fold a constant that the IR does not hold yet. */
-const Assumed = defineOp("sccp.assumed", {
-  summary: "A value that is taken to be constant",
-  attributes: { value: anyAttr },
-  results: { result: anyType },
-  traits: ["constant", "pure"],
-  constantValue: ({ value }) => value,
-});
-
-/** Finds the constants inside an op, taking code to be unreachable until control is shown to reach it. */
-export class ConstantAnalysis {
+/**
+ * Finds a fact for each value inside an op, through branches, regions and calls. It is optimistic: code is taken to be
+ * unreachable, and its values have no fact, until control is shown to reach it.
+ */
+export class DataFlow<Fact> {
   private readonly facts = new Map<Value, Fact>();
+  private readonly growths = new Map<Value, number>();
   private readonly liveBlocks = new Set<Block | undefined>();
   private readonly liveCalls = new Map<Operation, Set<Operation>>();
   /** The callables that may be called from somewhere unknown. */
   private readonly escaping = new Set<Operation>();
   private readonly pending = new Set<Operation>();
 
-  constructor(private readonly root: Operation) {
+  constructor(
+    private readonly root: Operation,
+    private readonly domain: Domain<Fact>,
+  ) {
     root.walk((op) => {
       const called = calleeOf(op);
       for (const symbol of symbolsUsedBy(op)) if (symbol !== called) this.escaping.add(symbol);
     });
     for (const region of root.regions) {
       this.vary(region.captures);
-      this.enterFromAnywhere(region);
+      this.vary(region.entry?.arguments ?? []);
+      this.enter(region.entry);
     }
     for (const op of this.pending) {
       this.pending.delete(op);
@@ -64,25 +66,39 @@ export class ConstantAnalysis {
     }
   }
 
-  constantOf(value: Value): KnownConstant | undefined {
-    const fact = this.facts.get(value);
-    return fact === "varies" ? undefined : fact;
+  /** Nothing for a value that is never computed, or that is newer than the analysis. */
+  factOf(value: Value): Fact | undefined {
+    return this.facts.get(value);
   }
 
-  private join(value: Value, fact: Fact | undefined): void {
+  /** Gives whether a fact that was there has grown. */
+  private join(value: Value, fact: Fact | undefined): boolean {
+    if (fact === undefined) return false;
     const known = this.facts.get(value);
-    if (!fact || known === "varies" || (known && fact !== "varies" && known.value === fact.value)) return;
-    this.facts.set(value, known ? "varies" : fact);
+    const joined = known === undefined ? fact : this.domain.join(known, fact);
+    if (joined === known) return false;
+    this.facts.set(value, joined);
     for (const user of value.users) if (this.liveBlocks.has(user.block)) this.pending.add(user);
+    return known !== undefined;
   }
 
   private vary(values: readonly Value[]): void {
-    for (const value of values) this.join(value, "varies");
+    for (const value of values) this.join(value, this.domain.unknown(value));
+  }
+
+  private assume(values: readonly Value[]): void {
+    for (const value of values)
+      this.join(value, this.domain.assume?.(value, this.reached) ?? this.domain.unknown(value));
   }
 
   private pass(sources: readonly Value[], targets: readonly Value[]): void {
-    for (const [i, target] of targets.entries())
-      this.join(target, sources[i]?.type === target.type ? this.facts.get(sources[i]) : "varies");
+    for (const [i, target] of targets.entries()) {
+      const fact = sources[i]?.type === target.type ? this.facts.get(sources[i]) : this.domain.unknown(target);
+      if (!this.join(target, fact)) continue;
+      const count = (this.growths.get(target) ?? 0) + 1;
+      this.growths.set(target, count);
+      if (count >= MAX_GROWTHS) this.vary([target]);
+    }
   }
 
   private enter(block: Block | undefined): void {
@@ -98,7 +114,7 @@ export class ConstantAnalysis {
   }
 
   private enterFromAnywhere({ entry }: Region): void {
-    this.vary(entry?.arguments ?? []);
+    this.assume(entry?.arguments ?? []);
     this.enter(entry);
   }
 
@@ -119,31 +135,15 @@ export class ConstantAnalysis {
 
   private visitPlain(op: Operation): void {
     if (op.resultCount === 0) return;
-    const folded = op.has("constant") ? [op.result] : this.foldOnFacts(op);
-    for (const result of op.results) {
-      const outcome = folded?.[result.index];
-      const value = outcome instanceof Value ? constantAttribute(outcome) : outcome;
-      const source = op.operands.map((operand) => this.constantOf(operand)).find((known) => known?.value === value);
-      this.join(result, value ? (source ?? { value, dialect: op.def.dialect }) : "varies");
-    }
+    const facts = this.domain.transfer(op, this.reached);
+    for (const result of op.results) this.join(result, facts[result.index] ?? this.domain.unknown(result));
   }
 
-  private foldOnFacts(op: Operation): ReturnType<typeof foldOp> {
-    const { operands, uses, location } = op;
-    for (const use of uses) {
-      const value = this.constantOf(use.value)?.value;
-      if (value) use.set(Assumed.instantiate({ value, result: use.value.type }, location).result);
-    }
-    try {
-      return foldOp(op);
-    } finally {
-      for (const use of uses) use.set(operands[use.index]);
-    }
-  }
+  private readonly reached = (value: Value): Fact => required(this.facts.get(value), "fact");
 
   private readonly knownInteger = (value: Value): bigint | undefined => {
-    const known = this.constantOf(value)?.value;
-    return known instanceof IntegerAttr ? known.value : undefined;
+    const fact = this.facts.get(value);
+    return fact === undefined ? undefined : this.domain.integerOf(fact);
   };
 
   private visitBranch(op: Operation): void {
@@ -184,7 +184,7 @@ export class ConstantAnalysis {
   private visitFlow(op: Operation, edges: readonly FlowEdge[]): void {
     const fed = new Set(edges.flatMap(({ targets }) => targets));
     const inputs = op.regions.flatMap(({ entry }) => entry?.arguments ?? []);
-    this.vary([...op.results, ...inputs].filter((value) => !fed.has(value)));
+    this.assume([...op.results, ...inputs].filter((value) => !fed.has(value)));
     for (const edge of edges) {
       const isReady =
         this.liveBlocks.has(edge.from.block) && edge.from.uses.every(({ value }) => this.facts.has(value));
