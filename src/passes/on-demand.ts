@@ -10,7 +10,13 @@ const TOPICS: readonly Topic[] = [
   // Affine loops
   // Tensors and buffers
   {
-    names: ["buffer-hoisting","buffer-results-to-out-params","eliminate-empty-tensors","expand-realloc","promote-buffers-to-stack"],
+    names: [
+      "buffer-hoisting",
+      "buffer-results-to-out-params",
+      "eliminate-empty-tensors",
+      "expand-realloc",
+      "promote-buffers-to-stack",
+    ],
     load: () => import("./buffers/index.ts"),
   },
   // Ops to simpler ops

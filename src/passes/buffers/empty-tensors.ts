@@ -1,5 +1,17 @@
 import { MaterializeInDestination, ToTensor } from "../../dialects/bufferization/ops.ts";
-import { anyMemRef, anyTensor, Builder, definePass, dominates, haveCompatibleShapes, type Operation, producer, required, type Use, type Value } from "../../dialects/kit.ts";
+import {
+  anyMemRef,
+  anyTensor,
+  Builder,
+  definePass,
+  dominates,
+  haveCompatibleShapes,
+  type Operation,
+  producer,
+  required,
+  type Use,
+  type Value,
+} from "../../dialects/kit.ts";
 import { destinationOf } from "../../dialects/shared/result-shapes.ts";
 import { sliceFields, sliceOf } from "../../dialects/shared/slices.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
@@ -22,7 +34,11 @@ function placementOf(op: Operation): Placement | undefined {
     const { source, dest } = insertion;
     const site = op.def === tensor.InsertSlice ? op : required(op.parentOp, "terminator");
     const slice = sliceFields(sliceOf(insertion));
-    return { site, needed, build: (b) => b.create(tensor.ExtractSlice, { source: dest, ...slice, result: source.type }) };
+    return {
+      site,
+      needed,
+      build: (b) => b.create(tensor.ExtractSlice, { source: dest, ...slice, result: source.type }),
+    };
   }
   const view = MaterializeInDestination.match(op);
   if (!view) return undefined;

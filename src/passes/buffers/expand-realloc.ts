@@ -1,6 +1,6 @@
 import { indexValue } from "../../dialects/arith/constant.ts";
 import { CmpI } from "../../dialects/arith/ops.ts";
-import { type Builder, bool, booleanOption, definePass, DYNAMIC, type Value, type ViewOf } from "../../dialects/kit.ts";
+import { type Builder, bool, booleanOption, DYNAMIC, definePass, type Value, type ViewOf } from "../../dialects/kit.ts";
 import { Alloc, Copy, Dealloc, Dim, Realloc, ReinterpretCast, subview } from "../../dialects/memref/ops.ts";
 import { buildIf } from "../../dialects/scf/ops.ts";
 import { leadingSlice, sliceFields } from "../../dialects/shared/slices.ts";

@@ -8,7 +8,7 @@ import {
   definePass,
   FunctionType,
   index,
- lookupSymbol,
+  lookupSymbol,
   MemRefType,
   type Operation,
   opError,
@@ -43,17 +43,22 @@ interface OutParam {
   readonly sizes: readonly number[] | undefined;
 }
 
-const contiguous = ({ shape, element, memorySpace }: MemRefType): MemRefType => MemRefType.get(shape, element, undefined, memorySpace);
+const contiguous = ({ shape, element, memorySpace }: MemRefType): MemRefType =>
+  MemRefType.get(shape, element, undefined, memorySpace);
 
 function outParamOf(fn: Operation, position: number, type: MemRefType, options: Options): OutParam {
   const [first, ...others] = returnsOf(fn).map((exit) => exit.operand(position));
   const { entry } = fn.regions[0];
   // An allocation in a later block may be made again while the last one is in use.
   const alloc = first?.block === entry && others.every((other) => other === first) ? producer(first, Alloc) : undefined;
-  const given = alloc && allDefined(alloc.dynamicSizes.map((size) => (entry?.arguments[size.index] === size ? size.index : undefined)));
+  const given =
+    alloc &&
+    allDefined(alloc.dynamicSizes.map((size) => (size.block === entry && !size.definingOp ? size.index : undefined)));
   const isStatic = type.dynamicCount === 0;
   const isWanted = options[isStatic ? "hoist-static-allocs" : "hoist-dynamic-allocs"];
-  const isOnlyReturned = first?.uses.every(({ owner, index: at }) => !owner.has("returnLike") || owner.parentOp !== fn || at === position);
+  const isOnlyReturned = first?.uses.every(
+    ({ owner, index: at }) => !owner.has("returnLike") || owner.parentOp !== fn || at === position,
+  );
   const hoisted = isWanted && given && isOnlyReturned ? alloc.op : undefined;
   return { position, type, hoisted, sizes: isStatic ? [] : hoisted && given };
 }
@@ -79,12 +84,18 @@ function faultOf(fn: Operation, params: readonly OutParam[], calls: readonly Ope
   if (params.some(({ sizes }) => !sizes)) return "cannot create out param for dynamically shaped result";
   if (params.some(({ type }) => type !== contiguous(type) && !areCastCompatible(contiguous(type), type)))
     return "cannot create out param for result with unsupported layout";
-  if (mayShareResult(fn)) return "cannot copy a result that may share its buffer; try --drop-equivalent-buffer-results first";
+  if (mayShareResult(fn))
+    return "cannot copy a result that may share its buffer; try --drop-equivalent-buffer-results first";
   return undefined;
 }
 
 function rewriteFunction(fn: Operation, params: readonly OutParam[], options: Options): void {
-  const { function_type: { inputs, results }, arg_attrs, res_attrs, body } = Func.view(fn);
+  const {
+    function_type: { inputs, results },
+    arg_attrs,
+    res_attrs,
+    body,
+  } = Func.view(fn);
   const isKept = (_: unknown, i: number): boolean => params.every(({ position }) => position !== i);
   for (const { position, type, hoisted } of params) {
     const target = body.entry?.addArgument(type, fn.location);
@@ -132,7 +143,9 @@ export const bufferResultsToOutParams = definePass({
     const users = usersOfSymbols(root);
     for (const fn of root.regions[0].body.ops) {
       if (fn.def !== Func || (symbolVisibility(fn) === "public" && !options["modify-public-functions"])) continue;
-      const params = Func.view(fn).function_type.results.flatMap((type, i) => (rankedMemRef.test(type) ? outParamOf(fn, i, type, options) : []));
+      const params = Func.view(fn).function_type.results.flatMap((type, i) =>
+        rankedMemRef.test(type) ? outParamOf(fn, i, type, options) : [],
+      );
       if (params.length === 0) continue;
       const calls = users.get(fn) ?? [];
       const fault = faultOf(fn, params, calls);

@@ -43,7 +43,9 @@ function becomes(use: Use): readonly Value[] | undefined {
   const edges = [owner, owner.parentOp].flatMap((op) => op?.ask("regionFlow") ?? []);
   const passed = [
     ...edges.flatMap(({ sources, targets }) => targets[sources.indexOf(use)] ?? []),
-    ...(owner.ask("successorOperands") ?? []).flatMap(({ start }, i) => owner.successors[i].arguments[index - start] ?? []),
+    ...(owner.ask("successorOperands") ?? []).flatMap(
+      ({ start }, i) => owner.successors[i].arguments[index - start] ?? [],
+    ),
   ];
   if (passed.length > 0) return passed;
   const effects = owner.ask("effects");
@@ -103,7 +105,11 @@ function isSmall({ memref, dynamicSizes }: ViewOf<typeof Alloc>, maxBytes: numbe
   const width = widthOf(memref);
   if (!shape.includes(DYNAMIC)) return width > 0 && product(shape) * Math.ceil(width / 8) <= maxBytes;
   const staticCount = product(shape.filter((size) => size !== DYNAMIC));
-  return rank <= maxRank && staticCount <= maxBytes && dynamicSizes.every(({ definingOp }) => definingOp?.name === "memref.rank");
+  return (
+    rank <= maxRank &&
+    staticCount <= maxBytes &&
+    dynamicSizes.every(({ definingOp }) => definingOp?.name === "memref.rank")
+  );
 }
 
 export const promoteBuffersToStack = definePass({
@@ -116,14 +122,26 @@ export const promoteBuffersToStack = definePass({
   run(root, rewriter, options) {
     const runsOnce = runsOnceTest();
     const isOutsideLoops = ({ block, parentOp }: Operation): boolean =>
-      !!block?.region && !!parentOp && runsOnce(block.region) && (!!parentOp.def.spec.callableBody || isOutsideLoops(parentOp));
+      !!block?.region &&
+      !!parentOp &&
+      runsOnce(block.region) &&
+      (!!parentOp.def.spec.callableBody || isOutsideLoops(parentOp));
     for (const op of opsInside(root)) {
       const alloc = Alloc.match(op);
-      if (!alloc || !isSmall(alloc, options["max-alloc-size-in-bytes"], options["max-rank-of-allocated-memref"])) continue;
+      if (!alloc || !isSmall(alloc, options["max-alloc-size-in-bytes"], options["max-rank-of-allocated-memref"]))
+        continue;
       if (!isOutsideLoops(op) || !staysLocal(op.result)) continue;
       const { dynamicSizes, symbolOperands, alignment, memref } = alloc;
       rewriter.apply("allocate-on-stack", op, (b) =>
-        op.replaceWith([b.create(Alloca, { dynamicSizes, symbolOperands, alignment, memref: memref.type, discardable: op.attributes })]),
+        op.replaceWith([
+          b.create(Alloca, {
+            dynamicSizes,
+            symbolOperands,
+            alignment,
+            memref: memref.type,
+            discardable: op.attributes,
+          }),
+        ]),
       );
     }
   },

@@ -1,8 +1,9 @@
+import { constantResults } from "../../dialects/affine/applied-map.ts";
 import { Max, Min } from "../../dialects/affine/apply-ops.ts";
 import { composedApply } from "../../dialects/affine/builders.ts";
 import { indexValue } from "../../dialects/arith/constant.ts";
 import { fitsSigned } from "../../dialects/arith/widths.ts";
-import type { Change, Operation } from "../../dialects/kit.ts";
+import { AffineConstant, type Change, type Operation, rule } from "../../dialects/kit.ts";
 import type { Linear } from "../analysis/constraints/index.ts";
 import type { ValueBounds } from "../analysis/value-bounds.ts";
 
@@ -28,3 +29,16 @@ export function decideExtremum(op: Operation, bounds: ValueBounds): Change | und
       isConstant ? indexValue(b, min) : composedApply(b, map.withResults([map.results[winner]]), operands),
     ]);
 }
+
+/** min(s0, d0)[4] -> min(4, d0)[4], which MLIR does as a fold */
+export const inlineConstantChoices = rule("inline-constant-choices", [Min, Max], {
+  match(extremum) {
+    const { map } = extremum;
+    const known = constantResults(extremum);
+    const folded = map.withResults(
+      map.results.map((result, i) => (known[i] === undefined ? result : AffineConstant.get(known[i]))),
+    );
+    return folded !== map && folded;
+  },
+  rewrite: (map, _, { op }) => op.def.update(op, { map }),
+});

@@ -21,7 +21,7 @@ import type { Mixed } from "../../dialects/shared/mixed.ts";
 import { ValueBounds } from "../analysis/value-bounds.ts";
 import { opsInside } from "../ops-inside.ts";
 import { applyPatterns } from "../patterns.ts";
-import { decideExtremum } from "./extrema.ts";
+import { decideExtremum, inlineConstantChoices } from "./extrema.ts";
 
 type ForView = ViewOf<typeof For>;
 
@@ -138,8 +138,8 @@ export const forLoopPeeling = definePass({
         if (parts && !skipsPeeled) peelInside(parts.peeled);
       }
     };
-    applyPatterns(rewriter, root, []);
+    applyPatterns(rewriter, root, [inlineConstantChoices]);
     peelInside(root);
-    applyPatterns(rewriter, root, []);
+    applyPatterns(rewriter, root, [inlineConstantChoices]);
   },
 });

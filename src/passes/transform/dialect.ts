@@ -1,9 +1,11 @@
 import { type Attribute, type AttributeParser, type Dialect, defineDiscardableAttribute, opsIn } from "./kit.ts";
+import * as bufferization from "./ops/bufferization.ts";
 import * as debug from "./ops/debug.ts";
 import * as lists from "./ops/lists.ts";
 import * as matching from "./ops/matching.ts";
 import * as navigation from "./ops/navigation.ts";
 import * as passes from "./ops/passes.ts";
+import * as scf from "./ops/scf.ts";
 import * as sequences from "./ops/sequences.ts";
 import * as tiling from "./ops/tiling.ts";
 import * as vector from "./ops/vector.ts";
@@ -22,6 +24,8 @@ const TOPICS = [
   tiling,
   // Linalg and tensors
   // Loops and buffers
+  bufferization,
+  scf,
   // Vectors
   vector,
 ];
