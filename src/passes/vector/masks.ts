@@ -4,6 +4,7 @@ import {
   type Builder,
   constantBool,
   DenseElementsAttr,
+  type IndexType,
   type IntegerType,
   i1,
   index,
@@ -11,6 +12,7 @@ import {
   range,
   rule,
   ruleForAny,
+  type Value,
   VectorType,
 } from "../../dialects/kit.ts";
 import { outsideMask } from "../../dialects/vector/maskable.ts";
@@ -80,16 +82,19 @@ const selectOneLane = rule("vector-select-one-lane", Select, {
   build: (_, b, { condition }) => broadcast(b, condition, VectorType.get([1], i1)),
 });
 
+/** The mask of those of `lanes` that hold a number below `count`. */
+export function lanesBelow(b: Builder, lanes: Vector, count: Value<IndexType>): Vector {
+  const bound = b.create(IndexCast, { in: count, out: lanes.type.element as IntegerType });
+  return b.create(CmpI, { predicate: "slt", lhs: lanes, rhs: broadcast(b, bound, lanes.type) }).as(anyVector);
+}
+
 /** Make the masks of 1-d vectors, and the bounds of their transfers, into comparisons of integers of `laneIndex`. */
 export function maskMaterializationRules(laneIndex: IntegerType): Rule[] {
   /** create_mask(n) -> [0, 1, 2, ...] < broadcast(n) */
   const compareLanes = rule("vector-mask-to-comparison", CreateMask, {
     match: ({ result: { type } }) => type.rank <= 1 && !type.isScalable,
-    build(_, b, { operands: [count], result }) {
-      const lanes = laneConstant(b, result.type.withElement(laneIndex));
-      const bound = broadcast(b, b.create(IndexCast, { in: count, out: laneIndex }), lanes.type);
-      return b.create(CmpI, { predicate: "slt", lhs: lanes, rhs: bound }).as(anyVector);
-    },
+    build: (_, b, { operands: [count], result }) =>
+      lanesBelow(b, laneConstant(b, result.type.withElement(laneIndex)), count),
   });
   return [compareLanes, boundsToMask, selectOneLane];
 }

@@ -37,7 +37,7 @@ const maxTransferRank = defaulted(
 export const ReductionToContract = definePatterns(
   "vector.reduction_to_contract",
   "Turns sums of products into contractions, which take in the broadcasts and transposes around them",
-  () => [...reductionToContractRules, ...sinkRules],
+  () => reductionToContractRules,
 );
 
 export const SinkOps = definePatterns(

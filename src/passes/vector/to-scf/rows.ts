@@ -51,7 +51,8 @@ export function rowAccess(b: Builder, access: Access, row: Index): Access {
 function rowCondition(b: Builder, access: Access, row: Index): Value | undefined {
   const { indices, in_bounds, mask } = access;
   const dim = firstDim(access);
-  if (dim === BROADCAST) return undefined;
+  // Where every dimension is broadcast, the mask has one lane, which stands for all.
+  if (dim === BROADCAST) return mask && in_bounds.length === 1 ? extract(b, mask, [0]) : undefined;
   const isInside = in_bounds[0]
     ? undefined
     : b.create(CmpI, {
