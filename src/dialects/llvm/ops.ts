@@ -12,5 +12,6 @@ export { layoutOf } from "./layout.ts";
 export * from "./math-intrinsics.ts";
 export * from "./memory-intrinsics.ts";
 export * from "./memory-ops.ts";
+export * from "./predicated-intrinsics.ts";
 export * from "./types.ts";
 export * from "./vector-intrinsics.ts";

@@ -9,6 +9,7 @@ import { InputGenerator } from "./inputs.ts";
 import { refuseNaNBits } from "./nan-bits.ts";
 import { type Behavior, Observer, type Probe } from "./observe.ts";
 import { signatureOf } from "./signatures.ts";
+import { refuseNegativeZeroSums } from "./zero-sums.ts";
 
 const ATTEMPTS_PER_SAMPLE = 4;
 /** While something has not been reached, this many times the samples are tried. */
@@ -72,7 +73,12 @@ export class Sampler {
     private readonly options: SamplerOptions,
     private readonly guide?: Guide,
   ) {
-    this.observer = new Observer(fn, [refuseNaNBits, refuseAffineOverflow, ...(guide ? [guide.probe] : [])]);
+    this.observer = new Observer(fn, [
+      refuseNaNBits,
+      refuseAffineOverflow,
+      refuseNegativeZeroSums,
+      ...(guide ? [guide.probe] : []),
+    ]);
     this.limit = options.inputs ? options.maxSteps : FIRST_STEP_LIMIT;
   }
 
