@@ -5,6 +5,7 @@ import { type Evaluator, evaluatorOf } from "../ir/evaluation.ts";
 import type { Operation } from "../ir/operation.ts";
 import { compatibleShapes, RankedType, type Type } from "../ir/types.ts";
 import type { Value } from "../ir/value.ts";
+import { type LibraryFunction, libraryFunction } from "./library/library.ts";
 
 export type StopReason = "undefined-behavior" | "no-semantics" | "out-of-steps";
 
@@ -54,11 +55,12 @@ function checkShape(data: Data, type: Type): void {
 
 /** Runs any IR through its ops' `evaluate`. The IR must not change while one interpreter is in use. */
 export class Interpreter implements Machine {
-  readonly state: Map<Operation, Data> = new Map();
+  state: Map<Operation, Data> = new Map();
   iteration: readonly number[] = [];
   readonly print: InterpreterOptions["print"];
   private readonly plans = new Map<Block, Plan>();
   private readonly slots = new Map<Value, number>();
+  private readonly provided = new Map<Region, LibraryFunction | undefined>();
   private frame: Data[] = [];
   private depth = 0;
   /** How many more ops may run. */
@@ -109,8 +111,18 @@ export class Interpreter implements Machine {
     this.runSteps([this.stepOf(op)]);
   }
 
+  /** What stands in for the empty body of a declaration. */
+  protected libraryFunctionFor(body: Region): LibraryFunction | undefined {
+    if (!this.provided.has(body)) this.provided.set(body, body.parentOp && libraryFunction(body.parentOp));
+    return this.provided.get(body);
+  }
+
   call(region: Region, args: readonly Data[]): Data[] {
-    if (region.isEmpty) throw new NoSemantics("calls a function that has no body");
+    if (region.isEmpty) {
+      const provided = this.libraryFunctionFor(region);
+      if (!provided) throw new NoSemantics("calls a function that has no body");
+      return provided(args, this);
+    }
     if (this.depth >= MAX_CALL_DEPTH) throw new NoSemantics(`calls are nested more than ${MAX_CALL_DEPTH} deep`);
     const outer = this.frame;
     this.frame = [];

@@ -26,7 +26,7 @@ import { poisonAttr, undefAttr, zeroAttr } from "./attributes.ts";
 import { type AggregateType, ArrayType, compatible, memberType, StructType, typeAt, vector } from "./types.ts";
 import { aggregateOf, lanesIn, membersOf, vectorOfLanes, zeroOf } from "./values.ts";
 
-const aggregate = anyOf([instanceOf(StructType, ""), instanceOf(ArrayType, "")], "LLVM aggregate type");
+export const aggregate = anyOf([instanceOf(StructType, ""), instanceOf(ArrayType, "")], "LLVM aggregate type");
 
 function memberAt(data: Data, type: Type, [index, ...rest]: readonly number[]): Data {
   if (index === undefined) return data;

@@ -19,10 +19,10 @@ import {
   Value,
   writes,
 } from "../kit.ts";
+import { instantiateOn } from "../shared/instantiate.ts";
 import { atomicKind, ordering } from "./attributes.ts";
 import { Memory } from "./memory.ts";
 import { accessAttributes, SCOPE, sized, VOLATILE } from "./memory-ops.ts";
-import { instantiateOn } from "./twins.ts";
 import { pointer, structType } from "./types.ts";
 import { aggregateOf } from "./values.ts";
 

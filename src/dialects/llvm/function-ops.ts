@@ -48,6 +48,7 @@ import {
   VISIBILITIES,
   visibility,
 } from "./attributes.ts";
+import { addUnlowered } from "./calling.ts";
 import { callFunction } from "./library.ts";
 import { Memory } from "./memory.ts";
 import { compatible, FuncType, funcType, isCompatible, pointer, voidType } from "./types.ts";
@@ -66,7 +67,7 @@ const CConv = defaulted(conventionAttr, "ccc");
 const promises = { convergent: unitAttr, no_unwind: unitAttr, will_return: unitAttr, memory_effects: hint };
 const inlining = { no_inline: unitAttr, always_inline: unitAttr, inline_hint: unitAttr };
 
-function signatureOf(p: OpParser, { inputs, results }: FunctionType, isVariadic = false): FuncType {
+function funcTypeOf(p: OpParser, { inputs, results }: FunctionType, isVariadic = false): FuncType {
   if (results.length > 1)
     p.failOp("failed to construct function type: expected zero or one function result", p.opStart);
   if (!inputs.every(isCompatible))
@@ -100,7 +101,7 @@ export const Func = defineOp("llvm.func", {
     const CConv = parseKeyword(p, CONVENTIONS);
     const sym_name = p.symbolName();
     const { named, arg_attrs, res_attrs, ...signature } = parseSignature(p, { mayBeVariadic: true });
-    const function_type = signatureOf(p, signature.function_type, signature.isVariadic);
+    const function_type = funcTypeOf(p, signature.function_type, signature.isVariadic);
     const discardable = p.attrDictWithKeyword();
     const body = parseFunctionBody(p, named);
     return {
@@ -137,6 +138,13 @@ export const Func = defineOp("llvm.func", {
     return verifyFunction(view);
   },
   callableBody: ({ body }) => body,
+  parameters: ({ function_type }) => function_type,
+  unlowered:
+    ({ op, sym_name: callee, function_type: type, CConv }) =>
+    (original): Operation | undefined =>
+      addUnlowered(op, type, original, (b, callee_operands) =>
+        b.create(Call, { callee, callee_operands, CConv, result: type.results[0] }),
+      ),
 });
 
 export const Return = defineOp("llvm.return", {
@@ -257,11 +265,9 @@ export const Call = defineOp("llvm.call", {
     callee: view.callee === undefined ? view.callee_operands[0] : SymbolRefAttr.get(view.callee),
     args: argumentsOf(view),
   }),
-  evaluate({ callee_operands: operands }, view, machine) {
-    const { op, callee } = view;
-    const types = typesOf(argumentsOf(view));
+  evaluate({ callee_operands: operands }, { op, callee }, machine) {
     if (callee !== undefined)
-      return callFunction(required(lookupSymbol(op, callee), `function @${callee}`), operands, types, machine);
-    return callFunction(functionAt(operands[0] as bigint, op, Memory.of(machine)), operands.slice(1), types, machine);
+      return callFunction(required(lookupSymbol(op, callee), `function @${callee}`), operands, machine);
+    return callFunction(functionAt(operands[0] as bigint, op, Memory.of(machine)), operands.slice(1), machine);
   },
 });

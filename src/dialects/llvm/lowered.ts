@@ -82,7 +82,7 @@ function memrefOf(descriptor: Data, type: StructType, element: Type, memory: Mem
 }
 
 /** The memref that a rank and a pointer to a descriptor stand for. */
-export function unrankedMemRefOf([rank, address]: readonly Data[], element: Type, memory: Memory): MemRefData {
+export function memRefAt([rank, address]: readonly Data[], element: Type, memory: Memory): MemRefData {
   const type = descriptorType(known(rank));
   return memrefOf(memory.load(address as bigint, type), type, element, memory);
 }
@@ -115,7 +115,7 @@ export function raiseValue(data: Data, lowered: Type, type: Type, memory: Memory
   if (lowered instanceof StructType) {
     if (type instanceof MemRefType) return memrefOf(data, lowered, type.element, memory);
     const members = membersOf(data, lowered);
-    if (type instanceof UnrankedMemRefType) return unrankedMemRefOf(members, type.element, memory);
+    if (type instanceof UnrankedMemRefType) return memRefAt(members, type.element, memory);
     if (type instanceof ComplexType)
       return members.includes(poison) ? poison : joinComplex(type, members as readonly number[])[0];
   }

@@ -114,7 +114,7 @@ const OFFSET_MASK = (1n << OFFSET_BITS) - 1n;
 
 /** The memory of one run, by address. It holds the memrefs of that run too, so a program may be lowered in part. */
 export class Memory {
-  private static readonly byMachine = new WeakMap<Machine, Memory>();
+  private static readonly byRun = new WeakMap<Machine["state"], Memory>();
   /** The addresses of globals and functions. */
   readonly symbols = new Map<Operation, bigint>();
   private readonly stack: RawBytes[] = [];
@@ -123,10 +123,10 @@ export class Memory {
   private constructor(readonly addresses: AddressSpace) {}
 
   static of(machine: Machine): Memory {
-    let memory = Memory.byMachine.get(machine);
+    let memory = Memory.byRun.get(machine.state);
     if (!memory) {
       memory = new Memory(AddressSpace.of(machine));
-      Memory.byMachine.set(machine, memory);
+      Memory.byRun.set(machine.state, memory);
     }
     return memory;
   }

@@ -11,6 +11,7 @@ import {
   Value,
   withElementOf,
 } from "../kit.ts";
+import { instantiateOn } from "../shared/instantiate.ts";
 import { fastMathAttr } from "./attributes.ts";
 import { PointerType } from "./types.ts";
 
@@ -24,21 +25,6 @@ declare module "../../ir/op-spec.ts" {
 /** At run time, a pointer is its address. */
 export const asNumbers = (type: Type): Type =>
   elementOf(type) instanceof PointerType ? withElementOf(type, i64) : type;
-
-/** `def` on `operands`, with `fields` for its attributes. */
-export function instantiateOn(
-  def: AnyOpDef,
-  operands: readonly Value[],
-  result: Type,
-  fields: object,
-  { location }: Operation,
-): Operation {
-  const parts = def.operandGroups.list.map(({ name }, i) => [name, operands[i]]);
-  return def.instantiate(
-    { ...fields, ...Object.fromEntries(parts), [def.resultGroups.list[0].name]: result },
-    location,
-  );
-}
 
 /** The meaning in `domain` that `def` would have on the elements of `op`. */
 export function borrowedMeaning(domain: Domain, def: AnyOpDef, op: Operation, fields: object = {}): GenericFunction {

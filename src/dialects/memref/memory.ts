@@ -179,14 +179,14 @@ export const OFFSET_BITS = 40n;
 
 /** The allocations of one run that have an address. Those are handed out when first asked for, so that each run sees the same ones. */
 export class AddressSpace {
-  private static readonly byMachine = new WeakMap<Machine, AddressSpace>();
+  private static readonly byRun = new WeakMap<Machine["state"], AddressSpace>();
   private readonly addresses = new Map<Storage, bigint>();
   /** The first has the number 1. */
   readonly allocations: { readonly storage: Storage; readonly element: Type }[] = [];
 
-  static of(machine: Machine): AddressSpace {
-    const space = AddressSpace.byMachine.get(machine) ?? new AddressSpace();
-    AddressSpace.byMachine.set(machine, space);
+  static of({ state }: Machine): AddressSpace {
+    const space = AddressSpace.byRun.get(state) ?? new AddressSpace();
+    AddressSpace.byRun.set(state, space);
     return space;
   }
 

@@ -17,6 +17,7 @@ import {
   required,
   stringAttr,
   type Type,
+  TypeAttr,
   typeKind,
   typesOf,
   type UncheckedFields,
@@ -45,6 +46,20 @@ type FunctionSlots = {
 };
 
 type Typed = Pick<FunctionType, "inputs" | "results">;
+
+declare module "../../ir/op-spec.ts" {
+  interface Capabilities {
+    /** What a function takes and gives, if its type is not a builtin one. */
+    parameters: Typed;
+    /** Adds a function beside this lowered one that calls it, and is called much as one of the type `original` is. */
+    unlowered: (original: FunctionType) => Operation | undefined;
+  }
+}
+
+export function parametersOf(fn: Operation): Typed | undefined {
+  const type = fn.attribute("function_type");
+  return type instanceof TypeAttr && type.value instanceof FunctionType ? type.value : fn.ask("parameters");
+}
 
 interface Parameter {
   readonly type: Type;

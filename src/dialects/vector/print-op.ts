@@ -7,19 +7,19 @@ import {
   defineOp,
   elementOf,
   enumAttribute,
-  i1,
   index,
   optional,
   optionalAttr,
-  poison,
-  type Scalar,
+  type ShapedData,
   spellNested,
   stringAttr,
+  type Type,
+  VectorType,
   writes,
 } from "../kit.ts";
+import { printedNumber } from "../shared/printing.ts";
+import { MARKS } from "../shared/runner.ts";
 import { lanesOf } from "./shapes.ts";
-
-const MARKS = { no_punctuation: "", newline: "\n", comma: ", ", open: "( ", close: " )" };
 
 export const punctuation = enumAttribute(
   "vector.punctuation",
@@ -27,8 +27,11 @@ export const punctuation = enumAttribute(
   "Punctuation for separating vectors or vector elements",
 );
 
-const spellLane = (lane: Scalar, isBool: boolean): string =>
-  lane === poison ? "poison" : String(isBool ? Number(lane !== 0n) : lane);
+/** A vector of no dimensions prints as one of one lane. */
+function spellLanes({ shape, elements }: ShapedData, type: Type): string {
+  const shown = type instanceof VectorType && shape.length === 0 ? [1] : shape;
+  return spellNested(shown, (i) => printedNumber(elements[i], elementOf(type)));
+}
 
 export const Print = defineOp("vector.print", {
   summary: "Prints a number, a vector or a string, for tests and debugging",
@@ -44,9 +47,7 @@ export const Print = defineOp("vector.print", {
     (source !== undefined || punctuation !== "newline") &&
     "failed to verify that `source` or `punctuation` are not set when printing strings",
   evaluate({ source }, op, machine) {
-    const isBool = op.source !== undefined && elementOf(op.source.type) === i1;
-    const lanes = source === undefined ? undefined : lanesOf(source);
-    const nested = lanes ? spellNested(lanes.shape, (i) => spellLane(lanes.elements[i], isBool)) : "";
+    const nested = source === undefined || !op.source ? "" : spellLanes(lanesOf(source), op.source.type);
     const text = nested.replaceAll("[", MARKS.open).replaceAll("]", MARKS.close);
     machine.print?.(op.stringLiteral ?? text + MARKS[op.punctuation]);
     return undefined;

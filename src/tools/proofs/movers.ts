@@ -12,6 +12,7 @@ const MOVERS = {
   flow: "tensor.tie_shape",
   func: "call call_indirect",
   hal: "tensor.import tensor.export tensor.barrier buffer_view.dim",
+  llvm: "br cond_br select",
   linalg: "pack unpack",
   memref: `alloca_scope assume_alignment cast collapse_shape copy dealloc dim distinct_objects expand_shape
     extract_strided_metadata load memory_space_cast prefetch rank realloc reinterpret_cast store subview transpose`,

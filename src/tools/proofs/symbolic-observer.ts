@@ -24,6 +24,8 @@ import {
   typesOf,
   type Value,
 } from "../../dialects/kit.ts";
+import type { LibraryFunction } from "../../interpreter/library/library.ts";
+import type { Region } from "../../ir/block.ts";
 import { refuseNaNBits } from "../values/nan-bits.ts";
 import { Observer } from "../values/observe.ts";
 import { Unprovable } from "./formulas.ts";
@@ -56,6 +58,16 @@ export class SymbolicObserver extends Observer {
     const symbolic = symbolicElementEvaluator(this.unknowns, op);
     return (operands): ReturnType<ElementEvaluator> =>
       operands.some(isUnknown) ? symbolic(operands) : concrete(operands);
+  }
+
+  protected override libraryFunctionFor(body: Region): LibraryFunction | undefined {
+    const concrete = super.libraryFunctionFor(body);
+    const refusing: LibraryFunction = (args, machine) => {
+      if (concrete && !args.some((data) => data instanceof MemRefData || holdsUnknown(data)))
+        return concrete(args, machine);
+      throw new Unprovable("a function of the library must know a value that depends on the input");
+    };
+    return concrete && refusing;
   }
 
   /** The value of `scalar` on the present path, where it is `user` that must know it. */

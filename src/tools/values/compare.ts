@@ -10,7 +10,7 @@ import { differenceBeyondRounding } from "./rounding.ts";
 import { elementsIn } from "./sampler.ts";
 import { atVscale } from "./scalable.ts";
 import type { Extent } from "./search.ts";
-import { bridgesBetween } from "./signatures.ts";
+import { bridgesBetween, unlowered } from "./signatures.ts";
 
 /** A later version may take this many times the steps of the original, since lowering multiplies them. */
 const STEP_ALLOWANCE = 100;
@@ -184,7 +184,8 @@ export const differentSignatures = ({ signature }: Baseline, fn: Operation): str
   `the signatures differ: '${signature}' and '${signatureOf(fn)}'`;
 
 /** Nothing if the signature of `fn` is not the baseline's, nor a lowered form of it. */
-export function runnerOf(baseline: Baseline, fn: Operation, probes: readonly Probe[] = []): Runner | undefined {
+export function runnerOf(baseline: Baseline, given: Operation, probes: readonly Probe[] = []): Runner | undefined {
+  const fn = unlowered(given, baseline.signature);
   let bridges = bridgesBetween(baseline.signature, required(signatureOf(fn), "function type"), baseline.homes ?? []);
   if (bridges.length === 0) return undefined;
   const observer = new Observer(fn, probes);

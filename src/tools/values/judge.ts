@@ -1,3 +1,4 @@
+import { required } from "../../ir/lists.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { TOO_MUCH } from "../proofs/formulas.ts";
 import { type ProofOptions, proveFunction } from "../proofs/prove.ts";
@@ -8,6 +9,7 @@ import { findReachable } from "./functions.ts";
 import { mutableGlobalsBeside } from "./globals.ts";
 import { dependsOnVscale } from "./scalable.ts";
 import { searchFunction } from "./search.ts";
+import { signatureOf, unlowered } from "./signatures.ts";
 
 /** With fewer inputs than this from the interpreter, compiled code adds more. */
 const ENOUGH_INPUTS = 8;
@@ -56,9 +58,10 @@ async function compareCompiled(
 export async function judge(
   name: string,
   before: Operation,
-  after: Operation | undefined,
+  given: Operation | undefined,
   options: JudgeOptions = {},
 ): Promise<Comparison> {
+  const after = given && unlowered(given, required(signatureOf(before), "function type"));
   let tested = searchFunction(name, before, after, options);
   if (!after || tested.outcome === "counterexample") return tested;
   const isTooLarge = tested.outcome === "untested" && tested.isTooLarge;

@@ -1,3 +1,4 @@
+import { C_INTERFACE } from "../../dialects/shared/runner.ts";
 import { Interpreter, InterpreterError } from "../../interpreter/interpreter.ts";
 import { Region } from "../../ir/block.ts";
 import {
@@ -77,9 +78,14 @@ function contentsOf(memref: MemRefData): Snapshot {
   return contents.strides.length > 0 && contents.strides[0] * contents.shape[0] !== elements.length ? poison : contents;
 }
 
+const spellMember = (member: Snapshot): string =>
+  member instanceof ShapedData ? `[${Array.from(member.elements, spellMember)}]` : String(member);
+
 function snapshotOf(data: Data): Snapshot {
   if (data instanceof MemRefData) return contentsOf(data);
   if (!(data instanceof DialectData)) return data;
+  if (Array.isArray(data.content))
+    return `{${data.content.map((member) => spellMember(snapshotOf(member))).join(", ")}}`;
   const owner = data.content instanceof Region && data.content.parentOp;
   return owner ? `@${symbolName(owner)}` : String(data.content);
 }
@@ -137,13 +143,13 @@ export class Observer extends Interpreter {
     else this.effects.push({ printed: text });
   }
 
-  /** A function without a body gives seeded values, which are the same for every program that makes the same calls. */
+  /** Any other function without a body than the library's gives seeded values, which are the same for every program that makes the same calls. */
   override call(region: Region, args: readonly Data[]): Data[] {
-    const callee = region.isEmpty ? region.parentOp : undefined;
+    const callee = region.isEmpty && !this.libraryFunctionFor(region) ? region.parentOp : undefined;
     const signature = callee && signatureOf(callee);
     if (!signature) return super.call(region, args);
     this.effects.push({
-      callee: `@${symbolName(callee)}`,
+      callee: `@${symbolName(callee)?.replace(C_INTERFACE, "")}`,
       args: args.map((arg, i) => observed(`argument #${i}`, signature.inputs[i], arg)),
     });
     this.outside ??= new Random(this.seed);
@@ -157,7 +163,7 @@ export class Observer extends Interpreter {
   observe(input: readonly Data[], seed: number, maxSteps: number): Behavior {
     const { inputs, results } = this.signature;
     const args = unshared(input);
-    this.state.clear();
+    this.state = new Map();
     this.effects = [];
     this.seed = seed;
     this.outside = undefined;

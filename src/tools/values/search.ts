@@ -1,4 +1,5 @@
 import type { Data } from "../../ir/data.ts";
+import { required } from "../../ir/lists.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { baselineOf, DEFAULT_VALUE_OPTIONS, samplerOptions, type ValueOptions } from "./baseline.ts";
 import {
@@ -13,12 +14,14 @@ import {
   runnerOf,
 } from "./compare.ts";
 import { Coverage, type Feedback, type Goal } from "./coverage.ts";
+import { findReachable } from "./functions.ts";
 import { withOverlap, withPoison } from "./hazards.ts";
 import { hintsIn } from "./hints.ts";
 import { overlappablePairs } from "./overlap.ts";
 import { Random } from "./random.ts";
 import { elementsIn, type Guide, type Run, Sampler } from "./sampler.ts";
 import { atVscale, dependsOnVscale } from "./scalable.ts";
+import { signatureOf, unlowered } from "./signatures.ts";
 import { noteSizes, type SizeRange } from "./size-ranges.ts";
 
 /** Those of today's machines, of which the ends matter most. */
@@ -50,7 +53,7 @@ function searchAt(
   deadline: number,
 ): Comparison {
   const original = atVscale(before, vscale);
-  const changed = atVscale(after, vscale);
+  const changed = unlowered(atVscale(after, vscale), required(signatureOf(original), "function type"));
   const coverages = [new Coverage(original), new Coverage(changed)] as const;
   const baseline = { ...baselineOf(original, options), vscale };
   const { signature } = baseline;
@@ -163,7 +166,10 @@ export function searchFunction(
 ): Comparison {
   if (!after) return notTested(name, "the new version has no such function");
   const deadline = Date.now() + MAX_MILLISECONDS;
-  if (options.inputs || !(dependsOnVscale(before) || dependsOnVscale(after)))
+  // In the llvm dialect, scalable vectors have only their stated length.
+  const isFixed =
+    options.inputs || [before, after].some((fn) => findReachable(fn, ({ def }) => def.dialect === "llvm"));
+  if (isFixed || !(dependsOnVscale(before) || dependsOnVscale(after)))
     return searchAt(name, before, after, options, 1, deadline);
   const maxSteps = (options.maxSteps ?? DEFAULT_VALUE_OPTIONS.maxSteps) / 2;
   const outcomes: Comparison[] = [];

@@ -1,3 +1,4 @@
+import { parametersOf } from "../../dialects/shared/functions.ts";
 import { elementsOfData } from "../../interpreter/tensors.ts";
 import { SymbolRefAttr, TypeAttr } from "../../ir/attributes.ts";
 import { type Data, poison, ShapedData } from "../../ir/data.ts";
@@ -14,6 +15,7 @@ import {
   type Type,
 } from "../../ir/types.ts";
 import type { Value } from "../../ir/value.ts";
+import { copyBeside } from "./functions.ts";
 import type { Behavior, Observed } from "./observe.ts";
 import { isFence, isMemRef, valueHolding } from "./shapes.ts";
 
@@ -24,17 +26,23 @@ const isHalBuffer = (type: Type): boolean => /^!hal\.buffer(_view)?$/.test(Strin
 
 /** As a caller thinks of it: one of IREE's buffers counts as the tensor that it is imported as or exported from. */
 export function signatureOf(fn: Operation): FunctionType | undefined {
-  const attribute = fn.attribute("function_type");
-  if (!(attribute instanceof TypeAttr && attribute.value instanceof FunctionType)) return undefined;
-  const { inputs, results } = attribute.value;
+  const parameters = parametersOf(fn);
+  if (!parameters) return undefined;
+  const { inputs, results } = parameters;
   const body = fn.regions[0];
   if (!body?.entry || ![...inputs, ...results].some((type) => !(type instanceof ShapedType) && isHalBuffer(type)))
-    return attribute.value;
+    return FunctionType.get(inputs, results);
   const returned = body.blocks.map(({ last }) => last).find((last) => last?.has("returnLike"))?.operands ?? [];
   return FunctionType.get(
     body.entry.arguments.map((argument) => importedType(argument) ?? argument.type),
     results.map((type, i) => (isHalBuffer(type) && returned[i] && exportedType(returned[i])) || type),
   );
+}
+
+/** `fn`, or if it is lowered so far that it takes pointers, a function that calls a copy of it as `original` was called. */
+export function unlowered(fn: Operation, original: FunctionType): Operation {
+  if (!fn.ask("unlowered") || signatureOf(fn) === original) return fn;
+  return copyBeside(fn).ask("unlowered")?.(original) ?? fn;
 }
 
 /** The function that `call` calls. The synchronous wrapper of an asynchronous function leaves the imports to that. */
