@@ -137,6 +137,9 @@ export class Block {
   }
 }
 
+/** The gap that a run of `count` ops is spread to at least. It stays below `POSITION_GAP`, or no long run would do. */
+const wantedGap = (count: number): number => Math.min(count, 2 * (32 - Math.clz32(count)));
+
 function assignPosition(op: Operation): void {
   const { previous, next } = op;
   if (!previous || !next) {
@@ -146,7 +149,7 @@ function assignPosition(op: Operation): void {
   // Spread out the shortest run that is sparse enough; that keeps insertion logarithmic on average.
   let count = 1;
   let end: Operation | undefined = next;
-  for (; end && end.position - previous.position <= count * count; end = end.next) count++;
+  for (; end && end.position - previous.position <= count * wantedGap(count); end = end.next) count++;
   const step = end ? Math.floor((end.position - previous.position) / (count + 1)) : POSITION_GAP;
   let position = previous.position;
   for (let spread: Operation | undefined = op; spread && spread !== end; spread = spread.next) {
