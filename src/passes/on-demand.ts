@@ -75,6 +75,7 @@ const TOPICS: readonly Topic[] = [
   },
   // Down to LLVM
   // Scripts
+  { names: ["test-transform-dialect-erase-schedule"], load: () => import("./transform/erase.ts") },
   { names: ["transform-interpreter"], load: async () => (await import("./transform/index.ts")).loadPasses() },
   // Vectors
   {

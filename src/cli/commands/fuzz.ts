@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { DIALECT_NAMES } from "../../dialects/lazy.ts";
 import { Context } from "../../ir/context.ts";
+import { range } from "../../ir/lists.ts";
 import { UsageError } from "../../rewrite/pass.ts";
-import type { Pipeline } from "../../rewrite/pipeline.ts";
+import { type Pipeline, spellPipeline } from "../../rewrite/pipeline.ts";
 import { fuzz, type Outcome, type ProgramSource, type Tally } from "../../tools/fuzz/campaign.ts";
 import { COMPILE_PROFILE } from "../../tools/fuzz/compile-profile.ts";
 import { CompilerSubject } from "../../tools/fuzz/compiler-subject.ts";
@@ -13,6 +14,7 @@ import { Generator } from "../../tools/fuzz/generate.ts";
 import { STABLEHLO } from "../../tools/fuzz/meaning.ts";
 import { type Profile, REWRITE_PROFILE } from "../../tools/fuzz/palette.ts";
 import { PassesSubject } from "../../tools/fuzz/passes-subject.ts";
+import { INTERPRETER, SCRIPT_PROFILE, ScriptGenerator } from "../../tools/fuzz/scripts/generator.ts";
 import { StableHloGenerator } from "../../tools/fuzz/stablehlo/generator.ts";
 import type { Subject } from "../../tools/fuzz/subject.ts";
 import { suitedTo, TOOLCHAIN_PROFILE } from "../../tools/fuzz/toolchain-profile.ts";
@@ -59,13 +61,21 @@ const ONE_SHOT = "one-shot-bufferize{bufferize-function-boundaries allow-unknown
 /** Without these options, bufferization refuses most programs. */
 const BUFFERIZATIONS = [ONE_SHOT, `${ONE_SHOT},buffer-loop-hoisting,buffer-deallocation-pipeline`];
 
+const SCRIPT_TURNS = 20;
+
 /** Every other program gets the usual clean-up. The rest get each other pass, before or after it. */
 function defaultPipelines({ passNames }: Registry): string[] {
-  const others = [...passNames.filter((name) => name !== "canonicalize"), ...BUFFERIZATIONS];
-  return others
-    .flatMap((name) => [`${name},canonicalize`, `canonicalize,${name}`])
+  const others = [...passNames.filter((name) => name !== "canonicalize" && name !== INTERPRETER), ...BUFFERIZATIONS];
+  // A script is written for the program as it is, and stands for many passes.
+  const scripts = range(SCRIPT_TURNS).map(() => `${INTERPRETER},canonicalize`);
+  return [...others.flatMap((name) => [`${name},canonicalize`, `canonicalize,${name}`]), ...scripts]
     .flatMap((steps) => ["canonicalize,cse", steps])
     .map((steps) => `builtin.module(${steps})`);
+}
+
+async function registerRequired(pipelines: readonly Pipeline[], registry: Registry, context: Context): Promise<void> {
+  for (const dialect of await registry.dialects(pipelines.flatMap(dialectsRequiredBy)))
+    if (context.dialect(dialect.name)?.isPartial ?? true) context.register(dialect);
 }
 
 async function subjectOf(given: Given, registry: Registry, context: Context): Promise<Subject> {
@@ -78,8 +88,7 @@ async function subjectOf(given: Given, registry: Registry, context: Context): Pr
   const pipelines: Pipeline[] = [];
   for (const text of pipeline === undefined ? defaultPipelines(registry) : [pipeline])
     pipelines.push(await pipelineFromText(text, registry));
-  for (const dialect of await registry.dialects(pipelines.flatMap(dialectsRequiredBy)))
-    if (context.dialect(dialect.name)?.isPartial ?? true) context.register(dialect);
+  await registerRequired(pipelines, registry, context);
   return new PassesSubject(context, pipelines);
 }
 
@@ -96,6 +105,24 @@ function sourceOf(context: Context, profile: Profile, seed: number): ProgramSour
     ...(profile.dialects.includes(STABLEHLO) ? [new StableHloGenerator(context, seed)] : []),
   ];
   return { seed, program: (number) => sources[number % sources.length].program(number) };
+}
+
+/** Puts programs with a transform script in the place of those that the subject gives to the interpreter. */
+async function withScripts(
+  source: ProgramSource,
+  subject: Subject,
+  given: Given,
+  registry: Registry,
+  context: Context,
+): Promise<ProgramSource> {
+  const commands = subject instanceof PassesSubject ? subject.pipelines.map(spellPipeline) : [given.against ?? ""];
+  const runsScript = commands.map((command) => command.includes(INTERPRETER));
+  if (!runsScript.includes(true)) return source;
+  const interpreter = await pipelineFromText(`builtin.module(${INTERPRETER})`, registry);
+  await registerRequired([interpreter], registry, context);
+  const dialects = given.dialects?.split(",") ?? SCRIPT_PROFILE.dialects;
+  const scripts = new ScriptGenerator(context, interpreter, { ...SCRIPT_PROFILE, dialects }, source.seed);
+  return { ...source, program: (number) => (runsScript[number % commands.length] ? scripts : source).program(number) };
 }
 
 function say(text: string): void {
@@ -150,7 +177,8 @@ export const command = defineCommand({
     const profile = profileFor(subject);
     const plugins = registry.pluginDialects.map(({ name }) => name);
     const dialects = named ?? [...profile.dialects, ...plugins];
-    const source = sourceOf(context, { ...profile, dialects }, seed);
+    const plain = sourceOf(context, { ...profile, dialects }, seed);
+    const source = await withScripts(plain, subject, given, registry, context);
     const generator = subject instanceof ToolchainSubject ? suitedTo(subject.toolchain, source) : source;
     if (directory !== undefined) accessing("write", directory, () => mkdirSync(directory, { recursive: true }));
     const start = performance.now();

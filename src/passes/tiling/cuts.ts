@@ -53,7 +53,7 @@ function checkAmounts({ op, shape }: Tileable, amounts: readonly Mixed[]): void 
 /** Whether one tile is known to hold all of a loop. */
 export function staysWhole({ shape }: Tileable, loop: number, { threads, sizes = [] }: TileOptions): boolean {
   if (threads) return constantOfMixed(threads[loop]) === 1;
-  return shape[loop] !== DYNAMIC && (constantOfMixed(sizes[loop]) ?? -1) >= shape[loop];
+  return shape[loop] > 0 && (constantOfMixed(sizes[loop]) ?? -1) >= shape[loop];
 }
 
 /** The size of a full tile along a loop, if it is static. */

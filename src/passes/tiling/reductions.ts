@@ -20,11 +20,12 @@ import { type Combiner, combinerOf, neutralOf } from "../linalg/reductions.ts";
 import { ceilDiv } from "./arithmetic.ts";
 import { type Box, boxOf, partOf, type Span, whole } from "./boxes.ts";
 import { cutsOf, isForall, loopsToCut, refusal, type TileOptions } from "./cuts.ts";
+import { unlessEmpty } from "./empty.ts";
 import { type Cut, currentBox, openLoops, type TileLoops } from "./loops.ts";
 import { copyOnto } from "./ops/copy.ts";
 import { operandTiles, shiftIndices, tileableStructured } from "./ops/structured.ts";
 import type { Tiled } from "./tile.ts";
-import type { Tileable } from "./tileable.ts";
+import type { Tile, Tileable } from "./tileable.ts";
 
 export interface ReductionOptions extends TileOptions {
   /** The reductions that get partial results, in the order of their dimensions there. All that are cut, unless set. */
@@ -91,20 +92,23 @@ function merge(b: Builder, { op }: Combiner, partial: Value, init: Value): Opera
     inner.create(linalg.Yield, { values: combined.results });
   });
   const dimensions = range(linalg.rankOf(partial)).slice(linalg.rankOf(init));
-  const operands = { inputs: [partial.as(rankedTensor)], inits: [init.as(rankedTensor)] };
+  const parts = partial.as(rankedTensor);
+  const agreeing = parts.type.withShape(parts.type.shape.map((size, dim) => linalg.shapeOf(init)[dim] ?? size));
+  const operands = { inputs: [tensor.castTo(b, parts, agreeing)], inits: [init.as(rankedTensor)] };
   return b.createOp(linalg.Reduce, { ...operands, dimensions, combiner }).op;
 }
 
 /** A tile whose split loops are parallel: each position in it has a partial result of its own. */
-function parallelTile(b: Builder, { nest, split }: Plan, inputs: readonly Value[], inits: readonly Value[]): Operation {
+function parallelTile(b: Builder, { nest, split }: Plan, inputs: readonly Value[], inits: readonly Value[]): Tile {
   const widened = (map: AffineMap): AffineMap => map.withResults([...map.results, ...split.map(AffineDim.get)]);
-  return b.createOp(linalg.Generic, {
+  const { op } = b.createOp(linalg.Generic, {
     inputs,
     outputs: inits.map((init) => init.as(rankedTensor)),
     indexing_maps: [...linalg.inputMapsOf(nest), ...linalg.initMapsOf(nest).map(widened)],
     iterator_types: nest.iteratorTypes.map((type, loop) => (split.includes(loop) ? "parallel" : type)),
     region: new Cloner().cloneRegion(nest.op.regions[0]),
-  }).op;
+  });
+  return { op, values: op.results };
 }
 
 /** Where along a split loop the partial results of the current tile are. */
@@ -117,7 +121,7 @@ function partialSpan(loops: TileLoops, cuts: readonly Cut[], loop: number, box: 
   return { offset, size: 1 };
 }
 
-function build(b: Builder, plan: Plan, options: ReductionOptions): TiledReduction {
+function buildLoops(b: Builder, plan: Plan, options: ReductionOptions): TiledReduction {
   const { nest, split, combiners, kept } = plan;
   const perTile = isForall(options);
   const extents = plan.tileable.extents(b);
@@ -134,20 +138,23 @@ function build(b: Builder, plan: Plan, options: ReductionOptions): TiledReductio
   );
   const starts = combiners.map((combiner, i) => neutralTensor(b, combiner, [...shapes[i], ...counts]));
   const loops = openLoops(b, cuts, starts, { ...options, forall: perTile });
-  const { body } = loops;
   const box = currentBox(loops, cuts, extents);
   const partials = split.map((loop) => partialSpan(loops, cuts, loop, box, perTile));
   const boxes = shapes.map((sizes) => boxOf([...sizes.map(whole), ...partials]));
-  const inputs = operandTiles(body, nest, nest.inputs, box);
-  const inits = boxes.map((part, i) => {
-    const dropped = part.sizes.map((_, dim) => perTile && dim >= kept[i].length);
-    return partOf(body, loops.carried[i], part, dropped);
-  });
-  const op = perTile
-    ? copyOnto(body, nest.op, [...inputs, ...inits], inits).op
-    : parallelTile(body, plan, inputs, inits);
-  shiftIndices(op, box.offsets);
-  loops.write(op.results, boxes);
+  const partialsOf = (at: Builder): Value[] =>
+    boxes.map((part, i) => {
+      const dropped = part.sizes.map((_, dim) => perTile && dim >= kept[i].length);
+      return partOf(at, loops.carried[i], part, dropped);
+    });
+  const build = (at: Builder): Tile => {
+    const inputs = operandTiles(at, nest, nest.inputs, box);
+    const inits = partialsOf(at);
+    const tile = perTile ? copyOnto(at, nest.op, [...inputs, ...inits], inits) : parallelTile(at, plan, inputs, inits);
+    shiftIndices(tile.op, box.offsets);
+    return tile;
+  };
+  const { op, values } = unlessEmpty(loops.body, plan.tileable.allowsEmptyTiles ? [] : box.sizes, build, partialsOf);
+  loops.write(values, boxes);
   const merges = loops.loops[0].results.map((partial, i) => merge(b, combiners[i], partial, nest.inits[i]));
   nest.op.replaceWith(merges.map(({ result }) => result));
   return { op, loops: loops.loops, merges, fills: starts.flatMap(({ definingOp }) => definingOp ?? []) };
@@ -164,5 +171,5 @@ export function tileReduction(
 ): TiledReduction | undefined {
   const plan = planFor(op, options);
   const name = isForall(options) ? "tile-reduction-using-forall" : "tile-reduction-using-for";
-  return rewriter.applyAndGet(name, op, (b) => build(b, plan, options));
+  return rewriter.applyAndGet(name, op, (b) => buildLoops(b, plan, options));
 }

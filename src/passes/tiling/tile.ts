@@ -1,23 +1,17 @@
-import * as arith from "../../dialects/arith/ops.ts";
 import {
-  anyInteger,
   type Builder,
   type Operation,
   plainError,
   Refusal,
   type Rewriter,
-  rankedTensor,
   required,
   type Value,
 } from "../../dialects/kit.ts";
 import { isTensor } from "../../dialects/linalg/ops.ts";
-import { buildIf } from "../../dialects/scf/ops.ts";
-import * as tensor from "../../dialects/tensor/ops.ts";
-import { lesser } from "./arithmetic.ts";
 import type { Box } from "./boxes.ts";
 import { notePartitioned } from "./coverage.ts";
 import { cutsOf, isForall, loopsToCut, refusal, staysWhole, type TileOptions } from "./cuts.ts";
-import { mayBeEmpty } from "./indices.ts";
+import { emptyLike, unlessEmpty } from "./empty.ts";
 import { countTiles, currentBox, openLoops } from "./loops.ts";
 import { tileableOf } from "./ops/all.ts";
 import type { Tile, Tileable } from "./tileable.ts";
@@ -34,34 +28,17 @@ function destinationsOf(b: Builder, op: Operation): readonly Value[] {
   const inits = op.ask("destinations");
   if (inits) return inits;
   const shapes = required(op.ask("resultShapes"), "result shapes")(b);
-  return op.results.map((result, i) => {
-    const { element, encoding } = result.as(rankedTensor).type;
-    return tensor.empty(b, shapes[i], element, encoding);
-  });
+  return op.results.map((result, i) => emptyLike(b, result, shapes[i]));
 }
 
 /** Builds a tile, under a test that it is not empty if it may be and the op needs that. */
 export function buildTile(b: Builder, tileable: Tileable, box: Box, inits: readonly Value[]): Tile {
-  const doubtful = tileable.allowsEmptyTiles ? [] : box.sizes.filter(mayBeEmpty);
-  if (doubtful.length === 0) return tileable.tile(b, box, inits);
-  const least = doubtful.reduce((x, y) => lesser(b, x, y));
-  const [lhs, rhs] = [least, 0].map((each) => arith.indexValue(b, each));
-  const hasWork = b.create(arith.CmpI, { predicate: "sgt", lhs, rhs }).as(anyInteger);
-  let tile: Tile | undefined;
-  const values = buildIf(
+  return unlessEmpty(
     b,
-    hasWork,
-    (inner) => {
-      tile = tileable.tile(inner, box, inits);
-      return tile.values;
-    },
-    (inner) =>
-      required(tile, "tile").values.map((value, i) => {
-        const { type } = value.as(rankedTensor);
-        return tensor.castTo(inner, tensor.empty(inner, tileable.resultBox(inner, i, box).sizes, type.element), type);
-      }),
+    tileable.allowsEmptyTiles ? [] : box.sizes,
+    (inner) => tileable.tile(inner, box, inits),
+    (inner, { values }) => values.map((value, i) => emptyLike(inner, value, tileable.resultBox(inner, i, box).sizes)),
   );
-  return { op: required(tile, "tile").op, values };
 }
 
 function buildLoops(b: Builder, tileable: Tileable, toCut: readonly number[], options: TileOptions): Tiled {

@@ -49,7 +49,7 @@ export class PassesSubject implements Subject {
 
   constructor(
     private readonly context: Context,
-    private readonly pipelines: readonly Pipeline[],
+    readonly pipelines: readonly Pipeline[],
   ) {}
 
   async test(programs: readonly Program[]): Promise<Verdict[]> {
