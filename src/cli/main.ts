@@ -17,6 +17,10 @@ const COMMANDS: Record<string, { readonly summary: string; load(): Promise<{ com
     summary: "Parse, verify, transform and print MLIR, as mlir-opt does",
     load: () => import("./commands/opt.ts"),
   },
+  translate: {
+    summary: "Write the llvm dialect as LLVM IR, as mlir-translate does",
+    load: () => import("./commands/translate.ts"),
+  },
   import: { summary: "Print an ONNX model as MLIR", load: () => import("./commands/import.ts") },
   compile: { summary: "Compile a model into a module", load: () => import("./commands/compile.ts") },
   run: { summary: "Run a function of a module or a source file", load: () => import("./commands/run.ts") },

@@ -4,8 +4,9 @@ import { CANCEL_SLOT } from "../../../runtime/backend.ts";
 import { Status, Word } from "../../../runtime/native-abi.ts";
 import { isKernel, isRoutine, LAUNCH_PARAMETERS } from "../../kernel-functions.ts";
 import type { Linker } from "../linker.ts";
-import { type FunctionWriter, type Operand, spellType } from "./function-writer.ts";
+import type { FunctionWriter } from "./function-writer.ts";
 import { resize } from "./instructions.ts";
+import { type Operand, spellType } from "./writer/spelling.ts";
 
 // Every function but a routine takes its arguments from the slots, leaves its results there, and returns a `Status`.
 

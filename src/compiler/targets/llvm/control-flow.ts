@@ -2,8 +2,9 @@ import { i1, type Operation, type Value } from "../../../dialects/kit.ts";
 import * as scf from "../../../dialects/scf/ops.ts";
 import { cannotCompile } from "../../unsupported.ts";
 import { poll } from "./calls.ts";
-import type { FunctionWriter, Operand } from "./function-writer.ts";
-import { binary } from "./instructions.ts";
+import type { FunctionWriter } from "./function-writer.ts";
+import type { Operand } from "./writer/spelling.ts";
+import { binary } from "./writer/writer.ts";
 
 /** Gives the carried values' last state. `writeBody` takes the counter and those values, and gives their next state. */
 function writeLoop(
@@ -26,11 +27,11 @@ function writeLoop(
   const goesOn = w.isKernel
     ? w.value(i1, `icmp ${lessThan} ${next}, ${upper.name}`)
     : w.value(i1, `icmp ugt ${binary(w, "sub", upper, counter)}, ${step.name}`);
-  head.close(w.edge([next, ...yielded]));
+  head.add(w.edge([next, ...yielded]));
   const leaving = w.edge(yielded);
   w.end(`br ${goesOn}, label %${body}, label %${exit}`, exit);
   const tail = w.merge(skipping);
-  tail.close(leaving);
+  tail.add(leaving);
   return tail.merged;
 }
 
@@ -63,8 +64,8 @@ export function writeIf(w: FunctionWriter, op: Operation): Operand[] {
     w.end(`br label %${labels[2]}`, labels[i + 1]);
     return edge;
   });
-  const { merged, close } = w.merge(taken);
-  close(otherwise);
+  const { merged, add } = w.merge(taken);
+  add(otherwise);
   return merged;
 }
 
@@ -73,11 +74,11 @@ export function writeWhile(w: FunctionWriter, op: Operation): Operand[] {
   const [test, body, exit] = [w.freshLabel(), w.freshLabel(), w.freshLabel()];
   const entering = w.edge(inits.map(w.get));
   w.end(`br label %${test}`, test);
-  const { merged, close } = w.merge(entering);
+  const { merged, add } = w.merge(entering);
   poll(w);
   const [condition, ...forwarded] = w.block(before.body, merged);
   w.end(`br ${condition}, label %${body}, label %${exit}`, body);
-  close(w.edge(w.block(after.body, forwarded)));
+  add(w.edge(w.block(after.body, forwarded)));
   w.end(`br label %${test}`, exit);
   return forwarded;
 }

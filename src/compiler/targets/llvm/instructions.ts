@@ -15,7 +15,9 @@ import {
   type Type,
   VectorType,
 } from "../../../dialects/kit.ts";
-import { type FunctionWriter, Operand, spellType } from "./function-writer.ts";
+import type { FunctionWriter } from "./function-writer.ts";
+import { Operand } from "./writer/spelling.ts";
+import { binary, call, cast, compare, intrinsicName, select, shapedLike, unary } from "./writer/writer.ts";
 
 // The instructions for elementwise ops, on scalars and vectors alike. None gives poison or traps, whatever its
 // operands: LLVM may drop a bounds check on poison. Where MLIR leaves a result open, it is the one that Wasm gives.
@@ -23,8 +25,6 @@ import { type FunctionWriter, Operand, spellType } from "./function-writer.ts";
 export type Emit = (w: FunctionWriter, args: readonly Operand[], result: Type, op: Operation) => Operand;
 
 const bitsOf = (type: Type): number => (elementOf(type) === indexType ? 64 : arith.widthOf({ type }));
-export const shapedLike = (type: Type, element: Type): Type =>
-  type instanceof VectorType ? VectorType.get(type.shape, element) : element;
 
 function constant(type: Type, number: number | bigint): Operand {
   const element = elementOf(type);
@@ -33,44 +33,16 @@ function constant(type: Type, number: number | bigint): Operand {
   return new Operand(type, `<${range(type.elementCount).map(() => new Operand(element, name))}>`);
 }
 
-export const binary = (w: FunctionWriter, instruction: string, a: Operand, b: Operand): Operand =>
-  w.value(a.type, `${instruction} ${a}, ${b.name}`);
-const compare = (w: FunctionWriter, instruction: string, a: Operand, b: Operand): Operand =>
-  w.value(shapedLike(a.type, i1), `${instruction} ${a}, ${b.name}`);
-const select = (w: FunctionWriter, condition: Operand, a: Operand, b: Operand): Operand =>
-  w.value(a.type, `select ${condition}, ${a}, ${b}`);
-export const cast = (w: FunctionWriter, instruction: string, source: Operand, type: Type): Operand =>
-  w.value(type, `${instruction} ${source} to ${spellType(type)}`);
-
 /** `source` as an integer of another width. `extension` is `sext` or `zext`. */
 export function resize(w: FunctionWriter, extension: string, source: Operand, type: Type): Operand {
   const growth = bitsOf(type) - bitsOf(source.type);
   return growth === 0 ? new Operand(type, source.name) : cast(w, growth > 0 ? extension : "trunc", source, type);
 }
 
-export function shuffle(
-  w: FunctionWriter,
-  source: Operand,
-  lanes: readonly number[],
-  second: Operand = source,
-): Operand {
-  const mask = new Operand(VectorType.get([lanes.length], i32), `<${lanes.map((lane) => `i32 ${lane}`)}>`);
-  return w.value(VectorType.get([lanes.length], elementOf(source.type)), `shufflevector ${source}, ${second}, ${mask}`);
-}
-
-export function call(w: FunctionWriter, name: string, args: readonly Operand[], type: Type): Operand {
-  const callee = `${spellType(type)} @${name}`;
-  w.declare(`${callee}(${args.map((arg) => spellType(arg.type)).join(", ")})`);
-  return w.value(type, `call ${callee}(${args.join(", ")})`);
-}
-
 const intrinsic =
   (name: string, ...extra: Operand[]): Emit =>
-  (w, args, type): Operand => {
-    const lanes = type instanceof VectorType ? `v${type.elementCount}` : "";
-    const suffix = `${lanes}${elementOf(type) instanceof FloatType ? "f" : "i"}${bitsOf(type)}`;
-    return call(w, `llvm.${name}.${suffix}`, [...args, ...extra], type);
-  };
+  (w, args, type): Operand =>
+    call(w, intrinsicName(name, [type]), [...args, ...extra], type);
 
 const plain =
   (instruction: string): Emit =>
@@ -172,7 +144,7 @@ export const INSTRUCTIONS: Readonly<Record<string, Emit | undefined>> = {
   "arith.bitcast": conversion("bitcast"),
   "arith.minimumf": extremum("olt"),
   "arith.maximumf": extremum("ogt"),
-  "arith.negf": (w, [source], type) => w.value(type, `fneg ${source}`),
+  "arith.negf": (w, [source]) => unary(w, "fneg", source),
   "arith.cmpi": (w, [a, b], _, op) => compare(w, `icmp ${arith.CmpI.view(op).predicate}`, a, b),
   "arith.cmpf": (w, [a, b], _, op) => compare(w, `fcmp ${arith.CmpF.view(op).predicate}`, a, b),
   "arith.select": (w, [condition, a, b]) => select(w, condition, a, b),

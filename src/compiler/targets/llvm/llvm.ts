@@ -5,9 +5,10 @@ import { Status } from "../../../runtime/native-abi.ts";
 import { isKernel, isRoutine, LAUNCH_PARAMETERS } from "../../kernel-functions.ts";
 import type { Linker } from "../linker.ts";
 import { HOST_PARAMETERS, KERNEL_PARAMETERS, loadSlots, storeSlots, symbolOf } from "./calls.ts";
-import { FunctionWriter, Operand, spellType } from "./function-writer.ts";
+import { FunctionWriter } from "./function-writer.ts";
 import type { Machine } from "./machines.ts";
 import { writeOp } from "./ops.ts";
+import { Operand, spellType } from "./writer/spelling.ts";
 
 /** The most stack that a host function takes: this much for each value, all of which it may spill, and for itself. */
 const [VALUE_STACK_BYTES, FRAME_BYTES] = [16, 256];

@@ -1,5 +1,6 @@
 import * as arith from "../../../dialects/arith/ops.ts";
 import { elementBytes, elementOf, type Operation, range, required, type Value } from "../../../dialects/kit.ts";
+import { voidType } from "../../../dialects/llvm/types.ts";
 import * as memref from "../../../dialects/memref/ops.ts";
 import * as vector from "../../../dialects/vector/ops.ts";
 import { ALIGNMENT } from "../../../runtime/module-format.ts";
@@ -7,15 +8,20 @@ import { Word } from "../../../runtime/native-abi.ts";
 import { cannotCompile } from "../../unsupported.ts";
 import { callHost, contextPointer, writeAssertion, writeCall } from "./calls.ts";
 import { writeFor, writeIf, writeParallel, writeWhile } from "./control-flow.ts";
-import { type FunctionWriter, Operand, spellType } from "./function-writer.ts";
-import { INSTRUCTIONS, shuffle } from "./instructions.ts";
+import type { FunctionWriter } from "./function-writer.ts";
+import { INSTRUCTIONS } from "./instructions.ts";
 import { sumWithQuads, WORD_INSTRUCTIONS } from "./words.ts";
+import { Operand, spellType } from "./writer/spelling.ts";
+import { call, extractLane, insertLane, int32, intrinsicName, shuffle } from "./writer/writer.ts";
 
 /** Writes an op, and gives its results. */
 type Writer = (w: FunctionWriter, op: Operation) => readonly Operand[];
 
-function pointerTo(w: FunctionWriter, buffer: Value, position: Value): string {
-  return `ptr ${w.named(`getelementptr ${spellType(elementOf(buffer.type))}, ${w.get(buffer)}, ${w.get(position)}`)}`;
+function pointerTo(w: FunctionWriter, buffer: Value, position: Value): Operand {
+  return w.value(
+    buffer.type,
+    `getelementptr ${spellType(elementOf(buffer.type))}, ${w.get(buffer)}, ${w.get(position)}`,
+  );
 }
 
 /** The end of a load or a store. */
@@ -25,8 +31,8 @@ function placeOf(w: FunctionWriter, buffer: Value, position: Value): string {
 
 const writePrefetch: Writer = (w, op) => {
   const { memref: buffer, indices, localityHint } = memref.Prefetch.view(op);
-  w.declare("void @llvm.prefetch.p0(ptr, i32, i32, i32)");
-  w.line(`call void @llvm.prefetch.p0(${pointerTo(w, buffer, indices[0])}, i32 0, i32 ${localityHint}, i32 1)`);
+  const hints = [0, localityHint, 1].map(int32);
+  call(w, intrinsicName("prefetch", [buffer.type]), [pointerTo(w, buffer, indices[0]), ...hints], voidType);
   return [];
 };
 
@@ -72,13 +78,10 @@ const writeConstant: Writer = (w, op) => {
   return [inData(w, op, at)];
 };
 
-const laneOf = (w: FunctionWriter, source: Operand, lane: number): Operand =>
-  w.value(elementOf(source.type), `extractelement ${source}, i32 ${lane}`);
-
 /** A vector whose first lanes are the op's operands. */
 function insertOperands(w: FunctionWriter, { operands, result: { type } }: Operation): Operand {
   return operands.reduce(
-    (whole, element, lane) => w.value(type, `insertelement ${whole}, ${w.get(element)}, i32 ${lane}`),
+    (whole, element, lane) => insertLane(w, whole, w.get(element), int32(lane)),
     new Operand(type, "zeroinitializer"),
   );
 }
@@ -102,7 +105,7 @@ const writeReduction: Writer = (w, op) => {
     );
     rest = emit(w, halves, halves[0].type, op);
   }
-  return [laneOf(w, rest, 0)];
+  return [extractLane(w, rest, int32(0))];
 };
 
 const WRITERS: Readonly<Record<string, Writer | undefined>> = {
@@ -132,7 +135,9 @@ const WRITERS: Readonly<Record<string, Writer | undefined>> = {
   "vector.store": writeStore,
   "vector.broadcast": writeBroadcast,
   "vector.from_elements": (w, op) => [insertOperands(w, op)],
-  "vector.extract": (w, op) => [laneOf(w, w.get(op.operand(0)), vector.Extract.view(op).static_position[0])],
+  "vector.extract": (w, op) => [
+    extractLane(w, w.get(op.operand(0)), int32(vector.Extract.view(op).static_position[0])),
+  ],
   "vector.shuffle": (w, op) => [shuffle(w, w.get(op.operand(0)), vector.Shuffle.view(op).mask, w.get(op.operand(1)))],
   "vector.reduction": writeReduction,
 };

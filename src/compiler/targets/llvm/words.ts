@@ -1,7 +1,9 @@
 import { i8, i16, i32, producer, range, type Type, type Value, VectorType } from "../../../dialects/kit.ts";
 import * as tessera from "../../../dialects/tessera/ops.ts";
-import { type FunctionWriter, Operand } from "./function-writer.ts";
-import { binary, call, cast, type Emit, shapedLike, shuffle } from "./instructions.ts";
+import type { FunctionWriter } from "./function-writer.ts";
+import type { Emit } from "./instructions.ts";
+import { Operand } from "./writer/spelling.ts";
+import { binary, call, cast, shapedLike, shuffle } from "./writer/writer.ts";
 
 // The ops on words of narrow integers. LLVM finds x86's instructions in plain code only until it has simplified a
 // broadcast, so they are named.
