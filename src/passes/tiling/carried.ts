@@ -1,9 +1,9 @@
 // Tensors that a nest of loops carries, and writes a slice of in each iteration.
 import { type Operation, producer, type Use, type Value } from "../../dialects/kit.ts";
 import * as scf from "../../dialects/scf/ops.ts";
-import { type Slice, sameSlice, sliceOf } from "../../dialects/shared/slices.ts";
+import { type Slice, sliceOf } from "../../dialects/shared/slices.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
-import { isKnownToPartition, partitions } from "./coverage.ts";
+import { areEqualSlices, isKnownToPartition, partitions } from "./coverage.ts";
 
 export interface Carried {
   /** What the tensor is called in the innermost loop. */
@@ -53,7 +53,7 @@ function insertionInto({ argument, loops }: Carried): tensor.Insertion | undefin
 /** Whether `slice` is the part of the tensor that the iteration writes. */
 export function isOwnSlice(carried: Carried, slice: Slice): boolean {
   const insertion = insertionInto(carried);
-  return insertion !== undefined && sameSlice(sliceOf(insertion), slice);
+  return insertion !== undefined && areEqualSlices(sliceOf(insertion), slice);
 }
 
 /** Whether only `reader` sees what the tensor starts as: it reads each element once, just before that is overwritten. */

@@ -6,6 +6,7 @@ import {
   type AffineExpr,
   AffineSymbol,
   DYNAMIC,
+  type IndexType,
   index,
   mapParts,
   type Operation,
@@ -19,15 +20,36 @@ import { constantOfMixed, type Mixed, sameMixed } from "../../dialects/shared/mi
 import { destinationOf } from "../../dialects/shared/result-shapes.ts";
 import { hasUnitStrides, type Slice } from "../../dialects/shared/slices.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
-import { dimensionsOf } from "./indices.ts";
+import { type Bound, dimensionsOf } from "../analysis/induction.ts";
 
 const ZERO = AffineConstant.get(0);
 
 /** Only the op that was tiled says that its dynamic sizes agree, so the bounds that it led to are kept here. */
 const partitioningBounds = new WeakMap<Operation, readonly Mixed[]>();
 
+/** An induction variable, with its bounds. */
+interface Counter extends Dimension {
+  readonly variable: Value<IndexType>;
+}
+
+/** The counters of a nest of loops over indices, or nothing if one of them is another kind. */
+function countersOf(loops: readonly Operation[]): Counter[] | undefined {
+  const asIndex = (bound: Bound): Mixed => (typeof bound === "number" ? bound : bound.as(index));
+  const counters: Counter[] = [];
+  for (const loop of loops) {
+    const dimensions = dimensionsOf(loop);
+    if (dimensions.length === 0) return undefined;
+    for (const [i, { lower, upper, step }] of dimensions.entries()) {
+      const variable = loop.regions[0].body.arguments[i];
+      if (!variable.is(index)) return undefined;
+      counters.push({ variable, lower: asIndex(lower), upper: asIndex(upper), step: asIndex(step) });
+    }
+  }
+  return counters;
+}
+
 const boundsOf = (loops: readonly Operation[]): Mixed[] =>
-  loops.flatMap((loop) => dimensionsOf(loop) ?? []).flatMap(({ lower, upper, step }) => [lower, upper, step]);
+  (countersOf(loops) ?? []).flatMap(({ lower, upper, step }) => [lower, upper, step]);
 
 /** Records that the iterations of a nest of loops write each element of its results once. */
 export function notePartitioned(loops: readonly Operation[]): void {
@@ -103,13 +125,16 @@ class Symbols {
 const areEqual = (a: AffineExpr, b: AffineExpr): boolean =>
   simplifyAffineExpr(a) === simplifyAffineExpr(b) || simplifyAffineExpr(a.sub(b)) === ZERO;
 
-interface Counter extends Dimension {
-  readonly variable: Value;
+/** As `sameSlice`, but also where the two compute an index separately. */
+export function areEqualSlices(a: Slice, b: Slice): boolean {
+  const symbols = new Symbols();
+  const [ofA, ofB] = [a, b].map(({ offsets, sizes, strides }) => [...offsets, ...sizes, ...strides]);
+  return ofA.length === ofB.length && ofA.every((item, i) => areEqual(symbols.of(item), symbols.of(ofB[i])));
 }
 
 /** Whether the spans at `offset` follow one another from 0 to `extent`, as `counter` goes through its values. */
 function tilesAlong(symbols: Symbols, counter: Counter, offset: AffineExpr, size: Mixed, extent: AffineExpr): boolean {
-  const variable = symbols.of(counter.variable.as(index));
+  const variable = symbols.of(counter.variable);
   const scale = mapParts(offset, (part) => (part === variable ? AffineConstant.get(1) : part));
   if (constantOfMixed(counter.lower) !== 0 || !areEqual(offset, variable.mul(scale))) return false;
   const step = scale.mul(symbols.of(counter.step));
@@ -128,13 +153,8 @@ function tilesAlong(symbols: Symbols, counter: Counter, offset: AffineExpr, size
 
 /** Whether each element of `shaped` is in `slice` in exactly one iteration of `loops`, a nest with the outermost first. */
 export function partitions(loops: readonly Operation[], slice: Slice, shaped: Value): boolean {
-  const counters = new Set<Counter>();
-  for (const loop of loops) {
-    const dimensions = dimensionsOf(loop);
-    if (!dimensions) return false;
-    for (const [i, each] of dimensions.entries())
-      counters.add({ ...each, variable: loop.regions[0].body.arguments[i] });
-  }
+  const all = countersOf(loops);
+  const counters = new Set(all);
   const symbols = new Symbols();
   const isCovered = (start: Mixed, dim: number): boolean => {
     const offset = symbols.of(start);
@@ -143,5 +163,5 @@ export function partitions(loops: readonly Operation[], slice: Slice, shaped: Va
     const counter = [...counters].find((each) => tilesAlong(symbols, each, offset, slice.sizes[dim], extent));
     return counter !== undefined && counters.delete(counter);
   };
-  return hasUnitStrides(slice) && slice.offsets.every(isCovered) && counters.size === 0;
+  return all !== undefined && hasUnitStrides(slice) && slice.offsets.every(isCovered) && counters.size === 0;
 }

@@ -4,15 +4,14 @@ import * as affine from "../../dialects/affine/ops.ts";
 import {
   AffineConstant,
   AffineSymbol,
+  constantInt,
   greatestCommonDivisor,
-  index,
   knownDivisor,
-  type Operation,
   producer,
   type Value,
 } from "../../dialects/kit.ts";
-import * as scf from "../../dialects/scf/ops.ts";
 import { constantOfMixed, type Mixed } from "../../dialects/shared/mixed.ts";
+import { type Bound, inductionOf } from "../analysis/induction.ts";
 
 /** Where the tiles along one dimension may lie. */
 export interface Grid {
@@ -22,24 +21,15 @@ export interface Grid {
   readonly bound: number;
 }
 
-/** The bounds of an `scf.for` over indices or an `scf.forall`, in the order of its induction variables. */
-export function dimensionsOf(loop: Operation | undefined): scf.Dimension[] | undefined {
-  const forall = scf.Forall.match(loop);
-  if (forall) return scf.forallDimensions(forall);
-  const counted = scf.For.match(loop);
-  if (!counted?.step.is(index)) return undefined;
-  return [{ lower: counted.lowerBound.as(index), upper: counted.upperBound.as(index), step: counted.step }];
-}
-
 function divisorOfLeaf(value: Value): bigint {
-  const dimension = value.definingOp ? undefined : dimensionsOf(value.block?.parentOp)?.[value.index];
-  return dimension ? greatestCommonDivisor(divisorOf(dimension.lower), divisorOf(dimension.step)) : 1n;
+  const loop = inductionOf(value);
+  return loop ? greatestCommonDivisor(divisorOf(loop.lower), divisorOf(loop.step)) : 1n;
 }
 
-function divisorOf(offset: Mixed): bigint {
+function divisorOf(offset: Bound): bigint {
   if (typeof offset === "number") return BigInt(Math.abs(offset));
-  const known = constantOfMixed(offset);
-  if (known !== undefined) return divisorOf(known);
+  const known = constantInt(offset);
+  if (known !== undefined) return greatestCommonDivisor(known, 0n);
   const apply = producer(offset, affine.Apply);
   if (!apply) return divisorOfLeaf(offset);
   const { map, operands } = affine.composeOperands({ map: apply.map, operands: apply.mapOperands });
@@ -48,7 +38,7 @@ function divisorOf(offset: Mixed): bigint {
 }
 
 /** The least constant that `size` is known not to pass, or infinity. */
-export function boundOf(size: Mixed): number {
+function boundOf(size: Mixed): number {
   const known = constantOfMixed(size);
   if (known !== undefined || typeof size === "number") return known ?? Infinity;
   const limits = producer(size, affine.Min)?.map.results ?? [];
