@@ -1,4 +1,4 @@
-import type { Block } from "./block.ts";
+import type { Block, Region } from "./block.ts";
 import type { Operation } from "./operation.ts";
 import type { Value } from "./value.ts";
 
@@ -21,4 +21,14 @@ export function targetsOf(branch: Operation): Target[] {
     block: successors[i],
     args: operands.slice(start, start + count),
   }));
+}
+
+/** Whether `region` may have several blocks. */
+export function mayHoldBranches(region: Region | undefined): boolean {
+  const owner = region?.parentOp;
+  return (
+    !owner?.has("singleBlock") &&
+    !owner?.has("graphRegions") &&
+    !owner?.def.regionSlots.some(([, kind]) => !kind.startsWith("any"))
+  );
 }

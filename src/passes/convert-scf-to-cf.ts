@@ -9,6 +9,7 @@ import {
   definePass,
   IntegerType,
   i64,
+  mayHoldBranches,
   type Operation,
   opError,
   type Region,
@@ -161,15 +162,6 @@ const LOWERINGS = new RuleSet([
   lowerParallel,
   lowerForall,
 ]);
-
-function mayHoldBranches(region: Region | undefined): boolean {
-  const owner = region?.parentOp;
-  return (
-    !owner?.has("singleBlock") &&
-    !owner?.has("graphRegions") &&
-    !owner?.def.regionSlots.some(([, kind]) => !kind.startsWith("any"))
-  );
-}
 
 /** Turns the structured control flow inside `root` into branches. */
 function convertToBranches(root: Operation, rewriter: Rewriter): void {

@@ -74,6 +74,15 @@ const TOPICS: readonly Topic[] = [
     load: () => import("./scalars/index.ts"),
   },
   // Down to LLVM
+  {
+    names: [
+      ...["arith", "cf", "complex", "func", "index", "math", "ub"].map((dialect) => `convert-${dialect}-to-llvm`),
+      "convert-to-llvm",
+      "finalize-memref-to-llvm",
+      "reconcile-unrealized-casts",
+    ],
+    load: () => import("./to-llvm/index.ts"),
+  },
   // Scripts
   { names: ["test-transform-dialect-erase-schedule"], load: () => import("./transform/erase.ts") },
   { names: ["transform-interpreter"], load: async () => (await import("./transform/index.ts")).loadPasses() },

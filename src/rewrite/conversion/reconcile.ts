@@ -40,3 +40,8 @@ export function reconcileCasts(casts: ReadonlySet<Operation>): void {
   }
   for (const cast of deadCasts(casts)) cast.erase();
 }
+
+/** Whether `reconcileCasts` would change anything. */
+export function canReconcile(casts: ReadonlySet<Operation>): boolean {
+  return [...casts].some((cast) => undoneBy(cast, (op) => casts.has(op))) || deadCasts(casts).length > 0;
+}
