@@ -78,10 +78,11 @@ const STOP_PHRASES = {
   "out-of-steps": "does not finish",
 };
 
-/** The functions with bodies, by their names: `main`, or `inner::main` in a nested module. */
+/** The functions with bodies, by their names: `main`, or `inner::main` in a nested module. A script is no part of the program. */
 export function functionsOf(module: Operation, prefix = ""): Map<string, Operation> {
   const functions = new Map<string, Operation>();
   for (const [i, op] of (module.regions[0]?.entry?.ops ?? []).entries()) {
+    if (op.def.dialect === "transform") continue;
     const name = prefix + (symbolName(op) ?? i);
     if (op.has("symbolTable")) for (const [inner, fn] of functionsOf(op, `${name}::`)) functions.set(inner, fn);
     else if (signatureOf(op) && op.ask("callableBody")?.isEmpty === false) functions.set(name, op);
