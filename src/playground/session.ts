@@ -1,6 +1,6 @@
 import lz from "lz-string";
 
-export const VIEWS = ["Timeline", "Output", "Graph", "Run"] as const;
+export const VIEWS = ["Timeline", "Output", "LLVM IR", "Graph", "Run"] as const;
 export type View = (typeof VIEWS)[number];
 
 /** All that the user has put on the page. */

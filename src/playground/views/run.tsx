@@ -45,15 +45,29 @@ function Profile({ kernels }: { kernels: readonly KernelRow[] }): VNode {
   );
 }
 
-function Measurements({ results, milliseconds, kernels }: Measured): VNode {
+function Results({ title, results }: { title: string; results: readonly string[] }): VNode {
   return (
     <>
-      <h2>Results</h2>
-      <ol class="results" aria-label="Results" start={0}>
+      <h2>{title}</h2>
+      <ol class="results" aria-label={title} start={0}>
         {results.map((text) => (
           <li>{text.replaceAll("][", "]\n[").replace("=[", "=\n[")}</li>
         ))}
       </ol>
+    </>
+  );
+}
+
+function Measurements({
+  results,
+  afterPipeline,
+  milliseconds,
+  kernels,
+}: Measured & Pick<Executed, "afterPipeline">): VNode {
+  return (
+    <>
+      <Results title="Results" results={results} />
+      {afterPipeline && <Results title="Results after the pipeline" results={afterPipeline} />}
       <h2>
         Profile <small>{duration(milliseconds)} a call</small>
       </h2>
@@ -64,26 +78,34 @@ function Measurements({ results, milliseconds, kernels }: Measured): VNode {
 
 interface Props {
   readonly program: Submission;
+  readonly pipeline: string;
   readonly arrays: readonly File[];
   onArrays(files: readonly File[]): void;
 }
 
-type Choices = Omit<Call, "arrays">;
+type Choices = Omit<Call, "arrays" | "pipeline">;
 
-export function RunView({ program, arrays, onArrays }: Props): VNode {
+export function RunView({ program, pipeline, arrays, onArrays }: Props): VNode {
   const job = useJob<Executed>();
   const [call, setCall] = useState<Choices>({ name: undefined, inputs: [] });
-  const [started, setStarted] = useState<{ program: Submission; call: Choices }>();
+  const [started, setStarted] = useState<{ program: Submission; call: Choices; passes?: string }>();
+  const [runsOutput, setRunsOutput] = useState(false);
+  const passes = runsOutput ? pipeline : undefined;
   const { value: executed } = job;
   const run = (next: Choices): void => {
     setCall(next);
-    setStarted({ program, call: next });
-    job.start((work) => work.execute(program, { ...next, arrays }));
+    setStarted({ program, call: next, passes });
+    job.start((work) => work.execute(program, { ...next, arrays, pipeline: passes }));
   };
   useEffect(() => {
     if (arrays.length > 0) run({ ...call, inputs: [] });
   }, [arrays]);
-  const changed = started?.program !== program ? "program has" : started.call !== call ? "inputs have" : undefined;
+  const changes = {
+    "program has": started?.program !== program,
+    "inputs have": started?.call !== call,
+    "pipeline has": runsOutput && started?.passes !== passes,
+  };
+  const changed = Object.entries(changes).find(([, hasChanged]) => hasChanged)?.[0];
   const isStale = changed !== undefined && (job.status === "done" || job.status === "failed");
   const setInput = (position: number, text: string): void =>
     setCall({ ...call, inputs: Object.assign([...call.inputs], { [position]: text }) });
@@ -98,6 +120,14 @@ export function RunView({ program, arrays, onArrays }: Props): VNode {
           Compile and run
         </button>
         <FilePicker label="Add .npy files" accept=".npy" multiple onPick={onArrays} />
+        <label title="Interpret the output of the pipeline on the same inputs, whatever dialects it is in">
+          <input
+            type="checkbox"
+            checked={runsOutput}
+            onChange={({ currentTarget }): void => setRunsOutput(currentTarget.checked)}
+          />
+          Also after the pipeline
+        </label>
         {executed && executed.functions.length > 1 && (
           <select
             aria-label="Function"
@@ -143,7 +173,7 @@ export function RunView({ program, arrays, onArrays }: Props): VNode {
           </div>
           {arrays.length > 0 && <p class="files">Files: {arrays.map(({ name }) => `@${name}`).join(" ")}</p>}
           <div class={isStale ? "stale" : ""} aria-busy={job.status === "running"}>
-            {executed.measured && <Measurements {...executed.measured} />}
+            {executed.measured && <Measurements {...executed.measured} afterPipeline={executed.afterPipeline} />}
           </div>
         </div>
       )}

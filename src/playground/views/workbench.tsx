@@ -33,9 +33,9 @@ export function Workbench({ session, loads, arrays, onArrays, onChange, onReveal
   );
   const passes = useLiveJob<Transformed>(
     useCallback((work) => work.transform(program, pipeline, verifyValues), [program, pipeline, verifyValues]),
-    view === "Timeline" || view === "Output",
+    view === "Timeline" || view === "Output" || view === "LLVM IR",
   );
-  const { trace, output, verdict } = passes.value ?? {};
+  const { trace, output, llvmIr, verdict } = passes.value ?? {};
   const withStatus = (content: VNode | undefined): VNode => (
     <>
       <Status job={passes} doing="Running passes" />
@@ -53,8 +53,17 @@ export function Workbench({ session, loads, arrays, onArrays, onChange, onReveal
         {output !== undefined && view === "Output" && <Editor label="Output" text={output} />}
       </>,
     ),
+    "LLVM IR": withStatus(
+      <>
+        <Failure text={trace?.failure ?? llvmIr?.failure} />
+        {output !== undefined && !llvmIr && (
+          <p class="empty">This shows the output as LLVM IR, once the pipeline lowers it to the llvm dialect.</p>
+        )}
+        {llvmIr?.text !== undefined && view === "LLVM IR" && <Editor label="LLVM IR" text={llvmIr.text} />}
+      </>,
+    ),
     Graph: <GraphView program={program} isShown={view === "Graph"} onReveal={onReveal} />,
-    Run: <RunView key={loads} program={program} arrays={arrays} onArrays={onArrays} />,
+    Run: <RunView key={loads} program={program} pipeline={pipeline} arrays={arrays} onArrays={onArrays} />,
   };
   return (
     <section class="pane">

@@ -6,6 +6,7 @@ import type { Parameter } from "../../runtime/module-format.ts";
 import { fittingShapes, type ProgramOrder, programOrderOf, type Shape } from "../../tools/calls/fitting-shapes.ts";
 import { type KernelRow, kernelRows } from "../../tools/calls/profile-table.ts";
 import { formatTensor, parseTensor } from "../../tools/calls/tensor-text.ts";
+import { resultsAfter } from "./interpret.ts";
 import { describeError, parseProgram, type Submission } from "./program.ts";
 
 const SHOWN_ELEMENTS = 256;
@@ -20,6 +21,8 @@ export interface Call {
   readonly inputs: readonly (string | undefined)[];
   /** What `@NAME.npy` can name. */
   readonly arrays: readonly File[];
+  /** If set, what these passes make of the program is run too. */
+  readonly pipeline?: string;
 }
 
 export interface Measured {
@@ -33,11 +36,14 @@ export interface Executed {
   readonly name: string;
   readonly parameters: readonly { readonly label: string; readonly madeUp: string }[];
   readonly measured?: Measured;
-  /** Why nothing was measured. */
+  /** The results of what the call's pipeline made. */
+  readonly afterPipeline?: readonly string[];
+  /** Why one of those is missing. */
   readonly failure?: string;
 }
 
 export interface Runnable {
+  readonly program: Submission;
   readonly model: Model;
   readonly order: ProgramOrder;
 }
@@ -45,7 +51,7 @@ export interface Runnable {
 export async function compileToRun(program: Submission): Promise<Runnable> {
   const module = await parseProgram(program);
   const order = programOrderOf(module);
-  return { order, model: await compileAndLoad(module, { demoteI64: program.demoteI64 }) };
+  return { program, order, model: await compileAndLoad(module, { demoteI64: program.demoteI64 }) };
 }
 
 function madeUpInput({ type }: Parameter, shape: Shape): string {
@@ -92,12 +98,12 @@ async function measure(model: Model, name: string, inputs: readonly TensorData[]
   return { results, milliseconds: (performance.now() - start) / runs, kernels: kernelRows(profile, runs) };
 }
 
-export async function execute({ model, order }: Runnable, call: Call): Promise<Executed> {
+export async function execute({ program, model, order }: Runnable, call: Call): Promise<Executed> {
   const functions = model.functions.map(({ name }) => name);
   const { name, inputs } = model.signature(functions.find((each) => each === call.name) ?? functions[0]);
   const fromFiles = inputs.map((_, i) => arrayFor(i, inputs, call.arrays));
   let madeUp = fromFiles.map((text) => text ?? "");
-  let outcome: Pick<Executed, "measured" | "failure">;
+  let outcome: Pick<Executed, "measured" | "afterPipeline" | "failure"> = {};
   try {
     const read = await inputReader(inputs, call.arrays);
     const texts = fromFiles.map((text, i) => call.inputs[i]?.trim() || text);
@@ -115,8 +121,11 @@ export async function execute({ model, order }: Runnable, call: Call): Promise<E
     );
     madeUp = fromFiles.map((text, i) => text ?? madeUpInput(inputs[i], shapes[i]));
     outcome = { measured: await measure(model, name, inputsOf(shapes)) };
+    const after =
+      call.pipeline === undefined ? undefined : await resultsAfter(program, call.pipeline, name, inputsOf(shapes));
+    outcome = { ...outcome, afterPipeline: after?.map((tensor) => formatTensor(tensor, SHOWN_ELEMENTS)) };
   } catch (error) {
-    outcome = { failure: describeError(error) };
+    outcome = { ...outcome, failure: describeError(error) };
   }
   const parameters = inputs.map((input, i) => ({ label: input.name ?? `Input ${i}`, madeUp: madeUp[i] }));
   return { functions, name, parameters, ...outcome };

@@ -1,7 +1,4 @@
-import { pipelineFor } from "../../api/ir.ts";
 import { Decisions } from "../../compiler/decisions.ts";
-import { STAGES, stagePasses } from "../../compiler/pipeline.ts";
-import { wasmTarget } from "../../compiler/targets/wasm/wasm.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { PassManager } from "../../rewrite/pass-manager.ts";
 import type { Pipeline } from "../../rewrite/pipeline.ts";
@@ -13,7 +10,7 @@ import { type Trace, withFailure } from "../../tools/trace/trace.ts";
 import { Tracer } from "../../tools/trace/tracer.ts";
 import { checkModule, firstCounterexample, recordModule, witnessOf } from "../../tools/values/compare.ts";
 import { describeComparison, describeCounterexample } from "../../tools/values/report.ts";
-import { brokenPasses } from "./broken-passes.ts";
+import { pipelineOf } from "./pipeline.ts";
 import { context, describeError, parseProgram, printWithoutWeights, type Submission } from "./program.ts";
 
 /** Receiving more would hold up the page. The rest are only counted. */
@@ -23,14 +20,25 @@ export interface Transformed {
   /** Its `failure` says what went wrong. */
   readonly trace: Trace;
   readonly output?: string;
+  /** The output as LLVM IR, or why it cannot be translated. */
+  readonly llvmIr?: { readonly text?: string; readonly failure?: string };
   /** What the comparison of values came to, if it found nothing wrong. */
   readonly verdict?: string;
 }
 
-/** The compiler's stages count as passes, and `compile` stands for them all. */
-function pipelineOf(module: Operation, text: string, program: Submission, decisions?: Decisions): Pipeline {
-  const passes = [...stagePasses(wasmTarget, program, decisions), ...brokenPasses];
-  return pipelineFor(module, text.replace(/(?<![\w-])compile(?![\w-])/g, STAGES.join(",")), passes);
+/** Nothing unless the module has functions of the llvm dialect. */
+async function translated(module: Operation): Promise<Transformed["llvmIr"]> {
+  if (!module.regions[0].body.ops.some(({ name }) => name === "llvm.func")) return undefined;
+  const { llvmIrChunks } = await import("../../compiler/targets/llvm/translate/translate.ts");
+  try {
+    return { text: llvmIrChunks(module).join("") };
+  } catch (error) {
+    return { failure: describeError(error) };
+  }
+}
+
+async function outputsOf(module: Operation): Promise<Pick<Transformed, "output" | "llvmIr">> {
+  return { output: printWithoutWeights(module), llvmIr: await translated(module) };
 }
 
 /** Runs the passes again, as often as it takes to find the rewrite that changed a value. */
@@ -47,23 +55,23 @@ function withValuesCompared(trace: Trace, input: Operation, pipeline: Pipeline, 
 
 export async function transform(program: Submission, text: string, verifyValues: boolean): Promise<Transformed> {
   const module = await parseProgram(program);
-  if (!text.trim()) return { trace: { passes: [] }, output: printWithoutWeights(module) };
+  if (!text.trim()) return { trace: { passes: [] }, ...(await outputsOf(module)) };
   let count = 0;
   const keep = (_: string, isDecision: boolean): boolean => isDecision || count++ < MAX_KEPT_REWRITES;
   const tracer = new Tracer({ withText: true, keep });
   try {
-    const pipeline = pipelineOf(module, text, program, new Decisions([tracer]));
+    const pipeline = await pipelineOf(module, text, program, new Decisions([tracer]));
     new PassManager(context, { instrumentations: [tracer] }).run(pipeline, module);
   } catch (error) {
     if (!(error instanceof RuleFault)) return { trace: withFailure(tracer.trace, describeError(error)) };
     const input = await parseProgram(program);
-    const culprit = findCulprit({ context, pipeline: pipelineOf(input, text, program), input });
+    const culprit = findCulprit({ context, pipeline: await pipelineOf(input, text, program), input });
     // The diff shows the op.
     const reason = formatDiagnostic({ ...error.diagnostic, op: undefined });
     return { trace: withFailure(tracer.trace, reason, [culprit?.rewrite]) };
   }
-  const output = printWithoutWeights(module);
-  if (!verifyValues) return { trace: tracer.trace, output };
+  const shown = await outputsOf(module);
+  if (!verifyValues) return { trace: tracer.trace, ...shown };
   const input = await parseProgram(program);
-  return { ...withValuesCompared(tracer.trace, input, pipelineOf(input, text, program), module), output };
+  return { ...withValuesCompared(tracer.trace, input, await pipelineOf(input, text, program), module), ...shown };
 }
