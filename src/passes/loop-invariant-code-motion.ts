@@ -11,7 +11,7 @@ import {
 } from "../dialects/kit.ts";
 
 /** Whether all that `op` uses, in its regions too, is defined outside `loop` or inside `op`. */
-function isInvariant(op: Operation, loop: Operation): boolean {
+export function isInvariant(op: Operation, loop: Operation): boolean {
   const isOutside = (value: Value): boolean => !loop.contains(value.block?.parentOp);
   return (
     op.uses.every(({ value }) => isOutside(value)) && op.regions.every(({ captures }) => captures.every(isOutside))

@@ -8,6 +8,23 @@ interface Topic {
 /** The passes that only load when a pipeline names them, by folder. Nothing else in the library imports those. */
 const TOPICS: readonly Topic[] = [
   // Affine loops
+  {
+    names: [
+      "affine-expand-index-ops",
+      "affine-loop-coalescing",
+      "affine-loop-fusion",
+      "affine-loop-invariant-code-motion",
+      "affine-loop-normalize",
+      "affine-loop-tile",
+      "affine-loop-unroll",
+      "affine-loop-unroll-jam",
+      "affine-parallelize",
+      "affine-scalrep",
+      "affine-simplify-structures",
+      "normalize-memrefs",
+    ],
+    load: () => import("./affine/index.ts"),
+  },
   // Tensors and buffers
   {
     names: [

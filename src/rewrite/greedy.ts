@@ -25,6 +25,8 @@ export interface GreedyOptions {
   readonly mergeBlocks?: boolean;
   /** Whether rules may take vectors apart, and so make rewrites for each lane without being taken to cycle. */
   readonly unrollsVectors?: boolean;
+  /** Rewrite and erase only the ops that pass this, and leave the others, constants too, where they are. */
+  readonly only?: (op: Operation) => boolean;
 }
 
 /** Rules kept undoing each other, or kept growing the program. */
@@ -91,7 +93,7 @@ class GreedyDriver {
   ) {}
 
   private push(op: Operation): void {
-    if (op.isQueued) return;
+    if (op.isQueued || this.options.only?.(op) === false) return;
     op.isQueued = true;
     this.worklist.push(op);
   }
@@ -194,7 +196,7 @@ class GreedyDriver {
   private fillWorklist(ops: readonly Operation[]): void {
     const constants = new ConstantPool(this.rewriter, this.root);
     for (const op of ops) {
-      const value = op.def.is.constant && !op.isErased ? op.ask("constantValue") : undefined;
+      const value = op.def.is.constant && !op.isErased && !this.options.only ? op.ask("constantValue") : undefined;
       if (!value || constants.add(op, value)) this.push(op);
     }
     if (this.options.topDown ?? true) this.worklist.reverse();

@@ -61,11 +61,22 @@ const ONE_SHOT = "one-shot-bufferize{bufferize-function-boundaries allow-unknown
 /** Without these options, bufferization refuses most programs. */
 const BUFFERIZATIONS = [ONE_SHOT, `${ONE_SHOT},buffer-loop-hoisting,buffer-deallocation-pipeline`];
 
+/** By default these passes do little to loops as short as the programs'. */
+const AFFINE_VARIANTS = [
+  "affine-loop-tile{tile-sizes=2,3 separate}",
+  "affine-loop-unroll-jam{unroll-jam-factor=2}",
+  "affine-loop-fusion{maximal}",
+];
+
 const SCRIPT_TURNS = 20;
 
 /** Every other program gets the usual clean-up. The rest get each other pass, before or after it. */
 function defaultPipelines({ passNames }: Registry): string[] {
-  const others = [...passNames.filter((name) => name !== "canonicalize" && name !== INTERPRETER), ...BUFFERIZATIONS];
+  const others = [
+    ...passNames.filter((name) => name !== "canonicalize" && name !== INTERPRETER),
+    ...BUFFERIZATIONS,
+    ...AFFINE_VARIANTS,
+  ];
   // A script is written for the program as it is, and stands for many passes.
   const scripts = range(SCRIPT_TURNS).map(() => `${INTERPRETER},canonicalize`);
   return [...others.flatMap((name) => [`${name},canonicalize`, `canonicalize,${name}`]), ...scripts]

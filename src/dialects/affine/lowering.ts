@@ -69,11 +69,17 @@ function stridesOf(b: Builder, op: WithBasis, arePositive: boolean): Index[] {
   let dynamicPart: Index | undefined;
   for (const size of innerSizes(basisOf(op), op.multi_index.length).reverse()) {
     if (typeof size === "number") staticPart *= BigInt(size);
-    else dynamicPart = dynamicPart ? math.mul(size, dynamicPart, flags) : size;
+    else dynamicPart = dynamicPart ? math.mul(dynamicPart, size, flags) : size;
     if (!dynamicPart) strides.unshift(math.constant(staticPart));
     else strides.unshift(staticPart === 1n ? dynamicPart : math.mul(dynamicPart, math.constant(staticPart), flags));
   }
   return strides;
+}
+
+/** How many of the loops around `op` do not change `value`. */
+function invariantDepth(value: Value, op: Operation): number {
+  const loop = op.findParent((parent) => parent.ask("loop") !== undefined);
+  return loop && !loop.contains(value.block?.parentOp) ? 1 + invariantDepth(value, loop) : 0;
 }
 
 const arithmeticRules = [
@@ -85,7 +91,11 @@ const arithmeticRules = [
     const strides = stridesOf(b, op, op.disjoint);
     const terms = op.multi_index.map((each, i) => (i < strides.length ? math.mul(each, strides[i]) : each));
     if (terms.length === 0) return math.constant(0);
-    return terms.reduce((sum, term) => math.add(sum, term, ["nsw"]));
+    // Terms that more loops leave alone are added first, so that their sum can be hoisted.
+    const ranks = new Map(terms.map((term, i) => [term, invariantDepth(op.multi_index[i], op.op)]));
+    return terms
+      .sort((x, y) => (ranks.get(y) ?? 0) - (ranks.get(x) ?? 0))
+      .reduce((sum, term) => math.add(sum, term, ["nsw"]));
   }),
   lowering(DelinearizeIndex, (b, op) => {
     if (op.multi_index.length === 0) return [];

@@ -22,13 +22,15 @@ export interface Combiner {
 }
 
 /** Nothing, unless the total is used only by an associative op, and that op only by the yield. */
-export function combinerOf({ inputs, body }: Structured, init: number): Combiner | undefined {
-  const total = body.arguments[inputs.length + init];
-  const next = body.terminator.operand(init);
+export function combinerBetween(total: Value, next: Value): Combiner | undefined {
   const op = next.definingOp;
   if (!op || !total.hasOneUse || !next.hasOneUse || total.firstUse?.owner !== op) return undefined;
   const kind = COMBINING_KINDS.find((each) => combiningOp(each, total.type) === op.def);
   return kind && { op, kind, contribution: op.operand(1 - total.firstUse.index) };
+}
+
+export function combinerOf({ inputs, body }: Structured, init: number): Combiner | undefined {
+  return combinerBetween(body.arguments[inputs.length + init], body.terminator.operand(init));
 }
 
 /** The loops along which an init's indices stay the same. */

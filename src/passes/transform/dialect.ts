@@ -8,6 +8,7 @@ import * as passes from "./ops/passes.ts";
 import * as scf from "./ops/scf.ts";
 import * as sequences from "./ops/sequences.ts";
 import * as tiling from "./ops/tiling.ts";
+import * as unrolling from "./ops/unrolling.ts";
 import * as vector from "./ops/vector.ts";
 import { verifyNoRecursion } from "./recursion.ts";
 import { typeParsers } from "./types.ts";
@@ -26,6 +27,7 @@ const TOPICS = [
   // Loops and buffers
   bufferization,
   scf,
+  unrolling,
   // Vectors
   vector,
 ];

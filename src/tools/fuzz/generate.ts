@@ -26,13 +26,22 @@ import type { Program } from "./program.ts";
 import { affineRecipes } from "./recipes/affine.ts";
 import { controlRecipes } from "./recipes/control.ts";
 import { linalgRecipes } from "./recipes/linalg.ts";
+import { loopNestRecipes } from "./recipes/loop-nests.ts";
 import { memrefRecipes } from "./recipes/memref.ts";
 import { type Recipe, recipe } from "./recipes/recipe.ts";
 import { tensorRecipes } from "./recipes/tensor.ts";
 import { vectorRecipes } from "./recipes/vector.ts";
 import { type Move, type Repertoire, Writer } from "./writer.ts";
 
-const RECIPES = [affineRecipes, controlRecipes, linalgRecipes, memrefRecipes, tensorRecipes, vectorRecipes].flat();
+const RECIPES = [
+  affineRecipes,
+  controlRecipes,
+  linalgRecipes,
+  loopNestRecipes,
+  memrefRecipes,
+  tensorRecipes,
+  vectorRecipes,
+].flat();
 
 /** A guess at these would have no one meaning: it would depend on the machine, on where memory lies, or on a hidden type. */
 const NEVER_GUESSED = new Set([

@@ -5,6 +5,7 @@ import { Builder } from "../../ir/builder.ts";
 import { numberAttribute } from "../../ir/constants.ts";
 import { dominates } from "../../ir/dominance.ts";
 import { isDead } from "../../ir/effects.ts";
+import { append } from "../../ir/groups.ts";
 import { Operation } from "../../ir/operation.ts";
 import { lookupSymbol, symbolReferences } from "../../ir/symbols.ts";
 import { elementOf, IntegerType, isNumberType, MemRefType, type Type, VectorType } from "../../ir/types.ts";
@@ -175,17 +176,4 @@ function indexReferences(module: Operation): Map<Operation, Operation[]> {
     }
   });
   return references;
-}
-
-function append<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item): void {
-  const group = groups.get(key);
-  if (group) group.push(item);
-  else groups.set(key, [item]);
-}
-
-/** `items` by `keyOf`, in the order in which the keys first appear. */
-export function groupBy<Key, Item>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) append(groups, keyOf(item), item);
-  return groups;
 }

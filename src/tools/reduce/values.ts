@@ -1,11 +1,12 @@
 import { Generic } from "../../dialects/linalg/ops.ts";
 import type { FlowEdge } from "../../dialects/shared/region-flow.ts";
+import { groupBy } from "../../ir/groups.ts";
 import { range, required } from "../../ir/lists.ts";
 import type { Operation } from "../../ir/operation.ts";
 import type { BlockArgument, Use, Value } from "../../ir/value.ts";
 import { dropBranchOperands } from "../../rewrite/simplify-regions.ts";
 import { allBlocks } from "./blocks.ts";
-import { type Draft, groupBy } from "./draft.ts";
+import type { Draft } from "./draft.ts";
 import {
   dropListItems,
   holdsParameters,

@@ -29,7 +29,7 @@ test("emptiness, projections and bounds agree with trying every point", () => {
     const { lower, upper } = system.bounds(sum, (unknown) => unknown === unknowns[0]);
     for (const point of solutions) {
       const value = valueAt(sum, point);
-      assert.ok(min <= value && value <= max);
+      assert.ok((min ?? value) <= value && value <= (max ?? value));
       assert.ok(lower.every((bound) => valueAt(bound, point) <= value));
       assert.ok(upper.every((bound) => valueAt(bound, point) >= value));
     }
