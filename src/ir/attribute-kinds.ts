@@ -135,6 +135,8 @@ export const typedAttr: RequiredKind<Attribute> = rawKind(
 );
 export const i32Attr: RequiredKind<number> = integerKind(i32, "32-bit signless integer attribute");
 export const i64Attr: RequiredKind<number> = integerKind(i64, "64-bit signless integer attribute");
+/** `[1, 2]`: a list of integer attributes, and no dense array. */
+export const integerListAttr: RequiredKind<readonly number[]> = arrayOf(i64Attr, "64-bit integer array attribute");
 export const indexAttr: RequiredKind<number> = integerKind(indexType, "index attribute");
 export const affineMapAttr: RequiredKind<AffineMap> = rawKind(AffineMap, "AffineMap attribute");
 export const integerSetAttr: RequiredKind<IntegerSet> = rawKind(IntegerSet, "IntegerSet attribute");

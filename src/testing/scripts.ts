@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { parse, runPasses } from "../api/ir.ts";
 import { type Diagnostic, DiagnosticError } from "../ir/diagnostics.ts";
+import { opsOfEquivalent } from "./linalg.ts";
 import { ON_DEMAND, optimized } from "./on-demand.ts";
 
 /** A step that binds `%name` to the ops called `op`. */
@@ -43,4 +44,19 @@ export function diagnosticsOf(text: string, options = ""): string[] {
     all.push(error.diagnostic);
   }
   return all.map(({ location, message }) => `${location.position?.line}: ${message}`);
+}
+
+/** Applies `step` to the ops called `op`, which are `%op`, and asserts that `@main` keeps its values. Gives the ops left in it. */
+export function opsAfterStep(program: string, op: string, step: string, dynamicSize?: number): string {
+  return opsOfEquivalent(program, transformed(program, `${matching("op", op)}\n${step}`), dynamicSize);
+}
+
+/** The message with which `step` fails on the ops called `op`. */
+export function failureOfStep(program: string, op: string, step: string): string {
+  return diagnosticsOf(withScript(program, `${matching("op", op)}\n${step}`)).join("\n");
+}
+
+/** A `transform.structured` step on `%op`, with `count` results. */
+export function structuredStep(name: string, options = "", count = 1): string {
+  return `transform.structured.${name} %op ${options} : (OP) -> (${new Array(count).fill("OP")})`;
 }

@@ -14,20 +14,34 @@ import { type Pack, type Relayout, tilesOf, type Unpack } from "./pack-ops.ts";
 type Ranked = Value<TensorType>;
 
 /** The packed tensor with each inner dimension moved next to its outer one, which makes it a reshape of the unpacked. */
-interface Interleaved {
+export interface Interleaved {
   /** The packed dimension that each dimension is. */
   readonly order: readonly number[];
   readonly groups: Reassociation;
   readonly sizes: readonly Mixed[];
 }
 
-function interleave(b: Builder, op: Relayout, packed: Ranked): Interleaved {
+export function interleavedDims(op: Relayout, rank: number): Omit<Interleaved, "sizes"> {
+  const dims = packedDims(op, rank);
+  return { order: dims.flat(), groups: groupsOfLengths(dims.map((group) => group.length)) };
+}
+
+export function interleave(b: Builder, op: Relayout, packed: Ranked): Interleaved {
   const tiles = tilesOf(op);
   const rank = packed.type.rank - tiles.length;
-  const dims = packedDims(op, rank);
-  const order = dims.flat();
+  const { order, groups } = interleavedDims(op, rank);
   const sizes = order.map((dim) => (dim < rank ? tensor.sizeOf(b, packed, dim) : tiles[dim - rank]));
-  return { order, groups: groupsOfLengths(dims.map((group) => group.length)), sizes };
+  return { order, groups, sizes };
+}
+
+/** What fills up the last tile along each dimension of `source`. */
+export function paddingToTiles(b: Builder, source: Ranked, { groups, sizes }: Interleaved): tensor.Padding {
+  const high = groups.map((group, dim) => {
+    const [count, tile] = group.map((each) => sizes[each]);
+    if (tile === undefined) return 0;
+    return foldedApply(b, (n, m, size) => n.mul(m).sub(size), [count, tile, tensor.sizeOf(b, source, dim)]);
+  });
+  return { low: groups.map(() => 0), high };
 }
 
 function copy(b: Builder, source: Ranked, sourceDims: readonly number[], dest: Ranked): Ranked {
@@ -39,15 +53,11 @@ function copy(b: Builder, source: Ranked, sourceDims: readonly number[], dest: R
 /** Pads to whole tiles, splits the tiled dimensions, and transposes into the destination. */
 export function decomposePack(b: Builder, op: ViewOf<typeof Pack>): Ranked {
   const { source, dest, padding_value: padding } = op;
-  const { order, groups, sizes } = interleave(b, op, dest);
-  const excess = (dim: number): Mixed => {
-    const [count, tile] = groups[dim].map((each) => sizes[each]);
-    if (tile === undefined) return 0;
-    return foldedApply(b, (n, m, size) => n.mul(m).sub(size), [count, tile, tensor.sizeOf(b, source, dim)]);
-  };
+  const interleaved = interleave(b, op, dest);
+  const { order, groups, sizes } = interleaved;
   const padded =
     padding && !hasFullTiles(op, source.type.shape)
-      ? tensor.pad(b, source, { low: groups.map(() => 0), high: groups.map((_, dim) => excess(dim)) }, padding)
+      ? tensor.pad(b, source, paddingToTiles(b, source, interleaved), padding)
       : source;
   const flat = tensor.castTo(b, padded, source.type.withShape(collapsedShape(splitMixed(sizes).statics, groups)));
   return copy(b, order.length > groups.length ? tensor.expandShape(b, flat, groups, sizes) : flat, order, dest);

@@ -43,7 +43,8 @@ export interface Relayout extends PackLayout {
   readonly inner_tiles: readonly Value<IndexType>[];
 }
 
-export const tilesOf = (op: Relayout): Mixed[] => joinMixed(op.static_inner_tiles, op.inner_tiles);
+export const tilesOf = (op: Pick<Relayout, "static_inner_tiles" | "inner_tiles">): Mixed[] =>
+  joinMixed(op.static_inner_tiles, op.inner_tiles);
 
 const LAYOUT_FORMAT = `(\`outer_dims_perm\` \`=\` $outer_dims_perm^)? \`inner_dims_pos\` \`=\` $inner_dims_pos
   \`inner_tiles\` \`=\` custom<Mixed>($inner_tiles, $static_inner_tiles)

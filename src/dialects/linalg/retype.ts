@@ -18,7 +18,7 @@ import { verifyStructured } from "./verify-structured.ts";
 // must not be written into types that the verifier would refuse.
 
 /** `op` with other operands. Each result has the type of its init. */
-function withOperands(op: Operation, operands: readonly Value[], regions: readonly Region[]): Operation {
+export function withOperands(op: Operation, operands: readonly Value[], regions: readonly Region[]): Operation {
   const inits = op.ask("destinations") ?? [];
   const firstInit = op.def.spec.structured ? op.operandCount - inits.length : 1;
   const resultTypes = op.results.map((_, i) => operands[firstInit + i].type);

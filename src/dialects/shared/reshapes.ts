@@ -2,7 +2,7 @@ import type { IndexType, Operation, Value } from "../kit.ts";
 import {
   arrayOf,
   DYNAMIC,
-  i64Attr,
+  integerListAttr,
   product,
   type RankedType,
   type RequiredKind,
@@ -17,7 +17,7 @@ import { joinMixed, type Mixed } from "./mixed.ts";
 export type Reassociation = readonly (readonly number[])[];
 
 export const reassociationAttr: RequiredKind<Reassociation> = arrayOf(
-  arrayOf(i64Attr, "64-bit integer array attribute"),
+  integerListAttr,
   "Array of 64-bit integer array attributes",
 );
 

@@ -1,9 +1,9 @@
 import {
   anyVector,
-  arrayOf,
   constantNumber,
   defineOp,
   i64Attr,
+  integerListAttr,
   poison,
   refine,
   ShapedData,
@@ -13,8 +13,6 @@ import {
 } from "../kit.ts";
 import { insertedElements, movedElements, uniformAs } from "./constants.ts";
 import { checkSameElements, vectorWithDims } from "./shapes.ts";
-
-const integers = arrayOf(i64Attr, "64-bit integer array attribute");
 
 /** Offsets count from 0 and sizes from 1. */
 function checkConfined(name: string, values: readonly number[], shape: readonly number[], lowest: 0 | 1): Verdict {
@@ -57,7 +55,7 @@ const resizedScalable = (dim: number, size: number, base: number): string =>
 export const ExtractStridedSlice = defineOp("vector.extract_strided_slice", {
   summary: "A box of a vector, given for its leading dimensions",
   operands: { source: vectorWithDims },
-  attributes: { offsets: integers, sizes: integers, strides: integers },
+  attributes: { offsets: integerListAttr, sizes: integerListAttr, strides: integerListAttr },
   results: { result: vectorWithDims },
   traits: ["pure"],
   format: "$source attr-dict `:` type($source) `to` type(results)",
@@ -100,7 +98,7 @@ function checkScalableParts(part: VectorType, dest: VectorType): Verdict {
 export const InsertStridedSlice = defineOp("vector.insert_strided_slice", {
   summary: "A vector with a box along its last dimensions replaced",
   operands: { valueToStore: vectorWithDims, dest: vectorWithDims },
-  attributes: { offsets: integers, strides: integers },
+  attributes: { offsets: integerListAttr, strides: integerListAttr },
   results: { result: vectorWithDims },
   traits: ["pure"],
   sameTypes: [["dest", "result"]],

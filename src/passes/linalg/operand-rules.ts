@@ -89,6 +89,22 @@ const repeatedInput = genericRule(
   ({ input, first }, _, nest) => dropInput(nest, input, nest.body.arguments[first]),
 );
 
+/** generic ins(t) outs(t) { reads the input } -> { reads the init }, where each element is written once */
+const inputAsInit = genericRule(
+  "linalg-input-as-init",
+  (nest) => {
+    const { inputs, inits, indexingMaps } = nest;
+    const twinOf = (input: number): number =>
+      initMapsOf(nest).findIndex(
+        (map, i) => inits[i] === inputs[input] && map === indexingMaps[input] && writesEachElementOnce(nest, i),
+      );
+    return positionsOf(inputs)
+      .map((input) => ({ input, init: twinOf(input) }))
+      .find(({ input, init }) => init >= 0 && readsOperand(nest, input));
+  },
+  ({ input, init }, _, { inputs, body }) => body.arguments[input].replaceUsesWith(body.arguments[inputs.length + init]),
+);
+
 /** generic(x, splat c) -> generic(x) { uses c } */
 const constantInput = genericRule(
   "linalg-inline-constant-input",
@@ -215,6 +231,9 @@ export const initToInput: Rule = genericRule(
     nest.op.replaceWith(rebuilt.results);
   },
 );
+
+/** Drop the inputs that a generic can do without. */
+export const inputPruningRules: readonly Rule[] = [repeatedInput, unusedInput, inputAsInit];
 
 /** Drop what a generic has no use for. */
 export const pruningRules: readonly Rule[] = [repeatedInput, unusedInput, unusedResult, repeatedResult];

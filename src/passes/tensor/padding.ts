@@ -16,6 +16,7 @@ import { constantOfMixed, type Mixed, splitMixed } from "../../dialects/shared/m
 import { verifiable } from "../../dialects/shared/slice-composition.ts";
 import { leadingSlice } from "../../dialects/shared/slices.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
+import { ValueBounds } from "../analysis/value-bounds.ts";
 import { overlapOf } from "./overlap.ts";
 
 type Pad = ViewOf<typeof tensor.Pad>;
@@ -28,7 +29,9 @@ export function paddingValueAt(b: Builder, pad: Pad): Value {
 
 /** Whether an amount may be negative, so that the source need not fit into the result. */
 export function mayCrop(pad: Pad): boolean {
-  return !tensor.neverCrops(tensor.paddingOf(pad));
+  const { low, high } = tensor.paddingOf(pad);
+  const bounds = new ValueBounds();
+  return ![...low, ...high].every((amount) => bounds.provesAtMost(0, amount));
 }
 
 function paddedSizes(b: Builder, pad: Pad): Mixed[] {

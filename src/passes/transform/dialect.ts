@@ -1,15 +1,19 @@
 import { type Attribute, type AttributeParser, type Dialect, defineDiscardableAttribute, opsIn } from "./kit.ts";
 import * as bufferization from "./ops/bufferization.ts";
 import * as debug from "./ops/debug.ts";
+import * as layouts from "./ops/layouts.ts";
+import * as linalgPatterns from "./ops/linalg-patterns.ts";
 import * as lists from "./ops/lists.ts";
 import * as matching from "./ops/matching.ts";
 import * as navigation from "./ops/navigation.ts";
 import * as passes from "./ops/passes.ts";
 import * as scf from "./ops/scf.ts";
 import * as sequences from "./ops/sequences.ts";
+import * as structured from "./ops/structured.ts";
 import * as tiling from "./ops/tiling.ts";
 import * as unrolling from "./ops/unrolling.ts";
 import * as vector from "./ops/vector.ts";
+import * as vectorization from "./ops/vectorization.ts";
 import { verifyNoRecursion } from "./recursion.ts";
 import { typeParsers } from "./types.ts";
 
@@ -24,6 +28,10 @@ const TOPICS = [
   // Tiling and fusion
   tiling,
   // Linalg and tensors
+  layouts,
+  linalgPatterns,
+  structured,
+  vectorization,
   // Loops and buffers
   bufferization,
   scf,

@@ -8,7 +8,7 @@ import {
   Value,
 } from "../../../dialects/kit.ts";
 import type { Structured } from "../../../dialects/linalg/ops.ts";
-import { InvalidChange } from "../../../ir/observer.ts";
+import { InvalidChange, setObserver } from "../../../ir/observer.ts";
 
 /** A named op that a generic might be. */
 export interface Candidate {
@@ -22,11 +22,14 @@ export interface Candidate {
 function trialOf({ def, attributes }: Candidate, operands: readonly Value[]): Structured | undefined {
   const standIns = operands.map(({ type }) => new Value(type, undefined, 0));
   const fields = { ...attributes, inputs: standIns.slice(0, -1), outputs: standIns.slice(-1) };
+  const observer = setObserver(undefined);
   try {
     return def.instantiate(fields, unknownLocation).ask("structured");
   } catch (error) {
     if (error instanceof InvalidChange) return undefined;
     throw error;
+  } finally {
+    setObserver(observer);
   }
 }
 

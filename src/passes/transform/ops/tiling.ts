@@ -12,7 +12,6 @@ import { type Tiled, tile } from "../../tiling/tile.ts";
 import {
   ArrayAttr,
   absentMeans,
-  arrayOf,
   DenseArrayAttr,
   type Directive,
   DYNAMIC,
@@ -25,7 +24,7 @@ import {
   i1,
   i64,
   i64ArrayAttr,
-  i64Attr,
+  integerListAttr,
   noteAt,
   type Operation,
   type OpPrinter,
@@ -167,7 +166,7 @@ export const TileUsingForall = defineOp("transform.structured.tile_using_forall"
   },
 });
 
-const integers = defaulted(arrayOf(i64Attr, "64-bit integer array attribute"), []);
+const integers = defaulted(integerListAttr, []);
 const REDUCTION_DIMS = "$target (`reduction_dims` `=` $reduction_dims^)? `by`";
 const reductionResults = { fill_op: variadic(opHandle), split_op: opHandle, combining_op: opHandle };
 

@@ -127,8 +127,24 @@ function vectorize({ random, target }: Site): string {
 
 function splitReduction(site: Site): string {
   const options = [`split_factor = ${site.random.between(1, 3)}`, `insert_split_dimension = ${site.random.below(2)}`];
-  return `{${[...options, maybe(site, "inner_parallel")].filter(Boolean)}} ${giving(4)}`;
+  return `{${[...options, ...site.random.subset(["inner_parallel", "use_scaling_algorithm", "use_alloc"], 0.3)]}} ${giving(4)}`;
 }
+
+function transposePack({ random, target, handle }: Site): string {
+  const { source, inner_dims_pos, result } = linalg.Pack.view(target);
+  const [outer, inner] = [source.type.rank, inner_dims_pos.length].map((count) => random.shuffled(range(count)));
+  const orders = `outer_perm = [${outer}] inner_perm = [${inner}]`;
+  return `with_compute_op(${handle(result.users[0])}) ${orders} : (OP, OP) -> ${handles(3)}`;
+}
+
+/** Some of these flags, for a step with one result. */
+const withFlags =
+  (flags: string) =>
+  ({ random }: Site): string =>
+    `{${random.subset(flags.split(" "), 0.4)}} ${giving(1)}`;
+
+const VECTORIZATION_FLAGS =
+  "vectorize_padding vectorize_nd_extract flatten_1d_depthwise_conv fold_type_extensions_into_contract";
 
 function applyPatterns({ random, patterns, handle, target }: Site): string {
   return `to ${handle(target)} {\n${random.several(1, 3, () => random.pick(patterns)).join("\n")}\n} : OP`;
@@ -162,7 +178,8 @@ export const STEPS: readonly Step[] = [
   step("structured.pack", 3, isStructured, (site) => `packed_sizes = [${sizesFor(site)}] ${giving(1)}`),
   step("structured.lower_pack", 4, named("linalg.pack"), `: (OP) -> (OP, OP, OP)`),
   step("structured.lower_unpack", 4, named("linalg.unpack"), `: (OP) -> (OP, OP, OP, OP)`),
-  step("structured.promote", 2, isStructured, giving(1)),
+  step("structured.pack_transpose", 6, (op) => op.def === linalg.Pack && op.result.hasOneUse, transposePack),
+  step("structured.promote", 2, isStructured, withFlags("use_full_tiles_by_default use_original_subview_size")),
   step("structured.generalize", 1, isStructured, giving(1)),
   step("structured.specialize", 1, named("linalg.generic"), giving(1)),
   step("structured.interchange", 1, isStructured, (site) => {
@@ -171,8 +188,8 @@ export const STEPS: readonly Step[] = [
   step("structured.decompose", 2, ({ name }) => /conv_2d|pooling_n/.test(name), giving(1)),
   step("structured.convert_conv2d_to_img2col", 3, ({ name }) => name.includes("conv_2d_"), giving(2)),
   step("structured.vectorize", 6, isTileable, vectorize),
-  step("structured.vectorize_children_and_apply_patterns", 2, isFunction, giving(1)),
-  step("structured.hoist_redundant_vector_transfers", 1, isFunction, giving(1)),
+  step("structured.vectorize_children_and_apply_patterns", 2, isFunction, withFlags(VECTORIZATION_FLAGS)),
+  step("structured.hoist_redundant_vector_transfers", 1, isFunction, `{verify_non_zero_trip} ${giving(1)}`),
   step(
     "structured.rewrite_in_destination_passing_style",
     1,
