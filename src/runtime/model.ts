@@ -18,6 +18,21 @@ export interface RunOptions {
   readonly signal?: AbortSignal;
 }
 
+/** @internal The function of this name, or the only one. */
+export function functionNamed<F extends { readonly name: string }>(functions: readonly F[], name?: string): F {
+  const found =
+    name === undefined && functions.length === 1 ? functions[0] : functions.find((each) => each.name === name);
+  if (found) return found;
+  if (functions.length === 0)
+    throw new RuntimeError("the module has nothing to run: its source has no public function");
+  const known = `it exports ${functions.map((each) => `'${each.name}'`).join(", ")}`;
+  throw new RuntimeError(
+    name === undefined
+      ? `name the module's function to run: ${known}`
+      : `the module has no function '${name}': ${known}`,
+  );
+}
+
 /** A model that is dropped gives up its threads and memory. Its tensors may live on. */
 const dropped = new FinalizationRegistry<Holdings>(async (holdings) => {
   await holdings.vacate();
@@ -46,18 +61,7 @@ export class Model {
 
   /** The function of this name, or the only one. */
   signature(name?: string): Signature {
-    const { functions } = this;
-    const found =
-      name === undefined && functions.length === 1 ? functions[0] : functions.find((each) => each.name === name);
-    if (found) return found;
-    if (functions.length === 0)
-      throw new RuntimeError("the module has nothing to run: its source has no public function");
-    const known = `it exports ${functions.map((each) => `'${each.name}'`).join(", ")}`;
-    throw new RuntimeError(
-      name === undefined
-        ? `name the module's function to run: ${known}`
-        : `the module has no function '${name}': ${known}`,
-    );
+    return functionNamed(this.functions, name);
   }
 
   /** Runs a function. Its results stay in the model's memory. */

@@ -6,13 +6,14 @@ import { allDefined } from "../../ir/lists.ts";
 import { UsageError } from "../../rewrite/pass.ts";
 import type { TensorData } from "../../runtime/elements.ts";
 import { type LoadOptions, load, loadImage } from "../../runtime/load.ts";
-import type { Model } from "../../runtime/model.ts";
+import { Model } from "../../runtime/model.ts";
 import { isModule, type Parameter } from "../../runtime/module-format.ts";
 import { IGNORED, parseTensors } from "../../tools/calls/tensor-text.ts";
 import { accessing, kindOfArray, protectInput, readBytes } from "../files.ts";
 import { type CommandLine, choiceFlag, countFlag, listFlag, textFlag } from "../flags.ts";
 import { showProgress, withProgress } from "../progress.ts";
 import { asksForTracing, withTracing } from "../trace/flags.ts";
+import type { Compilation } from "./compile-source.ts";
 import { compilerFlags } from "./compiler-flags.ts";
 import { refuseOnnxFlags, specializationOf } from "./onnx-flags.ts";
 
@@ -55,13 +56,15 @@ function peek({ flags, positionals }: CommandLine<typeof modelFlags>): ModelFile
   return { path, bytes, isWhole: false };
 }
 
-type Loader = (options: LoadOptions) => Promise<Model>;
+/** Gives what is to run a source file in place of compiled code, if anything is. */
+type Substitute<Other> = (compilation: Compilation) => Promise<Other | undefined>;
 
-async function loaderOf(
+async function loaderOf<Other>(
   { path, bytes, isWhole }: ModelFile,
   flags: CommandLine<typeof modelFlags>["flags"],
   specialization?: Specialization,
-): Promise<Loader> {
+  substitute?: Substitute<Other>,
+): Promise<(options: LoadOptions) => Promise<Model | Other>> {
   if (isModule(bytes) || path.endsWith(".vmfb")) {
     refuseOnnxFlags(flags);
     if (flags.parameters.length > 0)
@@ -75,6 +78,8 @@ async function loaderOf(
     import("../../compiler/compile.ts"),
   ]);
   const { context, module, options } = await openSource(path, flags, isWhole ? bytes : undefined, specialization);
+  const other = await substitute?.({ context, module, options });
+  if (other) return async () => other;
   const image = await withTracing(flags, (followers) =>
     compileModule(context, module, followedBy(options, followers), "here"),
   );
@@ -82,18 +87,19 @@ async function loaderOf(
 }
 
 /** Compiles if need be. Each model that the result loads has its own globals. */
-export async function modelLoader(
+export async function modelLoader<Other = never>(
   line: CommandLine<typeof modelFlags>,
   file: ModelFile = peek(line),
   specialization?: Specialization,
-): Promise<() => Promise<Model>> {
+  substitute?: Substitute<Other>,
+): Promise<() => Promise<Model | Other>> {
   const { flags } = line;
   // From Node 22 on, relaxed SIMD needs no flag.
   if (Number.parseInt(process.versions.node, 10) < 22) setFlagsFromString("--experimental-wasm-relaxed-simd");
   const threads = flags.threads ?? (flags.device === "local-sync" ? 1 : flags.task_topology_group_count || undefined);
   const onProgress = (loaded: number, total: number): void =>
     showProgress(`Loading: ${Math.floor((100 * loaded) / total)}%`);
-  const loader = await withProgress(() => loaderOf(file, flags, specialization));
+  const loader = await withProgress(() => loaderOf(file, flags, specialization, substitute));
   return () => withProgress(() => loader({ threads, onProgress, allowNative: true }));
 }
 
@@ -102,18 +108,22 @@ export async function modelLoader(
  * command starts again with a module that has it.
  */
 export function withModel<Line extends CommandLine<typeof modelFlags & typeof callFlags>>(
-  command: (line: Line, openModel: () => Promise<Model>) => Promise<number>,
+  command: (
+    line: Line,
+    openModel: <Other = never>(substitute?: Substitute<Other>) => Promise<Model | Other>,
+  ) => Promise<number>,
 ): (line: Line) => Promise<number> {
   return async (line) => {
     let file: ModelFile | undefined;
     let model: Model | undefined;
     let untried: Specialization[] | undefined;
     let specialization: Specialization | undefined;
-    const open = async (): Promise<Model> => {
+    const open = async <Other>(substitute?: Substitute<Other>): Promise<Model | Other> => {
       file ??= peek(line);
       model?.dispose();
-      model = await (await modelLoader(line, file, specialization))();
-      return model;
+      const opened = await (await modelLoader(line, file, specialization, substitute))();
+      model = opened instanceof Model ? opened : undefined;
+      return opened;
     };
     for (;;)
       try {

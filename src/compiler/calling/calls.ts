@@ -13,6 +13,8 @@ import {
   type Type,
   typesOf,
 } from "../../dialects/kit.ts";
+import { opOfMathFunction } from "../../dialects/math/libm.ts";
+import { instantiateOn } from "../../dialects/shared/instantiate.ts";
 import * as util from "../../dialects/util/ops.ts";
 import { lower } from "../../rewrite/lower.ts";
 import { retype, viewedAs } from "../retyping/retype.ts";
@@ -42,7 +44,15 @@ const lowerCall = rule("lower-util-call", util.Call, {
   build: (_, b, { callee, args, results }) => b.create(func.Call, { callee, args, results: typesOf(results) }),
 });
 
-export const callRules: readonly Rule[] = [lowerFunction, lowerCall];
+/** call @sinf(x) -> math.sin(x), and so on for C's other math functions */
+const lowerMathCall = rule("lower-math-call", func.Call, {
+  match: ({ op, callee, args, results }) =>
+    func.Func.match(lookupSymbol(op, callee))?.body.isEmpty &&
+    opOfMathFunction(callee, typesOf(args), typesOf(results)),
+  build: (def, b, { op, args }) => b.insert(instantiateOn(def, args, op.result.type, {}, op)).results,
+});
+
+export const callRules: readonly Rule[] = [lowerFunction, lowerCall, lowerMathCall];
 
 /** Functions as values become their positions among those of the same type, and an indirect call chooses by that. */
 export function lowerIndirectCalls(module: Operation, rewriter: Rewriter): void {

@@ -49,8 +49,11 @@ function parameterOf(entry: Attribute): Parameter {
     (entry as DictionaryAttr).get("name"),
     (entry as DictionaryAttr).get("type") as TypeAttr,
   ];
+  return { ...(name instanceof StringAttr && { name: name.value }), ...parameterOfType(type) };
+}
+
+export function parameterOfType(type: Type): Parameter {
   return {
-    ...(name instanceof StringAttr && { name: name.value }),
     kind: type instanceof RankedType ? "tensor" : "scalar",
     type: String(elementOf(type)),
     shape: type instanceof RankedType ? type.shape.map((size) => (size === DYNAMIC ? null : size)) : [],

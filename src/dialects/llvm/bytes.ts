@@ -68,6 +68,8 @@ const DIRECT = new Map<Type, Access>([
 /** What `malloc`, `alloca` and globals give. A byte that was never written is poison. To a memref it is a buffer of `i8`. */
 export class RawBytes implements Bytes, Storage {
   isFreed = false;
+  /** The type of what was last stored or copied here. */
+  storedType: Type | undefined;
   private readonly view: DataView;
   private readonly isKnown: Uint8Array;
 
@@ -108,9 +110,14 @@ export class RawBytes implements Bytes, Storage {
   }
 
   store(offset: number, type: Type, data: Data): void {
+    this.encode(offset, type, data);
+    this.storedType = type;
+  }
+
+  private encode(offset: number, type: Type, data: Data): void {
     if (isAggregate(type)) {
       for (const [i, member] of membersOf(data, type).entries())
-        this.store(offset + offsetOfMember(type, i), memberType(type, i), member);
+        this.encode(offset + offsetOfMember(type, i), memberType(type, i), member);
       return;
     }
     const end = offset + layoutOf(type).storedSize;
@@ -135,12 +142,14 @@ export class RawBytes implements Bytes, Storage {
     const copy = new RawBytes(size);
     copy.content.set(this.content.subarray(offset, offset + size));
     copy.isKnown.set(this.isKnown.subarray(offset, offset + size));
+    copy.storedType = this.storedType;
     return copy;
   }
 
   overwrite(offset: number, source: RawBytes): void {
     this.content.set(source.content, offset);
     this.isKnown.set(source.isKnown, offset);
+    this.storedType = source.storedType ?? this.storedType;
   }
 
   fill(byte: number): this {

@@ -1,11 +1,14 @@
 // The functions with pointers that lowered code calls and does not define: C's for memory and text, and the runner's.
 import { bytesToString, stringToBytes } from "../../ir/spelling.ts";
 import {
+  checkedElementCount,
   type Data,
   elementOf,
+  forEachIndex,
   i8,
   isNumberType,
   type Machine,
+  type MemRefData,
   NoSemantics,
   type Operation,
   poison,
@@ -13,9 +16,7 @@ import {
   required,
   symbolName,
   UndefinedBehavior,
-  VectorType,
 } from "../kit.ts";
-import { copyInto } from "../memref/memory.ts";
 import { parametersOf } from "../shared/functions.ts";
 import { C_INTERFACE, type MemRefFunction, memRefFunction } from "../shared/runner.ts";
 import { memRefAt } from "./lowered.ts";
@@ -64,15 +65,13 @@ function calloc([count, size]: readonly bigint[], { memory }: Caller): Data {
 }
 
 function memrefCopy([elementSize, ...pointers]: readonly bigint[], { memory }: Caller): undefined {
-  if (elementSize < 1n || elementSize > MAX_ELEMENT_BYTES)
-    throw new NoSemantics(`copies elements of ${elementSize} bytes`);
-  // As bytes, which unlike one wide integer may be poison in part.
-  const element = VectorType.get([Number(elementSize)], i8);
-  const [source, target] = pointers.map((address) => memRefAt(unrankedAt(address, memory), element, memory));
-  copyInto(target, source);
+  const [source, target] = pointers.map((address) => memRefAt(unrankedAt(address, memory), i8, memory));
+  const addressIn = ({ storage, offset, strides }: MemRefData, at: readonly number[]): bigint =>
+    memory.addresses.addressOf(storage, i8) +
+    elementSize * BigInt(at.reduce((position, index, dim) => position + index * strides[dim], offset));
+  checkedElementCount(source.shape);
+  forEachIndex(source.shape, (at) => memory.copy(addressIn(target, at), addressIn(source, at), Number(elementSize)));
 }
-
-const MAX_ELEMENT_BYTES = 2 ** 16;
 
 function printf([format]: readonly bigint[], { memory, rest, print }: Caller): Data {
   return print(formatted(stringAt(format, memory), rest, (address) => stringAt(address, memory)));

@@ -49,7 +49,9 @@ export function loweredType(type: Type): Type {
   if (type instanceof MemRefType) return descriptorType(type.rank);
   if (type instanceof UnrankedMemRefType) return unrankedDescriptorType();
   if (!(type instanceof VectorType)) throw new NoSemantics(`'${type}' has no form in memory`);
-  const row: Type = VectorType.get([type.shape.at(-1) ?? 1], loweredType(type.element));
+  const row: Type = VectorType.get([type.shape.at(-1) ?? 1], loweredType(type.element), [
+    type.scalable.at(-1) ?? false,
+  ]);
   return type.shape.slice(0, -1).reduceRight((inner, size) => arrayType(size, inner), row);
 }
 

@@ -169,6 +169,12 @@ export class Memory {
     return [...this.symbols].find(([, at]) => at === address)?.[0];
   }
 
+  /** What the allocation at `address` holds, if anything tells. */
+  typeStoredAt(address: Data): Type | undefined {
+    const place = typeof address === "bigint" ? this.locate(address) : undefined;
+    return place?.storage instanceof RawBytes ? place.storage.storedType : place?.element;
+  }
+
   private locate(address: bigint): Place | undefined {
     const allocation = this.addresses.allocations[Number(address >> OFFSET_BITS) - 1];
     if (!allocation) return undefined;

@@ -1,5 +1,5 @@
+import { type FloatStyle, printedFloat } from "../../ir/printf-numbers.ts";
 import { type Data, NoSemantics, poison, UndefinedBehavior } from "../kit.ts";
-import { type FloatStyle, printedFloat } from "../shared/printing.ts";
 
 const CONVERSION = /%([-+ 0]*)(\d{0,4})(?:\.(\d{0,3}))?(hh|h|ll|l|z|j|t)?(.?)/gs;
 const WIDTHS: Readonly<Record<string, number>> = { hh: 8, h: 16, "": 32 };

@@ -1,3 +1,4 @@
+import { printedNumber } from "../../ir/printf-numbers.ts";
 import {
   anyFloat,
   anyInteger,
@@ -17,7 +18,6 @@ import {
   VectorType,
   writes,
 } from "../kit.ts";
-import { printedNumber } from "../shared/printing.ts";
 import { MARKS } from "../shared/runner.ts";
 import { lanesOf } from "./shapes.ts";
 

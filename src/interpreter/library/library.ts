@@ -30,8 +30,8 @@ import {
 import { opOfMathFunction } from "../../dialects/math/libm.ts";
 import { parametersOf } from "../../dialects/shared/functions.ts";
 import { instantiateOn } from "../../dialects/shared/instantiate.ts";
-import { printedFloat, printedNumber } from "../../dialects/shared/printing.ts";
 import { C_INTERFACE, MARKS, type MemRefFunction, memRefFunction } from "../../dialects/shared/runner.ts";
+import { printedFloat, printedNumber } from "../../ir/printf-numbers.ts";
 import { countDifferences, spellContents, spellLayout } from "./memrefs.ts";
 
 export type LibraryFunction = (args: readonly Data[], machine: Machine) => Data[];

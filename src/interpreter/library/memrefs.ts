@@ -12,8 +12,8 @@ import {
   splitComplex,
   type Type,
 } from "../../dialects/kit.ts";
-import { printedNumber } from "../../dialects/shared/printing.ts";
 import type { MemRefFunction } from "../../dialects/shared/runner.ts";
+import { printedNumber } from "../../ir/printf-numbers.ts";
 import { elementsOfData } from "../tensors.ts";
 
 function spellElement(element: Scalar, type: Type): string {

@@ -58,10 +58,13 @@ function spellTarget(module: Operation, key: string, attribute: string): string 
   return value instanceof StringAttr && value.value ? `target ${key} = ${quoted(value.value)}\n` : "";
 }
 
+/** What is left of a transform script that has been erased. */
+const isEmptyModule = (op: Operation): boolean => op.name === "builtin.module" && !op.regions[0].body.first;
+
 /** A verified module of the llvm dialect as LLVM IR, in pieces. Throws a `DiagnosticError` at any other op. */
 export function llvmIrChunks(module: Operation): string[] {
   const { ops } = module.regions[0].body;
-  for (const op of ops) if (op.def !== llvm.Global && op.def !== llvm.Func) refuseUnlowered(op);
+  for (const op of ops) if (op.def !== llvm.Global && op.def !== llvm.Func && !isEmptyModule(op)) refuseUnlowered(op);
   const declarations = new Set<string>();
   const globals = ops.filter(({ def }) => def === llvm.Global).map(spellGlobal);
   const functions = ops.filter(({ def }) => def === llvm.Func);

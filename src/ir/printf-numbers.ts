@@ -1,5 +1,7 @@
 // Numbers as C's `printf` spells them, which is how MLIR's runner prints.
-import { encodeFloat, FloatType, f64, IntegerType, poison, type Scalar, splitFloat, type Type } from "../kit.ts";
+import { poison, type Scalar } from "./data.ts";
+import { encodeFloat, splitFloat } from "./float-formats.ts";
+import { FloatType, f64, IntegerType, type Type } from "./types.ts";
 
 /** |x| * 10^power, rounded to the nearest whole number, and from halfway to the even one. */
 function scaled(x: number, power: number): bigint {
