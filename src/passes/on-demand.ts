@@ -108,6 +108,7 @@ const TOPICS: readonly Topic[] = [
     names: ["convert-vector-to-scf", "lower-vector-mask", "lower-vector-multi-reduction"],
     load: () => import("./vector/index.ts"),
   },
+  { names: ["convert-vector-to-llvm"], load: () => import("./vector/to-llvm/index.ts") },
 ];
 
 export const ON_DEMAND_PASS_NAMES: readonly string[] = TOPICS.flatMap(({ names }) => names);

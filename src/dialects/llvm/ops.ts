@@ -8,7 +8,7 @@ export * from "./constant-ops.ts";
 export * from "./control-ops.ts";
 export * from "./function-ops.ts";
 export * from "./global-ops.ts";
-export { layoutOf } from "./layout.ts";
+export { layoutOf, widthInBits } from "./layout.ts";
 export * from "./math-intrinsics.ts";
 export * from "./memory-intrinsics.ts";
 export * from "./memory-ops.ts";

@@ -38,7 +38,7 @@ export function hasUnitStride(type: MemRefType): boolean {
   return strides !== undefined && (strides.at(-1) ?? 1) === 1;
 }
 
-const hasLanesTogether = (memory: MemRefType, { elementCount, isScalable }: VectorType): boolean =>
+export const hasLanesTogether = (memory: MemRefType, { elementCount, isScalable }: VectorType): boolean =>
   (elementCount === 1 && !isScalable) || hasUnitStride(memory);
 
 /** Whether the layout and rank of `memory` let `vector.load` and `vector.store` move a `vector`. */

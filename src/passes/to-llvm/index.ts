@@ -11,6 +11,7 @@ import {
   type Rewriter,
 } from "../../dialects/kit.ts";
 import { type ComplexRange, complexRangeOption, complexRules } from "../expand/complex.ts";
+import { vectorToLlvmRules } from "../vector/to-llvm/rules.ts";
 import { arithRules } from "./arith.ts";
 import { cfRules, ubRules } from "./branches.ts";
 import { complexPartRules } from "./complex.ts";
@@ -44,6 +45,7 @@ const RULES_BY_DIALECT: Readonly<Record<string, readonly Lowering[]>> = {
   math: mathRules,
   memref: memrefRules(),
   ub: ubRules,
+  vector: vectorToLlvmRules(),
 };
 
 /** Some rules build ops of these dialects, which are then lowered in turn. */

@@ -24,7 +24,8 @@ function outerRank({ scalable, rank }: VectorType): number | undefined {
   return count > 0 ? count : undefined;
 }
 
-const bitCastRows = rule("vector-bitcast-by-rows", BitCast, {
+/** bitcast(v) -> [bitcast(v[i]) for each row i] */
+export const bitCastRows: Rule = rule("vector-bitcast-by-rows", BitCast, {
   match: ({ result }) => outerRank(result.type),
   build: (count, b, { source, result: { type } }) =>
     assemble(b, poisonOf(b, type), count, (at) =>
@@ -32,18 +33,20 @@ const bitCastRows = rule("vector-bitcast-by-rows", BitCast, {
     ),
 });
 
+/** interleave(a, b) -> [interleave(a[i], b[i]) for each row i] */
 const interleaveRows = rule("vector-interleave-by-rows", Interleave, {
   match: ({ result }) => outerRank(result.type),
   build: (count, b, { lhs, rhs, result }) =>
-    assemble(b, poisonOf(b, result.type), count, (at) =>
+    assemble(b, blank(b, result.type), count, (at) =>
       b.create(Interleave, { lhs: subvector(b, lhs, at), rhs: subvector(b, rhs, at) }),
     ),
 });
 
+/** deinterleave(v) -> [deinterleave(v[i]) for each row i] */
 const deinterleaveRows = rule("vector-deinterleave-by-rows", Deinterleave, {
   match: ({ res1 }) => outerRank(res1.type),
   build(count, b, { source, res1: { type } }) {
-    let even = poisonOf(b, type);
+    let even = blank(b, type);
     let odd = even;
     forEachIndex(type.shape.slice(0, count), (at) => {
       const { res1, res2 } = b.createOp(Deinterleave, { source: subvector(b, source, at) });
@@ -54,6 +57,7 @@ const deinterleaveRows = rule("vector-deinterleave-by-rows", Deinterleave, {
   },
 });
 
+/** fma(a, b, c) -> [fma(a[i], b[i], c[i]) for each row i] */
 const fmaRows = rule("vector-fma-by-rows", FMA, {
   match: ({ result }) => hasRows(result.type),
   build: (_, b, { lhs, rhs, acc, result }) =>
@@ -62,7 +66,8 @@ const fmaRows = rule("vector-fma-by-rows", FMA, {
     ),
 });
 
-const gatherRows = rule("vector-gather-by-rows", Gather, {
+/** gather(m, at) -> [gather(m, at[i]) for each row i] */
+export const gatherRows: Rule = rule("vector-gather-by-rows", Gather, {
   match: ({ op, result }) => hasRows(result.type) && !isMasked(op),
   build: (_, b, { base, offsets, indices, mask, pass_thru, alignment, result }) =>
     assemble(b, poisonOf(b, result.type), 1, (at) =>
@@ -77,7 +82,8 @@ const gatherRows = rule("vector-gather-by-rows", Gather, {
     ),
 });
 
-const fromElementRows = rule("vector-from-elements-by-rows", FromElements, {
+/** from_elements(xs) -> [from_elements(the xs of i) for each row i] */
+export const fromElementRows: Rule = rule("vector-from-elements-by-rows", FromElements, {
   match: ({ dest }) => hasRows(dest.type),
   build(_, b, { elements, dest: { type } }) {
     const dest = innerType(type);
@@ -88,7 +94,8 @@ const fromElementRows = rule("vector-from-elements-by-rows", FromElements, {
   },
 });
 
-const toElementRows = rule("vector-to-elements-by-rows", ToElements, {
+/** to_elements(v) -> to_elements(v[0]), to_elements(v[1]), ... */
+export const toElementRows: Rule = rule("vector-to-elements-by-rows", ToElements, {
   match: ({ source }) => hasRows(source.type),
   build: (_, b, { source }) =>
     range(source.type.shape[0])
@@ -102,10 +109,12 @@ const stepToConstant = rule("vector-step-to-constant", Step, {
   build: (_, b, { result }) => laneConstant(b, result.type),
 });
 
+export const interleaveRowRules: readonly Rule[] = [interleaveRows, deinterleaveRows];
+
+/** Lower ops on vectors of many dimensions to one op for each row. */
 export const rowRules: readonly Rule[] = [
   bitCastRows,
-  interleaveRows,
-  deinterleaveRows,
+  ...interleaveRowRules,
   fmaRows,
   gatherRows,
   fromElementRows,

@@ -39,12 +39,14 @@ const insertByShuffles = rule("vector-insert-slice-to-shuffles", InsertStridedSl
 
 /** slice(v) -> [slice(v[i]) for each row i that it takes] */
 const extractRows = rule("vector-slice-by-rows", ExtractStridedSlice, {
-  match: ({ source, offsets }) => offsets.length > 1 && canUnroll(source.type),
+  match: ({ source, offsets }) =>
+    (offsets.length > 1 || source.type.isScalable) && offsets.length > 0 && canUnroll(source.type),
   build(_, b, { source, offsets: [first, ...offsets], sizes, strides, result }) {
     const box = { offsets, sizes: sizes.slice(1), strides: strides.slice(1) };
-    return assemble(b, blank(b, result.type), 1, ([i]) =>
-      b.create(ExtractStridedSlice, { source: subvector(b, source, [first + i]), ...box }),
-    );
+    return assemble(b, blank(b, result.type), 1, ([i]) => {
+      const row = subvector(b, source, [first + i]);
+      return offsets.length === 0 ? row : b.create(ExtractStridedSlice, { source: row, ...box });
+    });
   },
 });
 

@@ -3,25 +3,29 @@ import { CONTRACTION_STRATEGIES, contractionRules } from "../../vector/contracti
 import { leadingUnitDimRules } from "../../vector/leading-unit-dims.ts";
 import { loadAndStoreRules } from "../../vector/loads-and-stores.ts";
 import { maskedTransferRules } from "../../vector/masked-ops.ts";
-import { maskRules } from "../../vector/masks.ts";
+import { maskMaterializationRules, maskRules } from "../../vector/masks.ts";
 import { MULTI_REDUCTION_STRATEGIES, multiReductionRules } from "../../vector/multi-reductions.ts";
 import { outerProductRules } from "../../vector/outer-products.ts";
 import { reductionToContractRules } from "../../vector/reduce-to-contract.ts";
+import { bitCastRows, fromElementRows, gatherRows, interleaveRowRules, toElementRows } from "../../vector/rows.ts";
 import { shapeCastRules } from "../../vector/shape-casts.ts";
 import { sinkRules } from "../../vector/sink.ts";
 import { toScfRules } from "../../vector/to-scf/rules.ts";
 import { transferPermutationRules } from "../../vector/transfer-permutations.ts";
 import { avx2TransposeRules, TRANSPOSE_STRATEGIES, transposeRules } from "../../vector/transposes.ts";
 import {
+  type AnyOpDef,
   boolAttr,
   confined,
   defaulted,
   defineOp,
   definePatterns,
   i32,
+  i64,
   i64Attr,
   integerEnum,
   type RequiredKind,
+  type Rule,
 } from "../kit.ts";
 
 const STRATEGY_FORMAT = "(`lowering_strategy` `=` $lowering_strategy^)? attr-dict";
@@ -106,6 +110,15 @@ export const LowerShapeCast = definePatterns(
   () => shapeCastRules,
 );
 
+const byRows = (name: string, ops: string, rules: readonly Rule[]): AnyOpDef =>
+  definePatterns(`vector.${name}`, `Lowers ${ops} of many dimensions to one for each row`, () => rules);
+
+export const LowerBitCast = byRows("lower_bitcast", "a bitcast", [bitCastRows]);
+export const LowerGather = byRows("lower_gather", "a gather", [gatherRows]);
+export const LowerInterleave = byRows("lower_interleave", "an interleave or deinterleave", interleaveRowRules);
+export const UnrollFromElements = byRows("unroll_from_elements", "a `vector.from_elements`", [fromElementRows]);
+export const UnrollToElements = byRows("unroll_to_elements", "a `vector.to_elements`", [toElementRows]);
+
 export const LowerTransfer = defineOp("transform.apply_patterns.vector.lower_transfer", {
   summary: "Turns transfers that are contiguous and in bounds into loads and stores",
   attributes: { max_transfer_rank: maxTransferRank },
@@ -116,6 +129,12 @@ export const LowerTransfer = defineOp("transform.apply_patterns.vector.lower_tra
 const MASKS_SUMMARY = "Lowers masks to constants, and to `vector.create_mask` of one dimension";
 export const LowerMasks = definePatterns("vector.lower_masks", MASKS_SUMMARY, () => maskRules);
 export const LowerCreateMask = definePatterns("vector.lower_create_mask", MASKS_SUMMARY, () => maskRules);
+
+export const MaterializeMasks = definePatterns(
+  "vector.materialize_masks",
+  "Turns the masks of rows, and the bounds of their transfers, into comparisons",
+  () => maskMaterializationRules(i64),
+);
 
 export const LowerMaskedTransfers = definePatterns(
   "vector.lower_masked_transfers",
