@@ -11,6 +11,7 @@ await build({
     "src/runtime/kernel.worker.ts",
     "src/api/offload/compiler.worker.ts",
     "src/api/offload/compiler-with-dialects.worker.ts",
+    "src/api/offload/compiler-for-gpu.worker.ts",
   ],
   outdir: "dist",
 });

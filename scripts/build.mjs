@@ -29,6 +29,7 @@ const library = await build({
     transformers: "src/onnxruntime/transformers/index.ts",
     "transformers-hook": "src/onnxruntime/transformers/hook.ts",
     runtime: "src/runtime/index.ts",
+    webgpu: "src/webgpu.ts",
     "platform.node": "src/runtime/platform.node.ts",
     "platform.browser": "src/runtime/platform.browser.ts",
     "worker.node": "src/runtime/worker.node.ts",

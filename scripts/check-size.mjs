@@ -13,7 +13,7 @@ const withoutOnDemandDialects = {
     bundler.onResolve({ filter: /./ }, ({ kind, importer }) => {
       const isLoaded =
         kind === "dynamic-import" &&
-        /on-demand\/loaders|passes\/on-demand/.test(readFileSync(`${importer}.map`, "utf8"));
+        /on-demand\/loaders|(passes|webgpu)\/on-demand/.test(readFileSync(`${importer}.map`, "utf8"));
       return isLoaded ? { external: true } : undefined;
     });
   },
@@ -30,6 +30,7 @@ const BUDGETS = [
   ["tessera-mlir, every export", 500, [await bundled("dist/index.js"), ...workers("engine", "kernel")]],
   ["the compiler's worker", 500, workers("compiler")],
   ["the compiler's worker, with every dialect", 700, workers("compiler-with-dialects")],
+  ["the compiler's worker, with every dialect and WebGPU", 750, workers("compiler-for-gpu")],
 ];
 for (const [name, budget, files] of BUDGETS) {
   const size = kilobytes(files);

@@ -21,6 +21,7 @@ const entryPoints = {
   // Loading the stages defines their decisions.
   stages: "src/compiler/pipeline.ts",
   decisions: "src/compiler/decisions.ts",
+  webgpu: "src/webgpu.ts",
 };
 await build({ ...bundleOptions, entryPoints, outdir: OUT });
 const [

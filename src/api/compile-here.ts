@@ -39,7 +39,11 @@ async function moduleOf(
   loadDialects: DialectLoader,
 ): Promise<Operation> {
   if (input instanceof Uint8Array && isOnnx(options.fileName ?? "", input))
-    return (await import("../frontends/onnx/import.ts")).importOnnx(input, options, "compile");
+    return (await import("../frontends/onnx/import.ts")).importOnnx(
+      input,
+      options,
+      options.target?.device ? "gpu" : "compile",
+    );
   const program = isParsed(input) ? input : new Source(options.fileName ?? "<input>", input);
   await loadDialects(context, program);
   return program instanceof Source ? readModule(context, program) : program;

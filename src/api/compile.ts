@@ -20,15 +20,16 @@ const MIN_OFFLOADED_BYTES = 1 << 15;
 /** Whether the work goes to a worker. It cannot if it involves objects that must stay on their thread. */
 function isOffloaded(input: CompileInput, options: CompileOptions): input is string | Uint8Array {
   const { target, signal, onProgress } = options;
-  if (isParsed(input) || options.dialects || options.instrumentations || (target && !nativeRecipes.has(target)))
-    return false;
+  const isOwnTarget = !target || target.device || nativeRecipes.has(target);
+  if (isParsed(input) || options.dialects || options.instrumentations || !isOwnTarget) return false;
   const isLong = input.length >= MIN_OFFLOADED_BYTES || signal || onProgress;
   return Boolean(platform.loadInWorker || (platform.startThread && isLong));
 }
 
 function forWorker(options: CompileOptions, destination: Destination): WorkerOptions {
   options.signal?.throwIfAborted();
-  return { ...options, native: options.target && nativeRecipes.get(options.target), destination };
+  const { target } = options;
+  return { ...options, native: target && nativeRecipes.get(target), isForGpu: Boolean(target?.device), destination };
 }
 
 const viewed = (source: CompileInput | ArrayBuffer): CompileInput =>

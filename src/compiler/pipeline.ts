@@ -23,10 +23,14 @@ export function stagePasses(target: Target, options: InputOptions, decisions = n
       (module) => evaluateConstantDispatches(module, decisions),
     ],
     plan: ["Gives tensors buffers, by liveness", (module) => plan(module, decisions)],
-    legalize: ["Expands narrow types and math functions", legalize],
+    legalize: [
+      "Expands narrow types and math functions",
+      (module, rewriter) => legalize(module, rewriter, target.device?.keptExpansions),
+    ],
     schedule: [
       "Packs weights, and tiles, vectorizes and outlines kernels",
-      (module) => schedule(module, target, decisions),
+      (module, rewriter) =>
+        target.device ? target.device.schedule(module, rewriter, decisions) : schedule(module, target, decisions),
     ],
   };
   return STAGES.map((name) =>

@@ -1,4 +1,5 @@
-import type { Operation, Type } from "../dialects/kit.ts";
+import type { Operation, Rewriter, Type } from "../dialects/kit.ts";
+import type { Decisions } from "./decisions.ts";
 import type { Code, Linker } from "./targets/linker.ts";
 
 /** How a machine's registers hold the sums of a contraction. Weights are laid out in panels of `vectors` vectors. */
@@ -11,6 +12,14 @@ export interface MicroKernel {
   readonly variants?: Readonly<Record<string, readonly number[]>>;
 }
 
+/** A device that runs kernels apart from the host's code. */
+export interface Device {
+  /** The rules of `legalize` for functions that it has itself. */
+  readonly keptExpansions: readonly string[];
+  /** Takes the place of the last stage. */
+  schedule(module: Operation, rewriter: Rewriter, decisions: Decisions): void;
+}
+
 /** What scheduling needs to know about a machine, and a way to emit code for it. */
 export interface Target {
   /** The elements in one vector, whatever their type. */
@@ -21,6 +30,8 @@ export interface Target {
   readonly hasQuads: boolean;
   /** Whether its runtime passes [rooms](../runtime/growth.ts). */
   readonly growsInPlace?: boolean;
+  /** Set for a GPU. The other members then describe the CPU that runs what it cannot. */
+  readonly device?: Device;
   /** For contractions that add up elements of this type. */
   microKernelFor(element: Type): MicroKernel;
   hasVectorsOf(element: Type): boolean;

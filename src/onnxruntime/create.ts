@@ -25,10 +25,10 @@ async function openSession(host: Host, source: FileSource, options: SessionOptio
       allowNative,
       onProgress: thenLoading(onProgress).loading,
     });
-    return new Session(new Variants(undefined, model), undefined);
+    return new Session(new Variants(undefined, model), undefined, options.preferredOutputLocation);
   }
   const model = new OnnxModel(host, file, isLocation(source) ? source : undefined, options);
-  return new Session(new Variants(model, await model.open()), model.outline);
+  return new Session(new Variants(model, await model.open()), model.outline, options.preferredOutputLocation);
 }
 
 export function sessionFactory(host: Host): SessionFactory {

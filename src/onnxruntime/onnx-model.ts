@@ -6,6 +6,7 @@ import { RuntimeError } from "../runtime/errors.ts";
 import { type LoadOptions, load, type ModuleSource } from "../runtime/load.ts";
 import type { Model } from "../runtime/model.ts";
 import { RELAXED_SIMD, WIDE_SIMD, wasmBackend } from "../runtime/wasm-backend.ts";
+import { hasGpu } from "../runtime/webgpu/on-demand.ts";
 import { digestOf, ModuleCache } from "./cache.ts";
 import { env } from "./env.ts";
 import { fileOf, type Host, type ModelFile } from "./host.ts";
@@ -29,14 +30,22 @@ export async function openFile(host: Host, source: FileSource): Promise<ModelFil
   return fileOf(new Uint8Array(buffer));
 }
 
-export function loadOptionsOf({ intraOpNumThreads }: SessionOptions): LoadOptions {
-  return { threads: intraOpNumThreads || env.wasm.numThreads || undefined };
+const providersOf = ({ executionProviders = [] }: SessionOptions): { name: string; device?: object }[] =>
+  executionProviders.map((provider) => (typeof provider === "string" ? { name: provider } : provider));
+
+export function loadOptionsOf(options: SessionOptions): LoadOptions {
+  const gpuDevice = providersOf(options).find(({ name }) => name === "webgpu")?.device;
+  return { threads: options.intraOpNumThreads || env.wasm.numThreads || undefined, gpuDevice };
 }
 
-/** The first of "cpu" and "wasm" decides. Other providers do not exist here, so their work falls to the CPU. */
-function wantsNative({ executionProviders }: SessionOptions): boolean {
-  const names = (executionProviders ?? []).map((provider) => (typeof provider === "string" ? provider : provider.name));
-  return names.find((name) => name === "cpu" || name === "wasm") !== "wasm";
+/** The first provider that is one of `names`. Those that do not exist here are passed over, and the CPU comes last. */
+const firstOf = (options: SessionOptions, names: readonly string[]): string | undefined =>
+  providersOf(options).find(({ name }) => names.includes(name))?.name;
+
+const wantsNative = (options: SessionOptions): boolean => firstOf(options, ["cpu", "wasm"]) !== "wasm";
+
+async function getsGpu(options: SessionOptions): Promise<boolean> {
+  return firstOf(options, ["webgpu", "cpu", "wasm"]) === "webgpu" && hasGpu(loadOptionsOf(options).gpuDevice);
 }
 
 const wasmMachine = (): string =>
@@ -48,6 +57,8 @@ export class OnnxModel {
   private cache: ModuleCache | undefined;
   /** Set while native code is wanted, and has not failed. */
   private nativeMachine: string | undefined;
+  /** The same for the GPU, which comes first. */
+  private isForGpu = false;
   private readonly externalFiles = new Map<string, ModelFile | undefined>();
   /** Of each file, as it was when the cache was first asked. */
   private readonly digests = new Map<ModelFile, string>();
@@ -68,6 +79,7 @@ export class OnnxModel {
     ]);
     this.cache = store && new ModuleCache(store);
     this.nativeMachine = machine;
+    this.isForGpu = await getsGpu(options);
     const key = { outline: await this.digestOf(file), sizes: options.freeDimensionOverrides };
     const known = await this.cache?.record<Outline>(key);
     if (known) {
@@ -122,7 +134,7 @@ export class OnnxModel {
     const files = [await this.digestOf(this.file)];
     for (const path of externalPaths) files.push(await this.digestOf(await this.externalFile(path)));
     const sizes = this.options.freeDimensionOverrides;
-    return { files, sizes, specialization, machine: [this.nativeMachine, wasmMachine()] };
+    return { files, sizes, specialization, machine: this.isForGpu ? "webgpu" : [this.nativeMachine, wasmMachine()] };
   }
 
   private async load(
@@ -143,19 +155,20 @@ export class OnnxModel {
     return this.load(source, thenLoading(this.options.onProgress).loading, signal).catch(() => undefined);
   }
 
-  /** Where native code turns out not to link or load, the model is Wasm from then on. */
+  /** Where the GPU cannot hold the model, or native code does not link or load, the next provider has it from then on. */
   async compile(specialization: Specialization, signal?: AbortSignal): Promise<Model> {
     try {
       return await this.compileForMachine(specialization, signal);
     } catch (error) {
-      if (!this.nativeMachine || signal?.aborted || "diagnostic" in Object(error)) throw error;
-      this.nativeMachine = undefined;
-      return (await this.cached(specialization, signal)) ?? this.compileForMachine(specialization, signal);
+      if (!(this.isForGpu || this.nativeMachine) || signal?.aborted || "diagnostic" in Object(error)) throw error;
+      if (this.isForGpu) this.isForGpu = false;
+      else this.nativeMachine = undefined;
+      return (await this.cached(specialization, signal)) ?? this.compile(specialization, signal);
     }
   }
 
   private async compileForMachine(specialization: Specialization, signal?: AbortSignal): Promise<Model> {
-    const { location, options, nativeMachine } = this;
+    const { location, options, nativeMachine, isForGpu } = this;
     const { compiling, loading } = thenLoading(options.onProgress);
     const { compileInWorker } = await import("../api/offload/compile-in-worker.ts");
     const readExternal = async (path: string): Promise<Uint8Array | undefined> => {
@@ -170,7 +183,8 @@ export class OnnxModel {
       fileName: location && /\.onnx$/i.test(String(location)) ? String(location) : "model.onnx",
       externalData: location || options.externalData ? readExternal : undefined,
       destination: "here",
-      native: nativeMachine ? { orWasm: true } : undefined,
+      native: nativeMachine && !isForGpu ? { orWasm: true } : undefined,
+      isForGpu,
       onProgress: compiling,
       onDeclared: (declared) => {
         this.outline ??= { ...declared, externalPaths: [], needsInputs: false };

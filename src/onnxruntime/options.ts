@@ -6,7 +6,7 @@ export type FileSource = string | URL | Uint8Array | ArrayBufferLike | Blob;
 
 /**
  * Of onnxruntime's own options, these have an effect: `executionProviders`, `intraOpNumThreads`,
- * `freeDimensionOverrides` and `externalData`.
+ * `freeDimensionOverrides`, `externalData` and `preferredOutputLocation`.
  */
 export interface SessionOptions extends Omit<Common.SessionOptions, "externalData"> {
   /** Needed only if the model is given as bytes, or its external data is not beside it. */

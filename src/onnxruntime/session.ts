@@ -6,7 +6,7 @@ import { RuntimeError } from "../runtime/errors.ts";
 import type { Model } from "../runtime/model.ts";
 import type { Parameter } from "../runtime/module-format.ts";
 import type { RunOptions } from "./options.ts";
-import { inputOf, onnxTypeOf, outputOf, type TensorLike } from "./tensors.ts";
+import { inputOf, onnxTypeOf, outputOf, outputOnGpu, readForeign, type TensorLike } from "./tensors.ts";
 import type { Variants } from "./variants.ts";
 
 export type ValueMetadata = Common.TensorValueMetadata;
@@ -53,7 +53,13 @@ const MAX_SHOWN_ELEMENTS = 256;
 
 function feedOf(tensor: TensorLike): Feed {
   const length = elementCount(tensor.dims);
-  return { shape: tensor.dims, data: length > MAX_SHOWN_ELEMENTS ? { length } : (tensor.data as Feed["data"]) };
+  return {
+    shape: tensor.dims,
+    data:
+      length > MAX_SHOWN_ELEMENTS || (tensor as Tensor).location === "gpu-buffer"
+        ? { length }
+        : (tensor.data as Feed["data"]),
+  };
 }
 
 /** A model, with the methods of onnxruntime's `InferenceSession`. */
@@ -70,6 +76,7 @@ export class Session implements Common {
   constructor(
     private readonly variants: Variants,
     declared: Declared | undefined,
+    private readonly locations: Common.SessionOptions["preferredOutputLocation"],
   ) {
     const signature = variants.latest?.signature();
     this.inputMetadata = metadataOf(
@@ -113,20 +120,31 @@ export class Session implements Common {
     wanted: Map<string, Tensor | null> | undefined,
     signal?: AbortSignal,
   ): Promise<Outputs> {
+    const reading = readForeign(Object.values(feeds), model);
+    if (reading) await reading;
     const inputs = model
       .signature()
       .inputs.map(({ name }, i) => name ?? String(i))
       .map((name) => inputOf(feeds[name], name, model));
-    const results = await model.run(inputs, { signal });
-    const isWanted = (position: number): boolean => wanted?.has(this.outputNames[position]) ?? true;
-    const copies = model.canReadNow
-      ? []
-      : await Promise.all(results.map((result, i) => (isWanted(i) ? result.read() : undefined)));
+    const { outputNames, locations } = this;
+    const isWanted = (name: string): boolean => wanted?.has(name) ?? true;
+    const staysOnGpu = (name: string): boolean =>
+      model.isOnGpu &&
+      !wanted?.get(name) &&
+      (typeof locations === "object" ? locations[name] : locations) === "gpu-buffer";
+    const isCopied = (name: string): boolean => !model.canReadNow && isWanted(name) && !staysOnGpu(name);
+    const readBack = outputNames.flatMap((name, i) => (isCopied(name) ? i : []));
+    const results = await model.run(inputs, { signal, readBack });
+    const copies =
+      readBack.length > 0
+        ? await Promise.all(results.map((result, i) => (readBack.includes(i) ? result.read() : undefined)))
+        : [];
     const outputs: [string, Tensor][] = [];
     for (const [i, result] of results.entries()) {
-      const name = this.outputNames[i];
+      const name = outputNames[i];
       const target = wanted?.get(name);
-      if (!isWanted(i)) result.dispose();
+      if (!isWanted(name)) result.dispose();
+      else if (staysOnGpu(name)) outputs.push([name, outputOnGpu(result)]);
       else
         outputs.push([name, target ? filled(target, outputOf(result, copies[i]), name) : outputOf(result, copies[i])]);
     }

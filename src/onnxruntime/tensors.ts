@@ -92,8 +92,34 @@ export function outputOf(result: ModelTensor, copy: ElementArray | undefined): T
   });
 }
 
+const onGpu = new WeakMap<TensorLike, ModelTensor>();
+
+/** An output whose `location` is the GPU until `getData` reads it. Its buffer there is not for others to use. */
+export function outputOnGpu(result: ModelTensor): Tensor {
+  const type = onnxTypeOf(result.type);
+  const tensor = Tensor.fromGpuBuffer({} as Tensor.GpuBufferType, {
+    dataType: "float32",
+    dims: [...result.shape],
+    download: async () => elementsOf(type, await result.read()) as Float32Array,
+    dispose: () => result.dispose(),
+  });
+  onGpu.set(tensor, result);
+  return Object.assign(tensor, { type });
+}
+
+/** Reads those of `feeds` that another model has left on the GPU. Nothing if there are none. */
+export function readForeign(feeds: readonly TensorLike[], model: Model): Promise<unknown> | undefined {
+  const foreign = feeds.filter((feed) => {
+    const kept = onGpu.get(feed);
+    return kept && (feed as Tensor).location === "gpu-buffer" && !model.holds(kept);
+  });
+  return foreign.length > 0 ? Promise.all([...new Set(foreign)].map((feed) => (feed as Tensor).getData())) : undefined;
+}
+
 /** What to give `model` for a feed. An output that goes straight back in is not copied. */
 export function inputOf(feed: TensorLike, name: string, model: Model): ModelTensor | TensorData {
+  const kept = (feed as Tensor).location === "gpu-buffer" ? onGpu.get(feed) : undefined;
+  if (kept && model.holds(kept)) return kept;
   const output = unseen.get(feed);
   if (!output || String(feed.dims) !== String(output.result.shape)) return dataOf(feed, name);
   const { result, copy, elsewhere } = output;

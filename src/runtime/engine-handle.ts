@@ -10,8 +10,14 @@ export type EngineHandle = Pick<Engine, "functions" | "usedBytes" | "release" | 
   readonly [Name in "upload" | "read" | "endProfile"]: MaybeAsync<Engine[Name]>;
 } & {
   /** Once `signal` has fired, the call ends early, with some error. */
-  call(position: number, inputs: readonly Passed[], signal?: AbortSignal): Resident[] | Promise<Resident[]>;
+  call(
+    position: number,
+    inputs: readonly Passed[],
+    signal?: AbortSignal,
+    readBack?: readonly number[],
+  ): Resident[] | Promise<Resident[]>;
   /** `read` without waiting for a turn, where this thread can see the memory. No call changes a tensor that has been given out. */
   readNow?: Engine["read"];
+  readonly isOnGpu?: boolean;
   watchLaunches?(listener: Engine["afterLaunch"]): void;
 };

@@ -9,19 +9,12 @@ import { type Header, type Parameter, padded, type Signature } from "./module-fo
 import type { ModuleContents } from "./module-reader.ts";
 import { isNativeTarget } from "./native-abi.ts";
 import type { Threads } from "./platform.ts";
+import { type KernelProfile, recordLaunch } from "./profile.ts";
 import { elementsIn, type Passed, type Resident } from "./resident.ts";
 import { Slots } from "./slots.ts";
 import { ThreadPool } from "./thread-pool.ts";
 
-/** What one place in the program has cost so far. */
-export interface KernelProfile {
-  readonly kernel: string;
-  readonly location: string | undefined;
-  launches: number;
-  milliseconds: number;
-  operations: number;
-  bytes: number;
-}
+export type { KernelProfile };
 
 /** A kernel that has just run. */
 export interface Launch {
@@ -157,13 +150,7 @@ export class Engine {
   }
 
   private allocate(bytes: number, site?: number): number {
-    const address = this.heap.allocate(bytes);
-    if (address !== undefined) return address;
-    const location = site === undefined ? undefined : this.header.sites[site].location;
-    throw new RuntimeError(
-      `out of memory: cannot allocate ${bytes} bytes with ${this.heap.usedBytes + this.header.dataBytes} in use`,
-      location,
-    );
+    return this.heap.allocateOrThrow(bytes, this.header, site);
   }
 
   private temporary(bytes: number, site?: number): number {
@@ -184,14 +171,15 @@ export class Engine {
       const { pool } = this;
       const scratchBytes = padded(wantedScratch);
       const scratch = scratchBytes > 0 ? this.temporary(scratchBytes * pool.threads, site) : 0;
-      const start = this.profile && performance.now();
+      const start = this.profile ? performance.now() : 0;
       pool.run(
         { kernel, slots: this.slots.address, units, scratch, scratchBytes },
         operations,
         bytes,
         this.isCancelled && this.hostCalls.poll,
       );
-      if (start !== undefined) this.record(site, performance.now() - start, operations, bytes);
+      if (this.profile)
+        recordLaunch(this.profile, this.header, site, { milliseconds: performance.now() - start, operations, bytes });
       this.afterLaunch?.(this.launchAt(site));
       if (scratchBytes > 0) this.hostCalls.release(site, scratch);
     },
@@ -207,23 +195,6 @@ export class Engine {
     const addressIn = (slot: number): number =>
       isNativeTarget(this.pool.code.forWorkers.target) ? this.slots.get(slot) : this.slots.lowWordOf(slot);
     return { kernel, location, buffer: (slot, bytes): Uint8Array => this.memory.view(addressIn(slot), bytes) };
-  }
-
-  private record(site: number, milliseconds: number, operations: number, bytes: number): void {
-    const { text = "", location } = this.header.sites[site];
-    const entry = this.profile?.get(site) ?? {
-      kernel: text,
-      location,
-      launches: 0,
-      milliseconds: 0,
-      operations: 0,
-      bytes: 0,
-    };
-    this.profile?.set(site, entry);
-    entry.launches++;
-    entry.milliseconds += milliseconds;
-    entry.operations += operations;
-    entry.bytes += bytes;
   }
 
   private copyIn(tensor: TensorData, address: number): number {
@@ -267,24 +238,17 @@ export class Engine {
     return part && !keepsRoom ? this.withoutRoom(room, part) : room;
   }
 
-  /** Each value takes a slot for its address, and then one for each dynamic size. A scalar is a tensor of rank 0. */
   private passInputs(parameters: readonly Parameter[], inputs: readonly Passed[], growths: readonly Growth[]): void {
     const byInput = new Map(growths.map((growth) => [growth.input, growth]));
-    let slot = 0;
-    for (const [i, input] of inputs.entries()) {
-      const { address, shape } = this.placed(input, byInput.get(i));
-      this.slots.set(slot++, address);
-      for (const [dim, size] of parameters[i].shape.entries()) if (size === null) this.slots.set(slot++, shape[dim]);
-    }
+    this.slots.pass(
+      parameters,
+      inputs.map((input, i) => this.placed(input, byInput.get(i))),
+    );
   }
 
   private takeOutputs(parameters: readonly Parameter[], growths: readonly Growth[]): Resident[] {
-    let slot = 0;
-    const outputs = parameters.map(({ type, shape }): Resident => {
-      const address = this.slots.get(slot++);
-      this.temporaries.delete(address);
-      return { type, address, shape: shape.map((size) => size ?? this.slots.get(slot++)) };
-    });
+    const outputs = this.slots.take(parameters);
+    for (const { address } of outputs) this.temporaries.delete(address);
     for (const growth of growths) {
       const room = outputs[growth.output];
       const shape = room.shape.with(growth.axis, this.wordsOf(growth)[GrowthWord.outputLength]);

@@ -1,5 +1,6 @@
 import type { Memory, Span } from "./backend.ts";
-import { padded } from "./module-format.ts";
+import { RuntimeError } from "./errors.ts";
+import { type Header, padded } from "./module-format.ts";
 
 export interface HeapBooks {
   readonly free: Span[];
@@ -78,6 +79,16 @@ export class Heap {
     this.sizes.set(address, bytes);
     this.usedBytes += bytes;
     return address;
+  }
+
+  /** For the module of `header`, whose code asks at `site`. */
+  allocateOrThrow(bytes: number, { sites, dataBytes }: Header, site?: number): number {
+    const address = this.allocate(bytes);
+    if (address !== undefined) return address;
+    throw new RuntimeError(
+      `out of memory: cannot allocate ${bytes} bytes with ${this.usedBytes + dataBytes} in use`,
+      site === undefined ? undefined : sites[site].location,
+    );
   }
 
   release(address: number): void {

@@ -5,11 +5,12 @@ import { Engine } from "./engine.ts";
 import { RuntimeError } from "./errors.ts";
 import { LocalEngine } from "./local-engine.ts";
 import { Model } from "./model.ts";
-import type { Header } from "./module-format.ts";
+import { type Header, needsGpu } from "./module-format.ts";
 import type { ModuleImage } from "./module-image.ts";
 import { type ModuleContents, ModuleReader, type ProgressListener } from "./module-reader.ts";
 import { isNativeTarget } from "./native-abi.ts";
 import { WASM_TARGET, wasmBackend } from "./wasm-backend.ts";
+import { gpuEngineFor } from "./webgpu/on-demand.ts";
 
 /** A compiled module: its bytes, whole or in pieces, a stream of them, or a file path (a URL in a browser). */
 export type ModuleSource =
@@ -24,6 +25,8 @@ export interface LoadOptions {
   readonly onProgress?: ProgressListener;
   /** Lets the module hold machine code, which can do all that the process can. Set it only for a module that you trust. */
   readonly allowNative?: boolean;
+  /** A `GPUDevice` for a module that is compiled for WebGPU, in place of the one that such models share. */
+  readonly gpuDevice?: object;
 }
 
 const DEFAULT_MAX_THREADS = 8;
@@ -66,6 +69,7 @@ function threadCount({ threads = Math.min(platform.parallelism, DEFAULT_MAX_THRE
 
 /** Loads on this thread. */
 export async function loadHere(contents: ModuleContents, options: LoadOptions): Promise<Model> {
+  if (needsGpu(contents.header)) return new Model(await gpuEngineFor(contents, options.gpuDevice));
   await platform.workersStopped?.();
   const engine = await Engine.load(
     contents,
@@ -81,8 +85,10 @@ export async function load(source: ModuleSource, options: LoadOptions = {}): Pro
   const threads = threadCount(options);
   const bytes = await open(source);
   try {
-    if (platform.loadInWorker) return new Model(await platform.loadInWorker(bytes, threads, options.onProgress));
-    return await loadHere(await ModuleReader.open(bytes, options.onProgress), options);
+    const reader = await ModuleReader.open(bytes, options.onProgress);
+    // A GPU does not keep a page's thread busy.
+    if (!platform.loadInWorker || needsGpu(reader.header)) return await loadHere(reader, options);
+    return new Model(await platform.loadInWorker(reader.fromStart(), threads, options.onProgress));
   } finally {
     await bytes.close();
   }

@@ -16,6 +16,8 @@ export interface RunOptions {
   readonly function?: string;
   /** Rejects the call with the signal's reason, and stops its work. */
   readonly signal?: AbortSignal;
+  /** The positions of the results that will be read. On a GPU they come back with the call, which saves a round trip. */
+  readonly readBack?: readonly number[];
 }
 
 /** @internal The function of this name, or the only one. */
@@ -68,14 +70,14 @@ export class Model {
   async run(inputs: ModelInputs = [], options: RunOptions = {}): Promise<Tensor[]> {
     const { signal } = options;
     signal?.throwIfAborted();
-    const results = this.call(this.signature(options.function), inputs, signal);
+    const results = this.call(this.signature(options.function), inputs, options);
     const dispose = (late: Tensor[]): void => {
       for (const tensor of late) tensor.dispose();
     };
     return signal ? unlessAborted(signal, results, dispose) : results;
   }
 
-  private async call(signature: Signature, inputs: ModelInputs, signal?: AbortSignal): Promise<Tensor[]> {
+  private async call(signature: Signature, inputs: ModelInputs, { signal, readBack }: RunOptions): Promise<Tensor[]> {
     const { engine, holdings } = this;
     const loans: Share[] = [];
     try {
@@ -83,7 +85,7 @@ export class Model {
         input instanceof Tensor ? input.passedTo(holdings, loans) : input,
       );
       holdings.trim();
-      const results = engine.call(this.functions.indexOf(signature), passed, signal);
+      const results = engine.call(this.functions.indexOf(signature), passed, signal, readBack);
       return this.tensorsOf(Array.isArray(results) ? results : await results, loans);
     } finally {
       for (const loan of loans) holdings.drop(loan);
@@ -119,6 +121,11 @@ export class Model {
   /** @internal */
   watchLaunches(listener: Engine["afterLaunch"]): void {
     this.engine.watchLaunches?.(listener);
+  }
+
+  /** Whether its kernels run on a GPU. */
+  get isOnGpu(): boolean {
+    return this.engine.isOnGpu ?? false;
   }
 
   /** @internal */

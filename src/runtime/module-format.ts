@@ -48,6 +48,11 @@ export interface CodeVariant {
   readonly bytes: number;
 }
 
+/** The target of the first code of a module whose kernels run on a GPU. */
+export const WEBGPU_TARGET = "webgpu";
+
+export const needsGpu = ({ code }: Header): boolean => code[0]?.target === WEBGPU_TARGET;
+
 export interface Header {
   readonly functions: readonly Signature[];
   /** From version 3 on. */

@@ -1,4 +1,4 @@
-import { type ByteSource, readUpTo } from "./byte-source.ts";
+import { type ByteSource, chunkSource, readUpTo } from "./byte-source.ts";
 import { type Checksum, checksumsOf } from "./checksum.ts";
 import type { ByteView } from "./deferred-bytes.ts";
 import { RuntimeError } from "./errors.ts";
@@ -44,16 +44,33 @@ export class ModuleReader implements ModuleContents {
     const sum = newSum();
     sum.add(json);
     checkSum(sum, preamble.headerSum, "header");
-    return new ModuleReader(source, preamble, newSum(), readHeader(json.subarray(0, preamble.headerBytes)), onProgress);
+    return new ModuleReader(
+      source,
+      [start, json],
+      preamble,
+      newSum(),
+      readHeader(json.subarray(0, preamble.headerBytes)),
+      onProgress,
+    );
   }
 
   private constructor(
     private readonly source: ByteSource,
+    /** What has been read to open it. */
+    private readonly opening: readonly Uint8Array[],
     private readonly preamble: Preamble,
     private readonly sum: Checksum,
     readonly header: Header,
     private readonly onProgress: ProgressListener | undefined,
   ) {}
+
+  /** The whole module again, for another reader in place of this one. */
+  fromStart(): ByteSource {
+    const { source } = this;
+    const opening = chunkSource(this.opening.values());
+    const read = async (target: Uint8Array): Promise<number> => (await opening.read(target)) || source.read(target);
+    return { ...source, read };
+  }
 
   private async fill(bytes: number, view: ByteView): Promise<void> {
     const total = this.header.code.reduce((sum, variant) => sum + padded(variant.bytes), this.header.dataBytes);

@@ -26,6 +26,11 @@ export const platform: Platform = {
     return responseSource(response);
   },
 
+  async gpu(): Promise<GPU> {
+    if (!navigator.gpu) throw new Error("there is no 'navigator.gpu' here");
+    return navigator.gpu;
+  },
+
   loadInWorker: "document" in globalThis ? RemoteEngine.load : undefined,
   startCaller: browserThreads.canShareMemory
     ? async (): Promise<WorkerLink<CallerService>> => new WorkerLink(engineWorker(), {})

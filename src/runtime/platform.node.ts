@@ -49,5 +49,6 @@ export const platform: Platform = {
   inTemporaryFolder: async (action) => (await import("./temporary-folder.node.ts")).inTemporaryFolder(action),
   pause: () => setImmediate(),
 
+  gpu: async () => (await import("./webgpu/dawn.node.ts")).dawn(),
   nativeBackends: async () => (await import("./native-backend.node.ts")).nativeBackends(),
 };

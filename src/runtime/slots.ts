@@ -1,5 +1,6 @@
 import { CANCEL_SLOT, type Memory } from "./backend.ts";
-import { ALIGNMENT } from "./module-format.ts";
+import { ALIGNMENT, type Parameter } from "./module-format.ts";
+import type { Resident } from "./resident.ts";
 
 const SLOT_BYTES = 8;
 const WORD = 2 ** 32;
@@ -40,6 +41,25 @@ export class Slots {
   get(slot: number): number {
     const at = this.locate(slot);
     return this.words[at] + this.words[at + 1] * WORD;
+  }
+
+  /** Each value takes a slot for its address, and then one for each dynamic size. A scalar is a tensor of rank 0. */
+  pass(parameters: readonly Parameter[], inputs: readonly Resident[]): void {
+    let slot = 0;
+    for (const [i, { address, shape }] of inputs.entries()) {
+      this.set(slot++, address);
+      for (const [dim, size] of parameters[i].shape.entries()) if (size === null) this.set(slot++, shape[dim]);
+    }
+  }
+
+  /** The results that a function has left, in the same way. */
+  take(parameters: readonly Parameter[]): Resident[] {
+    let slot = 0;
+    return parameters.map(({ type, shape }) => ({
+      type,
+      address: this.get(slot++),
+      shape: shape.map((size) => size ?? this.get(slot++)),
+    }));
   }
 
   lowWordOf(slot: number): number {

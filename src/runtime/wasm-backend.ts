@@ -66,8 +66,11 @@ function memoryOn(linear: LinearMemory, spare: Span = { address: 0, bytes: 0 }):
     view: (address, length) => linear.view(address, length),
     extend: (bytes) => linear.extend(bytes),
     toShared: isShared ? undefined : (): Memory => memoryOn(linear.toShared()),
-    async instantiate(code, host): Promise<LoadedCode> {
-      const loading = WebAssembly.instantiate(importingMemory(code, isShared), importsFor(memory, host));
+    async instantiate(code, host, others): Promise<LoadedCode> {
+      const loading = WebAssembly.instantiate(importingMemory(code, isShared), {
+        ...importsFor(memory, host),
+        ...others,
+      });
       const { module, instance } = await loading.catch((error: Error) => {
         throw new RuntimeError(`this engine cannot load the module's code: ${error.message}`);
       });

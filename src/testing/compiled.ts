@@ -24,11 +24,15 @@ import { nativeTarget } from "../native.node.ts";
 import { load } from "../runtime/load.ts";
 import type { Model } from "../runtime/model.ts";
 import { print } from "../syntax/print.ts";
+import { webgpuTarget } from "../webgpu.ts";
 import { COMPILED, leaveSample } from "./rule-check/samples.ts";
 
-const { TESSERA_TEST_CPU: cpu } = process.env;
-/** What the tests run on: Wasm, unless `TESSERA_TEST_CPU` names a CPU to build machine code for, such as `host`. */
-export const testTarget: CompileOptions["target"] = cpu ? await nativeTarget({ cpu }) : undefined;
+const { TESSERA_TEST_CPU: cpu, TESSERA_TEST_GPU: gpu } = process.env;
+/**
+ * What the tests run on: Wasm, unless `TESSERA_TEST_CPU` names a CPU to build machine code for, such as `host`, or
+ * `TESSERA_TEST_GPU` is set.
+ */
+export const testTarget: CompileOptions["target"] = gpu ? webgpuTarget : cpu ? await nativeTarget({ cpu }) : undefined;
 
 export async function modelOf(
   text: string,

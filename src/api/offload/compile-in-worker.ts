@@ -13,7 +13,7 @@ import type { CompileOptions } from "../compile-here.ts";
 import { compilerErrors } from "./errors.ts";
 import type { AskerService, CompilerService, Declared, Job, PlainOptions } from "./service.ts";
 
-export interface WorkerOptions extends CompileOptions, Pick<Job, "destination" | "native"> {
+export interface WorkerOptions extends CompileOptions, Pick<Job, "destination" | "native" | "isForGpu"> {
   /** Told before an ONNX model is compiled. */
   onDeclared?(declared: Declared): void;
 }
@@ -23,9 +23,19 @@ const IDLE_MS = 2000;
 /** After a larger input it ends at once, so that its memory is free. */
 const MAX_BYTES_TO_KEEP = 1 << 25;
 
+/** What a worker holds. Each has all that those before it have. */
+const Reach = { core: 0, dialects: 1, gpu: 2 } as const;
+
+function reachFor(source: Source, { isForGpu }: Job): number {
+  if (isForGpu || platform.startThread) return Reach.gpu;
+  return isOnnx(source.name, source.bytes) || onDemandNamesIn(source).length === 0 ? Reach.core : Reach.dialects;
+}
+
 /** Bundlers find a worker only where it is started in just these words. */
-function startInBrowser(hasDialects: boolean): Worker {
-  return hasDialects
+function startInBrowser(reach: number): Worker {
+  if (reach === Reach.gpu)
+    return new Worker(new URL("./compiler-for-gpu.worker.js", import.meta.url), { type: "module" });
+  return reach === Reach.dialects
     ? new Worker(new URL("./compiler-with-dialects.worker.js", import.meta.url), { type: "module" })
     : new Worker(new URL("./compiler.worker.js", import.meta.url), { type: "module" });
 }
@@ -55,25 +65,22 @@ class Compiler {
   private bytesLent = 0;
   private timer: ReturnType<typeof setTimeout> | undefined;
 
-  static async take(source: Source): Promise<Compiler> {
-    const hasDialects =
-      platform.startThread !== undefined ||
-      !(isOnnx(source.name, source.bytes) || onDemandNamesIn(source).length === 0);
+  static async take(reach: number): Promise<Compiler> {
     const { idle } = Compiler;
-    if (idle?.link.isRunning && (idle.hasDialects || !hasDialects)) {
+    if (idle?.link.isRunning && idle.reach >= reach) {
       Compiler.idle = undefined;
       clearTimeout(idle.timer);
       return idle;
     }
-    const compiler = new Compiler(hasDialects);
+    const compiler = new Compiler(reach);
     const errors = compilerErrors(() => compiler.task?.source);
     compiler.link =
       (await platform.startThread?.("#compiler", compiler.service, errors)) ??
-      new WorkerLink(startInBrowser(hasDialects), compiler.service, errors);
+      new WorkerLink(startInBrowser(reach), compiler.service, errors);
     return compiler;
   }
 
-  private constructor(private readonly hasDialects: boolean) {}
+  private constructor(private readonly reach: number) {}
 
   private readonly service: AskerService = {
     read: async (path) => {
@@ -134,18 +141,24 @@ function plainOptions(options: CompileOptions): PlainOptions {
 }
 
 async function inWorker<T>(input: string | Uint8Array, options: WorkerOptions, work: Work<T>): Promise<T> {
-  const { native, externalData, onDeclared } = options;
+  const { native, isForGpu, externalData, onDeclared } = options;
   const source = new Source(options.fileName ?? "<input>", input);
   // A worker does not know this thread's flags, and so which variant would be best.
   const destination = platform.widensVectors ? "file" : options.destination;
   const job = {
     options: plainOptions(options),
     destination,
+    isForGpu,
     hasExternalData: !!externalData,
     wantsDeclared: !!onDeclared,
   };
   const compile = async (dumpTo?: string): Promise<T> =>
-    (await Compiler.take(source)).run(source, options, { ...job, native: native && { ...native, dumpTo } }, work);
+    (await Compiler.take(reachFor(source, job))).run(
+      source,
+      options,
+      { ...job, native: native && { ...native, dumpTo } },
+      work,
+    );
   // A worker that is stopped cannot remove clang's files.
   return native && !native.dumpTo && platform.inTemporaryFolder
     ? platform.inTemporaryFolder(compile)

@@ -6,7 +6,8 @@ import { portOf } from "../../runtime/threads.node.ts";
 import { serveCompiler } from "./serve-compiler.ts";
 import type { Job } from "./service.ts";
 
-async function targetFor({ native }: Job): Promise<Target | undefined> {
+async function targetFor({ native, isForGpu }: Job): Promise<Target | undefined> {
+  if (isForGpu) return (await import("../../compiler/targets/webgpu/webgpu.ts")).webgpuTarget;
   if (!native) return undefined;
   const { nativeTarget } = await import("../../compiler/targets/llvm/native-target.node.ts");
   return nativeTarget(native).catch((error: unknown) => {

@@ -24,6 +24,7 @@ export interface Job {
   readonly hasExternalData: boolean;
   /** Asks for native code. With `orWasm`, a machine that cannot build it gets Wasm. */
   readonly native?: NativeTargetOptions & { readonly orWasm?: boolean };
+  readonly isForGpu?: boolean;
   readonly wantsDeclared: boolean;
 }
 

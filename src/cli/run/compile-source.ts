@@ -66,7 +66,12 @@ export async function openSource(
   if (!isModel) refuseOnnxFlags(flags);
   if (!isModel) await registerOnDemand(context, source);
   const module = isModel
-    ? await (await import("./read-onnx.ts")).readOnnx(path, specialization, "compile", source.bytes)
+    ? await (await import("./read-onnx.ts")).readOnnx(
+        path,
+        specialization,
+        target?.device ? "gpu" : "compile",
+        source.bytes,
+      )
     : readModule(context, source);
   plugins.preprocess(context, module);
   return { context, module, options };

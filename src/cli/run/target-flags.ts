@@ -7,7 +7,7 @@ const BACKENDS = ["wasm", "llvm-cpu", "vmvx"] as const;
 
 export const targetFlags = {
   "iree-hal-target-backends": choiceFlag(BACKENDS, "Build Wasm (the default, and what vmvx means), or machine code"),
-  "iree-hal-target-device": choiceFlag(["local"], "Accepted for IREE's sake: the CPU is the only device"),
+  "iree-hal-target-device": choiceFlag(["local", "webgpu"], "Run kernels on the CPU (the default), or on a GPU"),
   "iree-hal-local-target-device-backends": choiceFlag(BACKENDS, "The same as --iree-hal-target-backends"),
   "iree-llvmcpu-target-cpu": textFlag("CPU", "For llvm-cpu: host (the default), x86-64-v3, neoverse-n1 ..."),
   "iree-llvmcpu-target-triple": textFlag("TRIPLE", "For llvm-cpu: checked to be this machine's, unless a CPU is named"),
@@ -31,8 +31,12 @@ function checkTriple(flags: FlagValues<typeof targetFlags>): void {
 
 /** Nothing stands for Wasm, which is also what a machine without LLVM gets. */
 export async function targetOf(flags: FlagValues<typeof targetFlags>): Promise<Target | undefined> {
-  if ((flags["iree-hal-target-backends"] ?? flags["iree-hal-local-target-device-backends"]) !== "llvm-cpu")
-    return undefined;
+  const isNative = (flags["iree-hal-target-backends"] ?? flags["iree-hal-local-target-device-backends"]) === "llvm-cpu";
+  if (flags["iree-hal-target-device"] === "webgpu") {
+    if (isNative) throw new UsageError("a module for WebGPU has its host code in Wasm: leave out 'llvm-cpu'");
+    return (await import("../../compiler/targets/webgpu/webgpu.ts")).webgpuTarget;
+  }
+  if (!isNative) return undefined;
   checkTriple(flags);
   const { nativeTarget, NativeUnavailableError } = await import("../../native.node.ts");
   try {
@@ -50,7 +54,14 @@ export async function targetOf(flags: FlagValues<typeof targetFlags>): Promise<T
 
 /** The flags that ask for the same kind of code again, each after a space. */
 export function spellTarget(flags: FlagValues<typeof targetFlags>): string {
-  return (["iree-hal-target-backends", "iree-hal-local-target-device-backends", "iree-llvmcpu-target-cpu"] as const)
+  return (
+    [
+      "iree-hal-target-device",
+      "iree-hal-target-backends",
+      "iree-hal-local-target-device-backends",
+      "iree-llvmcpu-target-cpu",
+    ] as const
+  )
     .map((name) => (flags[name] === undefined ? "" : ` --${name}=${flags[name]}`))
     .join("");
 }

@@ -47,7 +47,7 @@ export class Fuser {
   constructor(symbols: Symbols, target: Target, decisions: Decisions) {
     this.fusion = new Fusion(decisions);
     this.products = new IntegerProducts(this.fusion, target.hasQuads);
-    this.layers = new SharedLayers(this.fusion, symbols, (op) => this.visit(op));
+    this.layers = new SharedLayers(this.fusion, symbols, (op) => this.visit(op), !target.device);
   }
 
   /** Lets the checks on a loop's indices be proved. */

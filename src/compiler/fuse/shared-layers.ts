@@ -95,6 +95,8 @@ export class SharedLayers {
     private readonly fusion: Fusion,
     private readonly symbols: Symbols,
     private readonly visit: (op: Operation) => void,
+    /** On a GPU, a kernel takes in the dispatches before it, so layers are not cut apart. */
+    private readonly isWanted: boolean,
   ) {}
 
   /** The layer that `op` calls, if it calls one. */
@@ -210,6 +212,7 @@ export class SharedLayers {
   call(call: Operation, layer: Operation): void {
     const { fusion } = this;
     if (
+      !this.isWanted ||
       !fusion.decisions.take(SHARE_LAYER, call.location, () => `layer ${layerNumberOf(call)} of a run of equal ones`)
     ) {
       this.inline(call, layer);

@@ -54,10 +54,10 @@ function onlyReaderOf(dispatch: Operation): Operation | undefined {
 }
 
 /** Whether a dispatch may run after `op` instead of before it. */
-const commutesWithDispatches = (op: Operation): boolean =>
+export const commutesWithDispatches = (op: Operation): boolean =>
   op.def === cf.Assert || op.def === memref.Alloc || (op.regions.length === 0 && isEffectFree(op));
 
-const isTooDeep = (nest: Nest): boolean => termsOf(nest).some(({ depth }) => depth > MAX_DEPTH);
+export const isTooDeep = (nest: Nest): boolean => termsOf(nest).some(({ depth }) => depth > MAX_DEPTH);
 
 /** Whether `dispatch` writes a buffer that did not exist when `earlier` ran. */
 function writesNewBuffer(dispatch: Operation, earlier: Operation): boolean {
@@ -180,6 +180,7 @@ class BlockScheduler {
       else if (op.def === memref.Dealloc && this.waiting.members.length > 0) this.heldBack.push(op);
       else {
         if (!op.next || !commutesWithDispatches(op)) this.flush(op);
+        if (op.def === tessera.Launch) continue;
         for (const inner of op.regions.flatMap((region) => region.blocks)) new BlockScheduler(this.tools, inner).run();
       }
     }

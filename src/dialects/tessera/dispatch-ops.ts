@@ -163,9 +163,9 @@ export const Reduce = defineOp("tessera.reduce", {
 });
 
 export const Yield = defineOp("tessera.yield", {
-  summary: "Gives a reduction the next value of each accumulator",
+  summary: "Gives a reduction the next value of each accumulator, or ends a launch",
   operands: { values: variadic(anyType) },
   traits: ["pure", "returnLike", "terminator"],
-  parents: ["tessera.reduce"],
-  format: "$values attr-dict `:` type($values)",
+  parents: ["tessera.reduce", "tessera.launch"],
+  format: "attr-dict ($values^ `:` type($values))?",
 });

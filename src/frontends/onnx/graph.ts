@@ -30,6 +30,7 @@ export interface Frame {
   readonly functions: ReadonlyMap<string, FunctionProto>;
   readonly opsets: Opsets;
   readonly trustsHints: boolean;
+  readonly isForGpu: boolean;
   /** The attributes that the function was called with. */
   readonly attributes?: Attributes;
 }
@@ -41,6 +42,7 @@ export class Scope implements Surroundings, LayerScope {
   private readonly declared: ReadonlyMap<string, readonly DeclaredSize[] | undefined>;
   readonly program: TensorProgram;
   readonly trustsHints: boolean;
+  readonly isForGpu: boolean;
   /** What holds in this graph. A function sees none of the model's inputs, and so has none. */
   readonly symbols: Symbols | undefined;
 
@@ -52,6 +54,7 @@ export class Scope implements Surroundings, LayerScope {
   ) {
     this.program = frame.program;
     this.trustsHints = frame.trustsHints;
+    this.isForGpu = frame.isForGpu;
     this.symbols = outerSymbols?.enter(graph);
     this.declared = new Map([...graph.others, ...graph.outputs].map(({ name, shape }) => [name, shape]));
     for (const initializer of graph.initializers) this.values.set(initializer.name, initializer);

@@ -49,8 +49,11 @@ function withHintsIfPossible(build: (options: Specialization) => Block, options:
   }
 }
 
-/** For the compiler, each run of equal layers becomes one function, which holds ops that only Tessera reads. */
-export type Purpose = "print" | "compile";
+/**
+ * For the compiler, each run of equal layers becomes one function, which holds ops that only Tessera reads.
+ * For a GPU, some operators also take a form that needs fewer kernels.
+ */
+export type Purpose = "print" | "compile" | "gpu";
 
 /** A weight that differs between layers is not known while importing, which an operator may need it to be. */
 function withLayersIfPossible(build: (sharesLayers: boolean) => Block): Block {
@@ -86,14 +89,14 @@ export function buildModel(
   options: Specialization,
   purpose: Purpose = "print",
 ): Block {
-  const frame = { files, functions: functionsOf(model), opsets: model.opsets };
+  const frame = { files, functions: functionsOf(model), opsets: model.opsets, isForGpu: purpose === "gpu" };
   const build = (specialization: Specialization, sharesLayers = false): Block => {
     const block = new Block();
     buildMain(block, location, model.graph, frame, specialization, sharesLayers);
     return block;
   };
   return withHintsIfPossible(
-    (each) => (purpose === "compile" ? withLayersIfPossible((shares) => build(each, shares)) : build(each)),
+    (each) => (purpose !== "print" ? withLayersIfPossible((shares) => build(each, shares)) : build(each)),
     options,
   );
 }

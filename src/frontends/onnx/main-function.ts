@@ -98,7 +98,7 @@ export function buildMain(
   module: Block,
   location: Location,
   graph: GraphProto,
-  model: Pick<Frame, "files" | "functions" | "opsets">,
+  model: Pick<Frame, "files" | "functions" | "opsets" | "isForGpu">,
   options: Specialization,
   sharesLayers: boolean,
 ): void {

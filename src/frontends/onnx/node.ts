@@ -31,6 +31,7 @@ export function applied(
 export interface Surroundings {
   readonly program: TensorProgram;
   readonly trustsHints: boolean;
+  readonly isForGpu: boolean;
   constant(proto: TensorProto): TensorExpr;
   /** Imports a nested graph in place. */
   inline(graph: GraphProto, inputs: readonly GraphValue[]): GraphValue[];
@@ -126,6 +127,10 @@ export class Node {
   /** Whether it may assume the usual case of a dynamic size, and check that at run time. */
   get trustsHints(): boolean {
     return this.surroundings.trustsHints;
+  }
+
+  get isForGpu(): boolean {
+    return this.surroundings.isForGpu;
   }
 
   has(name: string): boolean {

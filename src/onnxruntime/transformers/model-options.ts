@@ -12,6 +12,12 @@ export interface ModelOptions extends Settings {
   readonly session_options?: { readonly executionProviders?: readonly unknown[] };
 }
 
+/** transformers.js asks for this itself, but only where it knows the device. */
+const CACHE_ON_GPU = new Proxy(
+  {},
+  { get: (_, output): unknown => (/^present[._]/.test(String(output)) ? "gpu-buffer" : undefined) },
+);
+
 const valueFor = (setting: PerFile, file: string): string | undefined =>
   typeof setting === "string" ? setting : setting?.[file];
 
@@ -36,7 +42,14 @@ export function withAutoDevice(options: ModelOptions, defaultDevice: string): Mo
     { get: (_, file): unknown => (file === "hasOwnProperty" ? (): boolean => true : dtypeOf(String(file))) },
   );
   const named = typeof devices === "string" ? [devices] : Object.values(devices ?? {});
-  const executionProviders =
-    options.session_options?.executionProviders ?? (named.includes("wasm") ? ["wasm"] : ["cpu"]);
-  return { ...options, device: "auto", dtype, session_options: { ...options.session_options, executionProviders } };
+  const onCpu = named.includes("wasm") ? "wasm" : "cpu";
+  const isForGpu = named.includes("webgpu");
+  const executionProviders = options.session_options?.executionProviders ?? (isForGpu ? ["webgpu", onCpu] : [onCpu]);
+  const locations = isForGpu ? { preferredOutputLocation: CACHE_ON_GPU } : {};
+  return {
+    ...options,
+    device: "auto",
+    dtype,
+    session_options: { ...locations, ...options.session_options, executionProviders },
+  };
 }

@@ -12,7 +12,7 @@ const ACCUMULATORS = 4;
 /** A lone sum of floats this short takes about a microsecond, so it keeps the program's order, and so its rounding. */
 const MAX_ORDERED_STEPS = 1024;
 
-function keepsOrder({ type, variables, reduction }: Reduced): boolean {
+export function keepsOrder({ type, variables, reduction }: Reduced): boolean {
   const steps = product(reduction.loops.map(({ size }) => staticSize(size) ?? Number.POSITIVE_INFINITY));
   return type instanceof FloatType && variables.size === 0 && steps <= MAX_ORDERED_STEPS;
 }

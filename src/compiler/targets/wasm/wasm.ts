@@ -54,8 +54,7 @@ function functionText(w: FunctionWriter, fn: Operation, name: string): string {
 }
 
 /** The module as WebAssembly text. It exports `call` and `kernel`, which take their arguments from the slots. */
-function wasmText(linker: Linker, hasFusedMultiplyAdd: boolean, functions = linker.functions): string {
-  const writers = new Map(functions.map((fn) => [fn, new FunctionWriter(linker, fn, hasFusedMultiplyAdd, writeOp)]));
+export function moduleText(linker: Linker, writers: ReadonlyMap<Operation, FunctionWriter>, otherImports = ""): string {
   const nameOf = (fn: Operation): string => `$f${linker.positionOf(func.Func.view(fn).sym_name)}`;
   const fromSlots = (fn: Operation, skipped: number): string => {
     const w = writers.get(fn) as FunctionWriter;
@@ -80,12 +79,17 @@ function wasmText(linker: Linker, hasFusedMultiplyAdd: boolean, functions = link
       `local.get 2 local.get 3 f64.const 0 f64.const 0 i64.const 0 ${fromSlots(fn, LAUNCH_PARAMETERS.length)} local.get 4 call ${nameOf(fn)}`,
   );
   return [
-    `(module\n${IMPORTS}`,
+    `(module\n${otherImports}${IMPORTS}`,
     `(func (export "call") (param i32 i32) (local i64)\nlocal.get 1 global.set $slots\n${selecting(calls)})`,
     `(func (export "kernel") (param i32 i32 i32 i32 i32)\nlocal.get 1 global.set $slots\n${selecting(launches)})`,
     ...[...writers].map(([fn, w], position) => functionText(w, fn, `$f${position}`)),
     ")\n",
   ].join("\n");
+}
+
+function wasmText(linker: Linker, hasFusedMultiplyAdd: boolean, functions = linker.functions): string {
+  const writerOf = (fn: Operation): FunctionWriter => new FunctionWriter(linker, fn, hasFusedMultiplyAdd, writeOp);
+  return moduleText(linker, new Map(functions.map((fn) => [fn, writerOf(fn)])));
 }
 
 /** Code that is shorter than this is within all of an engine's limits, such as on the size and number of functions. */

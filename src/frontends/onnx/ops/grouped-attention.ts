@@ -1,3 +1,4 @@
+import { choose } from "../../../builder/loops.ts";
 import type { Indices } from "../../../builder/nest.ts";
 import { attend } from "../../../builder/ops/attention.ts";
 import { Reducer } from "../../../builder/ops/reduction.ts";
@@ -58,6 +59,28 @@ function growingCache(past: TensorExpr, fresh: TensorExpr, timeline: Timeline, u
   const replaced = rowsFrom(untouched, rows.sub(untouched), (at) => past.at(at));
   const added = rowsFrom(rows, total.sub(rows).max(0), () => 0);
   const present = concat([leading(past, 2, untouched), replaced, added], 2);
+  return { attended: present, present, positionOf: (_, row) => row };
+}
+
+/** The same as one formula, which is one kernel, and of which the host need not read the lengths. */
+function selectedCache(
+  past: TensorExpr,
+  fresh: TensorExpr,
+  { total, tokens, startOf }: Timeline,
+  hasPast: boolean,
+): Cache {
+  const { program: g } = past;
+  const rows = past.sizes(4)[2];
+  const length = hasPast ? rows.add(total.sub(rows).max(0)) : total;
+  requireShape(past, fresh.shape.with(2, rows));
+  const present = g.compute(fresh.shape.with(2, length), ([b, h, row, d]) => {
+    const token = row.sub(startOf(b));
+    // An item whose length does not fit fails as an index out of range.
+    const fits = startOf(b).ge(0).and(startOf(b).add(tokens).le(length));
+    const added = fresh.at([b, h, fits.select(token.clamp(0, tokens.sub(1)), -1), d]);
+    const kept = hasPast ? row.lt(rows).select(past.at([b, h, row.min(rows.sub(1)), d]), 0) : 0;
+    return token.ge(0).and(token.lt(tokens)).select(added, kept);
+  });
   return { attended: present, present, positionOf: (_, row) => row };
 }
 
@@ -124,27 +147,16 @@ function withSinks(node: Node, result: TensorExpr, scores: TensorExpr): TensorEx
   });
 }
 
-export function groupQueryAttention(node: Node, g: TensorProgram): TensorExpr[] {
-  const [queries, keys, values] = headsOf(node, g);
-  const tokens = queries.shape[2];
-  const lasts = grouped(node.input(5));
-  const total = g.int(node.input(6).item());
-  const isPrompt = tokens.eq(total);
-  const lengthOf = (b: ScalarExpr): ScalarExpr => g.int(lasts.at([b])).add(1);
-  const startOf = (b: ScalarExpr): ScalarExpr => isPrompt.select(0, lengthOf(b).sub(tokens));
-  const timeline = { total, tokens, isPrompt, startOf, lengthOf };
-
+function attendTo(
+  node: Node,
+  queries: TensorExpr,
+  [k, v]: readonly Cache[],
+  { startOf, lengthOf }: Timeline,
+): TensorExpr {
   const window = node.int("local_window_size", -1);
-  const news = [positioned(node, keys, "k", timeline), values];
-  const pasts = news.map((fresh, i) => node.stored(3 + i) ?? narrow(fresh, 2, 0, 0));
-  const untouched = !node.flag("sliding_window_cache") && untouchedRows(pasts[0], timeline);
-  const [k, v] = pasts.map((past, i) => {
-    const fresh = news[i].to(past.type);
-    return untouched ? growingCache(past, fresh, timeline, untouched) : windowedCache(past, fresh, timeline, window);
-  });
   const bias = node.optional(10);
   const isCausal = node.flag("causal", true);
-  const { result, stages } = attend(positioned(node, queries, "q", timeline), k.attended, v.attended, {
+  const { result, stages } = attend(queries, k.attended, v.attended, {
     scale: scaleOf(node),
     softcap: node.float("softcap", 0),
     adjust(score, [b, h, i, row]): ScalarExpr {
@@ -158,5 +170,47 @@ export function groupQueryAttention(node: Node, g: TensorProgram): TensorExpr[] 
       return isSeen.select(biased, -Infinity);
     },
   });
-  return [mergeHeads(withSinks(node, result, stages[2])), k.present, v.present];
+  return withSinks(node, result, stages[2]);
+}
+
+/** The result by heads, and the two caches. */
+function attendedWith(
+  node: Node,
+  timeline: Timeline,
+  cacheOf: (past: TensorExpr, fresh: TensorExpr) => Cache,
+): TensorExpr[] {
+  const [queries, keys, values] = headsOf(node, node.input().program);
+  const [k, v] = [positioned(node, keys, "k", timeline), values].map((fresh, i) => {
+    const past = node.stored(3 + i) ?? narrow(fresh, 2, 0, 0);
+    return cacheOf(past, fresh.to(past.type));
+  });
+  return [attendTo(node, positioned(node, queries, "q", timeline), [k, v], timeline), k.present, v.present];
+}
+
+function withCaches(node: Node, g: TensorProgram, timeline: Timeline): readonly TensorExpr[] {
+  const window = node.int("local_window_size", -1);
+  if (node.flag("sliding_window_cache"))
+    return attendedWith(node, timeline, (past, fresh) => windowedCache(past, fresh, timeline, window));
+  if (node.isForGpu) {
+    const branch = (hasPast: boolean) => (): TensorExpr[] =>
+      attendedWith(node, timeline, (past, fresh) => selectedCache(past, fresh, timeline, hasPast));
+    // An empty past has no element to read, even in vain.
+    return choose(g, (node.stored(3)?.sizes(4)[2] ?? g.int(0)).gt(0), branch(true), branch(false));
+  }
+  let untouched: ScalarExpr | undefined;
+  return attendedWith(node, timeline, (past, fresh) => {
+    untouched ??= untouchedRows(past, timeline);
+    return growingCache(past, fresh, timeline, untouched);
+  });
+}
+
+export function groupQueryAttention(node: Node, g: TensorProgram): TensorExpr[] {
+  const tokens = node.input().sizes(3)[1];
+  const lasts = grouped(node.input(5));
+  const total = g.int(node.input(6).item());
+  const isPrompt = tokens.eq(total);
+  const lengthOf = (b: ScalarExpr): ScalarExpr => g.int(lasts.at([b])).add(1);
+  const startOf = (b: ScalarExpr): ScalarExpr => isPrompt.select(0, lengthOf(b).sub(tokens));
+  const [result, ...presents] = withCaches(node, g, { total, tokens, isPrompt, startOf, lengthOf });
+  return [mergeHeads(result), ...presents];
 }
