@@ -3,6 +3,7 @@ import { AllocTensor } from "../../dialects/bufferization/ops.ts";
 import {
   AffineMap,
   type Builder,
+  DYNAMIC,
   forEachIndex,
   type Operation,
   type Region,
@@ -17,7 +18,8 @@ import type { Plan } from "../linalg/plan.ts";
 import { insertSource, paddingValueAt } from "./padding.ts";
 
 function emptyFor(b: Builder, { type }: tensor.Ranked, sizes: readonly Mixed[]): tensor.Ranked {
-  return tensor.empty(b, sizes, type.element, type.encoding);
+  const stated = sizes.map((size, dim) => (type.shape[dim] === DYNAMIC ? indexValue(b, size) : size));
+  return tensor.empty(b, stated, type.element, type.encoding);
 }
 
 /** `init` with each element set to what `formula` yields for its indices. */

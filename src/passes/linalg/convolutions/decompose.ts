@@ -26,6 +26,7 @@ function unitAxisOf(nest: linalg.Structured): boolean[] | undefined {
 /** conv_2d(image, filter : 1xN) -> insert_slice(conv_1d(extract_slice(image), extract_slice(filter))), and so for pooling */
 export function planDecompose(nest: linalg.Structured): Plan<Operation> {
   const isDropped = nest.op.resultCount === 1 ? unitAxisOf(nest) : undefined;
+  if (linalg.operandsOf(nest).some((operand) => linalg.shapeOf(operand).includes(0))) return "an operand is empty";
   if (!isDropped) return "expected a convolution or pooling on tensors that has an axis of size one";
   const iteratorTypes = withoutDropped(nest.iteratorTypes, isDropped);
   const zero = AffineConstant.get(0);

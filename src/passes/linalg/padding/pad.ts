@@ -19,6 +19,7 @@ import {
 } from "../../../dialects/kit.ts";
 import * as linalg from "../../../dialects/linalg/ops.ts";
 import { acceptsTypes, withOperands } from "../../../dialects/linalg/retype.ts";
+import { verifiable } from "../../../dialects/shared/slice-composition.ts";
 import { leadingSlice } from "../../../dialects/shared/slices.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
 import { ValueBounds } from "../../analysis/value-bounds.ts";
@@ -159,9 +160,10 @@ export function planPad(context: Context, nest: linalg.Structured, options: PadO
     const op = staysNamed
       ? b.insert(withOperands(nest.op, padded, nest.op.regions))
       : linalg.genericOp(b, parts, (inner, args) => inlineBodyUpTo(inner, nest, args, linalg.sameLoops, ends));
-    const trimmed = op.results.map((result, i) =>
-      tensor.extractSlice(b, result.as(rankedTensor), leadingSlice(sizes[i])),
-    );
+    const trimmed = op.results.map((result, i) => {
+      const part = verifiable(b, leadingSlice(sizes[i]), linalg.shapeOf(result));
+      return tensor.extractSlice(b, result.as(rankedTensor), part);
+    });
     const results = trimmed.map((result, i) => copyBack(b, result, inits[i], options.copyBack));
     nest.op.replaceWith(results);
     return {

@@ -178,7 +178,12 @@ export const STEPS: readonly Step[] = [
   step("structured.pack", 3, isStructured, (site) => `packed_sizes = [${sizesFor(site)}] ${giving(1)}`),
   step("structured.lower_pack", 4, named("linalg.pack"), `: (OP) -> (OP, OP, OP)`),
   step("structured.lower_unpack", 4, named("linalg.unpack"), `: (OP) -> (OP, OP, OP, OP)`),
-  step("structured.pack_transpose", 6, (op) => op.def === linalg.Pack && op.result.hasOneUse, transposePack),
+  step(
+    "structured.pack_transpose",
+    6,
+    (op) => op.def === linalg.Pack && op.result.hasOneUse && loopCountOf(op) > 0,
+    transposePack,
+  ),
   step("structured.promote", 2, isStructured, withFlags("use_full_tiles_by_default use_original_subview_size")),
   step("structured.generalize", 1, isStructured, giving(1)),
   step("structured.specialize", 1, named("linalg.generic"), giving(1)),
