@@ -110,3 +110,12 @@ export function overwritesInit(nest: Structured, init: number): boolean {
   const isWritten = rewritingExtents(nest, init)?.every((extent) => extent > 0) === true;
   return isWritten && !readsOperand(nest, nest.inputs.length + init);
 }
+
+/** Whether a buffer is an init and also another operand, so that one iteration may read or write what another wrote. */
+export function seesOwnWrites(nest: LoopNest): boolean {
+  const operands = operandsOf(nest);
+  return initMapsOf(nest).some((written, i) => {
+    const maps = nest.indexingMaps.filter((_, j) => operands[j] === nest.inits[i]);
+    return isBuffer(nest.inits[i]) && maps.length > 1 && !maps.every((map) => map === written && map.isPermutation);
+  });
+}

@@ -126,6 +126,7 @@ export function planPromote(context: Context, nest: linalg.Structured, options: 
     return subview ? tileOf(i, subview, options.keepsSizes) : [];
   });
   if (tiles.length === 0) return "no operand to promote is a 'memref.subview'";
+  if (linalg.seesOwnWrites(nest)) return "one iteration may read what another writes";
   const odd = tiles.find(({ view }) => elementBytes(view.type.element) === 0);
   if (odd) return `the size of '${odd.view.type.element}' is not known`;
   const types = operands.map(({ type }) => type);

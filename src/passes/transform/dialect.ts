@@ -11,6 +11,7 @@ import * as scf from "./ops/scf.ts";
 import * as sequences from "./ops/sequences.ts";
 import * as structured from "./ops/structured.ts";
 import * as tiling from "./ops/tiling.ts";
+import * as transfers from "./ops/transfers.ts";
 import * as unrolling from "./ops/unrolling.ts";
 import * as vector from "./ops/vector.ts";
 import * as vectorization from "./ops/vectorization.ts";
@@ -31,6 +32,7 @@ const TOPICS = [
   layouts,
   linalgPatterns,
   structured,
+  transfers,
   vectorization,
   // Loops and buffers
   bufferization,

@@ -110,3 +110,8 @@ test("a pad becomes a masked read", () => {
     /create_mask mask empty transfer_write/,
   );
 });
+
+test("an op that reads what it writes is left alone", () => {
+  const M = "memref<2x2xf32>";
+  assert.equal(vectorizeAll(main(`%m: ${M}`, `linalg.matmul ins(%m, %m : ${M}, ${M}) outs(%m : ${M})`)), "matmul");
+});

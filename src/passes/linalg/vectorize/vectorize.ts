@@ -1,5 +1,5 @@
 import { elementOf, isNumberType, type Operation, type Value } from "../../../dialects/kit.ts";
-import { Pack, Unpack } from "../../../dialects/linalg/ops.ts";
+import { Pack, seesOwnWrites, Unpack } from "../../../dialects/linalg/ops.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
 import type { Plan } from "../plan.ts";
 import { planConvolution } from "./convolution.ts";
@@ -14,6 +14,7 @@ export const isVectorizableKind = ({ def }: Operation): boolean =>
 
 function planResults(op: Operation, options: VectorizeOptions): Plan<readonly Value[]> {
   const nest = op.ask("structured");
+  if (nest && seesOwnWrites(nest)) return "one iteration may read what another writes";
   if (nest) return planConvolution(nest, options) ?? planStructured(nest, options);
   if (!isVectorizableKind(op)) return `'${op.name}' has no form on vectors`;
   const element = elementOf(op.result.type);

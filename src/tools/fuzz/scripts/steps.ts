@@ -1,5 +1,5 @@
 // The steps that a random transform script is made of, as text. `OP` stands for `!transform.any_op`.
-import { DYNAMIC, elementOf, FloatType, type Operation, range, type Type, type Value } from "../../../dialects/kit.ts";
+import { DYNAMIC, elementOf, FloatType, type Operation, range, type Type } from "../../../dialects/kit.ts";
 import * as linalg from "../../../dialects/linalg/ops.ts";
 import { combinerOf, reducedLoops } from "../../../passes/linalg/reductions.ts";
 import type { Dice } from "../dice.ts";
@@ -30,15 +30,9 @@ const named =
 
 /** Whether the op has one meaning whatever the order of its iterations, as its iterator types promise. */
 function keepsItsPromise(nest: linalg.Structured): boolean {
-  const operands = linalg.operandsOf(nest);
-  const isReadElsewhere = (init: Value, i: number): boolean => {
-    const written = linalg.initMapsOf(nest)[i];
-    const maps = nest.indexingMaps.filter((_, j) => operands[j] === init);
-    return linalg.isBuffer(init) && maps.length > 1 && !maps.every((map) => map === written && map.isPermutation);
-  };
   const isOrderFree = (init: number): boolean =>
     reducedLoops(nest, init).length <= 1 || combinerOf(nest, init) !== undefined;
-  return !nest.inits.some(isReadElsewhere) && range(nest.inits.length).every(isOrderFree);
+  return !linalg.seesOwnWrites(nest) && range(nest.inits.length).every(isOrderFree);
 }
 
 function isStructured(op: Operation): boolean {
@@ -120,7 +114,9 @@ function pad(site: Site): string {
 function vectorize({ random, target }: Site): string {
   const nest = target.ask("structured");
   const shape = nest ? linalg.staticLoopRanges(nest) : linalg.shapeOf(target.result).slice(0, loopCountOf(target));
-  const sizes = shape.map((extent) => (extent === DYNAMIC ? 8 : Math.max(extent + random.below(2), 1)));
+  // The script promises that no dynamic size is larger.
+  const ample = Math.max(4, ...target.operands.flatMap(linalg.shapeOf)) + 4;
+  const sizes = shape.map((extent) => (extent === DYNAMIC ? ample : Math.max(extent + random.below(2), 1)));
   const isMasked = shape.includes(DYNAMIC) || random.chance(0.3);
   return `${isMasked ? `vector_sizes [${sizes}]` : ""} ${random.chance(0.5) ? "{vectorize_nd_extract}" : ""} : OP`;
 }
