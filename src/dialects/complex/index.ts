@@ -3,7 +3,7 @@ import { ArrayAttr, ComplexType, type Dialect, opsIn } from "../kit.ts";
 import { complexArithmetic } from "../linalg/scalar-functions.ts";
 import * as ops from "./ops.ts";
 
-for (const def of ops.BINARY_OPS) complexArithmetic.set(def.name, def);
+for (const def of [...ops.BINARY_OPS, ops.Re, ops.Im, ops.Create]) complexArithmetic.set(def.name, def);
 
 export const dialect: Dialect = {
   name: "complex",

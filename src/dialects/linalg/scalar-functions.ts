@@ -43,10 +43,22 @@ function complexOp(b: Builder, mnemonic: string, lhs: Value, rhs: Value): Value 
   return b.insert(new Operation(def, b.location, [lhs, rhs], [lhs.type], [properties])).result;
 }
 
+/** A real or complex number as a complex one, once the complex dialect has loaded. */
+function toComplex(b: Builder, value: Value, out: ComplexType, cast: Cast): Value {
+  const [re, im, create] = ["re", "im", "create"].map((mnemonic) => complexArithmetic.get(`complex.${mnemonic}`));
+  const isNumber = value.type instanceof ComplexType || value.is(anyFloat) || value.is(anyInteger);
+  if (!re || !im || !create || !isNumber || !anyFloat.test(out.part)) return value;
+  const build = (def: AnyOpDef, fields: object): Value => b.insert(def.instantiate(fields, b.location)).result;
+  const parts = value.type instanceof ComplexType ? [re, im].map((def) => build(def, { complex: value })) : [value];
+  const [real, imaginary = arith.constant(b, out.part, 0)] = parts.map((part) => convert(b, part, out.part, cast));
+  return build(create, { real, imaginary, complex: out });
+}
+
 /** `value` as an element of type `out`. Where there is no such conversion it stays, for the verifier to report. */
 export function convert(b: Builder, value: Value, out: Type, cast: Cast = "cast_signed"): Value {
   const isSigned = cast === "cast_signed";
   if (value.type === out) return value;
+  if (out instanceof ComplexType) return toComplex(b, value, out, cast);
   if (value.is(anyFloat)) {
     if (out instanceof IntegerType) return b.create(isSigned ? arith.FPToSI : arith.FPToUI, { in: value, out });
     if (!anyFloat.test(out) || out.width === value.type.width) return value;

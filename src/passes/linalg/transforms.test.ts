@@ -65,6 +65,11 @@ test("a size is padded to its bound, and must have one", () => {
   assert.match(failureOfStep(PRODUCT, MATMUL, wrong), /expects a padding value of type 'f32', got 0 : i32/);
 });
 
+test("a dynamic size may be rounded up as it runs", () => {
+  const padding = step("pad", "pad_to_multiple_of [4] use_prescribed_tensor_shapes {padding_dimensions = [1]}", 3);
+  assert.match(opsAfterStep(rowReduction("muli", "addi", "?"), GENERIC, padding), /^apply pad generic/);
+});
+
 test("packing keeps indices, and adds nothing to a reduction", () => {
   assert.match(opsAfterStep(PRODUCT, MATMUL, step("pack", "packed_sizes = [2, 0, 3]")), /pack generic unpack$/);
   for (const text of [rowReduction("minui", "muli"), rowReduction("addi", "divui", "?"), rowReduction("muli")])

@@ -20,10 +20,9 @@ export function layoutWith(
 /** A tensor that can hold `source` in `layout`. */
 export function emptyPacked(b: Builder, source: tensor.Ranked, layout: Layout): tensor.Ranked {
   const tiles = tilesOf(layout);
-  const counts = tensor.sizesOf(b, source).map((size, dim) => {
-    const tile = tiles[layout.inner_dims_pos.indexOf(dim)];
-    return tile === undefined ? size : foldedApply(b, (whole, part) => whole.ceilDiv(part), [size, tile]);
-  });
+  const counts = tensor.sizesOf(b, source);
+  for (const [i, dim] of layout.inner_dims_pos.entries())
+    counts[dim] = foldedApply(b, (whole, tile) => whole.ceilDiv(tile), [counts[dim], tiles[i]]);
   const outer = outerOrder(layout, counts.length).map((dim) => counts[dim]);
   return tensor.empty(b, [...outer, ...tiles], source.type.element);
 }

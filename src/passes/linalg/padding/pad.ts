@@ -19,6 +19,7 @@ import {
 } from "../../../dialects/kit.ts";
 import * as linalg from "../../../dialects/linalg/ops.ts";
 import { acceptsTypes, withOperands } from "../../../dialects/linalg/retype.ts";
+import type { Mixed } from "../../../dialects/shared/mixed.ts";
 import { verifiable } from "../../../dialects/shared/slice-composition.ts";
 import { leadingSlice } from "../../../dialects/shared/slices.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
@@ -40,7 +41,7 @@ export interface PadOptions {
   readonly nofold?: readonly boolean[];
   /** The op that puts each result into the unpadded init. The first of `COPY_BACK_OPS`, unless given. */
   readonly copyBack?: (typeof COPY_BACK_OPS)[number];
-  /** Leaves dynamic sizes as they are. */
+  /** Leaves a dynamic extent dynamic, and only rounds it up to its multiple. */
   readonly keepsDynamicSizes?: boolean;
 }
 
@@ -62,10 +63,9 @@ function paddedRanges(nest: linalg.Structured, options: PadOptions): number[] | 
   const operands = linalg.operandsOf(nest);
   const sources = linalg.loopSources(nest.indexingMaps);
   const padded = linalg.staticLoopRanges(nest).map((extent, loop) => {
-    const place = options.loops.indexOf(loop);
-    if (place < 0 || (extent === DYNAMIC && options.keepsDynamicSizes)) return extent;
+    if (!options.loops.includes(loop) || (extent === DYNAMIC && options.keepsDynamicSizes)) return extent;
     const bounds = sources[loop].flatMap(({ operand, dim }) => sizeBound(operands[operand], dim) ?? []);
-    const multiple = options.multiples?.[place] ?? 1;
+    const multiple = multipleOf(options, loop);
     const bound = extent === DYNAMIC ? Math.max(0, Math.min(...bounds)) : extent;
     return Number.isSafeInteger(bound) ? Math.ceil(bound / multiple) * multiple : undefined;
   });
@@ -98,18 +98,27 @@ function paddedShapes(
   return allDefined(shapes);
 }
 
-function padTo(
-  b: Builder,
-  source: tensor.Ranked,
-  shape: readonly number[],
-  value: Value,
-  nofold: boolean,
-): tensor.Ranked {
-  const high = shape.map((size, dim) => {
-    if (size === DYNAMIC) return 0;
-    const missing = AffineMap.get(1, 0, [AffineDim.get(0).mul(-1).add(size)]);
-    return foldedApply(b, missing, [tensor.sizeOf(b, source, dim)]);
-  });
+const multipleOf = ({ loops, multiples }: PadOptions, loop: number): number => multiples?.[loops.indexOf(loop)] ?? 1;
+
+/** What an operand is padded to: a static size, or else the next multiple of some number. */
+interface Target {
+  readonly shape: readonly number[];
+  readonly multiples: readonly number[];
+}
+
+function missingAlong(b: Builder, source: tensor.Ranked, dim: number, { shape, multiples }: Target): Mixed {
+  const size = (): Mixed => tensor.sizeOf(b, source, dim);
+  if (shape[dim] !== DYNAMIC)
+    return foldedApply(b, AffineMap.get(1, 0, [AffineDim.get(0).mul(-1).add(shape[dim])]), [size()]);
+  const multiple = multiples[dim];
+  return multiple === 1
+    ? 0
+    : foldedApply(b, (own, old) => own.ceilDiv(multiple).mul(multiple).sub(old), [size(), size()]);
+}
+
+function padTo(b: Builder, source: tensor.Ranked, target: Target, value: Value, nofold: boolean): tensor.Ranked {
+  const { shape } = target;
+  const high = shape.map((_, dim) => missingAlong(b, source, dim, target));
   const padded = tensor.pad(b, source, { low: shape.map(() => 0), high }, value, source.type.withShape(shape));
   tensor.Pad.update(required(padded.definingOp, "pad"), { nofold });
   return padded;
@@ -138,19 +147,30 @@ export function planPad(context: Context, nest: linalg.Structured, options: PadO
   if (unfit >= 0)
     return `expects a padding value of type '${linalg.scalarTypeOf(operands[unfit])}', got ${values[unfit]}`;
   const ranges = paddedRanges(nest, options);
-  const loops = options.loops.filter((loop) => ranges?.[loop] !== DYNAMIC);
+  const loops = options.loops.filter((loop) => ranges?.[loop] !== DYNAMIC || multipleOf(options, loop) > 1);
   const shapes = ranges && paddedShapes(nest, loops, ranges);
   if (!shapes) return "failed to pad op: a size has no static bound";
   const before = linalg.staticLoopRanges(nest);
-  const guarded = loops.filter((loop) => ranges[loop] !== before[loop] && !isHarmlessToExtend(nest, loop, values));
+  const grown = loops.filter((loop) => ranges[loop] !== before[loop] || ranges[loop] === DYNAMIC);
+  const guarded = grown.filter((loop) => !isHarmlessToExtend(nest, loop, values));
   const types = operands.map((each, i) => (linalg.isTensor(each) ? each.type.withShape(shapes[i]) : each.type));
   const staysNamed = guarded.length === 0 && acceptsTypes(nest.op, types);
 
   return (b) => {
     const padded = operands.map((operand, i) => {
       const nofold = options.nofold?.[i] ?? false;
-      if (!linalg.isTensor(operand) || (sameItems(operand.type.shape, shapes[i]) && !nofold)) return operand;
-      return padTo(b, operand, shapes[i], buildElement(context, b, values[i], operand.type.element), nofold);
+      const multiples = nest.indexingMaps[i].results.map((expr) =>
+        expr instanceof AffineDim && grown.includes(expr.position) ? multipleOf(options, expr.position) : 1,
+      );
+      const isReady = sameItems(linalg.shapeOf(operand), shapes[i]) && multiples.every((multiple) => multiple === 1);
+      if (!linalg.isTensor(operand) || (isReady && !nofold)) return operand;
+      return padTo(
+        b,
+        operand,
+        { shape: shapes[i], multiples },
+        buildElement(context, b, values[i], operand.type.element),
+        nofold,
+      );
     });
     const inits = nest.inits.map((init) => init.as(rankedTensor));
     const sizes = inits.map((init) => tensor.sizesOf(b, init));

@@ -108,7 +108,7 @@ function pad(site: Site): string {
     `padding_dimensions = [${loops}]`,
     `nofold_flags = [${target.operands.map(() => random.below(2))}]`,
   ];
-  return `${maybe(site, `pad_to_multiple_of [${loops.map(() => random.between(1, 4))}]`)} {${options}} ${giving(3)}`;
+  return `${maybe(site, `pad_to_multiple_of [${loops.map(() => random.between(1, 4))}]`)} ${maybe(site, "use_prescribed_tensor_shapes")} {${options}} ${giving(3)}`;
 }
 
 function vectorize({ random, target }: Site): string {
