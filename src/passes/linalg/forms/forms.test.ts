@@ -68,10 +68,10 @@ test("a named op becomes one of its category", () => {
   assert.equal(after("linalg-morph-ops{named-to-category}", namedOp("add", "2 2 2")), "elementwise");
 });
 
-test("a product widens real and narrow factors to its complex result", () => {
-  const text = namedOp("matmul", "2x3 3x4 2x4", "tensor", "complex<f32>")
-    .replaceAll("2x3xcomplex<f32>", "2x3xcomplex<f16>")
-    .replaceAll("3x4xcomplex<f32>", "3x4xf32");
+test("a convolution widens real and narrow factors to its complex result", () => {
+  const text = namedOp("conv_1d", "4 2 3", "tensor", "complex<f32>")
+    .replaceAll("4xcomplex<f32>", "4xcomplex<f16>")
+    .replaceAll("2xcomplex<f32>", "2xf32");
   const ops = optimized(text, "linalg-morph-ops{named-to-generic}").match(/(complex|arith)\.\w+/g);
   assert.equal(ops.map((name) => name.split(".")[1]).join(" "), "constant re im extf extf create create mul add");
 });
