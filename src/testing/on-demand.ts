@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { passesFor } from "../api/dialects.ts";
 import { ON_DEMAND_PASS_NAMES } from "../passes/on-demand.ts";
+import { withValuesOf } from "./buffers.ts";
 import { optimized as optimizedWith } from "./ir.ts";
 import { leaveSample } from "./rule-check/samples.ts";
 
@@ -18,4 +19,9 @@ export function optimized(text: string, pipeline: string): string {
 /** Asserts that `pipeline` turns `before` into `after`, whatever the names and spacing. */
 export function assertRewrites(before: string, after: string, pipeline: string): void {
   assert.equal(optimized(before, pipeline), optimized(after, ""));
+}
+
+/** Gives `text` after `pipeline`, which must keep its values. */
+export function keepingValues(text: string, pipeline: string): string {
+  return withValuesOf(text, optimized(text, pipeline));
 }

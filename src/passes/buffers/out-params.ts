@@ -98,8 +98,7 @@ function rewriteFunction(fn: Operation, params: readonly OutParam[], options: Op
   } = Func.view(fn);
   const isKept = (_: unknown, i: number): boolean => params.every(({ position }) => position !== i);
   for (const { position, type, hoisted } of params) {
-    const target = body.entry?.addArgument(type, fn.location);
-    if (!target) continue;
+    const target = body.body.addArgument(type, fn.location);
     if (hoisted) hoisted.replaceWith([target]);
     else
       for (const exit of returnsOf(fn))
@@ -142,7 +141,8 @@ export const bufferResultsToOutParams = definePass({
   run(root, rewriter, options) {
     const users = usersOfSymbols(root);
     for (const fn of root.regions[0].body.ops) {
-      if (fn.def !== Func || (symbolVisibility(fn) === "public" && !options["modify-public-functions"])) continue;
+      if (fn.def !== Func || fn.regions[0].isEmpty) continue;
+      if (symbolVisibility(fn) === "public" && !options["modify-public-functions"]) continue;
       const params = Func.view(fn).function_type.results.flatMap((type, i) =>
         rankedMemRef.test(type) ? outParamOf(fn, i, type, options) : [],
       );

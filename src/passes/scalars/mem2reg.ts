@@ -59,7 +59,8 @@ interface Slot {
 
 function accessesByBlock(alloca: Operation, region: Region): Map<Block, Operation[]> | undefined {
   const { uses } = alloca.result;
-  if (!uses.every((use) => accessThrough(use) && use.owner.block?.region === region)) return undefined;
+  if (uses.length === 0 || !uses.every((use) => accessThrough(use) && use.owner.block?.region === region))
+    return undefined;
   const accesses = new Map<Block, Operation[]>();
   for (const op of [alloca, ...uses.map(({ owner }) => owner)].sort((a, b) => a.position - b.position))
     entryOf(accesses, required(op.block, "block"), () => []).push(op);

@@ -41,9 +41,8 @@ function usesByElement(op: Operation): Use[][] | undefined {
 /** alloca of several elements -> an alloca for each that is used */
 function split(b: Builder, op: Operation, groups: readonly Use[][]): void {
   const { element, memorySpace } = Alloca.view(op).memref.type;
-  const start = b.atStart(b.block);
   for (const uses of groups) {
-    const memref: Value = start.create(Alloca, { memref: MemRefType.get([], element, undefined, memorySpace) });
+    const memref: Value = b.create(Alloca, { memref: MemRefType.get([], element, undefined, memorySpace) });
     for (const { owner } of uses) owner.def.update(owner, { memref, indices: [] });
   }
   op.erase();

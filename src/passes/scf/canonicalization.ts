@@ -6,10 +6,10 @@ import { destinationOf } from "../../dialects/shared/result-shapes.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import { ValueBounds } from "../analysis/value-bounds.ts";
 import { applyPatterns } from "../patterns.ts";
-import { decideExtremum } from "./extrema.ts";
+import { decideExtremum, inlineConstantChoices } from "./extrema.ts";
 
 /** min(a, b) -> a, if the bounds of the loops around it show that a <= b; and the same for max */
-export const extremumInLoop = ruleForAny("decide-extremum-in-loop", [Min, Max], {
+const extremumInLoop = ruleForAny("decide-extremum-in-loop", [Min, Max], {
   match: (op) => decideExtremum(op, new ValueBounds()),
   rewrite: (change, b) => change(b),
 });
@@ -35,7 +35,7 @@ const dimOfCarried = ruleForAny("dim-of-carried-value", [tensor.Dim, memref.Dim]
   rewrite: (init, _, op) => op.setOperand(0, init),
 });
 
-export const loopCanonicalizationRules: readonly Rule[] = [extremumInLoop, dimOfCarried];
+export const loopCanonicalizationRules: readonly Rule[] = [inlineConstantChoices, extremumInLoop, dimOfCarried];
 
 export const forLoopCanonicalization = definePass({
   name: "scf-for-loop-canonicalization",
