@@ -147,17 +147,21 @@ function hoistPair(b: Builder, old: Operation, position: number, [extraction, in
   return loop;
 }
 
-/** Moves out of `loop` each part of a carried tensor that it only takes out and puts back. Gives the loop that is left. */
-export function hoistSubsetsOf(rewriter: Rewriter, op: Operation): Operation {
+/** Moves out of a loop each part of a carried tensor that it only takes out and puts back, which replaces the loop. */
+export function hoistSubsetsOf(
+  rewriter: Rewriter,
+  op: Operation,
+  onReplaced?: (old: Operation, by: Operation) => void,
+): void {
   let loop = op;
   for (let position = 0; isCounted(loop) && position < loop.resultCount; position++)
     for (let pair = hoistablePair(loop, position); pair; pair = hoistablePair(loop, position)) {
       const [old, found] = [loop, pair];
       const next = rewriter.applyAndGet("hoist-invariant-subset", old, (b) => hoistPair(b, old, position, found));
       if (!next) break;
+      onReplaced?.(old, next);
       loop = next;
     }
-  return loop;
 }
 
 export const subsetHoisting = definePass({

@@ -25,6 +25,7 @@ import { Palette, type Profile, type Specialty } from "./palette.ts";
 import type { Program } from "./program.ts";
 import { affineRecipes } from "./recipes/affine.ts";
 import { controlRecipes } from "./recipes/control.ts";
+import { idiomRecipes } from "./recipes/idioms.ts";
 import { linalgRecipes } from "./recipes/linalg.ts";
 import { loopNestRecipes } from "./recipes/loop-nests.ts";
 import { memrefRecipes } from "./recipes/memref.ts";
@@ -36,6 +37,7 @@ import { type Move, type Repertoire, Writer } from "./writer.ts";
 const RECIPES = [
   affineRecipes,
   controlRecipes,
+  idiomRecipes,
   linalgRecipes,
   loopNestRecipes,
   memrefRecipes,

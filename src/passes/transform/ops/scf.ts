@@ -104,8 +104,7 @@ export const HoistSubsets = defineOp("transform.loop.hoist_loop_invariant_subset
   format: TYPED_TARGET,
   applyToEach(target, { op }, script) {
     if (!target.ask("loop")) throw wrongKind(op, target);
-    const loop = hoistSubsetsOf(script.rewriter, target);
-    if (loop !== target) script.follow(target, loop);
+    hoistSubsetsOf(script.rewriter, target, (old, by) => script.follow(old, by));
   },
 });
 
