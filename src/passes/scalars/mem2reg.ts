@@ -112,7 +112,7 @@ function promote(b: Builder, { alloca, accesses, meetings, tree }: Slot): void {
     branch.ask("retarget")?.(extended);
   }
   for (const [block, ops] of accesses) {
-    let current = args.get(block) ?? atEnd(tree.parentOf(block));
+    let current = ops[0].def === Load ? (args.get(block) ?? atEnd(tree.parentOf(block))) : unset;
     for (const op of ops) {
       // Only in code that cannot run is a load its own source.
       if (op.def === Load) op.result.replaceUsesWith(valueFrom(current) === op.result ? unset : valueFrom(current));

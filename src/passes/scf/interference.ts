@@ -1,4 +1,12 @@
-import { AffineDim, type Effect, everyEffect, type Operation, type Value, VectorType } from "../../dialects/kit.ts";
+import {
+  AffineDim,
+  type Effect,
+  everyEffect,
+  type Operation,
+  sameItems,
+  type Value,
+  VectorType,
+} from "../../dialects/kit.ts";
 import * as memref from "../../dialects/memref/ops.ts";
 import * as vector from "../../dialects/vector/ops.ts";
 import { Linear } from "../analysis/constraints/index.ts";
@@ -38,15 +46,24 @@ interface Access extends Effect {
   readonly box: Box | undefined;
 }
 
-/** Each pair of accesses takes a solver's time, so loops with more pairs are taken to interfere. */
-const MAX_PAIRS = 4096;
+function isSameAccess({ kind, on, box }: Access, other: Access): boolean {
+  const isSameBox =
+    box && other.box
+      ? sameItems(box.starts, other.box.starts) && sameItems(box.sizes, other.box.sizes)
+      : box === other.box;
+  return kind === other.kind && on === other.on && isSameBox;
+}
 
-/** Nothing if some effect is unknown. */
+/** Each pair of accesses takes a solver's time. */
+const MAX_ACCESSES = 64;
+
+/** The distinct accesses. Nothing if some effect is unknown, or there are too many. */
 function accessesIn(op: Operation): Access[] | undefined {
   const accesses: Access[] = [];
   const isKnown = everyEffect(op, (effect, owner) => {
-    if (effect.kind !== "allocate") accesses.push({ ...effect, box: boxOf(owner) });
-    return true;
+    const access = { ...effect, box: boxOf(owner) };
+    if (effect.kind !== "allocate" && !accesses.some((other) => isSameAccess(access, other))) accesses.push(access);
+    return accesses.length <= MAX_ACCESSES;
   });
   return isKnown ? accesses : undefined;
 }
@@ -80,7 +97,7 @@ export function mayInterfere(first: Operation, second: Operation, question: Ques
   const ours = accessesIn(first);
   const theirs = accessesIn(second);
   if (ours?.length === 0 || theirs?.length === 0) return false;
-  if (!ours || !theirs || ours.length * theirs.length > MAX_PAIRS) return true;
+  if (!ours || !theirs) return true;
   const clash = (a: Access, b: Access): boolean => {
     if (a.kind === "read" && b.kind === "read") return false;
     if (!a.on || !b.on) return true;
