@@ -7,12 +7,16 @@ import { combiningOf } from "../plans/combining.ts";
 import { FEW_ROWS, isPackedLoad, readsWholePanels, rightOperands } from "../plans/contraction.ts";
 import { type ContractionPlan, type Strategy, type Tile, tilesFrom } from "../plans/plan.ts";
 import { productOf, stepsOf } from "../plans/roles.ts";
-import { canVectorize } from "../plans/vectors.ts";
+import { canVectorize, distanceOver } from "../plans/vectors.ts";
 import type { Kernel } from "./kernel.ts";
 import type { Library } from "./library.ts";
 import { fewRowsRoutine, matmulRoutine, matvecRoutine, type UnitSums } from "./micro-kernels.ts";
 import { RowWriter } from "./rows.ts";
+import { transposeRoutine } from "./transpose.ts";
 import { widenRoutine } from "./widen.ts";
+
+/** Steps that take about as long as memory does to answer. */
+const STEPS_AHEAD = 64;
 
 /**
  * A unit of a contraction is a block of rows and one or more panels of columns. A routine leaves its sums in scratch,
@@ -34,7 +38,7 @@ class ContractionWriter {
     private readonly plan: ContractionPlan,
   ) {
     const { algebra, target } = kernel;
-    const { nest, rows, columns, microKernel, blockRows, strategies } = plan;
+    const { nest, rows, columns, microKernel, blockRows, strategies, storesAlong } = plan;
     const { type, reduction } = productOf(nest);
     this.algebra = algebra;
     this.writer = new RowWriter(kernel);
@@ -43,7 +47,9 @@ class ContractionWriter {
     this.block = algebra.loop(algebra.ceilDiv(rows?.size ?? 1, blockRows));
     this.group = algebra.loop(this.byStrategy((strategy) => this.unitsAcross(strategy)));
     const mostRows = { matvec: 1, fewrows: FEW_ROWS.most, matmul: blockRows };
-    const scratchRows = Math.max(...strategies.map(({ routine, panels }) => mostRows[routine] * panels));
+    // A transposition reads whole squares.
+    const spareRows = storesAlong === "rows" ? target.lanes : 0;
+    const scratchRows = spareRows + Math.max(...strategies.map(({ routine, panels }) => mostRows[routine] * panels));
     this.unit = {
       microKernel,
       combining: required(combiningOf(algebra, reduction), "combining step"),
@@ -115,6 +121,11 @@ class ContractionWriter {
     );
   }
 
+  /** How far `load` moves in `count` steps of `loop`, if that is known, and the target can ask for what lies there. */
+  private distanceOver(load: Term, loop: Variable, count: number): number | undefined {
+    return this.kernel.target.hasPrefetch ? distanceOver(this.algebra, load as Load, loop, count) : undefined;
+  }
+
   /** Computes `operand` for the unit's panel into scratch, and gives the load that reads it there. */
   private computePanel(operand: Term): Term {
     const { algebra, kernel, library, group } = this;
@@ -132,29 +143,38 @@ class ContractionWriter {
     if (readsWholePanels([operand], this.plan.columns) && loadsIn([operand]).length > 0)
       library.call(kernel, widenRoutine(library, store, steps, column, this.tilesFor(store, column)[0].vectors));
     else
-      this.acrossColumns(group, (write, isWhole) =>
-        kernel.forEach(steps, () => {
-          if (!isWhole)
-            this.writer.writeRange(zeros, column, algebra.integer(0), column.size, this.tilesFor(zeros, column));
-          write(store);
-        }),
-      );
+      this.acrossColumns(group, (write, isWhole) => {
+        if (isWhole && this.plan.transposed.includes(operand)) {
+          const copy = {
+            from: store.value as Load,
+            to: store,
+            reads: steps[steps.length - 1],
+            writes: column,
+            ahead: this.distanceOver(operand, this.plan.columns, this.width),
+          };
+          kernel.forEach(steps.slice(0, -1), () => library.call(kernel, transposeRoutine(library, copy)));
+        } else
+          kernel.forEach(steps, () => {
+            if (!isWhole)
+              this.writer.writeRange(zeros, column, algebra.integer(0), column.size, this.tilesFor(zeros, column));
+            write(store);
+          });
+      });
     return algebra.load(buffer, [store.address], operand.type);
   }
 
-  private runTiles(): void {
+  private runTiles(isInPlace = false): void {
     const { algebra, kernel, library, group, unit } = this;
     const { rows, columns } = this.plan;
     const { element } = unit.combining;
     const operands = rightOperands([element], columns, rows).filter((term) => !isPackedLoad(term));
-    const fromPanels = algebra.substitute(
-      element,
-      operands.map((operand) => [operand, this.computePanel(operand)]),
-    );
-    library.call(
-      kernel,
-      matmulRoutine(library, unit, this.inPanel(fromPanels, group), { index: group, count: this.panelCount }),
-    );
+    const panels = isInPlace ? [] : operands.map((operand) => [operand, this.computePanel(operand)] as const);
+    const ahead = (isInPlace ? operands : []).map((load): [Load, number] => [
+      this.inPanel(load, group) as Load,
+      this.distanceOver(load, unit.steps[unit.steps.length - 1], STEPS_AHEAD) ?? 0,
+    ]);
+    const own = this.inPanel(algebra.substitute(element, panels), group);
+    library.call(kernel, matmulRoutine(library, unit, own, { index: group, count: this.panelCount }, ahead));
   }
 
   /** A matrix-vector product is done with its panels before the processor has noticed the pattern, so it asks for the next unit's. */
@@ -170,7 +190,7 @@ class ContractionWriter {
   private runStrategy(strategy: Strategy): void {
     const { algebra, kernel, library, unit } = this;
     const { element } = unit.combining;
-    if (strategy.routine === "matmul") this.runTiles();
+    if (strategy.routine === "matmul") this.runTiles(strategy.isInPlace);
     else if (strategy.routine === "fewrows") {
       const member = algebra.loop(
         algebra.min(strategy.panels, algebra.sub(this.panelCount, this.panelOf(strategy, 0))),
@@ -197,6 +217,22 @@ class ContractionWriter {
     );
   }
 
+  /** Copies a panel's `sum`s so that each column lies together, and gives the load that reads them there. */
+  private inColumns(sum: Term): Term {
+    const { algebra, kernel, library } = this;
+    const { row, column } = this.unit;
+    const { blockRows } = this.plan;
+    const buffer = kernel.scratch(sum.type, algebra.integer(blockRows * this.width));
+    const address = algebra.add(algebra.mul(column, blockRows), row);
+    const writes = algebra.loop(algebra.max(row.size, kernel.target.lanes));
+    const [from, to] = [sum, address].map((term) => algebra.substitute(term, [[row, writes]]));
+    library.call(
+      kernel,
+      transposeRoutine(library, { from: from as Load, to: { buffer, address: to }, reads: column, writes }),
+    );
+    return algebra.load(buffer, [address], sum.type);
+  }
+
   /** Does the rest of the nest with the sums of `panel`, which is number `member` of the unit. */
   private storeResults(panel: Term, member: Term): void {
     const { algebra, kernel, writer } = this;
@@ -204,7 +240,9 @@ class ContractionWriter {
     const { row, column, sums, combining } = this.unit;
     const product = productOf(nest);
     const address = algebra.add(algebra.mul(algebra.add(algebra.mul(member, row.size), row), this.width), column);
-    const total = combining.combine(product.reduction.inits[0], algebra.load(sums, [address], product.type));
+    const inRows = algebra.load(sums, [address], product.type);
+    const sum = storesAlong === "rows" ? this.inColumns(inRows) : inRows;
+    const total = combining.combine(product.reduction.inits[0], sum);
     const result = substituted(algebra, substituted(algebra, nest, [[product, total]]), this.placesIn(panel));
     const at = (loop: Variable, index: Term): Store => substituted(algebra, result, [[loop, index]]);
     if (storesAlong === "columns")

@@ -1,8 +1,9 @@
 import * as arith from "../../../dialects/arith/ops.ts";
 import { i64 } from "../../../dialects/kit.ts";
-import { allLoadsIn, staticSize, type Term, type Variable } from "../../../terms/term.ts";
+import { allLoadsIn, type Term, type Variable } from "../../../terms/term.ts";
 import { substituted } from "../../dispatch/nest.ts";
 import { type GeneralPlan, SCALAR, widthOf } from "../plans/plan.ts";
+import { distanceOver } from "../plans/vectors.ts";
 import type { Kernel } from "./kernel.ts";
 import { RowWriter } from "./rows.ts";
 
@@ -58,8 +59,7 @@ function emitInChunks(kernel: Kernel, { nest, tiles }: GeneralPlan, inner: Varia
 function readNextTileAhead(kernel: Kernel, value: Term, column: Variable, width: number): void {
   const { algebra } = kernel;
   for (const load of allLoadsIn([value])) {
-    const [here, next] = [0, width].map((at) => algebra.substitute(load.indices[0], [[column, algebra.integer(at)]]));
-    const distance = staticSize(algebra.sub(next, here)) ?? 0;
+    const distance = distanceOver(algebra, load, column, width) ?? 0;
     if (distance > width) kernel.readAhead(load, distance);
   }
 }

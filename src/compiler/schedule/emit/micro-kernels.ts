@@ -31,6 +31,12 @@ export interface UnitSums {
   readonly sums: Value;
 }
 
+/** Each load asks the cache for what is that far on. */
+type ReadsAhead = readonly (readonly [Load, number])[];
+
+const distancesIn = (parameters: Parameters, ahead: ReadsAhead): Map<Load, number> =>
+  new Map(ahead.map(([load, distance]) => [parameters.term(load) as Load, distance]));
+
 /** `UnitSums` as a routine sees them, and how it adds them up. */
 interface Sums extends UnitSums {
   readonly blocking: Blocking | undefined;
@@ -167,6 +173,7 @@ export function matmulRoutine(
   unit: UnitSums,
   element: Term,
   panel: { index: Term; count: Term },
+  ahead: ReadsAhead,
 ): Routine {
   const { algebra } = library;
   const parameters = library.newParameters();
@@ -185,7 +192,9 @@ export function matmulRoutine(
     next: parameters.number(algebra.mul(algebra.add(panel.index, 1), panelSize)),
     end: parameters.number(algebra.mul(panel.count, panelSize)),
   };
+  const distances = distancesIn(parameters, ahead);
   const emit = (code: Kernel, heights: readonly number[]): void => {
+    for (const [load, distance] of distances) code.readAhead(load, distance);
     const store = { ...placeOf(algebra, sums, 0), value: summed(algebra, sums, [own])[0] };
     forEachHeight(algebra, sums.row.size, heights, (height, start, count) =>
       code.repeat(count, (tile) => {
@@ -195,7 +204,12 @@ export function matmulRoutine(
       }),
     );
   };
-  return { name: "matmul", parameters, settings: settingsOf(sums), ...byHeights(unit.microKernel, emit) };
+  return {
+    name: "matmul",
+    parameters,
+    settings: [...settingsOf(sums), ...distances.values()],
+    ...byHeights(unit.microKernel, emit),
+  };
 }
 
 /** Register tiles over a few steps of each panel in turn. `element` is that of panel `member` of the unit. */
@@ -271,19 +285,19 @@ function leftNonFinite(code: Kernel, sums: Sums, stores: readonly Store[]): Term
   return algebra.op(arith.CmpF, [total, total], i1, { predicate: "uno" });
 }
 
-/** One row times several panels at once. Each of `elements` is that of one panel. The loads in `ahead` ask the cache for what is that far on. */
+/** One row times several panels at once. Each of `elements` is that of one panel. */
 export function matvecRoutine(
   library: Library,
   unit: UnitSums,
   elements: readonly Term[],
   factorsScales: boolean,
-  ahead: readonly [Load, number][],
+  ahead: ReadsAhead,
 ): Routine {
   const { algebra } = library;
   const parameters = library.newParameters();
   const sums = sumsFor(algebra, parameters, unit, wordStepsOf(elements, unit.steps[0]) > 1);
   const own = elements.map((element) => parameters.term(element));
-  const distances = new Map(ahead.map(([load, distance]) => [parameters.term(load) as Load, distance]));
+  const distances = distancesIn(parameters, ahead);
   const emit = (code: Kernel): void => {
     const storesOf = (values: readonly Term[]): Store[] =>
       values.map((value, member) => ({ ...placeOf(algebra, sums, member), value }));

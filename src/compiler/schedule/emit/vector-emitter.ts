@@ -42,8 +42,9 @@ function laneIn({ variables }: Term): Variable | undefined {
   return undefined;
 }
 
+export type Place = Pick<Store, "buffer" | "address">;
 /** An element to ask the cache for at each step of a reduction. */
-export type Prefetch = Pick<Store, "buffer" | "address">;
+export type Prefetch = Place;
 
 /** An emitter for which a term that depends on a lane variable is a vector. */
 export class VectorEmitter extends Emitter {
@@ -176,17 +177,22 @@ export class VectorEmitter extends Emitter {
     for (const [i, { buffer, address }] of stores.entries()) {
       const value = values[i];
       const lane = laneIn(address);
-      const put = (def: AnyOpDef, part: Value, at: Term): void =>
-        this.insertEffect(def, [part, this.resolve(buffer), this.index(at)]);
-      if (!lane || !value.is(anyVector)) put(memref.Store, value, address);
-      else if (isContiguous(address, lane)) put(vector.Store, value, this.algebra.sub(address, lane));
+      const put = (part: Value, at: Term): void => this.insertStore(memref.Store, part, { buffer, address: at });
+      if (!lane || !value.is(anyVector)) put(value, address);
+      else if (isContiguous(address, lane))
+        this.storeVector(value, { buffer, address: this.algebra.sub(address, lane) });
       else
         for (const [position, at] of this.inEachLane(address).entries())
-          put(memref.Store, vector.extract(this.builder, value, [position]), at);
+          put(vector.extract(this.builder, value, [position]), at);
     }
   }
 
-  private insertEffect(def: AnyOpDef, operands: readonly Value[]): void {
+  storeVector(value: Value, start: Place): void {
+    this.insertStore(vector.Store, value, start);
+  }
+
+  private insertStore(def: AnyOpDef, value: Value, { buffer, address }: Place): void {
+    const operands = [value, this.resolve(buffer), this.index(address)];
     const { builder } = this;
     builder.insert(new Operation(def, builder.location, operands, [], def.defaultProperties));
   }

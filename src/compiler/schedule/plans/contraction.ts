@@ -19,12 +19,16 @@ import { hasScales } from "./factoring.ts";
 import { vectorsForStep } from "./general.ts";
 import type { Contraction, ContractionPlan, Strategy } from "./plan.ts";
 import { productOf, stepsOf } from "./roles.ts";
-import { isContiguousAlong } from "./vectors.ts";
+import { isContiguous, isContiguousAlong, isStrided } from "./vectors.ts";
 import { wordStepsOf } from "./words.ts";
 
 const STREAM_WEIGHTS = defineDecision("stream-weights", {
   summary: "Gives a product of one row, or of a few, a routine that reads several panels of weights side by side",
   otherwise: "It uses the register tiles of any other product",
+});
+const TRANSPOSE_PANEL = defineDecision("transpose-panel", {
+  summary: "Transposes an operand of a product in registers, a square at a time",
+  otherwise: "Its elements are gathered one by one",
 });
 const FACTOR_SCALES = defineDecision("factor-scales", {
   summary: "Multiplies a group's sum by its scale, in a product of one row",
@@ -127,7 +131,7 @@ export class ContractionPlanner {
       !this.target.hasPrefetch &&
       sizes[loops.length] % steps === 0 &&
       product(sizes) >= MIN_INTERLEAVED_WEIGHTS &&
-      rightOperands([element], columns, rows).every(isPackedLoad) &&
+      this.computedOperands.length === 0 &&
       readsWholePanels([element], columns) &&
       // Its stretches of steps are blocks already, of which there must not be too many.
       !needsBlocks(algebra, combining, { loops }, { ...TILE_BLOCKING, plainSteps: TILE_BLOCKING.plainSteps * steps });
@@ -136,10 +140,38 @@ export class ContractionPlanner {
     return this.takes("fewrows", when) ? [{ routine: "fewrows", when, panels, steps }] : [];
   }
 
-  private blockRows(): number {
+  private get computedOperands(): Term[] {
     const { rows, columns } = this.contraction;
+    return rightOperands([this.element], columns, rows).filter((term) => !isPackedLoad(term));
+  }
+
+  /** As with the values of attention, in a step of decoding whose heads share them. */
+  private forOneTile(): ContractionPlan["strategies"] {
+    const { algebra, microKernel, computedOperands } = this;
+    const { rows, columns } = this.contraction;
+    const hasWholePanels = (staticSize(columns.size) ?? Number.NaN) % (microKernel.vectors * this.target.lanes) === 0;
+    const liesInPanels = (term: Term): boolean => isLoad(term) && isContiguous(term.indices[0], columns);
+    if (!rows || !hasWholePanels || computedOperands.length === 0 || !computedOperands.every(liesInPanels)) return [];
+    const when = algebra.compare("sle", rows.size, microKernel.heights[0]);
+    return this.takes("matmul in place", when) ? [{ routine: "matmul", isInPlace: true, when, panels: 1 }] : [];
+  }
+
+  private transposedOperands(): Term[] {
+    const { nest, columns } = this.contraction;
+    const step = stepsOf(productOf(nest).reduction).at(-1);
+    if (!step || (staticSize(step.size) ?? 0) < this.target.lanes) return [];
+    return this.computedOperands.filter(
+      (term) =>
+        isLoad(term) &&
+        isContiguous(term.indices[0], step) &&
+        isStrided(term.indices[0], columns) &&
+        this.decisions.take(TRANSPOSE_PANEL, nest.location, "it lies along the sum"),
+    );
+  }
+
+  private blockRows(): number {
     // A panel that has to be computed is worth more rows.
-    if (!rightOperands([this.element], columns, rows).every(isPackedLoad)) return MAX_BLOCK_ROWS;
+    if (this.computedOperands.length > 0) return MAX_BLOCK_ROWS;
     const depth = product(this.loops.map(({ size }) => staticSize(size) ?? 1));
     const fitting = Math.floor(BLOCK_ELEMENTS / depth / MIN_BLOCK_ROWS) * MIN_BLOCK_ROWS;
     return Math.min(Math.max(fitting, MIN_BLOCK_ROWS), MAX_BLOCK_ROWS);
@@ -149,10 +181,21 @@ export class ContractionPlanner {
     const { algebra, target, contraction } = this;
     const { nest, rows } = contraction;
     const forAnyRows: Strategy & { when: Term } = { routine: "matmul", panels: 1, when: algebra.and() };
-    const candidates = [...(this.mayHaveFewRows() ? [...this.forOneRow(), ...this.forFewRows()] : []), forAnyRows];
+    const candidates = [
+      ...(this.mayHaveFewRows() ? [...this.forOneRow(), ...this.forFewRows(), ...this.forOneTile()] : []),
+      forAnyRows,
+    ];
     const strategies = candidates.slice(0, candidates.findIndex(({ when }) => integerOf(when)) + 1);
     const storesAlong = rows && isContiguousAlong(algebra, nest.address, rows, target.lanes) ? "rows" : "columns";
     const microKernel = this.mayHaveFewRows() ? this.microKernel : forManyRows(this.microKernel);
-    return { ...contraction, kind: "contraction", microKernel, blockRows: this.blockRows(), strategies, storesAlong };
+    return {
+      ...contraction,
+      kind: "contraction",
+      microKernel,
+      blockRows: this.blockRows(),
+      strategies,
+      storesAlong,
+      transposed: this.transposedOperands(),
+    };
   }
 }

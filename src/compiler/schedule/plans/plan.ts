@@ -50,6 +50,8 @@ export type Strategy = { readonly panels: number } & (
   | {
       /** Register tiles run over a panel, which is first computed unless it is a packed constant. */
       readonly routine: "matmul";
+      /** Whether they read the operand where it lies instead, since so few rows would use a copy only once. */
+      readonly isInPlace?: boolean;
     }
   | {
       /** The tiles take `steps` steps of each panel in turn, so that the processor fetches them side by side. */
@@ -72,8 +74,10 @@ export interface ContractionPlan extends Contraction {
   readonly blockRows: number;
   /** The first whose condition holds is used. The last one's is true. */
   readonly strategies: readonly (Strategy & { readonly when: Term })[];
-  /** The loop along which the results lie side by side. */
+  /** The loop along which the results lie side by side. Along rows, the sums are transposed first. */
   readonly storesAlong: "rows" | "columns";
+  /** The operands that lie along the innermost step, so that their panels are transposed in registers. */
+  readonly transposed: readonly Term[];
 }
 
 /** One of two plans, by a condition on the sizes. */
@@ -112,7 +116,7 @@ const spellTile = ({ vectors, span }: Tile): string =>
   vectors === 0 ? "scalars" : `${vectors} vectors${span ? ` over ${span}` : ""}`;
 
 function describeStrategy(strategy: Strategy): string {
-  if (strategy.routine === "matmul") return "matmul";
+  if (strategy.routine === "matmul") return strategy.isInPlace ? "matmul (in place)" : "matmul";
   if (strategy.routine === "fewrows") return `fewrows (${strategy.steps} steps of ${strategy.panels} panels)`;
   const { panels, isSpread, factorsScales } = strategy;
   return `matvec (${panels} panels${isSpread ? ", spread" : ""}${factorsScales ? ", scales factored out" : ""})`;

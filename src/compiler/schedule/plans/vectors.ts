@@ -6,7 +6,9 @@ import {
   findTerms,
   isApply,
   isReduced,
+  type Load,
   loadsIn,
+  staticSize,
   type Term,
   type Variable,
 } from "../../../terms/term.ts";
@@ -55,6 +57,20 @@ export function isContiguous(address: Term, loop: Variable): boolean {
     atoms.some(({ variables }) => variables.has(loop)),
   );
   return moved.length === 1 && moved[0].coefficient === 1n && moved[0].atoms.length === 1 && moved[0].atoms[0] === loop;
+}
+
+/** Whether `address` steps by the same amount from each value of `loop` to the next. */
+export function isStrided(address: Term, loop: Variable): boolean {
+  return polynomialOf(address).monomials.every(({ atoms }) => {
+    const moved = atoms.filter(({ variables }) => variables.has(loop));
+    return moved.length === 0 || (moved.length === 1 && moved[0] === loop);
+  });
+}
+
+/** How many elements `load` moves in `count` steps of `loop`, if that is known. */
+export function distanceOver(algebra: Algebra, { indices }: Load, loop: Variable, count: number): number | undefined {
+  const [here, there] = [0, count].map((at) => algebra.substitute(indices[0], [[loop, algebra.integer(at)]]));
+  return staticSize(algebra.sub(there, here));
 }
 
 /** Whether `address` would be contiguous in vectors taken along `loop`. A division in it may not change inside one. */
