@@ -22,6 +22,7 @@ export const float = (mlir: FloatType): ElementType =>
   interned(mlir === bf16 ? "bfloat16" : String(mlir).replace(/^f/, "float"), "float", mlir);
 
 export const BOOL = interned("bool", "bool", IntegerType.get(1));
+export const INT8 = signed(8);
 export const UINT8 = unsigned(8);
 export const INT16 = signed(16);
 export const INT32 = signed(32);

@@ -23,10 +23,7 @@ export function stagePasses(target: Target, options: InputOptions, decisions = n
       (module) => evaluateConstantDispatches(module, decisions),
     ],
     plan: ["Gives tensors buffers, by liveness", (module) => plan(module, decisions)],
-    legalize: [
-      "Expands narrow types and math functions",
-      (module, rewriter) => legalize(module, rewriter, target.device?.keptExpansions),
-    ],
+    legalize: ["Expands narrow types and math functions", (module, rewriter) => legalize(module, rewriter, target)],
     schedule: [
       "Packs weights, and tiles, vectorizes and outlines kernels",
       (module, rewriter) =>

@@ -20,14 +20,22 @@ export interface Device {
   schedule(module: Operation, rewriter: Rewriter, decisions: Decisions): void;
 }
 
+/**
+ * The best way in which a machine multiplies bytes: by `tessera.dot_quads`, by `tessera.dot_signed_quads`, or, where a
+ * sum of two products of whole bytes would saturate, by `tessera.dot_nibble_pairs`.
+ */
+export type ByteDots = "quads" | "signed-quads" | "nibble-pairs";
+
 /** What scheduling needs to know about a machine, and a way to emit code for it. */
 export interface Target {
   /** The elements in one vector, whatever their type. */
   readonly lanes: number;
   /** Whether there is an instruction that only warms the cache. */
   readonly hasPrefetch: boolean;
-  /** Whether it has `tessera.dot_quads`. Every target has `tessera.dot_pairs`. */
-  readonly hasQuads: boolean;
+  /** Every target has `tessera.dot_pairs`. This one has `tessera.dot_nibbles` too, and perhaps more. */
+  readonly byteDots?: ByteDots;
+  /** Whether it has `tessera.widen_half` and `tessera.narrow_half`. */
+  readonly convertsHalves?: boolean;
   /** Whether its runtime passes [rooms](../runtime/growth.ts). */
   readonly growsInPlace?: boolean;
   /** Set for a GPU. The other members then describe the CPU that runs what it cannot. */

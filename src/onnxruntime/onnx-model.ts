@@ -5,7 +5,7 @@ import { needsSpecializing, type Specialization } from "../frontends/onnx/specia
 import { RuntimeError } from "../runtime/errors.ts";
 import { type LoadOptions, load, type ModuleSource } from "../runtime/load.ts";
 import type { Model } from "../runtime/model.ts";
-import { RELAXED_SIMD, WIDE_SIMD, wasmBackend } from "../runtime/wasm-backend.ts";
+import { wasmFeatures } from "../runtime/wasm-features.ts";
 import { hasGpu } from "../runtime/webgpu/on-demand.ts";
 import { digestOf, ModuleCache } from "./cache.ts";
 import { env } from "./env.ts";
@@ -48,8 +48,7 @@ async function getsGpu(options: SessionOptions): Promise<boolean> {
   return firstOf(options, ["webgpu", "cpu", "wasm"]) === "webgpu" && hasGpu(loadOptionsOf(options).gpuDevice);
 }
 
-const wasmMachine = (): string =>
-  [RELAXED_SIMD, WIDE_SIMD].filter((feature) => wasmBackend(platform.widensVectors).supports([feature])).join();
+const wasmMachine = (): string => wasmFeatures(platform.widensVectors).join();
 
 /** An ONNX model's files, from which modules are compiled on another thread, or taken from the cache. */
 export class OnnxModel {

@@ -8,12 +8,10 @@ import {
   type Span,
 } from "./backend.ts";
 import { RuntimeError } from "./errors.ts";
+import { wasmFeatures } from "./wasm-features.ts";
 import { importingMemory, LinearMemory, WASM_PAGE_BYTES } from "./wasm-memory.ts";
 
 export const WASM_TARGET = "wasm32";
-export const RELAXED_SIMD = "relaxed-simd";
-/** The engine joins pairs of 128-bit vectors. Code that asks for this runs anywhere, but is slow without it. */
-export const WIDE_SIMD = "wide-simd";
 /** The first page stays unused, so that code may subtract a constant offset from any address. */
 export const WASM_DATA_ADDRESS: number = WASM_PAGE_BYTES;
 
@@ -21,23 +19,6 @@ export interface WasmForWorkers {
   readonly target: typeof WASM_TARGET;
   readonly module: WebAssembly.Module;
   readonly memory: WebAssembly.Memory;
-}
-
-/** A module whose one export gives lane 0 of f32x4.relaxed_madd(x, x, x). */
-// biome-ignore format: a section a line
-const RELAXED_PROBE = Uint8Array.of(
-  0, 97, 115, 109, 1, 0, 0, 0,
-  1, 6, 1, 96, 1, 125, 1, 125,
-  3, 2, 1, 0,
-  7, 5, 1, 1, 102, 0, 0,
-  10, 22, 1, 20, 0, 32, 0, 253, 19, 32, 0, 253, 19, 32, 0, 253, 19, 253, 133, 2, 253, 31, 0, 11,
-);
-
-/** Older engines give these opcodes another meaning, so the probe goes by the result. */
-function hasRelaxedSimd(): boolean {
-  if (!WebAssembly.validate(RELAXED_PROBE)) return false;
-  const madd = new WebAssembly.Instance(new WebAssembly.Module(RELAXED_PROBE)).exports.f as (x: number) => number;
-  return madd(3) === 12;
 }
 
 /** Kernels call nothing but `fail`. */
@@ -80,10 +61,8 @@ function memoryOn(linear: LinearMemory, spare: Span = { address: 0, bytes: 0 }):
 }
 
 export function wasmBackend(widensVectors = false): Backend {
-  const has = (feature: string): boolean =>
-    feature === RELAXED_SIMD ? hasRelaxedSimd() : feature === WIDE_SIMD && widensVectors;
   return {
-    supports: (features) => features.every(has),
+    supports: (features) => features.every((feature) => wasmFeatures(widensVectors).includes(feature)),
     createMemory(dataBytes, wantsShared): Memory {
       const dataEnd = WASM_DATA_ADDRESS + dataBytes;
       const pages = Math.ceil(dataEnd / WASM_PAGE_BYTES) + 1;

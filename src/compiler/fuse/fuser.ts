@@ -46,7 +46,7 @@ export class Fuser {
 
   constructor(symbols: Symbols, target: Target, decisions: Decisions) {
     this.fusion = new Fusion(decisions);
-    this.products = new IntegerProducts(this.fusion, target.hasQuads);
+    this.products = new IntegerProducts(this.fusion, target.byteDots);
     this.layers = new SharedLayers(this.fusion, symbols, (op) => this.visit(op), !target.device);
   }
 

@@ -2,9 +2,11 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { compileToStage } from "../../api/compile.ts";
 import { importOnnx } from "../../frontends/onnx/import.ts";
+import { compareModules } from "../../index.ts";
 import { print } from "../../syntax/print.ts";
 import { testTarget } from "../../testing/compiled.ts";
 import { onnxModel, runOnnx } from "../../testing/onnx.ts";
+import { wasmTarget } from "../targets/wasm/wasm.ts";
 
 const count = (shape) => shape.reduce((a, b) => a * b, 1);
 const ENDS = { uint8: [255, 255, 0, 254, 255, 1, 128], int8: [-128, -128, 127, -127, -128, 0, 127] };
@@ -15,14 +17,14 @@ const numbersOf = (text) => text.split(" ").slice(1).map(Number);
 
 const withoutPairs = { instrumentations: [{ beforeDecision: ({ kind }) => kind.name !== "multiply-integers" }] };
 
-async function usesPairs(spec) {
+async function usesDots(spec) {
   const module = await importOnnx(onnxModel(spec));
   compileToStage(module, "fuse");
-  return print(module).includes("tessera.dot_pairs");
+  return print(module).includes("tessera.dot_");
 }
 
 async function assertPairsChangeNothing(spec, inputs) {
-  assert.ok(await usesPairs(spec));
+  assert.ok(await usesDots(spec));
   assert.deepEqual(await runOnnx(spec, inputs, { target: testTarget }), await runOnnx(spec, inputs, withoutPairs));
 }
 
@@ -36,7 +38,7 @@ for (const inputType of ["uint8", "int8"])
         constants,
         nodes: ["y = MatMulInteger(x, w, xz, wz)"],
       };
-      assert.ok(await usesPairs(spec));
+      assert.ok(await usesDots(spec));
       const [w, wz] = Object.values(constants).map(numbersOf);
       for (const [rows, zero] of [
         [1, 0],
@@ -110,7 +112,7 @@ test("weights with a scale for each block are summed in integers, block by block
 
 test("a sum of floats that 32 bits might not hold stays one of floats", async () => {
   const spec = dequantizedProduct("int16", 600, cycling("int8", [600, 2], [-128, -128, -128, -127]));
-  assert.equal(await usesPairs(spec), false);
+  assert.equal(await usesDots(spec), false);
   const [result] = await runOnnx(spec, [cycling("int16", [1, 600], [-32768])]);
   assert.ok(numbersOf(result).every((sum) => sum > 2 ** 31));
 });
@@ -120,26 +122,60 @@ test("an infinite scale gives NaN where it meets a zero", async () => {
   assert.deepEqual(await runOnnx(spec, ["int8[1,4] 1 2 3 4"]), ["[1,2] NaN Infinity"]);
 });
 
-for (const bits of [2, 4, 8])
-  test(`accuracy_level 4 with weights of ${bits} bits is closer than 8-bit activations could be`, async () => {
-    const [K, N, block_size] = [96, 11, 32];
+for (const [bits, block_size] of [
+  [2, 32],
+  [4, 16],
+  [4, 32],
+  [4, 128],
+  [8, 32],
+])
+  test(`accuracy_level 4 with weights of ${bits} bits in blocks of ${block_size} rounds activations to bytes`, async () => {
+    const [K, N] = [3 * block_size, 11];
     const specFor = (accuracy_level) => ({
       inputs: { x: `float32[n,${K}]` },
       constants: {
         w: extremes("uint8", [N, 3, (block_size * bits) / 8], 3),
-        scales: cycling("float32", [N, 3], [0.3, -0.01, 0.07, 0.2]),
+        scales: cycling("float32", [N, 3], [0.25, -1, 0.5, 2]),
         zeros: extremes("uint8", [N, Math.ceil((3 * bits) / 8)], 2),
       },
       nodes: [["y = com.microsoft.MatMulNBits(x, w, scales, zeros)", { K, N, bits, block_size, accuracy_level }]],
     });
-    assert.deepEqual(await Promise.all([4, 0].map((level) => usesPairs(specFor(level)))), [true, false]);
-    const values = Array.from({ length: 200 }, (_, i) => (i < 36 ? 0 : Math.sin(i) * (i % 29 === 0 ? 40 : 1)));
-    for (const rows of [1, 6]) {
-      const run = async (level) =>
-        numbersOf((await runOnnx(specFor(level), [cycling("float32", [rows, K], values)], { target: testTarget }))[0]);
-      const [rounded, exact] = [await run(4), await run(0)];
-      const largest = Math.max(...exact.map(Math.abs));
-      for (const [i, sum] of rounded.entries())
-        assert.ok(Math.abs(sum - exact[i]) < 2e-4 * largest, `${sum} is not ${exact[i]}`);
-    }
+    assert.deepEqual(await Promise.all([4, 0].map((level) => usesDots(specFor(level)))), [true, false]);
+    // Every block reaches 127, so its scale is 1. Whole runs at one end give the largest sums that there are.
+    for (const values of [[127.0, -126.6, 3.2, 127, -127, 0.4, -127], [-127], [127]])
+      for (const rows of [1, 6]) {
+        const run = (level, given) =>
+          runOnnx(specFor(level), [cycling("float32", [rows, K], given)], { target: testTarget });
+        assert.deepEqual(await run(4, values), await run(0, values.map(Math.round)));
+      }
+  });
+
+test("a block of zeros adds nothing, and one that is not finite gives NaN", async () => {
+  const spec = {
+    inputs: { x: "float32[n,16]" },
+    constants: { w: cycling("uint8", [1, 1, 8], [0x9f]), scales: "float32[1,1] 1" },
+    nodes: [
+      ["y = com.microsoft.MatMulNBits(x, w, scales)", { K: 16, N: 1, bits: 4, block_size: 16, accuracy_level: 4 }],
+    ],
+  };
+  const rows = [0, Infinity, NaN].flatMap((first) => [first, ...new Array(15).fill(0)]);
+  assert.deepEqual(await runOnnx(spec, [`float32[3,16] ${rows.join(" ")}`], { target: testTarget }), [
+    "[3,1] 0 NaN NaN",
+  ]);
+});
+
+for (const byteDots of ["quads", "signed-quads", "nibble-pairs", undefined])
+  test(`a product of bytes is exact in the interpreter, for a machine with ${byteDots ?? "pairs"}`, async () => {
+    const spec = {
+      inputs: { x: "uint8[3,8]", xz: "uint8[]" },
+      constants: { w: extremes("int8", [8, 40], 3) },
+      nodes: ["y = MatMulInteger(x, w, xz)"],
+    };
+    const [plain, fused] = [await importOnnx(onnxModel(spec)), await importOnnx(onnxModel(spec))];
+    compileToStage(fused, "fuse", { target: { ...wasmTarget, byteDots } });
+    assert.match(print(fused), { quads: /dot_quads/, "signed-quads": /dot_signed_quads/ }[byteDots] ?? /dot_pairs/);
+    assert.deepEqual(
+      compareModules(plain, fused).map(({ outcome }) => outcome),
+      ["agree"],
+    );
   });

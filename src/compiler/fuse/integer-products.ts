@@ -13,13 +13,13 @@ import {
 } from "../../terms/term.ts";
 import { defineDecision } from "../decisions.ts";
 import { isContraction } from "../dispatch/nest.ts";
-import { Dots, fitsHalf } from "./dots.ts";
+import type { ByteDots } from "../target.ts";
+import { type Dot, Dots, fitsHalf } from "./dots.ts";
 import type { Fusion } from "./fusion.ts";
 import { magnitudeOf } from "./integer-ranges.ts";
 import { FactorFinder, type IntegerFactor } from "./quantized-factors.ts";
 import { mayScaleAfterwards } from "./scales.ts";
 import { splitReduction } from "./split-loops.ts";
-import type { WordAt } from "./word-operands.ts";
 
 const MULTIPLY_INTEGERS = defineDecision("multiply-integers", {
   summary: "Sums a product of quantized numbers in integers, several steps at once, and applies any scales afterwards",
@@ -27,13 +27,6 @@ const MULTIPLY_INTEGERS = defineDecision("multiply-integers", {
 });
 
 const SUM_LIMIT = 2 ** 31;
-
-/** `count` steps of `loop` at once. */
-interface Dot {
-  readonly loop: Variable;
-  readonly count: number;
-  readonly at: WordAt;
-}
 
 /** Turns the quantized products of one function into sums of dot products. */
 export class IntegerProducts {
@@ -43,31 +36,21 @@ export class IntegerProducts {
 
   constructor(
     private readonly fusion: Fusion,
-    private readonly hasQuads: boolean,
+    byteDots: ByteDots | undefined,
   ) {
     this.algebra = fusion.algebra;
     this.finder = new FactorFinder(fusion.algebra, fusion.tensors);
-    this.dots = new Dots(fusion);
+    this.dots = new Dots(fusion, byteDots);
   }
 
-  private findDot(sides: readonly IntegerFactor[], loops: readonly Variable[], op: Operation): Dot | undefined {
-    for (const count of this.hasQuads ? [4, 2] : [2])
-      for (const loop of loops.toReversed()) {
-        if ((staticSize(loop.size) ?? Number.NaN) % count !== 0) continue;
-        const at = count === 4 ? this.dots.ofQuads(sides, loop, op) : this.dots.ofPairs(sides, loop, op);
-        if (at) return { loop, count, at };
-      }
-    return undefined;
-  }
-
-  private sumOf({ loop, count, at }: Dot, loops: readonly Variable[], init: Term): Term {
+  private sumOf({ loop, count, at, excess }: Dot, loops: readonly Variable[], init: Term): Term {
     const { algebra } = this;
     const words = algebra.loop(algebra.div(loop.size, count));
     const total = algebra.accumulator(i32);
     return algebra.reduced({
       loops: loops.map((each) => (each === loop ? words : each)),
       accumulators: [total],
-      inits: [init],
+      inits: [excess ? algebra.op(arith.SubI, [init, excess()]) : init],
       steps: [algebra.op(arith.AddI, [total, at(words)])],
       guards: [],
     });
@@ -115,13 +98,13 @@ export class IntegerProducts {
     ]);
     const element = required(this.productIn(reduction), "product");
     const isExact = sum.type === i32 ? scales.length === 0 : largest < SUM_LIMIT && mayScaleAfterwards(element, scales);
-    const dot = isExact && this.findDot(integers, inner, op);
-    if (!dot || !decisions.take(MULTIPLY_INTEGERS, op.location, `${dot.count} steps of each side fit a word`))
+    const found = isExact && this.dots.find(integers, inner, op);
+    if (!found || !decisions.take(MULTIPLY_INTEGERS, op.location, `${found[0].count} steps of each side fit a word`))
       return undefined;
-    if (sum.type === i32) return this.sumOf(dot, inner, inits[0]);
+    if (sum.type === i32) return this.sumOf(...found, inits[0]);
     const scale = scales.reduce((a, b) => algebra.op(arith.MulF, [a, b]), algebra.number(f32, 1));
     const scaled = algebra.op(arith.MulF, [
-      algebra.op(arith.SIToFP, [this.sumOf(dot, inner, algebra.number(i32, 0))], f32),
+      algebra.op(arith.SIToFP, [this.sumOf(...found, algebra.number(i32, 0))], f32),
       scale,
     ]);
     return algebra.reduced({

@@ -3,11 +3,11 @@ import { i32, type Operation, range, sameItems } from "../../dialects/kit.ts";
 import { WORD_BITS } from "../../dialects/tessera/ops.ts";
 import type { Algebra } from "../../terms/algebra.ts";
 import { Polynomial, polynomialOf } from "../../terms/polynomial.ts";
-import type { Term, Variable } from "../../terms/term.ts";
+import { staticSize, type Term, type Variable } from "../../terms/term.ts";
 import type { Fusion } from "./fusion.ts";
 import { CHEAP } from "./inlining.ts";
 import { rangeOf } from "./integer-ranges.ts";
-import type { LazyTensor } from "./lazy-tensor.ts";
+import type { Access, LazyTensor } from "./lazy-tensor.ts";
 import { paddedWith } from "./pieces.ts";
 import { type IntegerFactor, varyingAccessesIn } from "./quantized-factors.ts";
 
@@ -48,67 +48,112 @@ export interface Steps {
   readonly op: Operation;
 }
 
+/** A side that is a function of one element of a tensor, along one dimension of which a loop runs. */
+interface Reading {
+  readonly inner: Access;
+  readonly dim: number;
+  partOf(element: Term): Term;
+  /** Counted in groups of steps: where the loop starts, and the length of the dimension. */
+  readonly start: Term;
+  readonly length: Term;
+}
+
+/** What the parts of a group of steps, which `partAt` gives, are stored as. */
+type Combine = (partAt: (step: Term | number) => Term) => Term;
+
 export class ActivationWords {
   /** So that products with the same input share one tensor of its words. */
   private readonly known = new Map<string, LazyTensor>();
 
   constructor(private readonly fusion: Fusion) {}
 
-  /** The words of what `partOf` makes of the elements of `source`, taken along `dim`. */
-  private tensorOf(source: LazyTensor, dim: number, partOf: (element: Term) => Term, { count, op }: Steps): LazyTensor {
+  /** Nothing unless the loop starts with a group of `count` steps. */
+  private readingOf({ value, padded }: IntegerFactor, loop: Variable, count: number): Reading | undefined {
     const { algebra, tensors } = this.fusion;
-    const sizes = tensors.sizesOf(source);
-    const key = `${partOf(algebra.load(source, sizes, source.element)).id} ${dim} ${count}`;
-    const known = this.known.get(key);
-    if (known) return known;
-    // Each part reads every second or fourth element, which is quick only from memory.
-    if (source.summary.heavy || source.summary.cost > CHEAP) tensors.store(source);
-    const words = tensors.define(sizes.with(dim, algebra.div(sizes[dim], count)), i32, op.location, (at) => {
-      const places = range(count).map((part) => at.with(dim, algebra.add(algebra.mul(at[dim], count), part)));
-      return wordOf(
-        algebra,
-        places.map((place) => partOf(tensors.access(source, place))),
-      );
-    });
-    // Elements that are already scalars belong to the region that they were read in.
-    if (!words.elements) this.known.set(key, words);
-    return words;
-  }
-
-  /**
-   * For a function of one element of a tensor, along a dimension of which the loop runs from the start of a word. Where
-   * the tensor is padded, each part is `zero`.
-   */
-  wordsOf({ value, padded }: IntegerFactor, zero: Term, steps: Steps): WordAt | undefined {
-    const { fusion } = this;
-    const { algebra, tensors } = fusion;
-    const { loop, count, op } = steps;
     const [inner] = varyingAccessesIn(value);
     const partOf = (element: Term): Term => algebra.substitute(value, [[inner, element]]);
     if (!inner || partOf(algebra.load(inner.source, [], inner.type)).variables.size > 0) return undefined;
     const { source, indices } = padded?.access ?? inner;
     const [dim, ...others] = indices.flatMap(({ variables }, at) => (variables.has(loop) ? [at] : []));
     if (dim === undefined || others.length > 0) return undefined;
-    const inWords = (term: Term): Term | undefined => {
+    const [start, length] = [algebra.sub(indices[dim], loop), tensors.sizesOf(source)[dim]].map((term) => {
       const quotient = polynomialOf(term).exactQuotient(Polynomial.constant(BigInt(count)));
       return quotient && !term.variables.has(loop) && !term.isData ? algebra.sum(quotient) : undefined;
-    };
+    });
+    return start && length && { inner, dim, partOf, start, length };
+  }
+
+  /** A tensor that has an element for each group of `count` steps. */
+  private tensorOf(
+    { inner: { source }, dim, partOf }: Reading,
+    { count, op }: Steps,
+    kind: string,
+    combine: Combine,
+  ): LazyTensor {
+    const { algebra, tensors } = this.fusion;
+    const sizes = tensors.sizesOf(source);
+    const key = `${kind} ${partOf(algebra.load(source, sizes, source.element)).id} ${dim} ${count}`;
+    const known = this.known.get(key);
+    if (known) return known;
+    // Each part reads every second or fourth element, which is quick only from memory.
+    if (source.summary.heavy || source.summary.cost > CHEAP) tensors.store(source);
+    const groups = tensors.define(sizes.with(dim, algebra.div(sizes[dim], count)), i32, op.location, (at) =>
+      combine((step) => partOf(tensors.access(source, at.with(dim, algebra.add(algebra.mul(at[dim], count), step))))),
+    );
+    // Elements that are already scalars belong to the region that they were read in.
+    if (!groups.elements) this.known.set(key, groups);
+    return groups;
+  }
+
+  /** Where the tensor is padded, each part is `zero`. */
+  wordsOf(factor: IntegerFactor, zero: Term, steps: Steps): WordAt | undefined {
+    const { fusion } = this;
+    const { algebra, tensors } = fusion;
+    const { loop, count, op } = steps;
+    const { padded } = factor;
+    const reading = this.readingOf(factor, loop, count);
+    if (!reading) return undefined;
+    const { inner, dim, start, length } = reading;
+    const { source, indices } = padded?.access ?? inner;
     const [sizes, innerSizes] = [source, inner.source].map((each) => tensors.sizesOf(each));
-    const start = inWords(algebra.sub(indices[dim], loop));
-    const length = inWords(sizes[dim]);
     const padding = padded && source.zeroPadded;
     const isPaddedElsewhere =
       !padding ||
       (sameItems(inner.indices, padded.indices) &&
         sameItems(innerSizes, tensors.sizesOf(padding.source)) &&
         innerSizes[dim] === sizes[dim]);
-    if (!start || !length || !isPaddedElsewhere) return undefined;
+    if (!isPaddedElsewhere) return undefined;
     return (index): Term => {
-      const own = this.tensorOf(inner.source, dim, partOf, steps);
+      const own = this.tensorOf(reading, steps, "words", (partAt) => wordOf(algebra, range(count).map(partAt)));
       const words = padding
         ? paddedWith(fusion, own, padding.offsets, sizes.with(dim, length), repeated(algebra, zero, count), op)
         : own;
       return tensors.access(words, indices.with(dim, algebra.add(start, index)));
     };
+  }
+
+  /** Gives the sum of `factor`, which is not padded, over the whole loop, which is worked out once for all the columns of a product. */
+  totalOf(factor: IntegerFactor, steps: Steps): (() => Term) | undefined {
+    const { algebra, tensors } = this.fusion;
+    const count = staticSize(steps.loop.size);
+    const reading = count && this.readingOf(factor, steps.loop, count);
+    if (!reading) return undefined;
+    const sum: Combine = (partAt) => {
+      const step = algebra.loop(count);
+      const total = algebra.accumulator(i32);
+      const added = algebra.op(arith.AddI, [total, partAt(step)]);
+      return algebra.reduced({
+        loops: [step],
+        accumulators: [total],
+        inits: [algebra.number(i32, 0)],
+        steps: [added],
+        guards: [],
+      });
+    };
+    return (): Term =>
+      tensors.access(
+        this.tensorOf(reading, { ...steps, count }, "totals", sum),
+        reading.inner.indices.with(reading.dim, reading.start),
+      );
   }
 }

@@ -2,6 +2,7 @@ import * as arith from "../../dialects/arith/ops.ts";
 import {
   type Builder,
   FloatType,
+  f16,
   f32,
   f64,
   IntegerType,
@@ -13,6 +14,7 @@ import {
 } from "../../dialects/kit.ts";
 import { Int, Real } from "../../dialects/math/formula.ts";
 import { decode, encode, roundTo } from "../../dialects/math/narrow-floats.ts";
+import * as tessera from "../../dialects/tessera/ops.ts";
 
 // A number that no target has is carried in one that all have. It comes in every form that a user could want, and the
 // forms that nothing uses are erased afterwards. So a chain of additions extends nothing until a comparison needs it.
@@ -98,14 +100,21 @@ export class CarriedFloat {
   }
 
   static fromPattern(type: FloatType, pattern: CarriedInteger): CarriedFloat {
-    return new CarriedFloat(
-      type,
-      needsCarrier(type) ? decode(pattern.bits, type.format) : pattern.bits.asReal(),
-      pattern,
-    );
+    const { bits } = pattern;
+    if (type === f16)
+      return new CarriedFloat(
+        type,
+        new Real(bits.b, bits.b.create(tessera.WidenHalf, { source: bits.value.as(tessera.words), result: f32 })),
+        pattern,
+      );
+    return new CarriedFloat(type, needsCarrier(type) ? decode(bits, type.format) : bits.asReal(), pattern);
   }
 
   static rounded(type: FloatType, x: Real, mode: arith.RoundingMode = "to_nearest_even"): CarriedFloat {
+    if (type === f16 && x.type === f32 && mode === "to_nearest_even") {
+      const bits = new Int(x.b, x.b.create(tessera.NarrowHalf, { source: x.value.as(tessera.floats), result: i32 }));
+      return CarriedFloat.fromPattern(type, CarriedInteger.inForm("unsigned", type.width, bits));
+    }
     const hasInstruction = type.width >= x.width || (type === f32 && mode === "to_nearest_even");
     return new CarriedFloat(type, (hasInstruction ? x : roundTo(x, type.format, mode)).convert(carrierOf(type)));
   }

@@ -8,7 +8,8 @@ import { Engine } from "../../runtime/engine.ts";
 import { LocalEngine } from "../../runtime/local-engine.ts";
 import { Model } from "../../runtime/model.ts";
 import { ModuleReader } from "../../runtime/module-reader.ts";
-import { WASM_TARGET, WIDE_SIMD, wasmBackend } from "../../runtime/wasm-backend.ts";
+import { WASM_TARGET, wasmBackend } from "../../runtime/wasm-backend.ts";
+import { WIDE_SIMD } from "../../runtime/wasm-features.ts";
 import { assertCompiles, mainOf, modelOf, routinesOf, testTarget } from "../../testing/compiled.ts";
 
 if (Number.parseInt(process.versions.node, 10) < 22) setFlagsFromString("--experimental-wasm-relaxed-simd");

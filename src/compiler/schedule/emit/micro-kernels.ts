@@ -8,6 +8,7 @@ import { isPacked } from "../buffers.ts";
 import { type Blocking, needsBlocks, reduceInBlocks, TILE_BLOCKING } from "../plans/blocked-sums.ts";
 import type { Combining } from "../plans/combining.ts";
 import { apartFromScale } from "../plans/factoring.ts";
+import { summedInHalves } from "../plans/nibbles.ts";
 import { wordByWord, wordStepsOf } from "../plans/words.ts";
 import type { Kernel } from "./kernel.ts";
 import type { Library, Routine } from "./library.ts";
@@ -105,8 +106,10 @@ function storeTile(
       [sums.row, algebra.add(start, row)],
       [sums.column, position],
     ]);
+  const given = stores.map(({ value }) => value);
+  const values = code.target.byteDots === "nibble-pairs" ? summedInHalves(algebra, given) : given;
   const tile = range(height).flatMap((row) =>
-    stores.flatMap((store) => positions.map((position) => at(store, row, position))),
+    stores.flatMap((store, i) => positions.map((position) => at({ ...store, value: values[i] }, row, position))),
   );
   code.storeAll(tile, prefetch);
 }

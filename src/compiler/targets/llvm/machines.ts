@@ -1,7 +1,7 @@
 import type { MicroKernel, Target } from "../../target.ts";
 
 /** A family of CPUs. Code uses no instructions beyond `features`, so it runs on every member. */
-export interface Machine extends Pick<Target, "lanes">, Partial<Pick<Target, "hasQuads">> {
+export interface Machine extends Pick<Target, "lanes" | "byteDots" | "convertsHalves"> {
   /** A tile of fewer than four rows waits for its own sums, so what is left below that is one tile. */
   readonly microKernel: MicroKernel;
   /** As in LLVM's target triples. */
@@ -15,18 +15,22 @@ export interface Machine extends Pick<Target, "lanes">, Partial<Pick<Target, "ha
 /** Of 32 registers, a tile takes 16. Larger tiles are no faster. */
 const AVX512: Machine = {
   architecture: "x86_64",
-  features: ["avx2", "fma", "bmi2", "avx512f", "avx512bw", "avx512dq", "avx512vl"],
+  features: ["avx2", "fma", "f16c", "bmi2", "avx512f", "avx512bw", "avx512dq", "avx512vl"],
   macros: ["__AVX512BW__", "__AVX512DQ__", "__AVX512VL__"],
   lanes: 16,
+  byteDots: "nibble-pairs",
+  convertsHalves: true,
   microKernel: { vectors: 2, heights: [8, 4, 3, 2, 1] },
 };
 
 /** Of 16 registers, a tile takes 12. */
 const AVX2: Machine = {
   architecture: "x86_64",
-  features: ["avx2", "fma", "bmi2"],
-  macros: ["__AVX2__", "__FMA__", "__BMI2__"],
+  features: ["avx2", "fma", "f16c", "bmi2"],
+  macros: ["__AVX2__", "__FMA__", "__F16C__", "__BMI2__"],
   lanes: 8,
+  byteDots: "nibble-pairs",
+  convertsHalves: true,
   microKernel: { vectors: 2, heights: [6, 4, 3, 2, 1] },
 };
 
@@ -36,6 +40,7 @@ const SSE4: Machine = {
   features: ["sse4.2"],
   macros: ["__SSE4_2__"],
   lanes: 4,
+  byteDots: "nibble-pairs",
   microKernel: { vectors: 2, heights: [4, 3, 2, 1] },
 };
 
@@ -45,6 +50,7 @@ const NEON: Machine = {
   features: [],
   macros: ["__ARM_NEON"],
   lanes: 4,
+  convertsHalves: true,
   microKernel: { vectors: 4, heights: [4, 3, 2, 1] },
 };
 
@@ -53,7 +59,7 @@ const withVnni = (machine: Machine, feature: string): Machine => ({
   ...machine,
   features: [...machine.features, feature],
   macros: [...machine.macros, `__${feature.toUpperCase()}__`],
-  hasQuads: true,
+  byteDots: "quads",
 });
 
 /** Best first. */
@@ -63,5 +69,6 @@ export const MACHINES: readonly Machine[] = [
   withVnni(AVX2, "avxvnni"),
   AVX2,
   SSE4,
+  { ...NEON, features: ["dotprod"], macros: ["__ARM_FEATURE_DOTPROD"], byteDots: "signed-quads" },
   NEON,
 ];

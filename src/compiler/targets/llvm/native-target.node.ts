@@ -42,13 +42,14 @@ async function machineFor(clang: Clang, cpu: string): Promise<Machine> {
 export async function nativeTarget({ cpu = "host", clang: path, dumpTo }: NativeTargetOptions = {}): Promise<Target> {
   const clang = await Clang.find(path);
   const machine = await machineFor(clang, cpu);
-  const { architecture, features, lanes, microKernel } = machine;
+  const { architecture, features, lanes, microKernel, byteDots, convertsHalves } = machine;
   return {
     lanes,
     microKernelFor: () => microKernel,
     hasPrefetch: true,
     growsInPlace: true,
-    hasQuads: machine.hasQuads ?? false,
+    byteDots,
+    convertsHalves,
     hasVectorsOf,
     vectorizes: hasVectorInstruction,
     async emit(linker): Promise<Code[]> {

@@ -1,5 +1,6 @@
 import * as arith from "../../../dialects/arith/ops.ts";
 import { ancestorIn, type Block, type Operation, type Value } from "../../../dialects/kit.ts";
+import { RELAXED_SIMD } from "../../../runtime/wasm-features.ts";
 import { isKernel, isRoutine } from "../../kernel-functions.ts";
 import type { Linker } from "../linker.ts";
 import { FunctionCode } from "./code.ts";
@@ -43,11 +44,16 @@ export class FunctionWriter extends FunctionCode {
   constructor(
     readonly linker: Linker,
     fn: Operation,
-    readonly hasFusedMultiplyAdd: boolean,
+    /** Those of the variant that is being written. */
+    readonly features: readonly string[],
     private readonly writeOp: (w: FunctionWriter, op: Operation) => void,
   ) {
     super(isKernel(fn) || isRoutine(fn));
     this.addresses = this.isKernel ? new KernelAddresses(this) : undefined;
+  }
+
+  get isRelaxed(): boolean {
+    return this.features.includes(RELAXED_SIMD);
   }
 
   /** Code that now and then lets the runtime cancel the call. The host runs it in each trip of a loop. */

@@ -13,6 +13,7 @@ export interface Operands {
   readonly to: ValueType;
   /** Code that pushes each operand. */
   readonly args: readonly string[];
+  readonly isRelaxed?: boolean;
 }
 
 type Emit = (operands: Operands) => string;
@@ -28,7 +29,7 @@ const fixed =
     after(it, ...instructions);
 const sourceOf = ({ op }: Operands): Type => elementOf(op.operand(0).type);
 const targetOf = ({ op }: Operands): Type => elementOf(op.result.type);
-const table = (names: Record<string, string>, emit: (name: string) => Emit): Record<string, Emit> =>
+const table = <T>(names: Record<string, T>, emit: (name: T) => Emit): Record<string, Emit> =>
   Object.fromEntries(Object.entries(names).map(([op, name]) => [op, emit(name)]));
 
 const SHARED_FLOAT = {
@@ -51,12 +52,40 @@ const BITWISE = { "arith.andi": "and", "arith.ori": "or", "arith.xori": "xor" };
 const SHIFTS = { "arith.shli": "shl", "arith.shrsi": "shr_s", "arith.shrui": "shr_u" };
 const EXTREMA = { "arith.minsi": "min_s", "arith.maxsi": "max_s", "arith.minui": "min_u", "arith.maxui": "max_u" };
 
-const ON_PAIRS = { "tessera.dot_pairs": "i32x4.dot_i16x8_s", "tessera.sub_pairs": "i16x8.sub" };
+/** The even bytes and the odd ones, each in 16 bits. */
+const bytesApart = (words: string, shift: string): string[] => [
+  `${words} i32.const 8 i16x8.shl i32.const 8 i16x8.${shift}`,
+  `${words} i32.const 8 i16x8.${shift}`,
+];
+
+/** The relaxed products take their unsigned side second. */
+const dotNibblePairs: Emit = ({ args: [nibbles, bytes], isRelaxed }) => {
+  if (isRelaxed) return `${bytes} ${nibbles} i16x8.relaxed_dot_i8x16_i7x16_s`;
+  const signed = bytesApart(bytes, "shr_s");
+  return `${bytesApart(nibbles, "shr_u")
+    .map((half, i) => `${half} ${signed[i]} i16x8.mul`)
+    .join(" ")} i16x8.add`;
+};
+
+export const addQuads = ([left, right]: readonly string[], total: string): string =>
+  `${right} ${left} ${total} i32x4.relaxed_dot_i8x16_i7x16_add_s`;
+const dotQuads: Emit = ({ args }) => addQuads(args, "v128.const i32x4 0 0 0 0");
+
+/** Quads are only used where a probe has shown that the engine's relaxed product is that very op. */
+const ON_WORDS: Readonly<Record<string, Emit>> = {
+  "tessera.dot_pairs": fixed("i32x4.dot_i16x8_s"),
+  "tessera.add_pairs": fixed("i16x8.add"),
+  "tessera.sub_pairs": fixed("i16x8.sub"),
+  "tessera.dot_nibble_pairs": dotNibblePairs,
+  "tessera.dot_nibbles": (it) => `${dotNibblePairs(it)} i32x4.extadd_pairwise_i16x8_s`,
+  "tessera.dot_quads": dotQuads,
+  "tessera.dot_signed_quads": dotQuads,
+};
 
 const inOneLane =
-  (instruction: string): Emit =>
-  ({ args }): string =>
-    `${args.map((arg) => `${arg} i32x4.splat`).join(" ")} ${instruction} i32x4.extract_lane 0`;
+  (emit: Emit): Emit =>
+  (it): string =>
+    `${emit({ ...it, args: it.args.map((arg) => `${arg} i32x4.splat`) })} i32x4.extract_lane 0`;
 
 function integerRelation(op: Operation): string {
   const { predicate } = arith.CmpI.view(op);
@@ -115,7 +144,7 @@ export const SCALAR_INSTRUCTIONS: Readonly<Record<string, Emit | undefined>> = {
     EXTREMA,
     (name) => (it) => after(it, ...it.args, `${it.to}.${name.replace("min", "lt").replace("max", "gt")} select`),
   ),
-  ...table(ON_PAIRS, inOneLane),
+  ...table(ON_WORDS, inOneLane),
   "arith.cmpi": (it) => after(it, `${it.from}.${integerRelation(it.op)}`),
   "arith.cmpf": (it) => compareFloats(it, it.from, { and: "i32.and", or: "i32.or", not: "i32.eqz" }),
   "arith.select": ({ args: [condition, a, b] }) => `${a} ${b} ${condition} select`,
@@ -161,7 +190,7 @@ export const VECTOR_INSTRUCTIONS: Readonly<Record<string, Emit | undefined>> = {
   ...table(SHARED_FLOAT, (name) => fixed(`f32x4.${name}`)),
   ...table({ ...SHARED_INTEGER, ...EXTREMA, ...SHIFTS }, (name) => fixed(`i32x4.${name}`)),
   ...table(BITWISE, (name) => fixed(`v128.${name}`)),
-  ...table(ON_PAIRS, fixed),
+  ...ON_WORDS,
   "arith.minimumf": (it) => `${inBothOrders(it, "pmin")} v128.or`,
   "arith.maximumf": (it) => `${inBothOrders(it, "pmax")} v128.or ${inBothOrders(it, "pmax")} v128.xor f32x4.sub`,
   "math.copysign": ({ args: [magnitude, sign] }) => `${sign} ${magnitude} ${SIGN_BITS} v128.bitselect`,

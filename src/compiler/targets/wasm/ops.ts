@@ -30,6 +30,7 @@ import {
   reduce,
   shift,
   shuffle,
+  sumWithQuads,
 } from "./vectors.ts";
 
 /** Either writes the op, or gives code that pushes its results. */
@@ -194,10 +195,10 @@ const writeElementwise: Writer = (w, op) => {
   const isVector = op.result?.type instanceof VectorType;
   const emit = (isVector ? VECTOR_INSTRUCTIONS : SCALAR_INSTRUCTIONS)[op.name] ?? cannotCompile(op);
   const instruction = (args: readonly string[]): string =>
-    emit({ op, from: w.typeOf(op.operand(0).type), to: w.typeOf(op.result.type), args });
+    emit({ op, from: w.typeOf(op.operand(0).type), to: w.typeOf(op.result.type), args, isRelaxed: w.isRelaxed });
   if (isVector && isShift(op)) return shift(w, op, instruction);
   return (
-    (isVector ? (multiplyAdd(w, op) ?? pickExtremum(w, op)) : divideByPowerOfTwo(w, op)) ??
+    (isVector ? (multiplyAdd(w, op) ?? sumWithQuads(w, op) ?? pickExtremum(w, op)) : divideByPowerOfTwo(w, op)) ??
     instruction(op.operands.map(w.get))
   );
 };

@@ -14,9 +14,11 @@ import {
   type Value,
 } from "../../../dialects/kit.ts";
 import * as memref from "../../../dialects/memref/ops.ts";
+import * as tessera from "../../../dialects/tessera/ops.ts";
 import * as vector from "../../../dialects/vector/ops.ts";
+import { QUADS_DOT, SIGNED_QUADS_DOT } from "../../../runtime/wasm-features.ts";
 import type { FunctionWriter } from "./function-writer.ts";
-import { SCALAR_INSTRUCTIONS } from "./instructions.ts";
+import { addQuads, SCALAR_INSTRUCTIONS } from "./instructions.ts";
 import { addressOf } from "./memory.ts";
 
 export const LANES = 4;
@@ -105,7 +107,7 @@ export function reduce(w: FunctionWriter, op: Operation): void {
 /** a * b + c as one instruction, where the flags allow it. */
 export function multiplyAdd(w: FunctionWriter, op: Operation): string | undefined {
   const sum = arith.AddF.match(op);
-  if (!sum?.fastmath.includes("contract") || !w.hasFusedMultiplyAdd) return undefined;
+  if (!sum?.fastmath.includes("contract") || !w.isRelaxed) return undefined;
   for (const [term, addend] of [
     [sum.rhs, sum.lhs],
     [sum.lhs, sum.rhs],
@@ -115,6 +117,14 @@ export function multiplyAdd(w: FunctionWriter, op: Operation): string | undefine
       return `${w.get(product.lhs)} ${w.get(product.rhs)} ${w.get(addend)} f32x4.relaxed_madd`;
   }
   return undefined;
+}
+
+/** A sum and a dot product of quads as one instruction, on an engine whose machine has one. */
+export function sumWithQuads(w: FunctionWriter, op: Operation): string | undefined {
+  const dot = op.def === arith.AddI ? op.operand(1).definingOp : undefined;
+  const hasQuads = w.features.includes(QUADS_DOT) || w.features.includes(SIGNED_QUADS_DOT);
+  if (!dot || !hasQuads || !tessera.QUAD_DOTS.includes(dot.def) || dot.block !== op.block) return undefined;
+  return addQuads(dot.operands.map(w.get), w.get(op.operand(0)));
 }
 
 /** A choice between the two floats that it compares as one instruction, which a comparison and a blend are not. */

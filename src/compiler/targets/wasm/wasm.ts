@@ -2,10 +2,11 @@ import compile from "watr/compile";
 import { platform } from "#platform";
 import * as func from "../../../dialects/func/ops.ts";
 import { type Operation, range } from "../../../dialects/kit.ts";
-import { RELAXED_SIMD, WASM_TARGET, WIDE_SIMD, wasmBackend } from "../../../runtime/wasm-backend.ts";
+import { WASM_TARGET } from "../../../runtime/wasm-backend.ts";
+import { QUADS_DOT, RELAXED_SIMD, SIGNED_QUADS_DOT, WIDE_SIMD, wasmFeatures } from "../../../runtime/wasm-features.ts";
 import { WASM_MAX_PAGES } from "../../../runtime/wasm-memory.ts";
 import { isKernel, isRoutine, LAUNCH_PARAMETERS } from "../../kernel-functions.ts";
-import type { MicroKernel, Target } from "../../target.ts";
+import type { ByteDots, MicroKernel, Target } from "../../target.ts";
 import { cannotCompile } from "../../unsupported.ts";
 import type { Code, Linker } from "../linker.ts";
 import { FunctionWriter } from "./function-writer.ts";
@@ -108,26 +109,36 @@ const HEIGHTS = [4, 3, 2, 1];
 /** Where the engine joins pairs of vectors into one register, three times the rows fill the registers. */
 const WIDE_HEIGHTS = [12, ...HEIGHTS];
 
-function variant(text: string, ...features: string[]): Code {
+function variant(text: string, features: readonly string[]): Code {
   return { target: WASM_TARGET, features, bytes: compile(text) };
 }
 
 function allVariants(linker: Linker): Code[] {
-  const relaxed = wasmText(linker, true);
-  const plain = wasmText(linker, false);
-  if (relaxed === plain) return [variant(plain)];
+  const relaxed = wasmText(linker, [RELAXED_SIMD]);
+  const plain = wasmText(linker, []);
+  if (relaxed === plain) return [variant(plain, [])];
   const wide = linker.functionsIn(WIDE_SIMD);
-  const forWide = wide ? [variant(wasmText(linker, true, wide), RELAXED_SIMD, WIDE_SIMD)] : [];
-  return [...forWide, variant(relaxed, RELAXED_SIMD), variant(plain)];
+  const forWide = wide ? [variant(wasmText(linker, [RELAXED_SIMD], wide), [RELAXED_SIMD, WIDE_SIMD])] : [];
+  return [...forWide, variant(relaxed, [RELAXED_SIMD]), variant(plain, [])];
 }
 
-function targetWith(microKernel: MicroKernel, variantsOf: (linker: Linker) => Code[]): Target {
+/** By the feature that each needs, best first. */
+const BYTE_DOTS: readonly [string, ByteDots][] = [
+  [QUADS_DOT, "quads"],
+  [SIGNED_QUADS_DOT, "signed-quads"],
+  [RELAXED_SIMD, "nibble-pairs"],
+];
+
+function targetWith(
+  microKernel: MicroKernel,
+  byteDots: ByteDots | undefined,
+  variantsOf: (linker: Linker) => Code[],
+): Target {
   return {
     lanes: LANES,
     hasPrefetch: false,
     growsInPlace: true,
-    // The relaxed dot product is exact only where one side fits 7 bits.
-    hasQuads: false,
+    byteDots,
     microKernelFor: () => microKernel,
     hasVectorsOf,
     vectorizes: hasVectorInstruction,
@@ -142,13 +153,11 @@ function targetWith(microKernel: MicroKernel, variantsOf: (linker: Linker) => Co
 
 /** WebAssembly with 128-bit SIMD and threads. */
 export const wasmTarget: Target = {
-  ...targetWith({ vectors: 2, heights: HEIGHTS, variants: { [WIDE_SIMD]: WIDE_HEIGHTS } }, allVariants),
+  ...targetWith({ vectors: 2, heights: HEIGHTS, variants: { [WIDE_SIMD]: WIDE_HEIGHTS } }, "nibble-pairs", allVariants),
   forThisProcess(): Target {
-    const { supports } = wasmBackend(platform.widensVectors);
-    const features = supports([RELAXED_SIMD]) ? [RELAXED_SIMD, WIDE_SIMD].filter((each) => supports([each])) : [];
+    const features = wasmFeatures(platform.widensVectors);
+    const byteDots = BYTE_DOTS.find(([feature]) => features.includes(feature))?.[1];
     const heights = features.includes(WIDE_SIMD) ? WIDE_HEIGHTS : HEIGHTS;
-    return targetWith({ vectors: 2, heights }, (linker) => [
-      variant(wasmText(linker, features.length > 0), ...features),
-    ]);
+    return targetWith({ vectors: 2, heights }, byteDots, (linker) => [variant(wasmText(linker, features), features)]);
   },
 };

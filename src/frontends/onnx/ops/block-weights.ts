@@ -1,7 +1,7 @@
-import { FLOAT32, INT16, INT32, UINT8 } from "../../../builder/element-types.ts";
+import { FLOAT32, INT32, UINT8 } from "../../../builder/element-types.ts";
 import { choose } from "../../../builder/loops.ts";
 import type { Indices } from "../../../builder/nest.ts";
-import { Reducer } from "../../../builder/ops/reduction.ts";
+import { roundedInBlocks } from "../../../builder/ops/rounding.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import { grouped, requireShape, reshape, transpose } from "../../../builder/views.ts";
@@ -24,28 +24,6 @@ const bitsOf = (node: Node): number => node.intChoice("bits", [4, 2, 8]);
 
 /** The `accuracy_level` that lets activations be rounded to 8 bits, with a scale for each block. */
 const INTEGER_ACCURACY = 4;
-/** They get 16, since pairs of those multiply as fast as exact bytes do. */
-const LEVELS = 2 ** 15 - 1;
-
-/** `a`, rounded to integers that have a scale for each block of its last dimension. */
-function roundedInBlocks(a: TensorExpr, blockSize: number): TensorExpr {
-  const blocks = reshape(a.widened(), [...a.shape.slice(0, -1), a.shape[a.rank - 1].div(blockSize), blockSize]);
-  const over = new Reducer(
-    blocks.map((element) => element.abs()),
-    [a.rank],
-  );
-  const largest = over.fold(0, "max");
-  const scaleAt = (i: Indices): ScalarExpr => over.at(largest, i).div(LEVELS);
-  const levels = blocks.map((element, i) => {
-    const size = over.at(largest, i);
-    return size.gt(0).select(element.div(size).mul(LEVELS).round(), 0).to(INT16);
-  });
-  return reshape(
-    levels.map((level, i) => level.to(FLOAT32).mul(scaleAt(i))),
-    a.shape,
-  );
-}
-
 /** The weights are read from their packed bytes, inside the product. */
 function packedProduct(node: Node, input: TensorExpr): TensorExpr {
   const { program: g } = input;
@@ -65,7 +43,7 @@ function packedProduct(node: Node, input: TensorExpr): TensorExpr {
   const takesIntegers = isWhole && (!zeroPoints || zeroPoints.type === UINT8);
   // On a GPU, the kernels that round would cost more than they save.
   const isRounded = node.int("accuracy_level", 0) === INTEGER_ACCURACY && takesIntegers && !node.isForGpu;
-  const a = isRounded ? roundedInBlocks(input, blockSize) : input;
+  const a = isRounded ? roundedInBlocks(node.stored(0) ?? input, blockSize) : input;
   // The flag lets each block be summed in integers before it is scaled.
   const flags = isRounded ? { fastmath: ["reassoc"] } : {};
   return g.sum([...outer, columns], isWhole ? [depth / blockSize, blockSize] : [1, depth], (i, [part, offset]) => {

@@ -84,6 +84,20 @@ func.func @f(%p: i1, %x: i8, %y: i8) -> i8 {
   return %y : i8
 }
 
+func.func @quads() -> (i32, i32, i32, i32, i32, i32, f32) {
+  %a = arith.constant 0x0f010203 : i32
+  %b = arith.constant 0x807f01ff : i32
+  %x = arith.constant 0.1 : f32
+  %sums = tessera.add_pairs %a, %b : i32
+  %quads = tessera.dot_quads %b, %b : i32
+  %signed = tessera.dot_signed_quads %b, %b : i32
+  %nibbles = tessera.dot_nibbles %a, %b : i32
+  %pairs = tessera.dot_nibble_pairs %a, %b : i32
+  %half = tessera.narrow_half %x : f32 to i32
+  %wide = tessera.widen_half %b : i32 to f32
+  return %sums, %quads, %signed, %nibbles, %pairs, %half, %wide : i32, i32, i32, i32, i32, i32, f32
+}
+
 func.func @pairs() -> (i32, i32, i32, i1) {
   %a = arith.constant 196613 : i32
   %b = arith.constant -131065 : i32
