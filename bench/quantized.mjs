@@ -1,9 +1,10 @@
 // Models of 8, 4 and 16 bits against ONNX Runtime on the same file, with each engine's error against the float model.
 import { join } from "node:path";
 import { chosen, relativeError, report, reportMean, resultsOf, timesOf, withEngines } from "./contest.mjs";
-import { decoderInputs, encoderInputs, integers, SMOLLM2, singleInputs } from "./inputs.mjs";
+import { decoderInputs, encoderInputs, SMOLLM2, singleInputs } from "./inputs.mjs";
 import { PEERS } from "./models.mjs";
 import { areExported, compiled, MODELS } from "./places.mjs";
+import { startPeer } from "./python-peer.mjs";
 
 /** What export/variants.py adds to a file's name. */
 const FORMS = { "8-bit dynamic": "_int8", "8-bit static": "_qdq", float16: "_fp16" };
@@ -16,25 +17,21 @@ function formCase(form, name) {
   const stem = `${name}/${name}`;
   // ONNX Runtime is slow at `ConvInteger` with signed weights, so convolutional models are published with unsigned ones.
   const suffix = FORMS[form] === "_int8" && name.startsWith("resnet") ? "_uint8" : FORMS[form];
-  return { name, file: `${stem}${suffix}.onnx`, inputs, floatFile: `${stem}.onnx`, floatInputs: inputs };
+  return { name, file: `${stem}${suffix}.onnx`, inputs, floatFile: `${stem}.onnx` };
 }
 
-/** The arguments of `resultsOf`. A past comes out of the step before, and the float model takes positions too. */
-function decoderSteps(tokens, past, hasPositions) {
-  const [last, before] = [past, past - 1].map((length) => {
-    const inputs = decoderInputs(1, tokens, Math.max(length, 0), SMOLLM2);
-    const positions = integers(1, tokens, (i) => length + i);
-    return hasPositions ? inputs.toSpliced(2, 0, positions) : inputs;
-  });
-  return past > 0 ? [before, last.slice(0, -2 * SMOLLM2.layers)] : [last];
+/** The arguments of `resultsOf`. A past comes out of the step before. */
+function decoderSteps(tokens, past) {
+  const last = decoderInputs(1, tokens, past, SMOLLM2);
+  return past > 0 ? [decoderInputs(1, tokens, past - 1, SMOLLM2), last.slice(0, 2)] : [last];
 }
 
 const decoderCase = (tokens, past) => ({
   name: "smollm2",
   file: "smollm2-int4/model.onnx",
-  inputs: () => decoderSteps(tokens, past, false),
-  floatFile: "hub/smollm2/onnx/model.onnx",
-  floatInputs: () => decoderSteps(tokens, past, true),
+  inputs: () => decoderSteps(tokens, past),
+  floatFile: "smollm2-135m/smollm2-135m.onnx",
+  step: [tokens, past],
 });
 
 /** The cases of each kind of work. */
@@ -47,12 +44,20 @@ const KINDS = {
   "4-bit decode after 2,000": [decoderCase(1, 2000)],
 };
 
-function floatResultOf({ floatFile, floatInputs }) {
+function floatResultOf({ floatFile, inputs }) {
   const settings = { engine: PEERS["llvm-cpu"], path: join(MODELS, floatFile), threads: 1 };
-  return withEngines([settings], async (engines) => (await resultsOf(engines, ...floatInputs()))[0]);
+  return withEngines([settings], async (engines) => (await resultsOf(engines, ...inputs()))[0]);
 }
 
-/** For each of the target's CPUs: both times, and both errors. */
+const GGUF = "smollm2-int4/model.gguf";
+
+/** It has its own file, and fills its own cache. */
+async function startLlama({ step }, target, threads) {
+  const isRival = step && target !== "wasm" && areExported(GGUF);
+  return isRival && startPeer("llama.cpp", "llama_driver.py", [join(MODELS, GGUF), threads, ...step]);
+}
+
+/** For each of the target's CPUs: the times, and both errors. */
 async function measure(testCase, target, threads) {
   const path = join(MODELS, testCase.file);
   const exact = await floatResultOf(testCase);
@@ -60,8 +65,16 @@ async function measure(testCase, target, threads) {
   return withEngines([{ engine: PEERS[target], path, threads }, ...builds], async (engines) => {
     const results = await resultsOf(engines, ...testCase.inputs());
     const [peerError, ...errors] = results.map((result) => relativeError(result, exact));
-    const [peerTime, ...times] = await timesOf(engines);
-    return times.map((time, i) => ({ time, peerTime, note: `error ${errors[i]}, the peer's ${peerError}` }));
+    const llama = await startLlama(testCase, target, threads);
+    const [peerTime, ...times] = await timesOf(llama ? [...engines, llama] : engines);
+    if (llama) llama.stop();
+    const llamaTime = times[builds.length];
+    return errors.map((error, i) => ({
+      time: times[i],
+      peerTime,
+      llamaTime,
+      note: `error ${error}, the peer's ${peerError}`,
+    }));
   });
 }
 
@@ -71,8 +84,9 @@ async function compareKind(kind, target, threads) {
   for (const testCase of KINDS[kind]) {
     const work = (cpu) => `${testCase.name} ${kind}, ${place(cpu)}`;
     if (chosen(CPUS[target].map(work)).length === 0 || !areExported(testCase.file, testCase.floatFile)) continue;
-    for (const [i, { time, peerTime, note }] of (await measure(testCase, target, threads)).entries()) {
+    for (const [i, { time, peerTime, llamaTime, note }] of (await measure(testCase, target, threads)).entries()) {
       report(work(CPUS[target][i]), "ms", time, PEERS[target], peerTime, note);
+      if (llamaTime) report(work(CPUS[target][i]), "ms", time, "llama.cpp", llamaTime);
       ratios[i].push(peerTime / time);
     }
   }

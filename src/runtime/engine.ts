@@ -12,7 +12,7 @@ import type { Threads } from "./platform.ts";
 import { type KernelProfile, recordLaunch } from "./profile.ts";
 import { elementsIn, type Passed, type Resident } from "./resident.ts";
 import { Slots } from "./slots.ts";
-import { ThreadPool } from "./thread-pool.ts";
+import { ThreadPool, UNSHARED_WORK } from "./thread-pool.ts";
 
 export type { KernelProfile };
 
@@ -54,6 +54,7 @@ export class Engine {
   private readonly temporaries = new Set<number>();
   /** The rooms that the running call may write to. Its code takes them for its own, and may release them. */
   private readonly lent = new Set<number>();
+  private readonly growthWords = new Map<Growth, Int32Array>();
   private isCancelled: (() => boolean) | undefined;
   private pool!: ThreadPool;
   /** Kept while the memory is not shared, since other memory needs the code loaded anew. */
@@ -215,10 +216,15 @@ export class Engine {
     return { type, shape, address: this.copyIn(tensor, this.temporary(data.byteLength)) };
   }
 
-  private wordsOf({ at }: Growth): Int32Array {
-    const { memory } = this;
-    const { buffer, byteOffset } = memory.view(memory.dataAddress + at, GROWTH_WORDS * Int32Array.BYTES_PER_ELEMENT);
-    return new Int32Array(buffer, byteOffset, GROWTH_WORDS);
+  /** Memory that is not shared empties its views when it grows. */
+  private wordsOf(growth: Growth): Int32Array {
+    const { memory, growthWords } = this;
+    const known = growthWords.get(growth);
+    if (known?.length) return known;
+    const view = memory.view(memory.dataAddress + growth.at, GROWTH_WORDS * Int32Array.BYTES_PER_ELEMENT);
+    const words = new Int32Array(view.buffer, view.byteOffset, GROWTH_WORDS);
+    growthWords.set(growth, words);
+    return words;
   }
 
   /** `input` in memory, as the code expects it. */
@@ -267,7 +273,8 @@ export class Engine {
     this.isCancelled = isCancelled;
     try {
       this.passInputs(signature.inputs, inputs, growths);
-      this.pool.code.call(position, this.slots.address);
+      const isWatched = this.profile ?? this.afterLaunch;
+      this.pool.code.call(position, this.slots.address, isWatched ? 0 : UNSHARED_WORK);
       return this.takeOutputs(signature.outputs, growths);
     } catch (error) {
       const meant = inputs.map(({ type, shape, part }) => ({ type, shape: part?.shape ?? shape }));

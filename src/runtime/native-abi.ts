@@ -8,6 +8,16 @@ export const Status = { done: 0, failedCheck: 1, hostError: 2, tooDeep: 3, cance
 
 /**
  * The 64-bit words of the context that each entry is given. A failed check fills in the first three. The others are for
- * `call` only: where the module's data is, and the addresses of the host's functions.
+ * `call` only: where the module's data is, the addresses of the host's functions, and the work below which the code may run
+ * a kernel that needs no scratch itself.
  */
-export const Word = { site: 0, first: 1, second: 2, data: 3, allocate: 4, release: 5, launch: 6 } as const;
+export const Word = {
+  site: 0,
+  first: 1,
+  second: 2,
+  data: 3,
+  allocate: 4,
+  release: 5,
+  launch: 6,
+  directWork: 7,
+} as const;

@@ -100,7 +100,8 @@ export function nativeCode(forWorkers: NativeForWorkers, host: HostCalls): Loade
   return {
     forWorkers,
     runKernel: nativeKernelRunner(forWorkers, host.fail),
-    call(position, slots): void {
+    call(position, slots, directWork): void {
+      context[Word.directWork] = BigInt(directWork);
       const call: typeof running = { host };
       running = call;
       const status = enter(position, slots, context, stackBytes);

@@ -7,6 +7,8 @@ import type { Threads } from "./platform.ts";
 const WORK_PER_BYTE = 2;
 /** About 2 microseconds. Less is not worth sharing. */
 const MIN_CHUNK_WORK = 60_000;
+/** A launch whose operations and bytes add up to less than this is never shared. */
+export const UNSHARED_WORK = MIN_CHUNK_WORK;
 /** About a millisecond. Short calls let the engine switch to its optimized code early. */
 const MAX_CHUNK_WORK = 40_000_000;
 const CHUNKS_PER_THREAD = 8;

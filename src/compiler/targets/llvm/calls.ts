@@ -56,6 +56,35 @@ export function writeAssertion(w: FunctionWriter, op: Operation): Operand[] {
   return [];
 }
 
+function callFunction(w: FunctionWriter, fn: Operation, parameters: string): void {
+  const status = w.named(`call i32 ${symbolOf(w.linker, fn)}(${parameters})`);
+  w.require(w.named(`icmp eq i32 ${status}, ${Status.done}`), () => status);
+}
+
+/** A trip through the runtime takes longer than a small kernel does, so those are called from here. */
+function writeLaunch(w: FunctionWriter, op: Operation, kernel: Operation): void {
+  const { callee, args } = func.Call.view(op);
+  const [, units, operations, bytes, scratch] = args.slice(0, LAUNCH_PARAMETERS.length).map(w.get);
+  storeSlots(w, args.slice(LAUNCH_PARAMETERS.length).map(w.get));
+  const [direct, hosted, done] = [w.freshLabel(), w.freshLabel(), w.freshLabel()];
+  const limit = w.named(`uitofp i64 ${w.named(`load i64, ${wordAt(w, "%context", Word.directWork)}`)} to double`);
+  const isSmall = w.named(`fcmp olt double ${w.named(`fadd ${operations}, ${bytes.name}`)}, ${limit}`);
+  const isDirect = w.named(`and i1 ${isSmall}, ${w.named(`icmp eq ${scratch}, 0`)}`);
+  w.end(`br i1 ${isDirect}, label %${direct}, label %${hosted}`, direct);
+  callFunction(w, kernel, `ptr %slots, ptr %context, i64 0, ${units}, ptr null`);
+  w.end(`br label %${done}`, hosted);
+  const site = w.linker.site(op, { text: callee });
+  callHost(w, Word.launch, [
+    `i32 ${site}`,
+    `i32 ${w.linker.kernels.indexOf(kernel)}`,
+    units,
+    operations,
+    bytes,
+    scratch,
+  ]);
+  w.end(`br label %${done}`, done);
+}
+
 export function writeCall(w: FunctionWriter, op: Operation): Operand[] {
   const { callee, args } = func.Call.view(op);
   const fn = w.linker.functions[w.linker.positionOf(callee)];
@@ -64,13 +93,7 @@ export function writeCall(w: FunctionWriter, op: Operation): Operand[] {
     return [];
   }
   if (isKernel(fn)) {
-    const [, ...work] = args.slice(0, LAUNCH_PARAMETERS.length).map(w.get);
-    storeSlots(w, args.slice(LAUNCH_PARAMETERS.length).map(w.get));
-    callHost(w, Word.launch, [
-      `i32 ${w.linker.site(op, { text: callee })}`,
-      `i32 ${w.linker.kernels.indexOf(fn)}`,
-      ...work,
-    ]);
+    writeLaunch(w, op, fn);
     return [];
   }
   poll(w);
@@ -78,7 +101,6 @@ export function writeCall(w: FunctionWriter, op: Operation): Operand[] {
   const top = w.named(`ptrtoint ptr ${w.named("call ptr @llvm.stacksave()")} to i64`);
   w.require(w.named(`icmp ugt i64 ${top}, %stackEnd`), () => Status.tooDeep);
   storeSlots(w, args.map(w.get));
-  const status = w.named(`call i32 ${symbolOf(w.linker, fn)}(${HOST_PARAMETERS})`);
-  w.require(w.named(`icmp eq i32 ${status}, ${Status.done}`), () => status);
+  callFunction(w, fn, HOST_PARAMETERS);
   return loadSlots(w, typesOf(op.results));
 }
