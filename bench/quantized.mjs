@@ -20,10 +20,10 @@ function formCase(form, name) {
   return { name, file: `${stem}${suffix}.onnx`, inputs, floatFile: `${stem}.onnx` };
 }
 
-/** The arguments of `resultsOf`. A past comes out of the step before. */
+/** The arguments of `resultsOf`. A past comes out of a prefill. */
 function decoderSteps(tokens, past) {
   const last = decoderInputs(1, tokens, past, SMOLLM2);
-  return past > 0 ? [decoderInputs(1, tokens, past - 1, SMOLLM2), last.slice(0, 2)] : [last];
+  return past > 0 ? [decoderInputs(1, past, 0, SMOLLM2), last.slice(0, 2)] : [last];
 }
 
 const decoderCase = (tokens, past) => ({

@@ -83,7 +83,7 @@ export class Fuser {
     const { fusion } = this;
     const { emitter, tensors, tensorOf } = fusion;
     for (const captured of op.regions.flatMap((region) => region.captures).filter(isTensor))
-      if (!tensorOf(captured).elements) tensors.store(tensorOf(captured));
+      if (!tensorOf(captured).elements) tensors.settle(tensorOf(captured));
     checkLoopStep(fusion, op);
     const unranked = op.operands.find(({ type }) => type instanceof UnrankedTensorType);
     if (unranked) cannotCompile(op, `the rank of '${unranked.type}' is not known`);

@@ -35,6 +35,10 @@ export interface Summary {
 export class LazyTensor {
   /** Its elements in row-major order, once it is stored. */
   flat: Value<TensorType> | undefined;
+  /** The dimension that is [best innermost](./layouts.ts) in memory, if that is not the last. */
+  innerDim: number | undefined;
+  /** Its elements in that order, once they are stored so. */
+  turnedFlat: Value<TensorType> | undefined;
   /** The elements of a tensor so small that it is kept as scalars. */
   elements: readonly Term[] | undefined;
   definition: Definition | undefined;
@@ -49,6 +53,10 @@ export class LazyTensor {
     readonly element: Type,
     readonly location: Location,
   ) {}
+
+  get isStored(): boolean {
+    return (this.flat ?? this.turnedFlat) !== undefined;
+  }
 }
 
 export type Access = Load & { readonly source: LazyTensor };

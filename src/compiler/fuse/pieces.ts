@@ -56,12 +56,15 @@ export function overwritten(
   const scalars = overwrittenScalars(fusion, dest, pieces, op);
   if (scalars) return scalars;
   const sizes = tensors.sizesOf(dest);
-  let flat = isCovered ? tensors.empty(sizes, dest.element, op.location) : tensors.store(dest);
+  const isNew = isCovered || (!dest.isStored && dest.definition?.body.kind === "constant");
+  const innerDim = isNew ? pieces[0]?.source.innerDim : undefined;
+  let flat = isCovered ? tensors.empty(sizes, dest.element, op.location) : tensors.store(dest, innerDim);
   for (const { source, offsets, strides } of pieces) {
     const placeOf = (index: Term, dim: number): Term => algebra.add(offsets[dim], algebra.mul(index, strides[dim]));
-    flat = tensors.compute(source, { flat, addressOf: (indices) => algebra.linearize(indices.map(placeOf), sizes) });
+    const addressOf = (indices: readonly Term[]): Term => tensors.addressIn(sizes, indices.map(placeOf), innerDim);
+    flat = tensors.compute(source, innerDim, { flat, addressOf });
   }
-  return tensors.holding(flat, sizes, op.location);
+  return tensors.holding(flat, sizes, op.location, innerDim);
 }
 
 /** What lies before and after `piece`, if it is shorter than `whole` along one dimension only, as a growing cache is. */

@@ -47,6 +47,8 @@ interface Assumed {
   readonly terms: readonly (Term | undefined)[];
   /** The elements of a tensor that need not be passed at all. */
   readonly elements: readonly Term[] | undefined;
+  /** The order in which a tensor is passed. It is that of the first call, and others are turned to match. */
+  readonly innerDim?: number;
 }
 
 /** A layer's function, fused for what its caller knows. */
@@ -54,7 +56,7 @@ interface Fused extends LayerFunction {
   /** Nothing for an argument that is the same value in every call. */
   readonly assumed: readonly (Assumed | undefined)[];
   /** A tensor's sizes, or a number's value, where the caller has terms for them. The function returns the others. */
-  readonly given: readonly Assumed["terms"][];
+  readonly given: readonly Omit<Assumed, "elements">[];
   /** The block of the call that it was fused at. What is known there holds for the rest of that block. */
   readonly block: Block;
 }
@@ -62,7 +64,7 @@ interface Fused extends LayerFunction {
 function inCommon(a: Assumed, b: Assumed): Assumed {
   const terms = a.terms.map((term, i) => (term === b.terms[i] ? term : undefined));
   const isSame = a.elements && b.elements && sameItems(a.elements, b.elements) && !terms.includes(undefined);
-  return { terms, elements: isSame ? a.elements : undefined };
+  return { ...a, terms, elements: isSame ? a.elements : undefined };
 }
 
 const isEqual = (a: Assumed, b: Assumed): boolean => sameItems(a.terms, b.terms) && a.elements === b.elements;
@@ -109,7 +111,7 @@ export class SharedLayers {
     const { fusion } = this;
     if (isNumberType(value.type)) return { terms: [fusion.termOf(value)], elements: undefined };
     const lazy = fusion.tensorOf(value);
-    return { terms: fusion.tensors.sizesOf(lazy), elements: lazy.elements };
+    return { terms: fusion.tensors.sizesOf(lazy), elements: lazy.elements, innerDim: lazy.innerDim };
   }
 
   /** What holds for the arguments of `call`, and for those of the other calls that are known by now. */
@@ -135,16 +137,21 @@ export class SharedLayers {
       const flat = passed(dynamicTensor(1, element)).as(rankedTensor);
       fusion.lazies.set(
         argument,
-        this.holding(flat, assumed.terms, () => passed(indexType), location),
+        this.holding(flat, assumed, () => passed(indexType), location),
       );
     }
   }
 
   /** A tensor that has been checked where it was made. `next` gives each size that `terms` leave out. */
-  private holding(flat: Value, terms: Assumed["terms"], next: () => Value, location: Location): LazyTensor {
+  private holding(
+    flat: Value,
+    { terms, innerDim }: Omit<Assumed, "elements">,
+    next: () => Value,
+    location: Location,
+  ): LazyTensor {
     const { algebra, tensors } = this.fusion;
     const sizes = this.fusion.assumedSizes(terms.map((term) => term ?? algebra.outer(next())));
-    return tensors.holding(flat.as(rankedTensor), sizes, location);
+    return tensors.holding(flat.as(rankedTensor), sizes, location, innerDim);
   }
 
   private fuse(call: Operation, layer: Operation, assumed: Fused["assumed"]): Fused {
@@ -161,12 +168,14 @@ export class SharedLayers {
       for (let op = old.first; op?.next; op = op.next) this.visit(op);
       return old.terminator.operands.map((value) => {
         const isNumber = isNumberType(value.type);
-        if (!isNumber) results.push(tensors.store(fusion.tensorOf(value)));
-        return this.describe(value).terms.map((term) => {
+        const { terms: all, innerDim } = this.describe(value);
+        if (!isNumber) results.push(tensors.store(fusion.tensorOf(value), innerDim));
+        const terms = all.map((term) => {
           if (!term || findTerms([term], isOwn).length === 0) return term;
           results.push(emitter.typed(term, isNumber ? value.type : indexType));
           return undefined;
         });
+        return { terms, innerDim };
       });
     });
     const made = layerFunction(
@@ -182,12 +191,12 @@ export class SharedLayers {
   private argumentsOf(call: Operation, { assumed }: Fused): Value[] {
     const { fusion } = this;
     return call.operands.flatMap((value, i) => {
-      const { terms, elements } = assumed[i] ?? {};
+      const { terms, elements, innerDim } = assumed[i] ?? {};
       if (!terms || elements) return [];
       if (isNumberType(value.type)) return terms[0] ? [] : fusion.rebuilt(value);
       const lazy = fusion.tensorOf(value);
       const open = fusion.tensors.sizesOf(lazy).filter((_, dim) => !terms[dim]);
-      return [fusion.tensors.store(lazy), ...open.map(fusion.emitter.index)];
+      return [fusion.tensors.store(lazy, innerDim), ...open.map(fusion.emitter.index)];
     });
   }
 
@@ -227,9 +236,9 @@ export class SharedLayers {
     const returned = callLayer(fusion.emitter.builder, fused, args).values();
     const next = (): Value => required(returned.next().value, "result of a layer");
     for (const result of call.results) {
-      const terms = fused.given[result.index];
-      if (isNumberType(result.type)) fusion.bind(result, terms[0] ?? fusion.algebra.outer(next()));
-      else fusion.lazies.set(result, this.holding(next(), terms, next, call.location));
+      const given = fused.given[result.index];
+      if (isNumberType(result.type)) fusion.bind(result, given.terms[0] ?? fusion.algebra.outer(next()));
+      else fusion.lazies.set(result, this.holding(next(), given, next, call.location));
     }
   }
 }

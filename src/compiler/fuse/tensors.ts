@@ -30,6 +30,7 @@ import { kindOf, type Store } from "../dispatch/nest.ts";
 import type { DispatchWriter } from "../dispatch/writer.ts";
 import { dynamicTensor, flattened, unflattened } from "./flat.ts";
 import { CHEAP, hoisted, type Place, Reader } from "./inlining.ts";
+import { innerDimOf, turned } from "./layouts.ts";
 import { accessesIn, type Definition, isAccess, LazyTensor, loopsAmong, summarize } from "./lazy-tensor.ts";
 import { splitLoops } from "./split-loops.ts";
 import { plainSum } from "./sums.ts";
@@ -45,12 +46,21 @@ const INLINE_PRODUCER = defineDecision("inline-producer", {
   otherwise: "The tensor is stored by a dispatch of its own",
 });
 
+const TURN_LAYOUT = defineDecision("turn-layout", {
+  summary: "Stores a convolution's result, and what is made from it, with the channels innermost",
+  otherwise: "It is stored in row-major order",
+});
+
+/** Where a tensor keeps its elements, with `innerDim` innermost. */
+type Storage = "flat" | "turnedFlat";
+const storageFor = (innerDim: number | undefined): Storage => (innerDim === undefined ? "flat" : "turnedFlat");
+
 /** Keeps a function's tensors lazy, and emits a dispatch for each one that has to be stored. */
 export class Tensors {
   private readonly algebra: Algebra;
   private readonly depths = new Map<LazyTensor, number>();
   /** What has been stored, in order, so that leaving a region can forget its part. */
-  private readonly stored: LazyTensor[] = [];
+  private readonly stored: [LazyTensor, Storage][] = [];
 
   constructor(
     private readonly emitter: DispatchWriter,
@@ -68,12 +78,15 @@ export class Tensors {
   inRegion<T>(action: () => T): T {
     const before = this.stored.length;
     const result = action();
-    for (const lazy of this.stored.splice(before)) lazy.flat = undefined;
+    for (const [lazy, storage] of this.stored.splice(before)) lazy[storage] = undefined;
     return result;
   }
 
-  holding(flat: Ranked, sizes: readonly Term[], location: Location): LazyTensor {
-    return Object.assign(new LazyTensor(sizes, flat.type.element, location), { flat });
+  holding(flat: Ranked, sizes: readonly Term[], location: Location, innerDim?: number): LazyTensor {
+    return Object.assign(new LazyTensor(sizes, flat.type.element, location), {
+      innerDim,
+      [storageFor(innerDim)]: flat,
+    });
   }
 
   /** `layer` picks a slice of `value`, at run time. */
@@ -129,14 +142,20 @@ export class Tensors {
       summary: summarize(definition),
     });
     const inputs = accessesIn(definition.body).map(({ source }) => source);
-    const depth = 1 + Math.max(0, ...inputs.map((input) => (input.flat ? 0 : (this.depths.get(input) ?? 0))));
+    const depth = 1 + Math.max(0, ...inputs.map((input) => (input.isStored ? 0 : (this.depths.get(input) ?? 0))));
     this.depths.set(lazy, depth);
     const shape = this.scalarizedShape(lazy);
     const reductions = allReductionsIn([definition.body]);
     if (shape && reductions.length === 0) return this.scalarize(lazy, definition, shape);
+    const innerDim = lazy.summary.isConstant ? undefined : innerDimOf(definition, sizes);
+    if (
+      innerDim !== undefined &&
+      this.decisions.take(TURN_LAYOUT, location, `dimension ${innerDim} holds the channels`)
+    )
+      lazy.innerDim = innerDim;
     // Checks run where the program has them, whether or not anything reads the result.
     const hasChecks = definition.guards.length > 0 || reductions.some(({ reduction }) => reduction.guards.length > 0);
-    if (hasChecks || lazy.summary.cost > MAX_COST || depth > MAX_INLINING_DEPTH) this.store(lazy);
+    if (hasChecks || lazy.summary.cost > MAX_COST || depth > MAX_INLINING_DEPTH) this.settle(lazy);
     return lazy;
   }
 
@@ -167,9 +186,9 @@ export class Tensors {
   /** Call this for a tensor that several ops read. It is stored, unless each of them can cheaply compute it again. */
   share(lazy: LazyTensor): void {
     const { heavy, cost, isView } = lazy.summary;
-    if (!lazy.definition || lazy.flat) return;
+    if (!lazy.definition || lazy.isStored) return;
     if (isView) for (const { source } of findTerms([lazy.definition.body], isAccess)) this.share(source);
-    else if (heavy || (cost > CHEAP && !lazy.summary.isConstant)) this.store(lazy);
+    else if (heavy || (cost > CHEAP && !lazy.summary.isConstant)) this.settle(lazy);
     if (isView) lazy.summary = summarize(lazy.definition);
   }
 
@@ -194,7 +213,7 @@ export class Tensors {
   }
 
   private inlines(lazy: LazyTensor, indices: readonly Term[], reader: Reader, place: Place): boolean {
-    const reason = !lazy.flat && !lazy.reshapeOf?.flat && reader.reasonToInline(lazy, indices, place);
+    const reason = !lazy.isStored && !lazy.reshapeOf?.flat && reader.reasonToInline(lazy, indices, place);
     return reason ? this.decisions.take(INLINE_PRODUCER, lazy.location, reason.name) : false;
   }
 
@@ -207,7 +226,13 @@ export class Tensors {
       reader.add(lazy);
       return this.readingAt(definition, indices, reader, place).of(definition.body);
     }
-    return this.algebra.load(this.store(lazy), [this.algebra.linearize(indices, this.sizesOf(lazy))], lazy.element);
+    const innerDim = this.settle(lazy);
+    const address = this.addressIn(this.sizesOf(lazy), indices, innerDim);
+    return this.algebra.load(this.store(lazy, innerDim), [address], lazy.element);
+  }
+
+  addressIn(sizes: readonly Term[], indices: readonly Term[], innerDim: number | undefined): Term {
+    return this.algebra.linearize(turned(indices, innerDim), turned(sizes, innerDim));
   }
 
   /** Puts `at` for the indices of a definition, and for each access in it, what `reader` makes of that. */
@@ -255,27 +280,32 @@ export class Tensors {
   }
 
   /** A dispatch that computes all of `lazy`, and writes each element at its place in `dest`, or else in a new tensor. */
-  compute(lazy: LazyTensor, dest?: { readonly flat: Ranked; addressOf(indices: readonly Term[]): Term }): Ranked {
+  compute(
+    lazy: LazyTensor,
+    innerDim: number | undefined,
+    dest?: { readonly flat: Ranked; addressOf(indices: readonly Term[]): Term },
+  ): Ranked {
     const sizes = this.sizesOf(lazy);
     const indices = this.indicesFor(sizes);
-    const loops = loopsAmong(indices);
+    const loops = loopsAmong(turned(indices, innerDim));
     const reader = new Reader(loops);
-    const own = lazy.flat ? undefined : lazy.definition;
+    const own = lazy.isStored ? undefined : lazy.definition;
     if (own) reader.add(lazy);
     const reading = own && this.readingAt(own, indices, reader);
     const guards = reading?.ofGuards(own?.guards ?? []) ?? [];
     const value = own && reading ? reading.of(own.body) : this.read(lazy, indices, reader);
-    const address = dest ? dest.addressOf(indices) : this.algebra.linearize(indices, sizes);
+    const address = dest ? dest.addressOf(indices) : this.addressIn(sizes, indices, innerDim);
     const buffer = dest?.flat ?? this.empty(sizes, lazy.element, lazy.location);
     return required(this.emitDispatch({ buffer, address, value, guards }, loops, lazy.location), "result").as(
       rankedTensor,
     );
   }
 
-  private materialize(lazy: LazyTensor): Ranked {
+  private materialize(lazy: LazyTensor, innerDim: number | undefined): Ranked {
     const { emitter } = this;
+    if (innerDim !== undefined || lazy.isStored) return this.compute(lazy, innerDim);
     if (lazy.reshapeOf) return this.store(lazy.reshapeOf);
-    if (lazy.definition) return this.compute(lazy);
+    if (lazy.definition) return this.compute(lazy, innerDim);
     const b = emitter.builder.located(lazy.location);
     const elements = required(lazy.elements, "elements").map((element) =>
       emitter.typed(this.algebra.normalize(element), lazy.element),
@@ -286,14 +316,26 @@ export class Tensors {
     );
   }
 
-  /** The elements of `lazy` in memory. Its dispatch goes where the program has got to, which everything it uses dominates. */
-  store(lazy: LazyTensor): Ranked {
-    if (!lazy.flat) {
-      lazy.flat = this.materialize(lazy);
+  /**
+   * The elements of `lazy` in memory, in row-major order or with `innerDim` innermost. Its dispatch goes where the program
+   * has got to, which everything it uses dominates.
+   */
+  store(lazy: LazyTensor, innerDim?: number): Ranked {
+    const storage = storageFor(innerDim);
+    if (innerDim !== undefined && innerDim !== lazy.innerDim) return this.compute(lazy, innerDim);
+    if (!lazy[storage]) {
+      lazy[storage] = this.materialize(lazy, innerDim);
       lazy.summary = { cost: 1, isView: true, isConstant: lazy.summary.isConstant };
-      this.stored.push(lazy);
+      this.stored.push([lazy, storage]);
     }
-    return lazy.flat;
+    return lazy[storage];
+  }
+
+  /** Stores `lazy` for readers that take any order, and gives the dimension that is innermost if it is not the last. */
+  settle(lazy: LazyTensor): number | undefined {
+    const innerDim = !lazy.turnedFlat && (lazy.flat ?? lazy.reshapeOf?.flat) ? undefined : lazy.innerDim;
+    this.store(lazy, innerDim);
+    return innerDim;
   }
 
   /** `lazy` in its own shape, with every size dynamic. */

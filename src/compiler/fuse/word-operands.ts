@@ -96,7 +96,7 @@ export class ActivationWords {
     const known = this.known.get(key);
     if (known) return known;
     // Each part reads every second or fourth element, which is quick only from memory.
-    if (source.summary.heavy || source.summary.cost > CHEAP) tensors.store(source);
+    if (source.summary.heavy || source.summary.cost > CHEAP) tensors.settle(source);
     const groups = tensors.define(sizes.with(dim, algebra.div(sizes[dim], count)), i32, op.location, (at) =>
       combine((step) => partOf(tensors.access(source, at.with(dim, algebra.add(algebra.mul(at[dim], count), step))))),
     );
