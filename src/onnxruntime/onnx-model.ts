@@ -128,12 +128,17 @@ export class OnnxModel {
     return bytes;
   }
 
+  /** What the session's options say about its modules. */
+  private get chosen(): Specialization {
+    return { sizes: this.options.freeDimensionOverrides, quantizeActivations: this.options.quantizeActivations };
+  }
+
   /** All that a module depends on. Its messages hold the file's name too, but that does not call for another compile. */
   private async keyOf(specialization: Specialization, externalPaths: readonly string[]): Promise<unknown> {
     const files = [await this.digestOf(this.file)];
     for (const path of externalPaths) files.push(await this.digestOf(await this.externalFile(path)));
-    const sizes = this.options.freeDimensionOverrides;
-    return { files, sizes, specialization, machine: this.isForGpu ? "webgpu" : [this.nativeMachine, wasmMachine()] };
+    const machine = this.isForGpu ? "webgpu" : [this.nativeMachine, wasmMachine()];
+    return { files, ...this.chosen, specialization, machine };
   }
 
   private async load(
@@ -178,7 +183,7 @@ export class OnnxModel {
     signal?.throwIfAborted();
     const bytes = await compileInWorker(input, {
       ...specialization,
-      sizes: options.freeDimensionOverrides,
+      ...this.chosen,
       fileName: location && /\.onnx$/i.test(String(location)) ? String(location) : "model.onnx",
       externalData: location || options.externalData ? readExternal : undefined,
       destination: "here",

@@ -9,6 +9,8 @@ export type FileSource = string | URL | Uint8Array | ArrayBufferLike | Blob;
  * `freeDimensionOverrides`, `externalData` and `preferredOutputLocation`.
  */
 export interface SessionOptions extends Omit<Common.SessionOptions, "externalData"> {
+  /** Rounds the activations of every `MatMulNBits` to 8 bits, which is faster and less exact. */
+  readonly quantizeActivations?: boolean;
   /** Needed only if the model is given as bytes, or its external data is not beside it. */
   readonly externalData?: readonly (FileSource | { readonly path: string; readonly data: FileSource })[];
   /** With `false`, this session neither reads nor writes the cache of compiled models. */

@@ -22,7 +22,7 @@ export interface LoadedCode {
    * Runs an exported function, which reads its inputs from the slots and leaves its outputs there. It need not tell the
    * host of a launch of less than `directWork`.
    */
-  call(position: number, slots: number, directWork: number): void;
+  call(position: number, slots: number, directWork?: number): void;
   readonly runKernel: KernelRunner;
   /** What a worker needs to run the same code on the same memory. */
   readonly forWorkers: { readonly target: string };

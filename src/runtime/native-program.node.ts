@@ -100,7 +100,7 @@ export function nativeCode(forWorkers: NativeForWorkers, host: HostCalls): Loade
   return {
     forWorkers,
     runKernel: nativeKernelRunner(forWorkers, host.fail),
-    call(position, slots, directWork): void {
+    call(position, slots, directWork = 0): void {
       context[Word.directWork] = BigInt(directWork);
       const call: typeof running = { host };
       running = call;

@@ -124,7 +124,7 @@ class Compiler {
 
 function plainOptions(options: CompileOptions): PlainOptions {
   const { fileName, demoteI64, demoteF64, parameters, standInWeights } = options;
-  const { sizes, inputShapes, inputValues, leastSize, sizeHints } = options;
+  const { sizes, inputShapes, inputValues, leastSize, sizeHints, quantizeActivations } = options;
   // They are named one by one, since the caller's object may hold more than can be sent. The type keeps the list whole.
   return {
     fileName,
@@ -136,6 +136,7 @@ function plainOptions(options: CompileOptions): PlainOptions {
     inputValues,
     leastSize,
     sizeHints,
+    quantizeActivations,
     standInWeights,
   } satisfies Record<keyof PlainOptions, unknown>;
 }

@@ -6,6 +6,7 @@ import { type FlagValues, listFlag, switchFlag } from "../flags.ts";
 export const onnxFlags = {
   "input-shape": listFlag("NAME=SIZES", "An ONNX input's shape, as x=1,3,?,width; this makes an initializer an input"),
   "input-value": listFlag("NAME=VALUES", "Compile for these elements of a small ONNX input, as axes=0,2"),
+  "quantize-activations": switchFlag("Round what an ONNX model multiplies by block-quantized weights to 8 bits"),
   "no-size-hints": switchFlag("Let an ONNX model's sizes differ even where they share a symbol"),
 };
 
@@ -35,7 +36,11 @@ function parseSize(word: string): number | string | null | undefined {
 
 /** For a file that is MLIR, or compiled already. */
 export function refuseOnnxFlags(flags: FlagValues<typeof onnxFlags>): void {
-  if (flags["input-shape"].length + flags["input-value"].length > 0 || flags["no-size-hints"])
+  if (
+    flags["input-shape"].length + flags["input-value"].length > 0 ||
+    flags["no-size-hints"] ||
+    flags["quantize-activations"]
+  )
     throw new UsageError(
       `${Object.keys(onnxFlags)
         .map((name) => `--${name}`)
@@ -47,6 +52,7 @@ export function specializationOf(flags: FlagValues<typeof onnxFlags>): Specializ
   return {
     inputShapes: parseLists("input-shape", flags["input-shape"], parseSize),
     inputValues: parseLists("input-value", flags["input-value"], parseValue),
+    quantizeActivations: flags["quantize-activations"],
     sizeHints: !flags["no-size-hints"],
   };
 }

@@ -1,4 +1,4 @@
-import { type AnyOpDef, anyOf, defineOp, exactly, i32, poison, vectorOf } from "../kit.ts";
+import { anyOf, defineOp, exactly, i32, poison, vectorOf } from "../kit.ts";
 
 // An i32 as a word of narrow integers: a pair of 16 bits each, or a quad of 8. CPUs multiply vectors of those at once.
 
@@ -71,6 +71,3 @@ export const DotNibblePairs = defineOp("tessera.dot_nibble_pairs", {
   evaluateElement: () => (a: bigint, b: bigint) =>
     a & ABOVE_NIBBLES ? poison : pairOf(dotOf(a, b, LOW_BYTES), dotOf(a, b, HIGH_BYTES)),
 });
-
-/** Those that a machine may do together with the sum that they feed. */
-export const QUAD_DOTS: readonly AnyOpDef[] = [DotQuads, DotSignedQuads, DotNibbles];

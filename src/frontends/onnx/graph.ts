@@ -31,6 +31,7 @@ export interface Frame {
   readonly opsets: Opsets;
   readonly trustsHints: boolean;
   readonly isForGpu: boolean;
+  readonly quantizesActivations: boolean;
   /** The attributes that the function was called with. */
   readonly attributes?: Attributes;
 }
@@ -43,6 +44,7 @@ export class Scope implements Surroundings, LayerScope {
   readonly program: TensorProgram;
   readonly trustsHints: boolean;
   readonly isForGpu: boolean;
+  readonly quantizesActivations: boolean;
   /** What holds in this graph. A function sees none of the model's inputs, and so has none. */
   readonly symbols: Symbols | undefined;
 
@@ -55,6 +57,7 @@ export class Scope implements Surroundings, LayerScope {
     this.program = frame.program;
     this.trustsHints = frame.trustsHints;
     this.isForGpu = frame.isForGpu;
+    this.quantizesActivations = frame.quantizesActivations;
     this.symbols = outerSymbols?.enter(graph);
     this.declared = new Map([...graph.others, ...graph.outputs].map(({ name, shape }) => [name, shape]));
     for (const initializer of graph.initializers) this.values.set(initializer.name, initializer);

@@ -108,7 +108,7 @@ export function buildMain(
   const given = inputs.map((info, i) => ({ ...info, tensor: adoptInput(program, entry.arguments[i], info, options) }));
   const trustsHints = options.sizeHints !== false;
   const scope = new Scope(
-    { ...model, program, trustsHints },
+    { ...model, program, trustsHints, quantizesActivations: options.quantizeActivations === true },
     graph,
     trustsHints ? new Symbols(program, given) : undefined,
   );

@@ -32,6 +32,7 @@ export interface Surroundings {
   readonly program: TensorProgram;
   readonly trustsHints: boolean;
   readonly isForGpu: boolean;
+  readonly quantizesActivations: boolean;
   constant(proto: TensorProto): TensorExpr;
   /** Imports a nested graph in place. */
   inline(graph: GraphProto, inputs: readonly GraphValue[]): GraphValue[];
@@ -127,6 +128,10 @@ export class Node {
   /** Whether it may assume the usual case of a dynamic size, and check that at run time. */
   get trustsHints(): boolean {
     return this.surroundings.trustsHints;
+  }
+
+  get quantizesActivations(): boolean {
+    return this.surroundings.quantizesActivations;
   }
 
   get isForGpu(): boolean {

@@ -14,6 +14,8 @@ export interface Specialization {
   readonly leastSize?: number;
   /** With `false`, sizes that share a symbol may differ, and `Reshape` tests each computed size for 0. */
   readonly sizeHints?: boolean;
+  /** Rounds the activations of every `MatMulNBits` to 8 bits, as an `accuracy_level` of 4 does. */
+  readonly quantizeActivations?: boolean;
 }
 
 export interface Feed {

@@ -44,7 +44,7 @@ export const COMPILE_PROFILE: Profile = {
     { share: 0.004, changes: LARGE, opening: largeDenseLayer },
     { share: 0.02, changes: LAYERS, opening: denseLayer },
     { share: 0.01, changes: LAYERS, opening: attention },
-    { share: 0.004, changes: LAYERS, opening: convolution },
+    { share: 0.008, changes: LAYERS, opening: convolution },
     { share: 0.006, changes: LARGE, opening: longSum },
     { share: 0.06, changes: {}, opening: hugeSizes },
   ],

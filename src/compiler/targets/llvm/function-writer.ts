@@ -11,6 +11,8 @@ export class FunctionWriter extends IrWriter {
   readonly isKernel: boolean;
   /** In a kernel, where its next scratch buffer begins. */
   scratch = "%scratch";
+  /** The address of the place that a buffer has on the stack, if it has one. */
+  readonly stackPlaces: Map<Value, string> = new Map();
   private readonly operands = new Map<Value, Operand>();
 
   constructor(

@@ -8,6 +8,7 @@ import { HOST_PARAMETERS, KERNEL_PARAMETERS, loadSlots, storeSlots, symbolOf } f
 import { FunctionWriter } from "./function-writer.ts";
 import type { Machine } from "./machines.ts";
 import { writeOp } from "./ops.ts";
+import { reserveStackBuffers, stackBufferBytesOf } from "./stack-buffers.ts";
 import { Operand, spellType } from "./writer/spelling.ts";
 
 /** The most stack that a host function takes: this much for each value, all of which it may spill, and for itself. */
@@ -50,6 +51,7 @@ function declarationOf(linker: Linker, fn: Operation): string {
 function addFunction(unit: Unit, linker: Linker, fn: Operation): void {
   const w = new FunctionWriter(linker, unit.machine, fn, unit.declarations, writeOp);
   const { body } = func.Func.view(fn).body;
+  if (!w.isKernel) reserveStackBuffers(w, fn);
   // The other launch parameters are for the runtime only.
   const given = w.isKernel
     ? LAUNCH_PARAMETERS.map((type, i) => new Operand(type, ["%begin", "%end"][i] ?? "zeroinitializer"))
@@ -72,7 +74,7 @@ function selecting(linker: Linker, functions: readonly Operation[], parameters: 
 
 /** A call is made only while the stack has room for the largest function. */
 function entryPoints(linker: Linker, hosts: readonly Operation[]): string {
-  const largest = hosts.reduce((most, fn) => Math.max(most, survey(fn).stackBytes), 0);
+  const largest = hosts.reduce((most, fn) => Math.max(most, survey(fn).stackBytes + stackBufferBytesOf(linker, fn)), 0);
   return `define i32 @call(i32 %position, ptr %slots, ptr %context, i64 %stackBytes) #0 {
   %pointer = call ptr @llvm.stacksave()
   %top = ptrtoint ptr %pointer to i64

@@ -10,6 +10,7 @@ import { callHost, contextPointer, writeAssertion, writeCall } from "./calls.ts"
 import { writeFor, writeIf, writeParallel, writeWhile } from "./control-flow.ts";
 import type { FunctionWriter } from "./function-writer.ts";
 import { INSTRUCTIONS } from "./instructions.ts";
+import { STACK_BUFFER_BYTES } from "./stack-buffers.ts";
 import { sumWithQuads, WORD_INSTRUCTIONS } from "./words.ts";
 import { Operand, spellType } from "./writer/spelling.ts";
 import { call, extractLane, insertLane, int32, intrinsicName, shuffle } from "./writer/writer.ts";
@@ -45,16 +46,40 @@ const writeStore: Writer = (w, { operands: [value, buffer, position] }) => {
   return [];
 };
 
+/** The values `passed` if `condition` holds, or else those of the code that `otherwise` writes. */
+function unless(
+  w: FunctionWriter,
+  condition: string,
+  passed: readonly Operand[],
+  otherwise: () => readonly Operand[],
+): Operand[] {
+  const [other, done] = [w.freshLabel(), w.freshLabel()];
+  const skipping = w.edge(passed);
+  w.end(`br i1 ${condition}, label %${done}, label %${other}`, other);
+  const edge = w.edge(otherwise());
+  w.end(`br label %${done}`, done);
+  const { merged, add } = w.merge(skipping);
+  add(edge);
+  return merged;
+}
+
+function allocateOnHost(w: FunctionWriter, op: Operation, bytes: string): Operand {
+  const { type } = op.result;
+  const ask = (): Operand[] => [
+    w.value(type, `inttoptr i64 ${callHost(w, Word.allocate, [`i32 ${w.linker.site(op)}`, `double ${bytes}`])} to ptr`),
+  ];
+  const place = w.stackPlaces.get(op.result);
+  if (!place) return ask()[0];
+  return unless(w, w.named(`fcmp ole double ${bytes}, ${STACK_BUFFER_BYTES}.0`), [new Operand(type, place)], ask)[0];
+}
+
 const writeAllocation: Writer = (w, op) => {
   const { type } = memref.Alloc.view(op).memref;
   const count = op.operands.map(w.get).at(0) ?? `i64 ${type.elementCount}`;
   const size = elementBytes(type.element);
-  if (!w.isKernel) {
-    // As a double, the size cannot wrap around.
-    const bytes = w.named(`fmul double ${w.named(`uitofp ${count} to double`)}, ${size}.0`);
-    const address = callHost(w, Word.allocate, [`i32 ${w.linker.site(op)}`, `double ${bytes}`]);
-    return [w.value(type, `inttoptr i64 ${address} to ptr`)];
-  }
+  // As a double, the size cannot wrap around.
+  if (!w.isKernel)
+    return [allocateOnHost(w, op, w.named(`fmul double ${w.named(`uitofp ${count} to double`)}, ${size}.0`))];
   const buffer = new Operand(type, w.scratch);
   const roundedUp = w.named(`add i64 ${w.named(`mul ${count}, ${size}`)}, ${ALIGNMENT - 1}`);
   w.scratch = w.named(`getelementptr i8, ${buffer}, i64 ${w.named(`and i64 ${roundedUp}, ${-ALIGNMENT}`)}`);
@@ -62,8 +87,13 @@ const writeAllocation: Writer = (w, op) => {
 };
 
 const writeRelease: Writer = (w, op) => {
-  callHost(w, Word.release, [`i32 ${w.linker.site(op)}`, w.get(op.operand(0))]);
-  return [];
+  const buffer = w.get(op.operand(0));
+  const release = (): Operand[] => {
+    callHost(w, Word.release, [`i32 ${w.linker.site(op)}`, buffer]);
+    return [];
+  };
+  const place = w.stackPlaces.get(op.operand(0));
+  return place ? unless(w, w.named(`icmp eq ${buffer}, ${place}`), [], release) : release();
 };
 
 const inData = (w: FunctionWriter, op: Operation, offset: number | string): Operand =>

@@ -1,4 +1,5 @@
 import {
+  type AnyOpDef,
   elementOf,
   f16,
   f32,
@@ -62,10 +63,10 @@ const X86_BYTE_PAIRS: Readonly<Record<number, string | undefined>> = {
   16: "avx512.pmaddubs.w.512",
 };
 
-/** Only x86 has it. The instruction saturates, but not on nibbles. */
+/** x86's instruction saturates, but not on nibbles. */
 const dotNibblePairs: Emit = (w, args, type) => {
   const bytes = args.map((words) => partsOf(w, words, i8));
-  const instruction = X86_BYTE_PAIRS[countOf(type)];
+  const instruction = w.machine.architecture === "x86_64" && X86_BYTE_PAIRS[countOf(type)];
   const halves = VectorType.get([2 * countOf(type)], i16);
   const pairs = instruction
     ? call(w, `llvm.x86.${instruction}`, bytes, halves)
@@ -73,15 +74,17 @@ const dotNibblePairs: Emit = (w, args, type) => {
   return cast(w, "bitcast", pairs, type);
 };
 
-/** `total` plus `dot`, which is one of `QUAD_DOTS`. Nibbles read the same with a sign and without. */
+const QUADS: readonly AnyOpDef[] = [tessera.DotQuads, tessera.DotSignedQuads, tessera.DotNibbles];
+
+/** `total` plus `dot`, which is one of `QUADS`. Nibbles read the same with a sign and without. */
 function addQuads(w: FunctionWriter, total: Operand, dot: Operation): Operand {
   const { type } = total;
   const { byteDots } = w.machine;
   const args = dot.operands.map(w.get);
   const bytes = (): Operand[] => args.map((words) => partsOf(w, words, i8));
-  if (type instanceof VectorType && byteDots === "quads")
+  if (type instanceof VectorType && byteDots === "quads" && dot.def !== tessera.DotSignedQuads)
     return call(w, `llvm.x86.avx512.vpdpbusd.${type.elementCount * tessera.WORD_BITS}`, [total, ...args], type);
-  if (type instanceof VectorType && byteDots === "signed-quads")
+  if (type instanceof VectorType && byteDots === "signed-quads" && dot.def !== tessera.DotQuads)
     return call(w, "llvm.aarch64.neon.sdot.v4i32.v16i8", [total, ...bytes()], type);
   const extension = dot.def === tessera.DotSignedQuads ? "sext" : "zext";
   return binary(w, "add", total, plainDot(w, bytes(), [extension, "sext"], type));
@@ -89,7 +92,7 @@ function addQuads(w: FunctionWriter, total: Operand, dot: Operation): Operand {
 
 /** A sum of `total` and a dot product of quads is one instruction. */
 export function sumWithQuads(w: FunctionWriter, [total, { definingOp: dot }]: readonly Value[]): Operand | undefined {
-  return dot && tessera.QUAD_DOTS.includes(dot.def) ? addQuads(w, w.get(total), dot) : undefined;
+  return dot && QUADS.includes(dot.def) ? addQuads(w, w.get(total), dot) : undefined;
 }
 
 const dotQuads: Emit = (w, _, type, op) => addQuads(w, new Operand(type, "zeroinitializer"), op);
@@ -106,7 +109,7 @@ const casting =
     steps.reduce((value, [instruction, element]) => cast(w, instruction, value, shapedLike(type, element)), source);
 
 export const WORD_INSTRUCTIONS: Readonly<Record<string, Emit | undefined>> = {
-  ...Object.fromEntries(tessera.QUAD_DOTS.map(({ name }) => [name, dotQuads])),
+  ...Object.fromEntries(QUADS.map(({ name }) => [name, dotQuads])),
   "tessera.dot_pairs": dotPairs,
   "tessera.dot_nibble_pairs": dotNibblePairs,
   "tessera.add_pairs": onPairs("add"),

@@ -1,6 +1,5 @@
 import * as arith from "../../../dialects/arith/ops.ts";
 import { ancestorIn, type Block, type Operation, type Value } from "../../../dialects/kit.ts";
-import { RELAXED_SIMD } from "../../../runtime/wasm-features.ts";
 import { isKernel, isRoutine } from "../../kernel-functions.ts";
 import type { Linker } from "../linker.ts";
 import { FunctionCode } from "./code.ts";
@@ -50,10 +49,6 @@ export class FunctionWriter extends FunctionCode {
   ) {
     super(isKernel(fn) || isRoutine(fn));
     this.addresses = this.isKernel ? new KernelAddresses(this) : undefined;
-  }
-
-  get isRelaxed(): boolean {
-    return this.features.includes(RELAXED_SIMD);
   }
 
   /** Code that now and then lets the runtime cancel the call. The host runs it in each trip of a loop. */

@@ -1,5 +1,6 @@
 import * as arith from "../../../dialects/arith/ops.ts";
 import { elementOf, f32, i1, i8, i16, i32, type Operation, type Type } from "../../../dialects/kit.ts";
+import { ON_WORDS } from "./words.ts";
 
 // The instructions for elementwise ops. An `i1` is 0 or 1 in an i32, and a vector of them is a mask of four 32-bit lanes.
 // `i8` and `i16` only pass between memory and a cast: alone in an i32's low bits, and four in a v128's low bytes.
@@ -13,7 +14,8 @@ export interface Operands {
   readonly to: ValueType;
   /** Code that pushes each operand. */
   readonly args: readonly string[];
-  readonly isRelaxed?: boolean;
+  /** Those of the variant that is being written. */
+  readonly features?: readonly string[];
 }
 
 type Emit = (operands: Operands) => string;
@@ -51,36 +53,6 @@ const SHARED_INTEGER = { "arith.addi": "add", "arith.subi": "sub", "arith.muli":
 const BITWISE = { "arith.andi": "and", "arith.ori": "or", "arith.xori": "xor" };
 const SHIFTS = { "arith.shli": "shl", "arith.shrsi": "shr_s", "arith.shrui": "shr_u" };
 const EXTREMA = { "arith.minsi": "min_s", "arith.maxsi": "max_s", "arith.minui": "min_u", "arith.maxui": "max_u" };
-
-/** The even bytes and the odd ones, each in 16 bits. */
-const bytesApart = (words: string, shift: string): string[] => [
-  `${words} i32.const 8 i16x8.shl i32.const 8 i16x8.${shift}`,
-  `${words} i32.const 8 i16x8.${shift}`,
-];
-
-/** The relaxed products take their unsigned side second. */
-const dotNibblePairs: Emit = ({ args: [nibbles, bytes], isRelaxed }) => {
-  if (isRelaxed) return `${bytes} ${nibbles} i16x8.relaxed_dot_i8x16_i7x16_s`;
-  const signed = bytesApart(bytes, "shr_s");
-  return `${bytesApart(nibbles, "shr_u")
-    .map((half, i) => `${half} ${signed[i]} i16x8.mul`)
-    .join(" ")} i16x8.add`;
-};
-
-export const addQuads = ([left, right]: readonly string[], total: string): string =>
-  `${right} ${left} ${total} i32x4.relaxed_dot_i8x16_i7x16_add_s`;
-const dotQuads: Emit = ({ args }) => addQuads(args, "v128.const i32x4 0 0 0 0");
-
-/** Quads are only used where a probe has shown that the engine's relaxed product is that very op. */
-const ON_WORDS: Readonly<Record<string, Emit>> = {
-  "tessera.dot_pairs": fixed("i32x4.dot_i16x8_s"),
-  "tessera.add_pairs": fixed("i16x8.add"),
-  "tessera.sub_pairs": fixed("i16x8.sub"),
-  "tessera.dot_nibble_pairs": dotNibblePairs,
-  "tessera.dot_nibbles": (it) => `${dotNibblePairs(it)} i32x4.extadd_pairwise_i16x8_s`,
-  "tessera.dot_quads": dotQuads,
-  "tessera.dot_signed_quads": dotQuads,
-};
 
 const inOneLane =
   (emit: Emit): Emit =>

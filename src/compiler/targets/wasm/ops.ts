@@ -195,7 +195,7 @@ const writeElementwise: Writer = (w, op) => {
   const isVector = op.result?.type instanceof VectorType;
   const emit = (isVector ? VECTOR_INSTRUCTIONS : SCALAR_INSTRUCTIONS)[op.name] ?? cannotCompile(op);
   const instruction = (args: readonly string[]): string =>
-    emit({ op, from: w.typeOf(op.operand(0).type), to: w.typeOf(op.result.type), args, isRelaxed: w.isRelaxed });
+    emit({ op, from: w.typeOf(op.operand(0).type), to: w.typeOf(op.result.type), args, features: w.features });
   if (isVector && isShift(op)) return shift(w, op, instruction);
   return (
     (isVector ? (multiplyAdd(w, op) ?? sumWithQuads(w, op) ?? pickExtremum(w, op)) : divideByPowerOfTwo(w, op)) ??

@@ -14,12 +14,12 @@ import {
   type Value,
 } from "../../../dialects/kit.ts";
 import * as memref from "../../../dialects/memref/ops.ts";
-import * as tessera from "../../../dialects/tessera/ops.ts";
 import * as vector from "../../../dialects/vector/ops.ts";
-import { QUADS_DOT, SIGNED_QUADS_DOT } from "../../../runtime/wasm-features.ts";
+import { RELAXED_SIMD } from "../../../runtime/wasm-features.ts";
 import type { FunctionWriter } from "./function-writer.ts";
-import { addQuads, SCALAR_INSTRUCTIONS } from "./instructions.ts";
+import { SCALAR_INSTRUCTIONS } from "./instructions.ts";
 import { addressOf } from "./memory.ts";
+import { addQuads, isRelaxedQuads } from "./words.ts";
 
 export const LANES = 4;
 
@@ -107,7 +107,7 @@ export function reduce(w: FunctionWriter, op: Operation): void {
 /** a * b + c as one instruction, where the flags allow it. */
 export function multiplyAdd(w: FunctionWriter, op: Operation): string | undefined {
   const sum = arith.AddF.match(op);
-  if (!sum?.fastmath.includes("contract") || !w.isRelaxed) return undefined;
+  if (!sum?.fastmath.includes("contract") || !w.features.includes(RELAXED_SIMD)) return undefined;
   for (const [term, addend] of [
     [sum.rhs, sum.lhs],
     [sum.lhs, sum.rhs],
@@ -122,8 +122,7 @@ export function multiplyAdd(w: FunctionWriter, op: Operation): string | undefine
 /** A sum and a dot product of quads as one instruction, on an engine whose machine has one. */
 export function sumWithQuads(w: FunctionWriter, op: Operation): string | undefined {
   const dot = op.def === arith.AddI ? op.operand(1).definingOp : undefined;
-  const hasQuads = w.features.includes(QUADS_DOT) || w.features.includes(SIGNED_QUADS_DOT);
-  if (!dot || !hasQuads || !tessera.QUAD_DOTS.includes(dot.def) || dot.block !== op.block) return undefined;
+  if (!dot || dot.block !== op.block || !isRelaxedQuads(dot, w.features)) return undefined;
   return addQuads(dot.operands.map(w.get), w.get(op.operand(0)));
 }
 

@@ -88,8 +88,8 @@ export function moduleText(linker: Linker, writers: ReadonlyMap<Operation, Funct
   ].join("\n");
 }
 
-function wasmText(linker: Linker, hasFusedMultiplyAdd: boolean, functions = linker.functions): string {
-  const writerOf = (fn: Operation): FunctionWriter => new FunctionWriter(linker, fn, hasFusedMultiplyAdd, writeOp);
+function wasmText(linker: Linker, features: readonly string[], functions = linker.functions): string {
+  const writerOf = (fn: Operation): FunctionWriter => new FunctionWriter(linker, fn, features, writeOp);
   return moduleText(linker, new Map(functions.map((fn) => [fn, writerOf(fn)])));
 }
 

@@ -77,7 +77,7 @@ const cpu: Target = {
 /** Kernels in WGSL, which host code in Wasm launches through WebGPU. */
 export const webgpuTarget: Target = {
   ...cpu,
-  hasQuads: true,
+  byteDots: "quads",
   growsInPlace: false,
   forThisProcess: undefined,
   emit,
@@ -85,7 +85,7 @@ export const webgpuTarget: Target = {
     keptExpansions: ["expand-exp"],
     schedule(module, rewriter, decisions): void {
       scheduleOnGpu(module, decisions);
-      legalize(module, rewriter);
+      legalize(module, rewriter, cpu);
       addFetches(module);
       schedule(module, cpu, decisions);
     },

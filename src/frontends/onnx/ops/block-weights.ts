@@ -41,8 +41,9 @@ function packedProduct(node: Node, input: TensorExpr): TensorExpr {
   const outer = input.shape.slice(0, -1);
   const isWhole = depth % blockSize === 0 && !groupIndices;
   const takesIntegers = isWhole && (!zeroPoints || zeroPoints.type === UINT8);
+  const mayRound = node.int("accuracy_level", 0) === INTEGER_ACCURACY || node.quantizesActivations;
   // On a GPU, the kernels that round would cost more than they save.
-  const isRounded = node.int("accuracy_level", 0) === INTEGER_ACCURACY && takesIntegers && !node.isForGpu;
+  const isRounded = mayRound && takesIntegers && !node.isForGpu;
   const a = isRounded ? roundedInBlocks(node.stored(0) ?? input, blockSize) : input;
   // The flag lets each block be summed in integers before it is scaled.
   const flags = isRounded ? { fastmath: ["reassoc"] } : {};

@@ -62,16 +62,20 @@ function levelsOf(w: Writer, shape: readonly number[], narrow: IntegerType): Val
 }
 
 /** (levels - zero) * scale, with a zero point and a scale for each index along `dims`. */
-function dequantized(w: Writer, levels: Value, dims: readonly number[], element: FloatType): Ranked {
-  const { random } = w;
+function dequantized(
+  w: Writer,
+  levels: Value,
+  dims: readonly number[],
+  element: FloatType,
+  toFloat: AnyOpDef = w.random.pick([arith.SIToFP, arith.UIToFP]),
+  hasZeroPoint = w.random.chance(0.7),
+): Ranked {
   const { shape, element: narrow } = levels.as(rankedTensor).type;
   const groups = dims.map((dim) => shape[dim]);
   const inputs = [levels, levelsOf(w, groups, narrow as IntegerType), weightsOf(w, groups, element)];
   const all = AffineMap.identity(shape.length);
   const byGroup = AffineMap.projection(shape.length, dims);
   const inits = [tensor.empty(w.b, shape, element)];
-  const toFloat = random.pick([arith.SIToFP, arith.UIToFP]);
-  const hasZeroPoint = random.chance(0.7);
   const [result] = linalg.generic(w.b, { inputs, inits, indexingMaps: [all, byGroup, byGroup, all] }, (b, args) => {
     const apply = (def: AnyOpDef, fields: object): Value => b.insert(def.instantiate(fields, b.location)).result;
     const widened = (value: Value): Value => apply(toFloat, { in: value, out: element });
@@ -94,6 +98,14 @@ function quantizedWeights(w: Writer, depth: number, columns: number, element: Fl
 /** With one scale. */
 const quantizedInput = (w: Writer, shape: readonly number[], element: FloatType): Value =>
   dequantized(w, tensorWith(w, shape, w.random.pick([i8, i8, i16])), [], element);
+
+/** Signed bytes times unsigned weights of four bits, which have a scale for each block. */
+function nibbleProduct(w: Writer, rows: number, columns: number): void {
+  const [blocks, blockSize] = [w.random.between(1, 2), w.random.pick([16, 32, 64])];
+  const input = dequantized(w, tensorWith(w, [rows, blocks * blockSize], i8), [], f32, arith.SIToFP, false);
+  const inBlocks = dequantized(w, levelsOf(w, [blocks, blockSize, columns], i4), [0, 2], f32, arith.UIToFP);
+  accumulate(w, linalg.Matmul, [input, tensor.collapseShape(w.b, inBlocks, [[0, 1], [2]])], [rows, columns], f32);
+}
 
 /** x times constant weights, which may be transposed, quantized or integers. */
 function dense(w: Writer, rows: number, depth: number, columns: number): void {
@@ -119,7 +131,9 @@ export const denseLayer: Move = {
   write(w: Writer): void {
     const rows = w.random.pick([1, 1, 1, 2, 3, 6, 13, 37, 65, 130]);
     const depth = w.random.pick(rows > 20 ? [5, 16, 32] : [16, 33, 64, 96]);
-    dense(w, rows, depth, w.random.pick([7, 8, 17, 33, 48]));
+    const columns = w.random.pick([7, 8, 17, 33, 48]);
+    if (rows < 20 && w.random.chance(0.15)) nibbleProduct(w, rows, columns);
+    else dense(w, rows, depth, columns);
   },
 };
 
@@ -141,10 +155,14 @@ export const attention: Move = {
     const heads = random.between(1, 3);
     const rows = random.pick([1, 3, 9, 66]);
     const keys = random.pick([1, 5, 17, 33]);
-    const width = random.pick([4, 9]);
+    const width = random.pick(rows > 20 ? [4, 9] : [4, 9, 19, 32]);
     const queries = tensorWith(w, [heads, rows, width], element);
-    const operands = [queries, tensorWith(w, [heads, width, keys], element)];
-    const scores = accumulate(w, linalg.BatchMatmul, operands, [heads, rows, keys], element);
+    const isTransposed = random.chance(0.5);
+    const operands = [queries, tensorWith(w, isTransposed ? [heads, keys, width] : [heads, width, keys], element)];
+    const indexing_maps = [[0, 1, 3], isTransposed ? [0, 2, 3] : [0, 3, 2], [0, 1, 2]].map((dims) =>
+      AffineMap.projection(4, dims),
+    );
+    const scores = accumulate(w, linalg.BatchMatmul, operands, [heads, rows, keys], element, { indexing_maps });
     build(w, linalg.Softmax, { input: scores, output: scores, dimension: 2, result: [scores.type] });
     const weighted = [w.latest, tensorWith(w, [heads, keys, width], element)];
     accumulate(w, linalg.BatchMatmul, weighted, [heads, rows, width], element);
@@ -158,7 +176,7 @@ export const convolution: Move = {
     const { random } = w;
     const element = random.pick(FLOATS);
     const channels = random.pick([3, 32, 64]);
-    const filters = random.pick([4, 9]);
+    const filters = random.pick(channels > 32 ? [4, 9] : [4, 9, 17]);
     const window = random.pick([1, 2, 3]);
     const size = random.between(1, 4);
     const extent = size + window - 1;

@@ -44,7 +44,7 @@ export class PausingWriter extends FunctionWriter {
     /** Gives a launch's position in the manifest. */
     private readonly positionOf: (launch: Operation) => number,
   ) {
-    super(linker, fn, false, (_, op) => this.write(op));
+    super(linker, fn, [], (_, op) => this.write(op));
     if (!this.isKernel) this.numberPoints(fn, 0);
   }
 

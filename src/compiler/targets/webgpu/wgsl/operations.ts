@@ -116,6 +116,7 @@ export const FOR_WORDS: Spellings = {
   "tessera.dot_pairs": call("dotPairs"),
   "tessera.sub_pairs": call("subPairs"),
   "tessera.dot_quads": call("dotQuads"),
+  "tessera.dot_nibbles": call("dotQuads"),
 };
 
 const FOR_LONGS: Spellings = {
