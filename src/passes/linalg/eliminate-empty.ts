@@ -4,10 +4,14 @@ import { destinationOf } from "../../dialects/shared/result-shapes.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import { genericRule } from "./operand-rules.ts";
 
+/** No more ops than this are followed back from one input, which keeps the time linear. */
+const MAX_CHAIN = 64;
+
 /** Where the ops that compute an input in place start from a `tensor.empty`. */
 function startOf(input: Use): Use | undefined {
   let use: Use | undefined = input;
-  while (use && !producer(use.value, tensor.Empty)) {
+  for (let length = 0; use && !producer(use.value, tensor.Empty); length++) {
+    if (length === MAX_CHAIN) return undefined;
     const destination = destinationOf(use.value);
     const uses: readonly Use[] = use.value.definingOp?.uses ?? [];
     use = destination?.type === input.value.type ? uses.findLast(({ value }) => value === destination) : undefined;

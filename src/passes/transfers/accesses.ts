@@ -2,6 +2,7 @@ import type { Operation, Value, VectorType } from "../../dialects/kit.ts";
 import * as vector from "../../dialects/vector/ops.ts";
 import { baseDimsOf } from "../../dialects/vector/transfer-map.ts";
 import { type Memory, WORLD } from "../affine/dependences/aliasing.ts";
+import type { Linear } from "../analysis/constraints/index.ts";
 import { ValueBounds } from "../analysis/value-bounds.ts";
 import { isBuffer } from "../buffers/aliasing.ts";
 
@@ -26,6 +27,8 @@ export interface Access {
   readonly op: Operation;
   readonly memory: Memory;
   readonly isWrite: boolean;
+  /** Only a transfer has one. */
+  readonly footprint?: Footprint;
 }
 
 /** Those of `root` and the ops in it. An op whose effects are not stated may write its operands, and all that others can reach. */
@@ -34,8 +37,10 @@ export function accessesIn(root: Operation): Access[] {
   root.walk((op) => {
     const { recursiveEffects, noMemoryEffect } = op.def.is;
     const effects = op.ask("effects") ?? (recursiveEffects || noMemoryEffect ? [] : undefined);
+    const transfer = transferOf(op);
+    const footprint = transfer && footprintOf(transfer);
     for (const { kind, on } of effects ?? [])
-      if (kind !== "allocate") accesses.push({ op, memory: on ?? WORLD, isWrite: kind !== "read" });
+      if (kind !== "allocate") accesses.push({ op, memory: on ?? WORLD, isWrite: kind !== "read", footprint });
     if (effects) return;
     for (const memory of [...op.operands.filter(isBuffer), WORLD] as const)
       accesses.push({ op, memory, isWrite: true });
@@ -57,20 +62,36 @@ export function isSamePlace(a: BufferTransfer, b: BufferTransfer): boolean {
 /** Whether each lane is an element of the buffer, and none is padding. */
 export const isWhole = ({ mask, in_bounds }: BufferTransfer): boolean => !mask && !in_bounds.includes(false);
 
-/** How many elements it spans along a dimension of the buffer, if that is known. */
-function extentOf({ permutation_map, value: { type } }: BufferTransfer, dim: number): number | undefined {
-  const lanes = baseDimsOf(permutation_map).indexOf(dim);
-  if (lanes < 0) return 1;
-  return type.scalable[lanes] ? undefined : type.shape[lanes];
+/** The elements that a transfer spans along one dimension of its buffer. */
+interface Span {
+  /** It starts at the sum of these two. */
+  readonly variable: Linear;
+  readonly offset: number;
+  readonly length: number;
 }
 
-/** Whether two transfers are on one buffer, and sure to have no element in common. */
-export function areDisjoint(a: BufferTransfer, b: BufferTransfer): boolean {
-  if (a.base !== b.base) return false;
-  const bounds = new ValueBounds();
-  const endsBefore = (first: BufferTransfer, second: BufferTransfer, dim: number): boolean => {
-    const extent = extentOf(first, dim);
-    return extent !== undefined && bounds.provesAtMost(bounds.of(first.indices[dim]).plus(extent), second.indices[dim]);
-  };
-  return a.indices.some((index, dim) => index !== b.indices[dim] && (endsBefore(a, b, dim) || endsBefore(b, a, dim)));
+function spansOf({ indices, permutation_map, value: { type } }: BufferTransfer): Span[] {
+  const dims = baseDimsOf(permutation_map);
+  return indices.map((index, dim) => {
+    const start = new ValueBounds().of(index);
+    const lanes = dims.indexOf(dim);
+    const length = type.scalable[lanes] ? Number.POSITIVE_INFINITY : (type.shape[lanes] ?? 1);
+    return { variable: start.minus(start.constant), offset: Number(start.constant), length };
+  });
+}
+
+/** The elements that a transfer may touch. */
+export interface Footprint {
+  readonly base: Value;
+  readonly spans: readonly Span[];
+}
+
+export const footprintOf = (transfer: BufferTransfer): Footprint => ({ base: transfer.base, spans: spansOf(transfer) });
+
+/** Whether both are in one buffer, and along some dimension a constant distance keeps them apart. */
+export function areDisjoint(a: Footprint, b: Footprint | undefined): boolean {
+  const areApart = (first: Span, second: Span): boolean =>
+    (first.offset + first.length <= second.offset || second.offset + second.length <= first.offset) &&
+    first.variable.minus(second.variable).value === 0n;
+  return a.base === b?.base && a.spans.some((span, dim) => areApart(span, b.spans[dim]));
 }

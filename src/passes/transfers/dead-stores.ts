@@ -8,6 +8,8 @@ import {
   accessesIn,
   areDisjoint,
   type BufferTransfer,
+  type Footprint,
+  footprintOf,
   isSamePlace,
   isWhole,
   transferOf,
@@ -18,6 +20,7 @@ const MAX_WRITES = 64;
 
 /** A write whose elements still hold what it wrote. */
 interface Written extends BufferTransfer {
+  readonly footprint: Footprint;
   isRead: boolean;
 }
 
@@ -33,13 +36,14 @@ function forwardWritesIn(rewriter: Rewriter, block: Block, aliasing: Aliasing): 
     }
     if (earlier && transfer.isWrite && !earlier.isRead)
       rewriter.apply("erase-overwritten-transfer", earlier.op, () => earlier.op.erase());
-    const meets = (write: Written, { memory }: Access): boolean =>
-      aliasing.mayAlias(write.base, memory) && !(transfer && areDisjoint(write, transfer));
+    const meets = (write: Written, { memory, footprint }: Access): boolean =>
+      aliasing.mayAlias(write.base, memory) && !areDisjoint(write.footprint, footprint);
     for (const access of writes.length > 0 ? accessesIn(op) : []) {
       if (access.isWrite) writes = writes.filter((write) => !meets(write, access));
       else for (const write of writes) write.isRead ||= meets(write, access);
     }
-    if (transfer?.isWrite) writes = [...writes.slice(1 - MAX_WRITES), { ...transfer, isRead: false }];
+    if (transfer?.isWrite)
+      writes = [...writes.slice(1 - MAX_WRITES), { ...transfer, footprint: footprintOf(transfer), isRead: false }];
   }
 }
 

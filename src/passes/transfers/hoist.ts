@@ -12,6 +12,7 @@ import {
   accessesIn,
   areDisjoint,
   type BufferTransfer,
+  footprintOf,
   isSamePlace,
   isWhole,
   transferOf,
@@ -82,13 +83,12 @@ class LoopAccesses {
 
   /** The other accesses that may touch an element of `transfer`. */
   overlapping(transfer: BufferTransfer): Access[] {
-    const isApart = ({ op }: Access): boolean => {
-      const other = transferOf(op);
-      return op === transfer.op || (other !== undefined && areDisjoint(transfer, other));
-    };
-    return [...this.byMemory]
-      .flatMap(([memory, accesses]) => (this.aliasing.mayAlias(memory, transfer.base) ? accesses : []))
-      .filter((access) => !isApart(access));
+    const own = footprintOf(transfer);
+    return [...this.byMemory].flatMap(([memory, accesses]) =>
+      this.aliasing.mayAlias(memory, transfer.base)
+        ? accesses.filter(({ op, footprint }) => op !== transfer.op && !areDisjoint(own, footprint))
+        : [],
+    );
   }
 }
 
