@@ -39,6 +39,16 @@ export class ValueBounds {
   private readonly sums = new Map<Value, Linear>();
   private readonly sizes = new Map<Value, Linear[]>();
   private budget = MAX_DEFINITIONS;
+  private scale: Linear | undefined;
+
+  /** What every `vector.vscale` gives. */
+  get vscale(): Linear {
+    if (!this.scale) {
+      this.scale = Linear.of({});
+      this.system.atMost(1, this.scale).atMost(this.scale, MAX_VSCALE);
+    }
+    return this.scale;
+  }
 
   /** `bound` as a sum, whose unknowns are values where they can be. */
   of(bound: Bound | Linear): Linear {
@@ -114,7 +124,7 @@ export class ValueBounds {
       if (op.def === Min || op.def === arith.MinSI) this.system.atMost(self, choice);
       else this.system.atMost(choice, self);
     }
-    if (op.name === "vector.vscale") this.system.atMost(1, self).atMost(self, MAX_VSCALE);
+    if (op.name === "vector.vscale") this.system.equal(self, this.vscale);
     return this.arithmeticOf(op);
   }
 

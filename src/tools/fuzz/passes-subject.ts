@@ -1,4 +1,5 @@
 import { type Context, DiagnosticError, type Operation, Refusal } from "../../dialects/kit.ts";
+import { UNFIT_SIZE } from "../../passes/linalg/vectorize/options.ts";
 import { type Instrumentation, PassManager } from "../../rewrite/pass-manager.ts";
 import { type Pipeline, spellPipeline } from "../../rewrite/pipeline.ts";
 import { copyOf } from "../reduce/search.ts";
@@ -78,6 +79,8 @@ export class PassesSubject implements Subject {
     if (typeof found === "string") return (FREES_BUFFERS.test(command) && leakIn(result, program, command)) || found;
     if (command.includes("one-shot-bufferize") && VECTOR_OVERRUN.test(describeCounterexample(found)))
       return refusedBecause("a faulty vector access gives poison on a tensor, and is undefined on a buffer");
+    if (describeCounterexample(found).includes(UNFIT_SIZE))
+      return refusedBecause("a script gave too small a vector size");
     if (command.includes("-to-linalg") && SIZE_OF_POISON.test(describeCounterexample(found)))
       return refusedBecause("a poison tensor of a dynamic shape has no sizes to loop over");
     if (FREES_BUFFERS.test(command) && COPY_OVERRUN.test(describeCounterexample(found)) && reinterprets(program))

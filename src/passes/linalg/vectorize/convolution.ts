@@ -24,6 +24,7 @@ import { transposed } from "../../vector/building.ts";
 import type { Plan } from "../plan.ts";
 import type { Combiner } from "../reductions.ts";
 import { holdsNumbers, onVectors } from "./body.ts";
+import { requireAllFit } from "./checks.ts";
 import { fixedDims, type VectorizeOptions } from "./options.ts";
 import { cornerMask, type Placement, read, write } from "./transfers.ts";
 
@@ -128,6 +129,12 @@ function buildConvolution(
   const operands = operandsOf(nest);
   const ranges = loopRanges(b, nest);
   const isMasked = staticLoopRanges(nest).includes(DYNAMIC);
+  if (isMasked)
+    requireAllFit(
+      b,
+      operands[2],
+      loops[2].map((loop) => dims[loop]),
+    );
   const reach = (dims[position].size - 1) * stride + (dims[tap].size - 1) * dilation + 1;
   const isSliding = (operand: number, loop: number): boolean => operand === 0 && loop === position;
   const dimsIn = (operand: number): Dim[] =>

@@ -17,6 +17,7 @@ import type { Mixed } from "../../../dialects/shared/mixed.ts";
 import * as vector from "../../../dialects/vector/ops.ts";
 import { type Dim, isUnit, type Vector, vectorType } from "../../../dialects/vector/shapes.ts";
 import { transposed } from "../../vector/building.ts";
+import { requireFit } from "./checks.ts";
 import { isExactly } from "./options.ts";
 import { cornerMask, type Placement } from "./transfers.ts";
 
@@ -40,6 +41,7 @@ export class Lanes {
     const mayMask = !this.loops.every((loop) => this.isFull(loop));
     this.ranges = this.staticRanges.map((size, loop) => {
       const [{ operand, dim }] = sources[loop];
+      if (size === DYNAMIC && !fillsDynamicSizes) requireFit(b, operands[operand], dim, dims[loop]);
       return mayMask ? indexValue(b, size === DYNAMIC ? sizeOf(b, operands[operand], dim) : size) : size;
     });
   }

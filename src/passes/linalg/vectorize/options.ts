@@ -4,7 +4,7 @@ import type { Dim } from "../../../dialects/vector/shapes.ts";
 export interface VectorizeOptions {
   /**
    * The vector's size for each loop or dimension, where the op's own sizes are dynamic or smaller. The lanes in excess
-   * are masked off. The caller promises that no dynamic size is larger.
+   * are masked off. A dynamic size that is not proved to fit is checked by a `cf.assert`.
    */
   readonly sizes?: readonly Dim[];
   /** Allows a `tensor.extract` with other than one index in a body. */
@@ -16,6 +16,9 @@ export interface VectorizeOptions {
   /** Merges the position and the channel of a depthwise convolution into one dimension. */
   readonly flattensDepthwise?: boolean;
 }
+
+/** The message of that assertion. */
+export const UNFIT_SIZE = "a size does not suit the vector size that it was vectorized with";
 
 export const fixedDims = (shape: readonly number[]): Dim[] => shape.map((size) => ({ size, scalable: false }));
 

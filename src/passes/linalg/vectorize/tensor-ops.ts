@@ -19,6 +19,7 @@ import { type Dim, vectorType } from "../../../dialects/vector/shapes.ts";
 import { paddingValueAt } from "../../tensor/padding.ts";
 import { transposed } from "../../vector/building.ts";
 import type { Plan } from "../plan.ts";
+import { requireAllFit, requireExactly, requireFit } from "./checks.ts";
 import { dimsCovering, fixedDims, isExactly, type VectorizeOptions } from "./options.ts";
 import { type Clipping, overAllOf, read, readAll, write, writeAll } from "./transfers.ts";
 
@@ -37,7 +38,9 @@ export function planPad(pad: ViewOf<typeof tensor.Pad>, options: VectorizeOption
     const [sizes] = required(op.ask("resultShapes"), "sizes of a pad")(b);
     const isCropped = source.type.shape.some((size, dim) => size > dims[dim].size);
     const padded = readAll(b, source, dims, isCropped ? "bounds" : "mask", paddingValueAt(b, pad));
-    return writeAll(b, padded, tensor.empty(b, sizes, result.type.element, result.type.encoding), "mask");
+    const dest = tensor.empty(b, sizes, result.type.element, result.type.encoding);
+    requireAllFit(b, dest, dims);
+    return writeAll(b, padded, tensor.castTo(b, dest, result.type), "mask");
   };
 }
 
@@ -52,6 +55,7 @@ export function planInsertion(insertion: ViewOf<typeof tensor.InsertSlice>, opti
   if (typeof dims === "string") return dims;
   return (b) => {
     const { element } = source.type;
+    if (options.sizes?.length) requireAllFit(b, source, dims);
     const part = overAllOf(b, source, dims, "mask");
     const value = read(b, source, vectorType(dims, element), part, arith.constant(b, element, 0));
     return write(b, value, dest, { ...part, indices: slice.offsets, map: AffineMap.projection(dest.type.rank, kept) });
@@ -77,7 +81,7 @@ function packedVectors(
   const given = sizes.length === rank && rank > 0 ? [...sizes, ...fixedDims(tiles)] : sizes;
   const packed = dimsCovering([...shape.slice(0, rank), ...tiles], given);
   if (typeof packed === "string") return packed;
-  // A larger vector would put gaps between the tiles. For a dynamic tile, the size given is taken to be the tile's.
+  // A larger vector would put gaps between the tiles. A dynamic tile is checked as it runs.
   if (tiles.some((tile, i) => tile !== DYNAMIC && !isExactly(packed[rank + i], tile)))
     return "a vector size is not its tile's";
   const groups = packedDims(op, rank).map((group) => group.map((dim) => packed[dim]));
@@ -89,6 +93,13 @@ function packedVectors(
   return { packed, unpacked, interleaved: packedDims(op, rank).flat() };
 }
 
+function requireTilesFit(b: Builder, op: Relayout, tiled: Value, packed: readonly Dim[]): void {
+  const tiles = tilesOf(op);
+  const rank = packed.length - tiles.length;
+  for (const axis of range(rank)) requireFit(b, tiled, axis, packed[axis]);
+  for (const [i, tile] of tiles.entries()) requireExactly(b, tile, packed[rank + i]);
+}
+
 /** pack(t) -> write(transpose(shape_cast(read(t, padding)))) */
 export function planPack(pack: ViewOf<typeof Pack>, options: VectorizeOptions): Planned {
   const { source, dest, padding_value: padding } = pack;
@@ -96,6 +107,7 @@ export function planPack(pack: ViewOf<typeof Pack>, options: VectorizeOptions): 
   if (typeof vectors === "string") return vectors;
   const { packed, unpacked, interleaved } = vectors;
   return (b: Builder) => {
+    requireTilesFit(b, pack, dest, packed);
     const flat = readAll(b, source, unpacked, clippingFor(options), padding);
     const split = vector.shapeCast(b, flat, vectorType(vector.permuted(packed, interleaved), flat.type.element));
     return writeAll(b, transposed(b, split, invertPermutation(interleaved)), dest, clippingFor(options));
@@ -109,6 +121,7 @@ export function planUnpack(unpack: ViewOf<typeof Unpack>, options: VectorizeOpti
   if (typeof vectors === "string") return vectors;
   const { packed, unpacked, interleaved } = vectors;
   return (b) => {
+    requireTilesFit(b, unpack, source, packed);
     const split = transposed(b, readAll(b, source, packed, clippingFor(options)), interleaved);
     return writeAll(
       b,

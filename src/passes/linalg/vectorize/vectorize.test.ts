@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { generic, main, namedOp } from "../../../testing/linalg.ts";
-import { failureOfStep, opsAfterStep, structuredStep } from "../../../testing/scripts.ts";
+import { generic, main, namedOp, opsOfEquivalent, outcomeOf } from "../../../testing/linalg.ts";
+import { failureOfStep, matching, opsAfterStep, structuredStep, transformed } from "../../../testing/scripts.ts";
 
 const vectorize = (options = "") => `transform.structured.vectorize %op ${options} : OP`;
 const vectorizeAll = (text, options = "") =>
@@ -30,7 +30,21 @@ test("dynamic sizes need vector sizes, and are masked", () => {
     failureOfStep(text, "linalg.matmul", vectorize("vector_sizes [4, 1, 4]")),
     /1 is less than the static size 2/,
   );
-  assert.match(opsAfterStep(text, "linalg.matmul", vectorize("vector_sizes [4, [2], 4]")), /mask$/);
+  const checked = transformed(text, `${matching("op", "linalg.matmul")}\n${vectorize("vector_sizes [8, 2, 8]")}`);
+  assert.deepEqual(outcomeOf(checked, 7), outcomeOf(text, 7));
+  assert.throws(() => outcomeOf(checked, 9), /does not suit the vector size/);
+});
+
+test("a tile is proved to fit its vector", () => {
+  for (const sizes of ["[2, 2, 2]", "[2, [2], 2]"]) {
+    const steps = `${matching("all", "linalg.matmul")}
+      %op, %loops:3 = transform.structured.tile_using_for %all tile_sizes ${sizes} : (OP) -> (OP, OP, OP, OP)
+      ${vectorize(`vector_sizes ${sizes}`)}`;
+    const text = namedOp("matmul", "?x? ?x? ?x?");
+    const vectorized = transformed(text, steps);
+    assert.doesNotMatch(vectorized, /assert|matmul/);
+    opsOfEquivalent(text, vectorized);
+  }
 });
 
 test("lanes that are masked off divide by nothing", () => {
@@ -40,7 +54,7 @@ test("lanes that are masked off divide by nothing", () => {
     %q = arith.divui %s, %odd : index
     linalg.yield %q : index`;
   const text = main(`%a: ${V}, %b: ${V}`, `%r = ${generic("i: i; i", `ins(%a : ${V}) outs(%b : ${V})`, body, V)}`, V);
-  assert.match(opsAfterStep(text, "linalg.generic", vectorize("vector_sizes [4]")), /select divui/);
+  assert.match(opsAfterStep(text, "linalg.generic", vectorize("vector_sizes [8]")), /select divui/);
 });
 
 test("an extraction becomes an element, a row or a gather", () => {
@@ -82,25 +96,33 @@ test("a pack, an unpack, an insertion and a copy only move lanes", () => {
 });
 
 const [SHORT, FULL] = ["tensor<?xf32>", "tensor<4xf32>"];
-const padded = (rest, type, low = 0) =>
+const padded = (rest, type) =>
   main(
     `%t: ${SHORT}, %v: f32, %u: tensor<6xf32>`,
     `%c0 = arith.constant 0 : index
     %n = tensor.dim %t, %c0 : ${SHORT}
-    %high = affine.apply affine_map<()[n] -> (${4 - low} - n)>()[%n]
-    %p = tensor.pad %t low[${low}] high[%high] { ^bb0(%i: index): tensor.yield %v : f32 } : ${SHORT} to ${FULL}
+    %high = affine.apply affine_map<()[n] -> (4 - n)>()[%n]
+    %p = tensor.pad %t low[0] high[%high] { ^bb0(%i: index): tensor.yield %v : f32 } : ${SHORT} to ${FULL}
     ${rest}`,
     type,
   );
 
 test("transfers take over the pads next to them", () => {
-  const after = (rest, type, low) => vectorizeAll(padded(rest, type, low), "vectorize_padding");
+  const after = (rest, type) => vectorizeAll(padded(rest, type), "vectorize_padding");
   const square = `%s = linalg.square ins(%p : ${FULL}) outs(%p : ${FULL}) -> ${FULL}`;
   const trim = `%r = tensor.extract_slice %s[0] [%n] [1] : ${FULL} to ${SHORT}`;
   assert.equal(after(`${square}\n${trim}`, SHORT), "transfer_read mulf transfer_write");
   const insertion = `%r = tensor.insert_slice %p into %u[1] [4] [1] : ${FULL} into tensor<6xf32>`;
   assert.equal(after(insertion, "tensor<6xf32>"), "transfer_read transfer_write");
-  assert.doesNotMatch(after(`%r = tensor.cast %p : ${FULL} to ${FULL}`, FULL, 1), /pad/);
+});
+
+test("a pad of a source of bounded size becomes a read", () => {
+  const body = `%size = affine.min affine_map<()[n] -> (n mod 4, 3)>()[%n]
+    %t = tensor.extract_slice %u[0] [%size] [1] : ${FULL} to ${SHORT}
+    %high = affine.apply affine_map<()[n] -> (3 - n)>()[%size]
+    %r = tensor.pad %t low[1] high[%high] { ^bb0(%i: index): tensor.yield %v : f32 } : ${SHORT} to ${FULL}`;
+  const text = main(`%n: index, %u: ${FULL}, %v: f32`, body, FULL);
+  assert.match(vectorizeAll(text, "vectorize_padding"), /transfer_read transfer_write$/);
 });
 
 test("a pad becomes a masked read", () => {

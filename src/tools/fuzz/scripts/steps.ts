@@ -114,9 +114,7 @@ function pad(site: Site): string {
 function vectorize({ random, target }: Site): string {
   const nest = target.ask("structured");
   const shape = nest ? linalg.staticLoopRanges(nest) : linalg.shapeOf(target.result).slice(0, loopCountOf(target));
-  // The script promises that no dynamic size is larger.
-  const ample = Math.max(4, ...target.operands.flatMap(linalg.shapeOf)) + 4;
-  const sizes = shape.map((extent) => (extent === DYNAMIC ? ample : Math.max(extent + random.below(2), 1)));
+  const sizes = shape.map((extent) => (extent === DYNAMIC ? 8 : Math.max(extent + random.below(2), 1)));
   const isMasked = shape.includes(DYNAMIC) || random.chance(0.3);
   return `${isMasked ? `vector_sizes [${sizes}]` : ""} ${random.chance(0.5) ? "{vectorize_nd_extract}" : ""} : OP`;
 }
