@@ -59,7 +59,11 @@ const TALLY_WORDS: Record<keyof Tally, string> = {
 
 const ONE_SHOT = "one-shot-bufferize{bufferize-function-boundaries allow-unknown-ops allow-return-allocs-from-loops}";
 /** Without these options, bufferization refuses most programs. */
-const BUFFERIZATIONS = [ONE_SHOT, `${ONE_SHOT},buffer-loop-hoisting,buffer-deallocation-pipeline`];
+const BUFFERIZATIONS = [
+  ONE_SHOT,
+  `${ONE_SHOT},buffer-loop-hoisting,buffer-deallocation-pipeline`,
+  `eliminate-empty-tensors,${ONE_SHOT},buffer-hoisting,promote-buffers-to-stack,buffer-deallocation-pipeline`,
+];
 
 /** By default these passes do little to loops as short as the programs'. */
 const AFFINE_VARIANTS = [
