@@ -47,6 +47,13 @@ test("a loop is parallel only if no two iterations meet", () => {
 test("views, and arguments that a caller makes overlap, are one memory", () => {
   const view = "%c = memref.reinterpret_cast %a to offset: [0], sizes: [8], strides: [1] : ROW to ROW\n";
   keeps("affine-parallelize", view + copy("%a", "%c", "7 - %i"));
+  const window = "memref<4xi32, strided<[1], offset: ?>>";
+  keeps(
+    "affine-parallelize",
+    `affine.for %i = 0 to 4 { %start = affine.apply affine_map<(d0) -> (3 - d0)>(%i)
+       %w = memref.subview %a[%start] [4] [1] : ROW to ${window}
+       %v = arith.index_cast %i : index to i32 \n affine.store %v, %w[%i] : ${window} }`,
+  );
   const callee = `func.func @g(%a: memref<8xi32>, %b: memref<8xi32>) { ${copy("%a", "%b", "7 - %i")} return }`;
   const called = (args: string) =>
     optimized(

@@ -120,9 +120,9 @@ export function unrollAffineLoop(
 }
 
 /** Replaces an `affine.for` whose trip count is known by that many copies of its body. */
-export function unrollFully(rewriter: Rewriter, loop: Operation): boolean {
+function unrollFully(rewriter: Rewriter, loop: Operation): void {
   const trips = tripCountOf(loop);
-  return trips !== undefined && (trips === 0n || unrollAffineLoop(rewriter, loop, trips));
+  if (trips) unrollAffineLoop(rewriter, loop, trips);
 }
 
 function innermostLoops(root: Operation): Operation[] {
@@ -154,13 +154,14 @@ export const affineLoopUnroll = definePass({
         unrollFully(rewriter, loop);
       return;
     }
-    const unroll = (loop: Operation): boolean => {
-      const isShort = (tripCountOf(loop) ?? factor) < factor;
-      if (factor === FULLY || (isShort && (options["unroll-up-to-factor"] || options["cleanup-unroll"])))
-        return unrollFully(rewriter, loop);
-      return unrollAffineLoop(rewriter, loop, BigInt(factor), options["cleanup-unroll"]);
+    const unrollsShort = options["unroll-up-to-factor"] || options["cleanup-unroll"];
+    const changes = (loop: Operation): boolean => {
+      const { step } = For.view(loop);
+      if (factor === FULLY || (unrollsShort && (tripCountOf(loop) ?? factor) < factor)) unrollFully(rewriter, loop);
+      else unrollAffineLoop(rewriter, loop, BigInt(factor), options["cleanup-unroll"]);
+      return loop.isErased || For.view(loop).step !== step;
     };
     for (let round = 0; round < options["unroll-num-reps"]; round++)
-      if (!innermostLoops(root).map(unroll).includes(true)) break;
+      if (!innermostLoops(root).map(changes).includes(true)) break;
   },
 });

@@ -2,7 +2,7 @@
 import { type Operation, Value } from "../../../dialects/kit.ts";
 import { ConstraintSystem, Linear, type Unknown } from "../../analysis/constraints/index.ts";
 import { underlying } from "../../buffers/aliasing.ts";
-import { type Aliasing, isAllocation, WORLD } from "./aliasing.ts";
+import { type Aliasing, isAllocation, type Memory, WORLD } from "./aliasing.ts";
 import { domainOf, isDefinedIn, variableOf } from "./domain.ts";
 import { groupByMemory, type Touch, touchesIn } from "./touches.ts";
 
@@ -19,10 +19,17 @@ export function secondRun(...scopes: Operation[]): Renaming {
 
 const UNCHANGED: Renaming = () => undefined;
 
+/** Whether `memory` may be another view of the same elements in the second run, as a row that a loop picks is. */
+function mayMove(memory: Memory, rename: Renaming): boolean {
+  if (memory === WORLD || !rename(memory)) return false;
+  const base = underlying(memory);
+  return !isAllocation(base) || base.block !== memory.block;
+}
+
 /** For each dimension, how far `a` starts past `b`, and the range of that distance in which they overlap. */
 function distances(a: Touch, b: Touch, rename: Renaming): { distance: Linear; min: number; max: number }[] {
   const others = b.subscripts;
-  if (!others || !a.subscripts || !a.isComparableTo(b)) return [];
+  if (!others || !a.subscripts || !a.isComparableTo(b) || mayMove(a.memory, rename)) return [];
   const ownExtents = a.extents;
   const otherExtents = b.extents;
   return a.subscripts.map((subscript, dim) => ({
