@@ -1,5 +1,5 @@
 import { For } from "../../../dialects/affine/ops.ts";
-import { ancestorIn, type Block, Builder, type Operation, type Rewriter, Value } from "../../../dialects/kit.ts";
+import { ancestorIn, type Block, Builder, type Operation, type Rewriter, type Value } from "../../../dialects/kit.ts";
 import { type Aliasing, isAllocation, type Memory, WORLD } from "../dependences/aliasing.ts";
 import { allocationIn, conflictingPairs } from "../dependences/conflicts.ts";
 import { appliedOf, isDescribedExactly, rangeOf } from "../dependences/domain.ts";
@@ -139,61 +139,63 @@ export class Fuser {
   }
 
   /** Whether an op after `op`, other than `excepted`, may need what `memory` holds. */
-  private isNeededAfter(memory: Memory, op: Operation, excepted?: Operation): boolean {
+  private isNeededAfter(memory: Memory, op: Operation, excepted: Operation): boolean {
     if (memory !== WORLD && isAllocation(memory) && op.contains(memory.definingOp)) return false;
     if (!isLocal(memory, this.block)) return true;
     return this.usersOf(memory).some((user) => user !== excepted && (user.block !== op.block || op.isBefore(user)));
   }
 
   private fuseProducer(source: Operation, target: Operation, maxUsers: number): boolean {
+    const { neighbours } = this;
+    const loaded = new Set(memoriesOf(neighbours.accesses(target, "loads")));
+    const feeding = neighbours.accesses(source, "stores").filter(({ memory }) => loaded.has(memory));
+    const passed = memoriesOf(feeding);
+    const isShared = (memory: Memory): boolean =>
+      maxUsers < Infinity && neighbours.usersAfter(source, memory) > maxUsers;
+    const point = this.canSlice(source) && !passed.some(isShared) && neighbours.meetingPoint(source, target);
+    const slice = point && this.choose(this.producerSlices(source, target, passed), feeding);
+    if (!point || !slice) return false;
+
+    const erasesSource = this.replacesSource(slice);
+    const local = passed.filter((memory) => this.canBePrivate(memory, slice, erasesSource));
+    const recomputed = passed.filter(
+      (memory) => !erasesSource && neighbours.accesses(target, "stores", memory).length === 0,
+    );
+    if (!this.insert("affine-fuse-producer", slice, point, erasesSource)) return false;
+    for (const memory of passed) {
+      if (memory === WORLD) continue;
+      if (isLocal(memory, this.block)) this.relieved.add(memory);
+      if (local.includes(memory)) this.buffers.replace(memory, slice.host);
+      else if (recomputed.includes(memory) && isSelfContained(memory, slice.host, this.aliasing))
+        this.buffers.replaceOnStack(memory, slice.host);
+    }
+    return true;
+  }
+
+  /** The legal slices of a source that stores the `passed` memories for `target`, from the shallowest. */
+  private producerSlices(source: Operation, target: Operation, passed: readonly Memory[]): Slice[] {
     const { neighbours, aliasing } = this;
     const own = neighbours.touchesOf(source);
     const others = neighbours.touchesOf(target);
-    const loaded = new Set(memoriesOf(neighbours.accesses(target, "loads")));
-    const stores = neighbours.accesses(source, "stores");
-    const feeding = stores.filter(({ memory }) => loaded.has(memory));
-    const passed = memoriesOf(feeding);
-    const userCount = (memory: Memory): number =>
-      opsBeside(source, "next").filter((op) => neighbours.touchesOf(op).some((each) => each.memory === memory)).length;
-    if (!this.canSlice(source) || (maxUsers < Infinity && passed.some((each) => userCount(each) > maxUsers)))
-      return false;
-    const point = neighbours.meetingPoint(source, target);
-    const pairs = point ? [...conflictingPairs(stores, others, aliasing)] : [];
-    if (!point || !pairs.every(([store, other]) => store.isComparableTo(other))) return false;
-
-    const loops = commonLoops(
-      pairs.map(([, other]) => other),
-      target,
-    );
-    const depth = independentDepth(
-      loops,
-      others.filter(({ memory }) => passed.includes(memory)),
-      aliasing,
-    );
-    const isDead = memoriesOf(stores).every((memory) => !this.isNeededAfter(memory, source, target));
-    const replacesSource = (slice: Slice): boolean => isDead || coversSource(slice);
+    const pairs = [...conflictingPairs(neighbours.accesses(source, "stores"), others, aliasing)];
+    if (!pairs.every(([store, other]) => store.isComparableTo(other))) return [];
+    const dependents = pairs.map(([, other]) => other);
+    const loops = commonLoops(dependents, target);
+    const consuming = others.filter(({ memory }) => passed.includes(memory));
+    const hosts = loops.slice(0, independentDepth(loops, consuming, aliasing));
     const feedback = feedbackOf(source, own, aliasing);
-    const slices = this.slicesOf(source, loops.slice(0, depth), pairs).filter(
+    return this.slicesOf(source, hosts, pairs).filter(
       (slice) =>
         !seesTargetWrites(slice, own, others, aliasing) &&
-        (feedback.length === 0 || (replacesSource(slice) && runOnce(slice, feedback))),
+        (feedback.length === 0 || (this.replacesSource(slice) && runOnce(slice, feedback))),
     );
-    const slice = this.choose(slices, feeding);
-    if (!slice) return false;
+  }
 
-    const erasesSource = replacesSource(slice);
-    const replaceable = passed.filter((memory) => this.canBePrivate(memory, slice, erasesSource));
-    if (!this.insert("affine-fuse-producer", slice, point, erasesSource)) return false;
-    const isRecomputed = (memory: Memory): boolean =>
-      !erasesSource && !others.some((each) => each.isWrite && each.memory === memory);
-    for (const memory of passed) {
-      if (!(memory instanceof Value)) continue;
-      if (replaceable.includes(memory)) this.buffers.replace(memory, slice.host);
-      else if (isRecomputed(memory) && isSelfContained(memory, slice.host, aliasing))
-        this.buffers.replaceOnStack(memory, slice.host);
-    }
-    for (const memory of passed) if (isLocal(memory, this.block)) this.relieved.add(memory);
-    return true;
+  /** Whether the slices do all that is needed of the source. */
+  private replacesSource(slice: Slice): boolean {
+    const { source, target } = slice;
+    const written = memoriesOf(this.neighbours.accesses(source, "stores"));
+    return !written.some((memory) => this.isNeededAfter(memory, source, target)) || coversSource(slice);
   }
 
   /** Whether all that the fused nest reads of `memory` comes from one iteration, and no other op needs what it writes. */
@@ -211,7 +213,7 @@ export class Fuser {
     if (!this.canSlice(sibling) || written.length > 1 || neighbours.conflict(sibling, target)) return false;
     const isFirst = sibling.isBefore(target);
     const point = isFirst ? neighbours.meetingPoint(sibling, target) : neighbours.meetingPoint(target, sibling);
-    // A sibling that is moved up into a nest must not pass its assertions and calls either.
+    // Nor may a later sibling move ahead of the assertions and calls of the target itself.
     if (!point || (!isFirst && neighbours.touchesOf(target).some(({ memory }) => memory === WORLD))) return false;
     const loads = neighbours.accesses(target, "loads", load.memory);
     const pairs = loads.map((other): [Touch, Touch] => [load, other]);

@@ -43,6 +43,12 @@ export class Neighbours {
     return this.touchesOf(op).filter((touch) => isWanted(touch) && (memory ?? touch.memory) === touch.memory);
   }
 
+  /** How many of the ops after `op` touch `memory`. */
+  usersAfter(op: Operation, memory: Memory): number {
+    const isUser = (other: Operation): boolean => this.touchesOf(other).some((touch) => touch.memory === memory);
+    return opsBeside(op, "next").filter(isUser).length;
+  }
+
   conflict(first: Operation, second: Operation): boolean {
     return mayConflict(this.touchesOf(first), this.touchesOf(second), this.aliasing);
   }
