@@ -9,6 +9,7 @@ import {
   definePass,
   IntegerType,
   i64,
+  booleanOption,
   mayHoldBranches,
   type Operation,
   opError,
@@ -147,10 +148,16 @@ const lowerParallel = rule("parallel-to-loops", scf.Parallel, {
 /** forall -> a nest of for, which carries the shared tensors */
 const lowerForall = rule("forall-to-loops", scf.Forall, {
   match: always,
-  build: (_, b, loop) =>
-    scf.buildLoopNest(b, scf.forallDimensions(loop), loop.outputs, (inner, indices, shared) =>
+  build(_, b, loop) {
+    const dimensions = scf.forallDimensions(loop);
+    const [lowers, uppers, steps] = (["lower", "upper", "step"] as const).map((part) =>
+      dimensions.map((dimension) => arith.indexValue(b, dimension[part])),
+    );
+    const ranges = lowers.map((lower, i) => ({ lower, upper: uppers[i], step: steps[i] }));
+    return scf.buildLoopNest(b, ranges, loop.outputs, (inner, indices, shared) =>
       scf.inlineIteration(inner, loop, indices, shared),
-    ),
+    );
+  },
 });
 
 const LOWERINGS = new RuleSet([
@@ -192,6 +199,7 @@ function convertToBranches(root: Operation, rewriter: Rewriter): void {
 export const convertScfToCf = definePass({
   name: "convert-scf-to-cf",
   summary: "Turns structured control flow into blocks and branches",
+  options: { "allow-pattern-rollback": booleanOption(true, "Has no effect: no rule is ever half applied") },
   requires: ["arith", "cf"],
   run: convertToBranches,
 });

@@ -83,7 +83,7 @@ export function lowerIndirectCalls(module: Operation, rewriter: Rewriter): void 
   lower(module, rewriter, [numberFunction, chooseCallee]);
   retype(module, rewriter, {
     name: "functions-to-indices",
-    typesFor: (type) => [type instanceof FunctionType ? indexType : type],
+    convert: (type) => [type instanceof FunctionType ? indexType : type],
   });
 }
 

@@ -64,7 +64,7 @@ const plainType = (type: Type): Type => PLAIN_TYPES.get(type) ?? type;
 export const plainShapes: Retyping = {
   name: "shapes-to-tensors",
   ends: "shape",
-  typesFor: (type) => [plainType(type)],
+  convert: (type) => [plainType(type)],
 };
 
 /** `shape.with_shape` adds nothing to its value. */

@@ -30,8 +30,8 @@ function narrowed(op: Operation, wide: number | bigint): number {
 /** Every `f64` becomes an `f32`. The bits of one are still those of an `f64`. */
 export const narrowFloats: Retyping = {
   name: "demote-f64-to-f32",
-  typesFor: (type) => [elementOf(type) === f64 ? withElementOf(type, f32) : type],
-  convert(constant, _, op): Attribute {
+  convert: (type) => [elementOf(type) === f64 ? withElementOf(type, f32) : type],
+  convertConstant(constant, _, op): Attribute {
     if (constant instanceof FloatAttr) return FloatAttr.get(f32, narrowed(op, constant.value));
     if (!(constant instanceof DenseElementsAttr)) return constant;
     return DenseElementsAttr.get(

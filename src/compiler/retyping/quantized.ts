@@ -22,7 +22,7 @@ const lowerStorageCast = define(quant.StorageCast, ({ input }, site) => site.ten
 const storedIntegers: Retyping = {
   name: "quantized-to-integers",
   ends: "quant",
-  typesFor: (type) => [storageTypeOf(type)],
+  convert: (type) => [storageTypeOf(type)],
 };
 
 export const dialect: Dialect = {

@@ -14,6 +14,7 @@ import {
   Region,
   type Rewriter,
   required,
+  type Rule,
   sameItems,
   TensorType,
   type Type,
@@ -22,17 +23,15 @@ import {
   type Value,
   withElementOf,
 } from "../../dialects/kit.ts";
+import { applyConversion, type TypeConversion, TypeConverter } from "../../rewrite/conversion/index.ts";
 import { cannotCompile } from "../unsupported.ts";
 
 /** A change of types throughout a program. */
-export interface Retyping {
-  readonly name: string;
-  /** The types of the values that stand for one of `type`. */
-  typesFor(type: Type): readonly Type[];
+export interface Retyping extends Pick<TypeConversion, "name" | "convert"> {
   /** A dialect that has no meaning on the new types, so that any op of it that is left is refused. */
   readonly ends?: string;
   /** A constant of `op` as a `type`. Without this, it keeps its bits. */
-  convert?(constant: Attribute, type: Type, op: Operation): Attribute;
+  convertConstant?(constant: Attribute, type: Type, op: Operation): Attribute;
   /** Builds what stands for an op that would be invalid with its new operands, result types and regions. */
   rebuild?(
     b: Builder,
@@ -61,23 +60,26 @@ function withSameBits(constant: Attribute, type: Type): Attribute {
 class Retyper {
   private readonly values = new Map<Value, readonly Value[]>();
 
-  constructor(private readonly retyping: Retyping) {}
+  constructor(
+    private readonly retyping: Retyping,
+    private readonly types: TypeConverter,
+  ) {}
 
   private typesFor(types: readonly Type[]): Type[] {
-    return types.flatMap((type) => this.retyping.typesFor(type));
+    return required(this.types.typesForAll(types), "new types");
   }
 
   private bind(old: readonly Value[], fresh: readonly Value[]): void {
     let end = 0;
     for (const value of old) {
       const start = end;
-      end += this.retyping.typesFor(value.type).length;
+      end += this.typesFor(value.type.alone).length;
       this.values.set(value, fresh.slice(start, end));
     }
   }
 
   private propertiesOf(op: Operation): Operation["properties"] {
-    const { convert = withSameBits } = this.retyping;
+    const { convertConstant = withSameBits } = this.retyping;
     return op.properties.map((attribute, slot) => {
       const name = op.def.attributeNames[slot];
       if (/^(arg|res)_attrs$/.test(name)) return this.keepsArity(op) ? attribute : undefined;
@@ -91,7 +93,7 @@ class Retyper {
       }
       const type = CONSTANT_NAMES.includes(name) ? attribute?.type : undefined;
       const [fresh] = type ? this.typesFor([type]) : [];
-      return attribute && fresh !== type ? convert(attribute, fresh, op) : attribute;
+      return attribute && fresh !== type ? convertConstant(attribute, fresh, op) : attribute;
     });
   }
 
@@ -129,30 +131,40 @@ class Retyper {
   }
 }
 
-function collectTypes(op: Operation, types: Set<Type>): void {
-  for (let i = 0; i < op.resultCount; i++) types.add(op.resultAt(i).type);
-  for (const { entry } of op.regions) for (const { type } of entry?.arguments ?? []) types.add(type);
-  for (const attribute of op.properties)
-    if (attribute instanceof TypeAttr && !(attribute.value instanceof FunctionType)) types.add(attribute.value);
+function typesIn(outer: Operation): Type[] {
+  const types = new Set<Type>();
+  outer.walk((op) => {
+    for (let i = 0; i < op.resultCount; i++) types.add(op.resultAt(i).type);
+    for (const { entry } of op.regions) for (const { type } of entry?.arguments ?? []) types.add(type);
+    for (const attribute of op.properties)
+      if (attribute instanceof TypeAttr && !(attribute.value instanceof FunctionType)) types.add(attribute.value);
+  });
+  return [...types];
 }
 
-/** Rebuilds each function or global of `module` that holds a type which changes. Its regions must be single blocks. */
+/**
+ * A conversion in which each function or global of `module` that holds a type which changes is illegal. Its one rule
+ * rebuilds a whole function, whose regions must be single blocks, since it knows nothing of how ops pass values on.
+ */
 export function retype(module: Operation, rewriter: Rewriter, retyping: Retyping): void {
-  for (const outer of module.regions[0].body.ops) {
-    const types = new Set<Type>();
-    outer.walk((op) => collectTypes(op, types));
-    if ([...types].some((type) => !sameItems(retyping.typesFor(type), [type])))
-      rewriter.apply(retyping.name, outer, (b) => {
-        new Retyper(retyping).copy(b, outer);
-        outer.erase();
-      });
-  }
+  const types = new TypeConverter(retyping);
+  const illegal = new Set(module.regions[0].body.ops.filter((op) => !typesIn(op).every((type) => types.keeps(type))));
+  if (illegal.size === 0) return;
+  const rebuild: Rule = {
+    name: retyping.name,
+    roots: () => true,
+    attempt: (outer) => (b) => {
+      new Retyper(retyping, types).copy(b, outer);
+      outer.erase();
+    },
+  };
+  applyConversion(rewriter, module, { target: { isLegal: (op) => !illegal.has(op) }, rules: [rebuild], types });
 }
 
 /** Arithmetic is signless, and a tensor's encoding is only a hint. */
 export const plainTypes: Retyping = {
   name: "drop-signs-and-encodings",
-  typesFor(type): Type[] {
+  convert(type): Type[] {
     const element = elementOf(type);
     const plain = element instanceof IntegerType ? IntegerType.get(element.width) : element;
     return [type instanceof TensorType ? TensorType.get(type.shape, plain) : withElementOf(type, plain)];

@@ -110,7 +110,8 @@ export function ofCollapse(b: Builder, { src, reassociation }: ViewOf<typeof mem
   const sizes: Mixed[] = [];
   const strides: Mixed[] = [];
   for (const group of reassociation) {
-    sizes.push(group.reduce<Mixed>((size, dim) => times(b, size, source.sizes[dim]), 1));
+    const factors = group.map((dim) => source.sizes[dim]);
+    sizes.push(productOf(b, factors));
     strides.push(mergedStride(b, source, group, memref.hasIdentityLayout(src.type)));
   }
   return { ...source, sizes, strides };

@@ -1,7 +1,6 @@
 import * as affine from "../../dialects/affine/ops.ts";
 import { indexValue } from "../../dialects/arith/ops.ts";
 import {
-  applyGreedily,
   type Builder,
   definePass,
   type IndexType,
@@ -24,6 +23,7 @@ import * as memref from "../../dialects/memref/ops.ts";
 import { buildLoopNest } from "../../dialects/scf/ops.ts";
 import type { Mixed } from "../../dialects/shared/mixed.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
+import { applyPatterns } from "../patterns.ts";
 import { cleanups } from "./cleanups.ts";
 
 /** The ops that reach one element of a buffer. */
@@ -79,7 +79,7 @@ export function loopingPass(name: string, summary: string, looping: Rule): Pass 
     requires: ["linalg", "scf"],
     run(op, rewriter) {
       const tidying = cleanups(rewriter.context, [memref.Dim, tensor.Dim, affine.Apply]);
-      applyGreedily(rewriter, op, [...tidying, looping], { topDown: false });
+      applyPatterns(rewriter, op, [...tidying, looping]);
     },
   });
 }

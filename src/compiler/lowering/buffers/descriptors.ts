@@ -53,7 +53,7 @@ export const onlyPassesBuffers = ({ def }: Operation): boolean =>
 /** A buffer becomes the parts of its descriptor. */
 export const flatBuffers: Retyping = {
   name: "flatten-buffers",
-  typesFor(type): Type[] {
+  convert(type): Type[] {
     if (!(type instanceof MemRefType)) return [type];
     const parts = isStrided({ type }) ? partTypes(type) : [type];
     return parts.map((part) => (part instanceof MemRefType ? MemRefType.get(part.shape, part.element) : part));

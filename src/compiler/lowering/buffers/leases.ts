@@ -92,7 +92,7 @@ function leases(safe: ReadonlySet<Operation>, counter: string, permanent: string
   };
   return {
     name: "lease-buffers",
-    typesFor: (type) => (isBuffer({ type }) ? [type, CELL, i64] : [type]),
+    convert: (type) => (isBuffer({ type }) ? [type, CELL, i64] : [type]),
     rebuild(b, op, operands): Value[] | undefined {
       if (onlyPassesBuffers(op) || ![...op.operands, ...op.results].some(isBuffer)) return undefined;
       const rest = [...operands];

@@ -30,7 +30,7 @@ import type { Retyping } from "../../retyping/retype.ts";
 export const vectorsAsTensors: Retyping = {
   name: "vectors-to-tensors",
   ends: "vector",
-  typesFor: (type) => [type instanceof VectorType ? TensorType.get(type.shape, type.element) : type],
+  convert: (type) => [type instanceof VectorType ? TensorType.get(type.shape, type.element) : type],
 };
 
 /** What the `vector.mask` around an op gives it. */

@@ -105,7 +105,7 @@ const declaresComplex = ({ properties }: Operation): boolean =>
 /** A complex number becomes its real and its imaginary part, and so does a tensor or buffer of them. */
 export const splitIntoParts: Retyping = {
   name: "split-complex-numbers",
-  typesFor: partTypes,
+  convert: partTypes,
   rebuild(b, op, operands, types, regions): readonly Value[] | undefined {
     if (PASSES_VALUES.test(op.name) || !([...op.operands, ...op.results].some(holdsComplex) || declaresComplex(op)))
       return undefined;
