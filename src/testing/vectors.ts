@@ -1,9 +1,8 @@
 // For tests of the vector dialect's lowerings. In a program, `V<2x3>` is `vector<2x3xi32>`, and `M<2x3>` its mask.
-import assert from "node:assert/strict";
-import { parse } from "../api/ir.ts";
-import { checkModule, describeComparison, recordModule } from "../tools/values/index.ts";
-import { ON_DEMAND, optimized } from "./on-demand.ts";
+import { keepingValues } from "./lowering.ts";
 import { matching, transformed } from "./scripts.ts";
+
+export { afterPasses } from "./lowering.ts";
 
 /** `@main` with the `;`-separated `body`. It returns `%r` if it has a `type`. */
 export function vectorProgram(parameters: string, body: string, type = ""): string {
@@ -20,18 +19,7 @@ export function contraction(formula: string): string {
   return `vector.contract {indexing_maps = [${maps}], iterator_types = [${kinds}]}`;
 }
 
-function keepingValues(before: string, after: string): string {
-  const baselines = recordModule(parse(before, ON_DEMAND), { samples: 8, maxSteps: 20_000, exhaustiveBits: 4 });
-  const [comparison] = checkModule(baselines, parse(after, ON_DEMAND));
-  assert.equal(comparison.outcome, "agree", `${describeComparison(comparison)}\n${after}`);
-  return after;
-}
-
-/** `program` after `pipeline`, which must keep its values. */
-export const afterPasses = (program: string, pipeline: string): string =>
-  keepingValues(program, optimized(program, pipeline));
-
-/** The same after the `;`-separated `transform.apply_patterns.vector` ops. */
+/** `program` after the `;`-separated `transform.apply_patterns.vector` ops, which must keep its values. */
 export function afterPatterns(program: string, patterns: string): string {
   const sets = patterns.split(";").map((name) => `transform.apply_patterns.vector.${name.trim()}`);
   const steps = `${matching("f", "func.func")}\ntransform.apply_patterns to %f {\n${sets.join("\n")}\n} : OP`;

@@ -72,14 +72,28 @@ const AFFINE_VARIANTS = [
   "affine-loop-fusion{maximal}",
 ];
 
+const TO_BRANCHES =
+  "convert-linalg-to-loops,convert-vector-to-scf,expand-strided-metadata,lower-affine,convert-scf-to-cf";
+
+/** Little becomes LLVM before the rest has been lowered. */
+const LOWERINGS = [
+  `${ONE_SHOT},${TO_BRANCHES},arith-expand,convert-to-llvm,reconcile-unrealized-casts`,
+  "arith-expand{include-bf16 include-f8e8m0 include-f4e2m1}",
+  "math-expand-ops{ops=ceil,round,roundeven,ctlz,clampf}",
+];
+
+/** It trades accuracy away, so only its exact expansions are tried. */
+const APPROXIMATING = "math-expand-ops";
+
 const SCRIPT_TURNS = 20;
 
 /** Every other program gets the usual clean-up. The rest get each other pass, before or after it. */
 function defaultPipelines({ passNames }: Registry): string[] {
   const others = [
-    ...passNames.filter((name) => name !== "canonicalize" && name !== INTERPRETER),
+    ...passNames.filter((name) => !["canonicalize", INTERPRETER, APPROXIMATING].includes(name)),
     ...BUFFERIZATIONS,
     ...AFFINE_VARIANTS,
+    ...LOWERINGS,
   ];
   // A script is written for the program as it is, and stands for many passes.
   const scripts = range(SCRIPT_TURNS).map(() => `${INTERPRETER},canonicalize`);

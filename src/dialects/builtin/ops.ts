@@ -2,6 +2,7 @@ import {
   anyType,
   Block,
   type Data,
+  DialectData,
   defineOp,
   type Machine,
   NoSemantics,
@@ -9,6 +10,7 @@ import {
   sameItems,
   stringAttr,
   symbolNameAttr,
+  TupleType,
   type Type,
   typesOf,
   variadic,
@@ -44,7 +46,7 @@ export const Module = defineOp("builtin.module", {
 /** What a value is under another type, or nothing if this meaning is not about those types. */
 type CastMeaning = (data: Data, from: Type, to: Type, machine: Machine) => Data | undefined;
 
-/** A dialect that others are lowered to adds how its values stand for theirs. */
+/** A dialect that others are lowered to adds how its values stand for theirs. Several values come as a tuple. */
 export const castMeanings: CastMeaning[] = [];
 
 function castData(data: Data, from: Type, to: Type, machine: Machine): Data {
@@ -71,7 +73,9 @@ export const UnrealizedConversionCast = defineOp("builtin.unrealized_conversion_
     return undoesInner && inner.operands;
   },
   evaluate({ inputs }, op, machine) {
-    if (inputs.length !== op.outputs.length) throw new NoSemantics("the interpreter casts only one value to one");
+    if (inputs.length > 1 && op.outputs.length === 1)
+      return castData(new DialectData(inputs), TupleType.get(typesOf(op.inputs)), op.outputs[0].type, machine);
+    if (inputs.length !== op.outputs.length) throw new NoSemantics("the interpreter cannot split a value by a cast");
     return inputs.map((data, i) => castData(data, op.inputs[i].type, op.outputs[i].type, machine));
   },
 });

@@ -1,11 +1,21 @@
 import { castMeanings } from "../builtin/ops.ts";
-import { type Attribute, type Builder, type Dialect, opsIn, SymbolRefAttr, type Type, type Value } from "../kit.ts";
+import {
+  type Attribute,
+  type Builder,
+  type Dialect,
+  opsIn,
+  SymbolRefAttr,
+  TupleType,
+  type Type,
+  type Value,
+} from "../kit.ts";
 import { attributeParsers, poisonAttr, undefAttr, zeroAttr } from "./attributes.ts";
-import { lowerValue, raiseValue } from "./lowered.ts";
+import { lowerValue, raiseValue, valueOfFields } from "./lowered.ts";
 import { Memory } from "./memory.ts";
 import * as ops from "./ops.ts";
 
 castMeanings.push((data, from, to, machine) => {
+  if (from instanceof TupleType) return valueOfFields(data, from, to, Memory.of(machine));
   if (ops.isCompatible(from) === ops.isCompatible(to)) return undefined;
   return (ops.isCompatible(to) ? lowerValue : raiseValue)(data, from, to, Memory.of(machine));
 });

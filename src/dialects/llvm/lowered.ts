@@ -4,6 +4,7 @@ import {
   asScalar,
   ComplexType,
   type Data,
+  type DialectData,
   elementOf,
   FloatType,
   IntegerType,
@@ -20,6 +21,7 @@ import {
   type Scalar,
   ShapedData,
   splitComplex,
+  type TupleType,
   type Type,
   UndefinedBehavior,
   UnrankedMemRefType,
@@ -32,6 +34,7 @@ import {
   ArrayType,
   arrayType,
   descriptorType,
+  fieldTypesOf,
   isCompatible,
   PointerType,
   StructType,
@@ -124,4 +127,17 @@ export function raiseValue(data: Data, lowered: Type, type: Type, memory: Memory
   if (!isNumberType(elementOf(type))) throw new NoSemantics(`the interpreter cannot raise a value to '${type}'`);
   const numbers = numbersOf(data, lowered).map((number) => convertNumber(number, scalarOf(lowered), elementOf(type)));
   return type instanceof VectorType ? new ShapedData(type.shape, numbers) : numbers[0];
+}
+
+/** A memref or its descriptor, from the fields that a lowered function takes it as. */
+export function valueOfFields(data: Data, { members }: TupleType, type: Type, memory: Memory): Data | undefined {
+  const fields = [...(data as DialectData<readonly Data[]>).content];
+  const lowered = loweredType(type);
+  if (!(lowered instanceof StructType) || fieldTypesOf(lowered).length !== members.length) return undefined;
+  const descriptor = aggregateOf(
+    lowered.members.map((member) =>
+      member instanceof ArrayType ? aggregateOf(fields.splice(0, member.length)) : fields.splice(0, 1)[0],
+    ),
+  );
+  return raiseValue(descriptor, lowered, type, memory);
 }

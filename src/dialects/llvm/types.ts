@@ -123,6 +123,13 @@ export function descriptorType(rank: number, pointer: PointerType = ptr, index: 
 /** A lowered unranked memref: the rank, and a pointer to a descriptor of that rank. */
 export const unrankedDescriptorType = (index: Type = i64): StructType => structType([index, ptr]);
 
+/** The pointers and numbers of a descriptor, in the order in which a lowered function takes them. */
+export function fieldTypesOf({ members }: StructType): Type[] {
+  return members.flatMap((member) =>
+    member instanceof ArrayType ? new Array<Type>(member.length).fill(member.element) : [member],
+  );
+}
+
 export type AggregateType = ArrayType | StructType;
 
 export const isAggregate = (type: Type): type is AggregateType =>

@@ -12,7 +12,7 @@ import {
 import * as llvm from "../../dialects/llvm/ops.ts";
 import { alloca, indexConstant, load, spilled, store } from "./building.ts";
 import { isBuffer } from "./calling.ts";
-import { fieldTypesOf, packed, unpacked } from "./descriptors.ts";
+import { packed, unpacked } from "./descriptors.ts";
 import type { Site } from "./lowering.ts";
 
 type Lowered = ViewOf<typeof llvm.Func>;
@@ -50,7 +50,7 @@ function defineByWrapper(fn: Lowered, wrapper: Lowered, inputs: readonly Type[],
   const passed = inputs.flatMap((type) => {
     const whole = site.type(type);
     if (!isBuffer(type) || !(whole instanceof llvm.StructType)) return args.splice(0, 1);
-    const descriptor = packed(b, whole, args.splice(0, fieldTypesOf(whole).length));
+    const descriptor = packed(b, whole, args.splice(0, llvm.fieldTypesOf(whole).length));
     return spilled(b, descriptor, one());
   });
   const given = call(b, wrapper, out ? [out, ...passed] : passed);

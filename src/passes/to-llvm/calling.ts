@@ -15,7 +15,7 @@ import {
 import * as llvm from "../../dialects/llvm/ops.ts";
 import { isFullyStatic } from "../../dialects/memref/layout.ts";
 import { alloca, extract, insert, memcpy, poisonOf, structOf } from "./building.ts";
-import { ALIGNED, Descriptor, fieldTypesOf, unpacked } from "./descriptors.ts";
+import { ALIGNED, Descriptor, unpacked } from "./descriptors.ts";
 import type { Site } from "./lowering.ts";
 import { allocateWith, callLibrary } from "./runtime.ts";
 import type { LlvmTypes } from "./types.ts";
@@ -54,7 +54,7 @@ export class Convention {
 
   argumentTypes(type: Type): readonly Type[] | undefined {
     const whole = this.resultType(type);
-    return isBuffer(type) && whole instanceof llvm.StructType ? fieldTypesOf(whole) : whole?.alone;
+    return isBuffer(type) && whole instanceof llvm.StructType ? llvm.fieldTypesOf(whole) : whole?.alone;
   }
 
   signature({ inputs, results }: FunctionType, isVariadic = false): llvm.FuncType | undefined {

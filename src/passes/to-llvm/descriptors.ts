@@ -93,12 +93,6 @@ function fieldPositions({ members }: llvm.StructType): number[][] {
   );
 }
 
-export function fieldTypesOf({ members }: llvm.StructType): Type[] {
-  return members.flatMap((member) =>
-    member instanceof llvm.ArrayType ? new Array<Type>(member.length).fill(member.element) : [member],
-  );
-}
-
 export const unpacked = (b: Builder, descriptor: Value): Value[] =>
   fieldPositions(descriptor.type as llvm.StructType).map((position) => extract(b, descriptor, position));
 

@@ -17,7 +17,7 @@ import {
 import * as llvm from "../../dialects/llvm/ops.ts";
 import { type BufferType, stridesAndOffset } from "../../dialects/memref/layout.ts";
 import { type Materializer, TypeConverter } from "../../rewrite/conversion/index.ts";
-import { Descriptor, fieldTypesOf, packed } from "./descriptors.ts";
+import { Descriptor, packed } from "./descriptors.ts";
 
 export interface LlvmOptions {
   /** The width of an index. 64 unless set. */
@@ -68,7 +68,7 @@ const descriptorFromArguments =
     const type =
       (original instanceof MemRefType || original instanceof UnrankedMemRefType) && convertType(original, index);
     if (!(type instanceof llvm.StructType)) return undefined;
-    if (sameItems(typesOf(inputs), fieldTypesOf(type))) return (b) => packed(b, type, inputs);
+    if (sameItems(typesOf(inputs), llvm.fieldTypesOf(type))) return (b) => packed(b, type, inputs);
     const [pointer] = inputs;
     const isBare = inputs.length === 1 && pointer.is(llvm.pointer) && original instanceof MemRefType;
     return isBare ? (b): Value => Descriptor.ofStaticType(b, type, original, pointer, pointer).value : undefined;

@@ -12,7 +12,7 @@ import { callInsteadOfUnknownOps } from "./variants.ts";
 /** Long programs are generated ones, which add time but no rules. */
 const MAX_SAMPLE_LENGTH = 1500;
 /** The interpreter has no meaning for their ops, so they only have to fire. */
-const UNINTERPRETED = ["builtin.unrealized_conversion_cast.fold", "regather-constants"];
+const UNINTERPRETED = ["builtin.unrealized_conversion_cast.fold", "func.call_indirect-to-llvm", "regather-constants"];
 
 const { dialects } = createContext();
 const folds = dialects

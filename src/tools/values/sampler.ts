@@ -8,8 +8,8 @@ import { type Hints, hintsIn } from "./hints.ts";
 import { InputGenerator } from "./inputs.ts";
 import { refuseNaNBits } from "./nan-bits.ts";
 import { type Behavior, Observer, type Probe } from "./observe.ts";
+import { refuseNegativeZeroSums, refuseTiedZeros } from "./open-zeros.ts";
 import { signatureOf } from "./signatures.ts";
-import { refuseNegativeZeroSums } from "./zero-sums.ts";
 
 const ATTEMPTS_PER_SAMPLE = 4;
 /** While something has not been reached, this many times the samples are tried. */
@@ -77,6 +77,7 @@ export class Sampler {
       refuseNaNBits,
       refuseAffineOverflow,
       refuseNegativeZeroSums,
+      refuseTiedZeros,
       ...(guide ? [guide.probe] : []),
     ]);
     this.limit = options.inputs ? options.maxSteps : FIRST_STEP_LIMIT;

@@ -19,24 +19,24 @@ import { fromTensor, toTensor } from "../../calling/entry-points.ts";
 import { functionsOf, isExported } from "../../functions.ts";
 import { Symbols } from "../../symbols.ts";
 import { viewedAs } from "../retype.ts";
-import { holdsComplex, splitIntoParts } from "./parts.ts";
+import { holdsComplex, partTypes } from "./parts.ts";
 
 /** Callers keep the two parts of each number side by side, which is a last dimension of 2. */
 function interleavedType(type: Type): TensorType {
-  const [part] = splitIntoParts.typesFor(type);
+  const [part] = partTypes(type);
   return TensorType.get([...(part instanceof RankedType ? part.shape : []), 2], elementOf(part));
 }
 
 function fromInterleaved(program: TensorProgram, given: Value, type: Type): Value {
   const pairs = exprOf(program, given) as TensorExpr;
-  const parts = splitIntoParts
-    .typesFor(type)
-    .map((part, k) => fromTensor(program.builder, take(pairs, pairs.rank - 1, k).value, part));
+  const parts = partTypes(type).map((part, k) =>
+    fromTensor(program.builder, take(pairs, pairs.rank - 1, k).value, part),
+  );
   return viewedAs(program.builder, parts, [type])[0];
 }
 
 function toInterleaved(program: TensorProgram, value: Value): Value {
-  const [real, imaginary] = viewedAs(program.builder, [value], splitIntoParts.typesFor(value.type)).map(
+  const [real, imaginary] = viewedAs(program.builder, [value], partTypes(value.type)).map(
     (part) => exprOf(program, toTensor(program.builder, part)) as TensorExpr,
   );
   const pairs = program.compute([...real.shape, 2], (i) =>

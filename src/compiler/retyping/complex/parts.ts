@@ -23,7 +23,7 @@ import { computeParts } from "./arithmetic.ts";
 export const holdsComplex = ({ type }: { readonly type?: Type }): boolean =>
   type !== undefined && elementOf(type) instanceof ComplexType;
 
-function partTypes(type: Type): Type[] {
+export function partTypes(type: Type): Type[] {
   const element = elementOf(type);
   return element instanceof ComplexType
     ? [withElementOf(type, element.part), withElementOf(type, element.part)]

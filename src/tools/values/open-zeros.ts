@@ -1,5 +1,5 @@
 import { Reduction } from "../../dialects/vector/ops.ts";
-import { NoSemantics } from "../../ir/data.ts";
+import { type Data, NoSemantics, type Scalar, ShapedData } from "../../ir/data.ts";
 import type { Evaluator } from "../../ir/evaluation.ts";
 import type { Probe } from "./observe.ts";
 
@@ -16,6 +16,23 @@ export const refuseNegativeZeroSums: Probe = {
       if (Array.isArray(results) && Object.is(results[0], -0))
         throw new NoSemantics("adds up negative zeros with no accumulator, which leaves the sign open");
       return results;
+    };
+  },
+};
+
+const GIVE_EITHER_ZERO = ["arith.maxnumf", "arith.minnumf"];
+
+const lanesOf = (data: Data): (Data | Scalar)[] => (data instanceof ShapedData ? Array.from(data.elements) : [data]);
+
+/** Of -0 and +0, `maxnumf` and `minnumf` may give either, so such a run says nothing. */
+export const refuseTiedZeros: Probe = {
+  op(op, evaluate): Evaluator {
+    if (!GIVE_EITHER_ZERO.includes(op.name)) return evaluate;
+    return (operands, machine): ReturnType<Evaluator> => {
+      const [lhs, rhs] = operands.map(lanesOf);
+      if (lhs.some((lane, i) => lane === 0 && rhs[i] === 0 && !Object.is(lane, rhs[i])))
+        throw new NoSemantics("chooses between -0 and +0, which leaves the sign open");
+      return evaluate(operands, machine);
     };
   },
 };
