@@ -26,7 +26,10 @@ export function canonicalRules(context: Context): RuleSet {
 
 /** The canonical rules that start from these kinds of op, for passes that tidy only what they build. */
 export function canonicalRulesFor(context: Context, defs: readonly AnyOpDef[]): Rule[] {
-  return [...new Set(defs.flatMap((def) => canonicalRules(context).for(def)))];
+  const all = canonicalRules(context);
+  const rules = new Set(defs.flatMap((def) => all.for(def)));
+  // A rule that serves other ops too is kept away from them.
+  return Array.from(rules, (rule) => ({ ...rule, roots: defs.filter((def) => all.for(def).includes(rule)) }));
 }
 
 function selectRules(all: RuleSet, enabled: readonly string[], disabled: readonly string[]): RuleSet | Rule[] {

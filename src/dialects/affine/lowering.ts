@@ -69,7 +69,7 @@ function stridesOf(b: Builder, op: WithBasis, arePositive: boolean): Index[] {
   let dynamicPart: Index | undefined;
   for (const size of innerSizes(basisOf(op), op.multi_index.length).reverse()) {
     if (typeof size === "number") staticPart *= BigInt(size);
-    else dynamicPart = dynamicPart ? math.mul(size, dynamicPart, flags) : size;
+    else dynamicPart = dynamicPart ? math.mul(dynamicPart, size, flags) : size;
     if (!dynamicPart) strides.unshift(math.constant(staticPart));
     else strides.unshift(staticPart === 1n ? dynamicPart : math.mul(dynamicPart, math.constant(staticPart), flags));
   }

@@ -144,7 +144,7 @@ expands(
   },
 );
 
-/** Formulas that round differently are compared here, and not by the rule check, which allows no difference. */
+/** Formulas that round differently are compared here, since the rule check allows no difference. */
 function approximates(title, parameters, body, inputs) {
   test(title, () => {
     const before = programOf(parameters, body);

@@ -8,11 +8,16 @@ const GLOBAL = 'memref.global "private" @g : memref<2x3xi32> = dense<7>\n';
 /** Tests a view `%v` of `type`, once as a result, and once through its metadata alone. */
 function expands(title, parameters, body, type, rank, gone) {
   const base = `memref<i32${type.endsWith(", 1>") ? ", 1" : ""}>`;
-  const numbers = Array.from({ length: 2 * rank + 1 }, (_, i) => i + 1);
-  const metadata = `%e:${numbers.length + 1} = memref.extract_strided_metadata %v : ${type} -> ${base}${", index".repeat(numbers.length)}`;
-  const sizes = numbers.slice(0, rank + 1).map((i) => `%r${i} = arith.addi %e#${i}, %e#${i} : index`);
+  const metadata = `%e:${2 * rank + 2} = memref.extract_strided_metadata %v : ${type} -> ${base}${", index".repeat(2 * rank + 1)}`;
+  // A number that the type states would be folded before any rule sees it.
+  const dynamic = type
+    .match(/<([?\dx]*)/)[1]
+    .split("x")
+    .indexOf("?");
+  const read =
+    dynamic < 0 ? `memref.load %e#0[] : ${base} => i32` : `arith.addi %e#${2 + dynamic}, %e#${2 + dynamic} : index`;
   test(title, () => {
-    for (const use of [`%r = memref.cast %v : ${type} to ${type}`, `${metadata}; ${sizes.join(";")}`]) {
+    for (const use of [`%r = memref.cast %v : ${type} to ${type}`, `${metadata}; %r = ${read}`]) {
       const text = afterPasses(GLOBAL + programOf(parameters, `${body}; ${use}`), "expand-strided-metadata");
       assert.doesNotMatch(text, /subview|_shape/);
       if (gone) assert.doesNotMatch(text, gone);

@@ -18,6 +18,7 @@ import {
   loopRanges,
   operandsOf,
   type Structured,
+  staticLoopRanges,
 } from "../../dialects/linalg/ops.ts";
 import * as memref from "../../dialects/memref/ops.ts";
 import { buildLoopNest } from "../../dialects/scf/ops.ts";
@@ -50,7 +51,9 @@ export function buildIteration(
     isBuffer(operand) ? access.load(b, operand, indicesOf(i)) : operand,
   );
   const positions = nest.inits.map((_, i) => indicesOf(nest.inputs.length + i));
-  for (const [i, value] of inlineBody(b, nest, elements, (_, loop) => point[loop]).entries())
+  const extents = staticLoopRanges(nest);
+  const indexIn = (_: Builder, loop: number): Mixed => (extents[loop] === 1 ? 0 : point[loop]);
+  for (const [i, value] of inlineBody(b, nest, elements, indexIn).entries())
     access.store(b, value, nest.inits[i].as(rankedMemRef), positions[i]);
 }
 

@@ -96,8 +96,13 @@ function fieldPositions({ members }: llvm.StructType): number[][] {
 export const unpacked = (b: Builder, descriptor: Value): Value[] =>
   fieldPositions(descriptor.type as llvm.StructType).map((position) => extract(b, descriptor, position));
 
-export const packed = (b: Builder, type: llvm.StructType, fields: readonly Value[]): Value =>
-  fieldPositions(type).reduce((struct, position, i) => insert(b, struct, fields[i], position), poisonOf(b, type));
+/** The inverse of `unpacked`. It fills one dimension after another. */
+export function packed(b: Builder, type: llvm.StructType, fields: readonly Value[]): Value {
+  const entries = fieldPositions(type).map((position, i) => ({ position, dim: position[1] ?? -1, field: fields[i] }));
+  return entries
+    .sort((first, second) => first.dim - second.dim)
+    .reduce((struct, { field, position }) => insert(b, struct, field, position), poisonOf(b, type));
+}
 
 export const isStrided = (type: Type): type is MemRefType =>
   type instanceof MemRefType && stridesAndOffset(type) !== undefined;

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { parse, print, runPasses } from "../../index.ts";
 import { afterPasses, programOf } from "../../testing/lowering.ts";
-import { assertRewrites, optimized } from "../../testing/on-demand.ts";
+import { assertRewrites, ON_DEMAND, optimized } from "../../testing/on-demand.ts";
 
 const LOWER = "convert-to-llvm,reconcile-unrealized-casts";
 const NOT_LLVM = /^\s*(%\S+ = )?"?(?!llvm\.)\w+\.\w/m;
@@ -63,6 +64,12 @@ lowers(
   %r0 = arith.select %c, %a, %k : vector<2x2xi1>, ${ROWS} => ${ROWS}
   %s:2 = arith.addui_extended %a, %b : ${ROWS}, vector<2x2xi1>; %r1 = arith.xori %s#1, %c : vector<2x2xi1>
   %p:2 = arith.mulsi_extended %a, %b : ${ROWS}; %q:2 = arith.mului_extended %s#0, %p#0 : ${ROWS}; %r2 = arith.xori %p#1, %q#1 : ${ROWS}`,
+);
+lowers(
+  "carries and wide products",
+  INTEGERS,
+  `%s:2 = arith.addui_extended %a, %b : i8, i1; %p:2 = arith.mulsi_extended %a, %b : i8; %q:2 = arith.mului_extended %a, %b : i8
+  %r = arith.select %s#1, %p#1, %q#1 : i8`,
 );
 lowers(
   "indices",
@@ -279,9 +286,14 @@ test("a pass lowers its own dialect alone, and casts join it to the rest", () =>
     afterPasses(program, "convert-index-to-llvm"),
     /arith.addi.*\n.*cast %\d : index to i64[\s\S]*llvm.sdiv/,
   );
-  assert.match(optimized(program, "convert-arith-to-llvm{index-bitwidth=32}"), /llvm.add .* : i32/);
   assert.match(optimized(program, "convert-to-llvm{filter-dialects=func}"), /llvm.func[\s\S]*arith.addi/);
   assert.throws(() => optimized(program, "convert-to-llvm{filter-dialects=tensor}"), /'tensor' has no lowering/);
+});
+
+test("an index may have another width", () => {
+  const module = parse(programOf(INDICES, "%r = arith.addi %a, %b : index"));
+  runPasses(module, "convert-arith-to-llvm{index-bitwidth=32}", ON_DEMAND);
+  assert.match(print(module), /llvm.add .* : i32/);
 });
 
 test("only casts that undo each other are reconciled", () => {

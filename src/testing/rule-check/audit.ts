@@ -23,6 +23,14 @@ const SAMPLING: ValueOptions = { samples: 12, maxSteps: 6000, exhaustiveBits: 6 
 const EXCERPT_DEPTH = 2;
 const BOOKKEEPING = new Set(["erase-dead-op", "merge-constants", "hoist-constant"]);
 
+/** They trade accuracy away, so their own tests compare them within a tolerance. */
+const APPROXIMATIONS: ReadonlySet<string> = new Set([
+  ..."sinh cosh tanh tan asinh acosh atanh exp2 rsqrt fma powf fpowi".split(" ").map((name) => `expand-${name}`),
+  ...["expm1", "log1p", "rsqrt"].map((name) => `math.${name}-to-llvm`),
+  "expand-complex-div-by-textbook",
+  "libm-rsqrt",
+]);
+
 type Choice = (rule: string, op: Operation) => boolean;
 
 interface Tally {
@@ -86,7 +94,7 @@ export class Audit {
 
   wantsMoreOf(rule: string): boolean {
     const { attempts, agreements } = this.tallyOf(rule);
-    return agreements < this.wantedAgreements && attempts < MAX_ATTEMPTS;
+    return !APPROXIMATIONS.has(rule) && agreements < this.wantedAgreements && attempts < MAX_ATTEMPTS;
   }
 
   /** The same for the rewrites of whatever is given this and then changes `module`, such as the compiler. */
@@ -107,6 +115,7 @@ export class Audit {
   /** For each of `rules` that has not been seen to keep values, a line that says why. */
   unchecked(rules: Iterable<string>, onlyHasToFire: (rule: string) => boolean): string {
     return [...rules]
+      .filter((rule) => !APPROXIMATIONS.has(rule))
       .filter((rule) => !this.tallies.get(rule)?.[onlyHasToFire(rule) ? "attempts" : "agreements"])
       .map((rule) => `${rule}: ${this.tallies.get(rule)?.obstacle ?? "never fired"}\n`)
       .join("");
