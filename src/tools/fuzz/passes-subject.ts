@@ -3,6 +3,7 @@ import { UNFIT_SIZE } from "../../passes/linalg/vectorize/options.ts";
 import { type Instrumentation, PassManager } from "../../rewrite/pass-manager.ts";
 import { type Pipeline, spellPipeline } from "../../rewrite/pipeline.ts";
 import { copyOf } from "../reduce/search.ts";
+import type { Counterexample } from "../values/compare.ts";
 import { describeCounterexample } from "../values/report.ts";
 import { Expectation, failureOfValues } from "./expectation.ts";
 import { leaksOf } from "./leaks.ts";
@@ -44,6 +45,19 @@ function leakIn(module: Operation, { inputs }: Program, command: string): Failur
   );
 }
 
+/** Why a difference is no fault of the passes, if it is of a known kind. */
+function excuseFor(found: Counterexample, program: Program, command: string): Verdict | undefined {
+  const description = describeCounterexample(found);
+  if (command.includes("one-shot-bufferize") && VECTOR_OVERRUN.test(description))
+    return refusedBecause("a faulty vector access gives poison on a tensor, and is undefined on a buffer");
+  if (description.includes(UNFIT_SIZE)) return refusedBecause("a script gave too small a vector size");
+  if (command.includes("-to-linalg") && SIZE_OF_POISON.test(description))
+    return refusedBecause("a poison tensor of a dynamic shape has no sizes to loop over");
+  if (FREES_BUFFERS.test(command) && COPY_OVERRUN.test(description) && reinterprets(program))
+    return refusedBecause("a view that reaches outside its allocation cannot be copied");
+  return undefined;
+}
+
 /** Tessera's own passes. Programs take the pipelines in turn. */
 export class PassesSubject implements Subject {
   readonly batchSize = 50;
@@ -77,21 +91,19 @@ export class PassesSubject implements Subject {
     const expectation = new Expectation(program);
     const found = expectation.check(result);
     if (typeof found === "string") return (FREES_BUFFERS.test(command) && leakIn(result, program, command)) || found;
-    if (command.includes("one-shot-bufferize") && VECTOR_OVERRUN.test(describeCounterexample(found)))
-      return refusedBecause("a faulty vector access gives poison on a tensor, and is undefined on a buffer");
-    if (describeCounterexample(found).includes(UNFIT_SIZE))
-      return refusedBecause("a script gave too small a vector size");
-    if (command.includes("-to-linalg") && SIZE_OF_POISON.test(describeCounterexample(found)))
-      return refusedBecause("a poison tensor of a dynamic shape has no sizes to loop over");
-    if (FREES_BUFFERS.test(command) && COPY_OVERRUN.test(describeCounterexample(found)) && reinterprets(program))
-      return refusedBecause("a view that reaches outside its allocation cannot be copied");
+    const excuse = excuseFor(found, program, command);
+    if (excuse) return excuse;
     // The programs are small enough to run after every rewrite.
-    let culprit: string | undefined;
+    let culprit: { rule: string; found: Counterexample } | undefined;
     rewritten((module) => ({
       afterRewrite(rule): void {
-        if (!culprit && typeof expectation.check(module) !== "string") culprit = rule;
+        const outcome = culprit ? "" : expectation.check(module);
+        if (typeof outcome !== "string") culprit = { rule, found: outcome };
       },
     }));
-    return failureOfValues(found, culprit ?? "?", command);
+    // Later passes may have given a known fault another look.
+    return (
+      (culprit && excuseFor(culprit.found, program, command)) ?? failureOfValues(found, culprit?.rule ?? "?", command)
+    );
   }
 }
