@@ -16,7 +16,10 @@ type Step = (module: Operation, rewriter: Rewriter) => void;
 /** The compiler's stages in order, as passes. The output of each is ordinary MLIR that verifies and runs in the interpreter. */
 export function stagePasses(target: Target, options: InputOptions, decisions = new Decisions()): Pass[] {
   const steps: Record<Stage, [summary: string, run: Step]> = {
-    input: ["Inlines, demotes, and lowers to a few ops", (module, rewriter) => prepareInput(module, rewriter, options)],
+    input: [
+      "Inlines, demotes, and lowers to a few ops",
+      (module, rewriter) => prepareInput(module, rewriter, target, options),
+    ],
     fuse: ["Resolves shapes, adds checks and forms dispatches", (module) => fuse(module, target, decisions)],
     constants: [
       "Evaluates dispatches that read only constants",

@@ -23,6 +23,7 @@ import { Fusion, isTensor } from "./fusion.ts";
 import { IntegerProducts } from "./integer-products.ts";
 import type { LazyTensor } from "./lazy-tensor.ts";
 import { dispatchStoringLoop, isStoringLoop } from "./parallel-loops.ts";
+import { rebuildTransfer, transferOf, usesRegisters } from "./registers.ts";
 import { SharedLayers } from "./shared-layers.ts";
 import { lazyResults } from "./structured.ts";
 import { TENSOR_OPS } from "./tensor-ops.ts";
@@ -109,12 +110,14 @@ export class Fuser {
     const nest = op.ask("structured");
     const makesTensor = op.results.some(isTensor) ? TENSOR_OPS.get(op.def) : undefined;
     const layer = this.layers.layerOf(op);
+    const transfer = transferOf(op);
     if (nest) this.define(op, () => lazyResults(fusion, this.products, nest));
     else if (makesTensor) this.define(op, () => [makesTensor(fusion, op)]);
     else if (layer) this.layers.call(op, layer);
     else if (isScalarArithmetic(op) || LIFTED.includes(op.def)) fusion.lift(op);
     else if (isStoringLoop(op)) dispatchStoringLoop(fusion, op);
-    else if (KEPT.test(op.name)) this.keep(op);
+    else if (transfer) rebuildTransfer(fusion, op, transfer);
+    else if (KEPT.test(op.name) || usesRegisters(op)) this.keep(op);
     else cannotCompile(op);
     for (const result of op.results)
       if (isNumberType(result.type) && fusion.termOf(result).depth > MAX_SCALAR_DEPTH)

@@ -23,14 +23,18 @@ import { scalarRules } from "../lowering/scalars.ts";
 import { dropWithShape, plainShapes, shapeRules } from "../lowering/shapes.ts";
 import { tensorRules } from "../lowering/tensors.ts";
 import { vectorArithmeticRules } from "../lowering/vectors/arithmetic.ts";
+import { buffersOfNumbers } from "../lowering/vectors/buffers-of-vectors.ts";
 import { vectorsAsTensors } from "../lowering/vectors/lanes.ts";
 import { vectorMemoryRules } from "../lowering/vectors/memory.ts";
 import { vectorMoveRules } from "../lowering/vectors/moves.ts";
+import { fitsRegisters, vectorsToRegisters } from "../lowering/vectors/registers/registers.ts";
 import { winogradRules } from "../lowering/winograd.ts";
 import { demoteIntegers } from "../retyping/demote.ts";
 import { narrowFloats } from "../retyping/demote-floats.ts";
 import { plainTypes, retype } from "../retyping/retype.ts";
 import { refuseOtherElements } from "../retyping/widths.ts";
+import type { Target } from "../target.ts";
+import { cannotCompile } from "../unsupported.ts";
 import { readWeights, type WeightOptions } from "../weights/weights.ts";
 import { lowerDialects } from "./dialect-lowerings.ts";
 import { shareEqualLayers } from "./share-layers.ts";
@@ -65,10 +69,21 @@ function gatherIntoEntryPoints(module: Operation, rewriter: Rewriter, options: I
   eraseDeadSymbols(module, rewriter);
 }
 
-/** Leaves only numbers, tensors and flat buffers. */
-function lowerTypes(module: Operation, rewriter: Rewriter): void {
-  lower(module, rewriter, [...controlRules, ...vectorMoveRules, ...vectorArithmeticRules, ...vectorMemoryRules]);
+/** Leaves only the vectors that the target has registers for. */
+function lowerVectors(module: Operation, rewriter: Rewriter, target: Target): void {
+  const asTensors = [...vectorMoveRules, ...vectorArithmeticRules, ...vectorMemoryRules];
+  if (fitsRegisters(module)) {
+    vectorsToRegisters(module, rewriter, target, asTensors);
+    return;
+  }
+  lower(module, rewriter, asTensors);
   retype(module, rewriter, vectorsAsTensors);
+}
+
+/** Leaves only numbers, tensors, flat buffers and the machine's vectors. */
+function lowerTypes(module: Operation, rewriter: Rewriter, target: Target): void {
+  lower(module, rewriter, controlRules);
+  lowerVectors(module, rewriter, target);
   lower(module, rewriter, bufferRules);
   checkLifetimes(module, rewriter);
   lower(module, rewriter, flatteningRules);
@@ -92,15 +107,22 @@ function lowerOps(module: Operation, rewriter: Rewriter): void {
   lower(module, rewriter, irregularRules);
 }
 
+function refuseLowered(module: Operation): void {
+  const lowered = module.regions[0].body.ops.find(({ def }) => def.dialect === "llvm");
+  if (lowered) cannotCompile(lowered, "give the llvm dialect to 'tessera run' or 'tessera translate'");
+}
+
 /** Brings a program down to the few ops that fusion knows. */
-export function prepareInput(module: Operation, rewriter: Rewriter, options: InputOptions): void {
+export function prepareInput(module: Operation, rewriter: Rewriter, target: Target, options: InputOptions): void {
   refuseHugeFunctions(module);
+  refuseLowered(module);
   gatherIntoEntryPoints(module, rewriter, options);
   refuseHugeFunctions(module);
   refuseExternalCalls(module);
+  retype(module, rewriter, buffersOfNumbers);
   refuseOtherElements(module);
   if (options.demoteI64) demoteIntegers(module, rewriter);
-  lowerTypes(module, rewriter);
+  lowerTypes(module, rewriter, target);
   lowerOps(module, rewriter);
   shareEqualLayers(module);
 }

@@ -1,6 +1,7 @@
 import * as arith from "../../dialects/arith/ops.ts";
 import * as func from "../../dialects/func/ops.ts";
 import {
+  anyVector,
   Block,
   type Builder,
   bool,
@@ -23,6 +24,7 @@ import * as memref from "../../dialects/memref/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import * as tessera from "../../dialects/tessera/ops.ts";
+import * as vector from "../../dialects/vector/ops.ts";
 import { type Decisions, defineDecision } from "../decisions.ts";
 import { isTensor, lastUseOf, viewedTensor } from "./liveness.ts";
 import { asStored, bufferOf, fromStorage, storageOf, toStorage } from "./storage.ts";
@@ -225,10 +227,17 @@ export class Planner {
 
   /** Writes into a copy of the tensor, or into the tensor itself. */
   private insert(b: Builder, op: Operation): void {
-    const { scalar, dest, indices } = tensor.Insert.view(op);
-    const memory = this.take(b, dest, op);
-    this.store(b, scalar, memory, indices.map(this.indexOf));
-    this.own(b, op.result, memory, this.bufferFor(dest).sizes);
+    const [value, dest, position] = op.operands;
+    const base = this.take(b, dest, op);
+    const indices = [this.indexOf(position)];
+    if (op.def === tensor.Insert) this.store(b, value, base, indices);
+    else b.create(vector.Store, { valueToStore: this.planned(value).as(anyVector), base, indices });
+    this.own(b, op.result, base, this.bufferFor(dest).sizes);
+  }
+
+  private loadVector(b: Builder, { operands: [source, position], result }: Operation): void {
+    const place = { base: this.bufferFor(source).memory, indices: [this.indexOf(position)] };
+    this.values.set(result, b.create(vector.Load, { ...place, result: result.type }));
   }
 
   /** The runtime has lent the source's memory if the condition holds, so freeing it does nothing. */
@@ -263,7 +272,8 @@ export class Planner {
     else if (def === memref.Load) this.load(b, result, this.planned(operands[0]).as(rankedMemRef), operands.slice(1));
     else if (def === memref.Store)
       this.store(b, operands[0], this.planned(operands[1]).as(rankedMemRef), operands.slice(2).map(this.indexOf));
-    else if (def === tensor.Insert) this.insert(b, op);
+    else if (def === tensor.Insert || def === vector.TransferWrite) this.insert(b, op);
+    else if (def === vector.TransferRead) this.loadVector(b, op);
     else if (def.dialect === "tensor" && isTensor(result)) this.create(b, op, result);
     else this.rebuild(b, op);
     if (!op.has("terminator")) this.freeExpired(b, op);

@@ -3,9 +3,8 @@ import {
   ArrayAttr,
   type Attribute,
   anyAttr,
-  DenseElementsAttr,
-  DenseResourceAttr,
   defineOp,
+  ElementsAttr,
   elementOf,
   FloatAttr,
   FloatType,
@@ -14,7 +13,6 @@ import {
   i8,
   OpDef,
   product,
-  RankedType,
   StringAttr,
   type Type,
   type TypeConstraint,
@@ -58,9 +56,7 @@ export function verifyConstant(value: Attribute, type: Type): Verdict {
     if (value.items.length !== memberCount(type)) return `expected array attribute of size ${memberCount(type)}`;
     return value.items.map((item, i) => verifyConstant(item, memberType(type, i))).find(Boolean);
   }
-  const isDense = value instanceof DenseElementsAttr || value instanceof DenseResourceAttr;
-  if (!isDense || !(value.type instanceof RankedType))
-    return "only supports integer, float, string or elements attributes";
+  if (!(value instanceof ElementsAttr)) return "only supports integer, float, string or elements attributes";
   if (!(type instanceof VectorType || type instanceof ArrayType)) return "expected vector or array type";
   const { scalar, count } = numbersIn(type);
   const given = product(value.type.shape);

@@ -13,6 +13,7 @@ import { attributeParsers, poisonAttr, undefAttr, zeroAttr } from "./attributes.
 import { lowerValue, raiseValue, valueOfFields } from "./lowered.ts";
 import { Memory } from "./memory.ts";
 import * as ops from "./ops.ts";
+import { rules } from "./rules.ts";
 
 castMeanings.push((data, from, to, machine) => {
   if (from instanceof TupleType) return valueOfFields(data, from, to, Memory.of(machine));
@@ -37,4 +38,5 @@ export const dialect: Dialect = {
   keepsUnknownSymbols: true,
   adviceOnUnknownOps: "Tessera has the part of the llvm dialect that lowering produces",
   materializeConstant,
+  rules,
 };

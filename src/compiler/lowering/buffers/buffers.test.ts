@@ -176,8 +176,12 @@ test("buffers are passed as tensors, and a call leaves none behind", async () =>
   assert.equal(model.usedBytes, before);
 });
 
-test("buffers of vectors are refused", () =>
-  assert.rejects(
-    modelOf("func.func @main() { %m = memref.alloc() : memref<2xvector<4xf32>>\n return }"),
-    /'memref<2xvector<4xf32>>' are not supported/,
-  ));
+test("a buffer of vectors is one of their lanes", () =>
+  assertCompiles(`func.func @main(%v: vector<2x4xf32>) -> vector<4xf32> {
+    %c1 = arith.constant 1 : index
+    %whole = memref.alloca() : memref<vector<2x4xf32>>
+    memref.store %v, %whole[] : memref<vector<2x4xf32>>
+    %rows = vector.type_cast %whole : memref<vector<2x4xf32>> to memref<2xvector<4xf32>>
+    %r = memref.load %rows[%c1] : memref<2xvector<4xf32>>
+    return %r : vector<4xf32>
+  }`));

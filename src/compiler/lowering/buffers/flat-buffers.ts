@@ -1,21 +1,28 @@
 import { expandMap } from "../../../dialects/affine/expand.ts";
 import * as arith from "../../../dialects/arith/ops.ts";
 import {
+  anyVector,
   Builder,
+  bool,
   DenseElementsAttr,
   index,
   type MemRefType,
   type Rule,
+  range,
   rankedMemRef,
   rule,
   ruleForAny,
   TensorType,
+  type Value,
 } from "../../../dialects/kit.ts";
 import * as memref from "../../../dialects/memref/ops.ts";
+import * as scf from "../../../dialects/scf/ops.ts";
 import { joinMixed, type Mixed } from "../../../dialects/shared/mixed.ts";
 import * as ub from "../../../dialects/ub/ops.ts";
+import * as vector from "../../../dialects/vector/ops.ts";
 import { add, compare, ensure, type Index, indexValues, max, productOf, select, sub } from "../../single-ops.ts";
 import { cannotCompile } from "../../unsupported.ts";
+import { joined, laneIn } from "../vectors/registers/lanes.ts";
 import { viewRules } from "./buffer-views.ts";
 import {
   assemble,
@@ -153,6 +160,39 @@ const flattenStore = rule("flatten-store", memref.Store, {
   build: (buffer, b, { value, indices }) => b.create(memref.Store, { value, ...placeOf(b, buffer, indices) }),
 });
 
+/** transfer of one register -> a checked vector.load or vector.store, or if the elements have gaps, an access for each */
+const flattenTransfer = ruleForAny("flatten-transfer", [vector.TransferRead, vector.TransferWrite], {
+  match(op): vector.Transfer | undefined {
+    const transfer: vector.Transfer = vector.TransferRead.match(op) ?? vector.TransferWrite.view(op);
+    return isStrided(transfer.base) ? transfer : undefined;
+  },
+  build({ base, indices }, outer, op) {
+    const stored = vector.TransferWrite.match(op)?.valueToStore;
+    const { type } = stored ?? op.result.as(anyVector);
+    const lanes = range(type.elementCount);
+    const placeOfLane = (b: Builder, lane: number): ReturnType<typeof placeOf> =>
+      placeOf(b, base, indices.with(-1, add(b, indices[indices.length - 1], lane)));
+    const [first] = [0, lanes.length - 1].map((lane) => placeOfLane(outer, lane));
+    const place = { base: first.memref, indices: first.indices };
+    const whole = (b: Builder): readonly Value[] =>
+      stored
+        ? b.create(vector.Store, { ...place, valueToStore: stored })
+        : [b.create(vector.Load, { ...place, result: type })];
+    const apart = (b: Builder): readonly Value[] =>
+      stored
+        ? lanes.flatMap((lane) => b.create(memref.Store, { value: laneIn(b, stored, lane), ...placeOfLane(b, lane) }))
+        : [
+            joined(
+              b,
+              lanes.map((lane) => b.create(memref.Load, placeOfLane(b, lane))),
+            ),
+          ];
+    const stride = describe(outer, base).strides[indices.length - 1];
+    if (typeof stride === "number") return (stride === 1 ? whole : apart)(outer);
+    return scf.buildIf(outer, compare(outer, "eq", stride, 1).as(bool), whole, apart);
+  },
+});
+
 /** address(m) -> address(its memory) */
 const flattenAddress = rule("flatten-buffer-address", memref.ExtractAlignedPointerAsIndex, {
   match: ({ source }) => isStrided(source) && source,
@@ -176,6 +216,7 @@ export const flatteningRules: readonly Rule[] = [
   flattenRank,
   flattenLoad,
   flattenStore,
+  flattenTransfer,
   flattenAddress,
   flattenDealloc,
 ];

@@ -14,6 +14,7 @@ import {
 } from "../../../dialects/kit.ts";
 import * as memref from "../../../dialects/memref/ops.ts";
 import * as scf from "../../../dialects/scf/ops.ts";
+import * as vector from "../../../dialects/vector/ops.ts";
 import { type Retyping, retype } from "../../retyping/retype.ts";
 import { all, binary, compare, ensure } from "../../single-ops.ts";
 import { Symbols } from "../../symbols.ts";
@@ -25,7 +26,13 @@ import { onlyPassesBuffers } from "./descriptors.ts";
 const CELL = MemRefType.get([], i64);
 /** Odd, so that no ticket comes twice, and large, so that tickets look like no data that may take a cell's place. */
 const TICKET_STEP = 0x61c8864680b583ebn;
-const ACCESSES: readonly AnyOpDef[] = [memref.Load, memref.Store, memref.Dealloc];
+const ACCESSES: readonly AnyOpDef[] = [
+  memref.Load,
+  memref.Store,
+  memref.Dealloc,
+  vector.TransferRead,
+  vector.TransferWrite,
+];
 
 const isBuffer = ({ type }: Pick<Value, "type">): boolean => type instanceof MemRefType;
 
@@ -111,7 +118,7 @@ function leases(safe: ReadonlySet<Operation>, counter: string, permanent: string
   };
 }
 
-/** Makes it an error at run time to use a buffer after its dealloc. Only loads and stores may read and write buffers. */
+/** Makes it an error at run time to use a buffer after its dealloc. Only loads, stores and transfers may read and write buffers. */
 export function checkLifetimes(module: Operation, rewriter: Rewriter): void {
   const { safe, hasOtherDeallocs } = findSafeOps(module);
   if (!hasOtherDeallocs) return;

@@ -2,6 +2,7 @@ import { elementTypeFor, unsigned } from "../../../builder/element-types.ts";
 import * as arith from "../../../dialects/arith/ops.ts";
 import * as func from "../../../dialects/func/ops.ts";
 import {
+  type AnyOpDef,
   Block,
   Builder,
   boolLike,
@@ -16,11 +17,9 @@ import {
   Region,
   type Rule,
   range,
-  required,
   rowMajorStrides,
   rule,
   ruleForAny,
-  ShapedData,
   TensorType,
   type Type,
   type Value,
@@ -30,8 +29,9 @@ import {
 import type { Mixed } from "../../../dialects/shared/mixed.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
 import * as vector from "../../../dialects/vector/ops.ts";
-import { shapeOf } from "../../../dialects/vector/shapes.ts";
+import { generate, laneCount, shapeOf } from "../../../dialects/vector/shapes.ts";
 import { Interpreter } from "../../../interpreter/interpreter.ts";
+import { elementsOfData } from "../../../interpreter/tensors.ts";
 import { fromTensor, toTensor } from "../../calling/entry-points.ts";
 import { add, binary, extract, mul } from "../../single-ops.ts";
 import { computed, lanesOf, reshaped, vectorRule } from "./lanes.ts";
@@ -39,57 +39,54 @@ import { computed, lanesOf, reshaped, vectorRule } from "./lanes.ts";
 // Vector ops that only move lanes about.
 
 /** For each result, which lane of the operands, laid end to end, each of its lanes is. The op's own meaning tells. */
-function laneOrigins(op: Operation): DenseElementsAttr[] {
+export function laneOrigins(op: Operation): number[][] {
   const numbered = ({ type }: Value): Type => withElementOf(type, indexType);
   const block = new Block(op.operands.map(numbered));
   const b = new Builder(block);
   b.create(func.Return, { values: b.clone(op, new Cloner(numbered).map(op.operands, block.arguments)).results });
   let count = 0n;
-  const numbers = new Map(
-    op.operands.map((operand) => [operand, ShapedData.generate(shapeOf(operand.type), () => count++)]),
-  );
-  const results = new Interpreter().call(
-    new Region(block),
-    op.operands.map((operand) => required(numbers.get(operand), "lanes")),
-  );
+  const numbers = op.operands.map(({ type }) => generate(type, () => count++));
+  const results = new Interpreter().call(new Region(block), numbers);
+  for (const copy of block.ops.reverse()) copy.erase();
+  // Any lane will do for one that is poison.
   return results.map((data, i) => {
-    const origins =
-      data instanceof ShapedData ? Array.from(data.elements, (lane) => (typeof lane === "bigint" ? lane : 0n)) : [0n];
-    return DenseElementsAttr.get(TensorType.get(shapeOf(op.results[i].type), indexType), origins);
+    const { elements } = elementsOfData(data);
+    return range(laneCount(op.results[i].type)).map((lane) =>
+      typeof elements[lane] === "bigint" ? Number(elements[lane]) : 0,
+    );
   });
 }
 
+export const REARRANGEMENTS: readonly AnyOpDef[] = [
+  vector.Shuffle,
+  vector.Transpose,
+  vector.Interleave,
+  vector.Deinterleave,
+  vector.ExtractStridedSlice,
+  vector.InsertStridedSlice,
+  vector.ScalableExtract,
+  vector.ScalableInsert,
+];
+
 /** shuffle(a, b) -> generic { concat(a, b)[table[i]] }, and so for each op whose lanes have fixed origins */
-const lowerRearrangement = ruleForAny(
-  "lower-vector-rearrangement",
-  [
-    vector.Shuffle,
-    vector.Transpose,
-    vector.Interleave,
-    vector.Deinterleave,
-    vector.ExtractStridedSlice,
-    vector.InsertStridedSlice,
-    vector.ScalableExtract,
-    vector.ScalableInsert,
-  ],
-  {
-    match: laneOrigins,
-    build(tables, b, op) {
-      const lanes = tensor.concat(
-        b,
-        op.operands.map((operand) => lanesOf(b, operand)),
-        0,
+const lowerRearrangement = ruleForAny("lower-vector-rearrangement", REARRANGEMENTS, {
+  match: laneOrigins,
+  build(tables, b, op) {
+    const lanes = tensor.concat(
+      b,
+      op.operands.map((operand) => lanesOf(b, operand)),
+      0,
+    );
+    return tables.map((origins, i) => {
+      const value = DenseElementsAttr.get(TensorType.get(shapeOf(op.results[i].type), indexType), origins.map(BigInt));
+      const table = b.create(arith.Constant, { value });
+      const gathered = computed(b, op.results[i].type, [lanes, table], (at, [source, origins]) =>
+        source.at([origins.at(at)]),
       );
-      return tables.map((value, i) => {
-        const table = b.create(arith.Constant, { value });
-        const gathered = computed(b, op.results[i].type, [lanes, table], (at, [source, origins]) =>
-          source.at([origins.at(at)]),
-        );
-        return fromTensor(b, gathered, op.results[i].type);
-      });
-    },
+      return fromTensor(b, gathered, op.results[i].type);
+    });
   },
-);
+});
 
 /** broadcast(v) -> generic { v[i], or v[0] along a dimension of size 1 } */
 const lowerBroadcast = vectorRule("lower-vector-broadcast", vector.Broadcast, (b, { source, vector: { type } }) =>
@@ -102,7 +99,7 @@ const lowerShapeCast = vectorRule("lower-vector-shape-cast", vector.ShapeCast, (
 );
 
 /** The lane at which the part at `position` begins. Out of bounds the part is poison, so any will do. */
-function startOf(b: Builder, { shape }: VectorType, position: readonly Mixed[]): Mixed {
+export function startOf(b: Builder, { shape }: VectorType, position: readonly Mixed[]): Mixed {
   const strides = rowMajorStrides(shape);
   return position.reduce<Mixed>(
     (start, at, dim) => add(b, start, mul(b, binary(b, arith.MinUI, at, shape[dim] - 1).as(index), strides[dim])),
@@ -175,9 +172,13 @@ const lowerStep = vectorRule("lower-vector-step", vector.Step, (b, { result }) =
 /** vscale -> 1 */
 const lowerScale = vectorRule("lower-vector-scale", vector.VectorScale, (b) => arith.indexValue(b, 1));
 
+/** The sizes of the corner in which a mask is on, if `op` makes one. */
+export const cornerOf = (op: Operation | undefined): readonly Mixed[] | undefined =>
+  vector.ConstantMask.match(op)?.mask_dim_sizes ?? vector.CreateMask.match(op)?.operands;
+
 /** create_mask(m, n), constant_mask [m, n] -> generic { i < m and j < n } */
 const lowerCornerMask = ruleForAny("lower-corner-mask", [vector.CreateMask, vector.ConstantMask], {
-  match: (op): readonly Mixed[] => vector.ConstantMask.match(op)?.mask_dim_sizes ?? vector.CreateMask.view(op).operands,
+  match: (op) => cornerOf(op),
   build(sizes, b, { result: { type } }) {
     const mask = computed(b, type, [], (at, _, { program, scalar }) =>
       program.all(sizes.map((size, dim) => scalar(size).gt(at[dim] ?? 0))),

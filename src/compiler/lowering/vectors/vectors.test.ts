@@ -85,6 +85,11 @@ const program = (type, body) => mainOf(`%x: f32, %v: ${V}, %m: ${M}, %t: tensor<
 for (const [type, body] of CASES)
   test(`${body.match(/vector\.\w+/g).join(", ")} to ${type}`, () => assertCompiles(program(type, body)));
 
+test("where a vector does not fit registers, all of them are computed as tensors", async () => {
+  const hidden = `%hidden = util.optimization_barrier %v : ${V}\n`;
+  for (const [type, body] of CASES.filter((_, i) => i % 4 === 0)) await assertCompiles(program(type, hidden + body));
+});
+
 test("a lane past the end of a buffer is an error", () =>
   assertFails(program(M, `%r = vector.load %b[%c3, %c1] : ${BUFFER}, ${M}`), [], /out of range/));
 

@@ -1,6 +1,7 @@
 import * as func from "../../../dialects/func/ops.ts";
 import { type Operation, range, typesOf } from "../../../dialects/kit.ts";
 import * as scf from "../../../dialects/scf/ops.ts";
+import { laneCount } from "../../../dialects/vector/shapes.ts";
 import { Status } from "../../../runtime/native-abi.ts";
 import { isKernel, isRoutine, LAUNCH_PARAMETERS } from "../../kernel-functions.ts";
 import type { Linker } from "../linker.ts";
@@ -11,7 +12,7 @@ import { writeOp } from "./ops.ts";
 import { reserveStackBuffers, stackBufferBytesOf } from "./stack-buffers.ts";
 import { Operand, spellType } from "./writer/spelling.ts";
 
-/** The most stack that a host function takes: this much for each value, all of which it may spill, and for itself. */
+/** The most stack that a host function takes: this much for each value or lane, all of which it may spill, and for itself. */
 const [VALUE_STACK_BYTES, FRAME_BYTES] = [16, 256];
 /** Host code with more stack than this is a model, or a layer of one. */
 const LONG_FUNCTION_BYTES = 2048;
@@ -28,7 +29,7 @@ interface Unit {
 function survey(fn: Operation): { stackBytes: number; repeats: boolean } {
   let [values, repeats] = [0, false];
   fn.walk((op) => {
-    values += op.results.length;
+    values += op.results.reduce((sum, { type }) => sum + laneCount(type), 0);
     repeats ||= [scf.For, scf.While, scf.Parallel].some((loop) => op.def === loop);
   });
   return { stackBytes: FRAME_BYTES + values * VALUE_STACK_BYTES, repeats };

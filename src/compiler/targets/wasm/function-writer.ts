@@ -34,9 +34,19 @@ function expiryIn(block: Block): Map<Operation, Value[]> {
   return expiring;
 }
 
+function hasVectors(fn: Operation): boolean {
+  let found = false;
+  fn.walk(({ def }) => {
+    found ||= def.dialect === "vector";
+  });
+  return found;
+}
+
 /** Writes the blocks of one function as WebAssembly text. */
 export class FunctionWriter extends FunctionCode {
   readonly addresses: KernelAddresses | undefined;
+  /** An instruction on vectors may stand for several ops, and so read a value after its last user. */
+  private readonly reusesLocals: boolean;
   /** The local that counts the trips of all its loops. */
   private trips: string | undefined;
 
@@ -48,6 +58,7 @@ export class FunctionWriter extends FunctionCode {
     private readonly writeOp: (w: FunctionWriter, op: Operation) => void,
   ) {
     super(isKernel(fn) || isRoutine(fn));
+    this.reusesLocals = !this.isKernel && !hasVectors(fn);
     this.addresses = this.isKernel ? new KernelAddresses(this) : undefined;
   }
 
@@ -59,7 +70,7 @@ export class FunctionWriter extends FunctionCode {
 
   /** Writes the ops of `block` but for its terminator, whose operands it gives. */
   block(block: Block): Value[] {
-    const expiring = this.isKernel ? undefined : expiryIn(block);
+    const expiring = this.reusesLocals ? expiryIn(block) : undefined;
     this.addresses?.open(block);
     for (let op = block.first; op?.next; op = op.next) {
       this.addresses?.beginOp();
