@@ -1,5 +1,15 @@
 import { constant } from "../arith/ops.ts";
-import { anyVector, constantInt, DYNAMIC, producer, type Rule, rule, ruleForAny, VectorType } from "../kit.ts";
+import {
+  anyVector,
+  constantInt,
+  DYNAMIC,
+  producer,
+  type Rule,
+  rule,
+  ruleForAny,
+  VectorType,
+  type ViewOf,
+} from "../kit.ts";
 import { constantOfMixed, type Mixed } from "../shared/mixed.ts";
 import * as origins from "./extract-origins.ts";
 import {
@@ -12,6 +22,7 @@ import {
   isExactExtraction,
   isShapeCastable,
   isValidIndex,
+  POISON_INDEX,
   positioned,
   positionOf,
   ShapeCast,
@@ -39,10 +50,14 @@ const staticPosition = ruleForAny("vector-static-position", [Extract, Insert], {
 
 type Tracer<Index> = (vector: Vector, position: readonly Index[]) => origins.Origin | undefined;
 
+/** An extraction of poison, or of the whole vector. */
+const isLeftToFold = ({ source, static_position, result }: ViewOf<typeof Extract>): boolean =>
+  static_position.includes(POISON_INDEX) || source.type === result.type;
+
 /** A rule that extracts from where `trace` says that the part came from. */
 function retarget(name: string, trace: Tracer<Mixed>): Rule {
   return rule(name, Extract, {
-    match: (op) => isExactExtraction(op) && trace(op.source, positionOf(op)),
+    match: (op) => isExactExtraction(op) && !isLeftToFold(op) && trace(op.source, positionOf(op)),
     rewrite({ source, position }, _, { op, result }) {
       if (source.type === result.type) op.replaceWith([source]);
       else Extract.update(op, { source: source.as(anyVector), ...positioned(position) });

@@ -237,3 +237,9 @@ test("convert-to-llvm lowers the ops on rows by itself", () => {
   const program = vectorProgram("%a: V<2>", "%r = vector.reduction <mul>, %a : V<2> into i32", "i32");
   assert.equal(opsOf("llvm", optimized(program, "convert-to-llvm")), "func intr.vector.reduce.mul return");
 });
+
+test("an extraction of poison, or of everything, is not traced through the op before it", () => {
+  const body = `%s = vector.shuffle %a, %a [0, 3] : V<2>, V<2>; %all = vector.extract %s[] : V<2> from V<2>
+    %c = vector.shape_cast %all : V<2> to V<2x1>; %r = vector.extract %c[-1, 0] : i32 from V<2x1>`;
+  assert.doesNotMatch(optimized(vectorProgram("%a: V<2>", body, "i32"), "convert-to-llvm"), /vector\.extract/);
+});
