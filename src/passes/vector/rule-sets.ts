@@ -4,7 +4,7 @@ export { type ContractionStrategy, contractionRules } from "./contraction/strate
 export { leadingUnitDimRules } from "./leading-unit-dims.ts";
 export { loadAndStoreRules } from "./loads-and-stores.ts";
 export { maskedTransferRules } from "./masked-ops.ts";
-export { maskRules } from "./masks.ts";
+export { maskMaterializationRules, maskRules } from "./masks.ts";
 export { type MultiReductionStrategy, multiReductionRules } from "./multi-reductions.ts";
 export { outerProductRules } from "./outer-products.ts";
 export { reductionToContractRules } from "./reduce-to-contract.ts";
