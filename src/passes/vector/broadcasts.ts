@@ -1,6 +1,7 @@
 import { anyVector, type Rule, rule, type Value } from "../../dialects/kit.ts";
 import { Broadcast, broadcast, extract } from "../../dialects/vector/ops.ts";
 import { assemble, canUnroll, innerType, poisonOf, zeros } from "./building.ts";
+import { withLaneLimit } from "./limit.ts";
 
 /** broadcast(v) -> broadcast(v[0]), for one element and a 1-d result */
 const ofOneElement = rule("vector-broadcast-one-element", Broadcast, {
@@ -25,4 +26,4 @@ const rowByRow = rule("vector-lower-broadcast", Broadcast, {
 });
 
 /** Lower broadcasts of vectors, until only those of scalars are left. */
-export const broadcastRules: readonly Rule[] = [ofOneElement, rowByRow];
+export const broadcastRules: readonly Rule[] = withLaneLimit([ofOneElement, rowByRow]);

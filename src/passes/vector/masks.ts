@@ -19,6 +19,7 @@ import { outsideMask } from "../../dialects/vector/maskable.ts";
 import { broadcast, ConstantMask, CreateMask, insert, type Vector } from "../../dialects/vector/ops.ts";
 import { BROADCAST, baseDimsOf } from "../../dialects/vector/transfer-map.ts";
 import { assemble, canUnroll, innerType, selectWhere } from "./building.ts";
+import { withLaneLimit } from "./limit.ts";
 import { bothMasks } from "./masked-ops.ts";
 import { baseSize, holdsScalars, TRANSFERS, transferOf, vectorTypeOf } from "./transfers.ts";
 
@@ -54,7 +55,7 @@ const constantRowByRow = rule("vector-lower-constant-mask", ConstantMask, {
 });
 
 /** Lower masks to constants, and to `create_mask` of one dimension. */
-export const maskRules: readonly Rule[] = [createdRowByRow, constantRowByRow];
+export const maskRules: readonly Rule[] = withLaneLimit([createdRowByRow, constantRowByRow]);
 
 /** transfer(t, i) -> transfer(t, i, create_mask(size - i)) {in_bounds}, for one dimension */
 const boundsToMask = ruleForAny("vector-bounds-to-mask", TRANSFERS, {
@@ -96,5 +97,5 @@ export function maskMaterializationRules(laneIndex: IntegerType): Rule[] {
     build: (_, b, { operands: [count], result }) =>
       lanesBelow(b, laneConstant(b, result.type.withElement(laneIndex)), count),
   });
-  return [compareLanes, boundsToMask, selectOneLane];
+  return [...withLaneLimit([compareLanes]), boundsToMask, selectOneLane];
 }

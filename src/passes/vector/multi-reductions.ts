@@ -31,6 +31,7 @@ import {
   subvector,
   transposed,
 } from "./building.ts";
+import { withLaneLimit } from "./limit.ts";
 
 export const MULTI_REDUCTION_STRATEGIES = ["innerparallel", "innerreduction"] as const;
 export type MultiReductionStrategy = (typeof MULTI_REDUCTION_STRATEGIES)[number];
@@ -139,5 +140,10 @@ export function multiReductionRules(strategy: MultiReductionStrategy): Rule[] {
     },
   });
 
-  return [gatherDims, mergeDims, toMatrix, strategy === "innerreduction" ? reduceEachRow : combineRows];
+  return [
+    gatherDims,
+    mergeDims,
+    toMatrix,
+    ...withLaneLimit([strategy === "innerreduction" ? reduceEachRow : combineRows]),
+  ];
 }

@@ -9,6 +9,7 @@ import {
   type Vector,
 } from "../../dialects/vector/ops.ts";
 import { assemble, blank, canUnroll, maskableRule, selectWhere, subvector } from "./building.ts";
+import { withLaneLimit } from "./limit.ts";
 
 interface Accumulation {
   readonly kind: CombiningKind;
@@ -42,4 +43,4 @@ const rowByRow = maskableRule("vector-lower-outer-product", OuterProduct, {
   },
 });
 
-export const outerProductRules: readonly Rule[] = [rowByRow];
+export const outerProductRules: readonly Rule[] = withLaneLimit([rowByRow]);

@@ -12,6 +12,7 @@ import {
   ToElements,
 } from "../../dialects/vector/ops.ts";
 import { assemble, blank, canUnroll, innerType, poisonOf, subvector } from "./building.ts";
+import { withLaneLimit } from "./limit.ts";
 import { laneConstant } from "./masks.ts";
 
 // LLVM has vectors of one dimension. These rules do an op on more as one op for each row.
@@ -112,7 +113,7 @@ const stepToConstant = rule("vector-step-to-constant", Step, {
 export const interleaveRowRules: readonly Rule[] = [interleaveRows, deinterleaveRows];
 
 /** Lower ops on vectors of many dimensions to one op for each row. */
-export const rowRules: readonly Rule[] = [
+export const rowRules: readonly Rule[] = withLaneLimit([
   bitCastRows,
   ...interleaveRowRules,
   fmaRows,
@@ -120,4 +121,4 @@ export const rowRules: readonly Rule[] = [
   fromElementRows,
   toElementRows,
   stepToConstant,
-];
+]);

@@ -11,6 +11,7 @@ import {
 } from "../../dialects/vector/ops.ts";
 import { indicesAt, linearIndex, vectorType } from "../../dialects/vector/shapes.ts";
 import { assemble, innerType, ones, poisonOf, subvector, zeros } from "./building.ts";
+import { withLaneLimit } from "./limit.ts";
 
 const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
 
@@ -103,4 +104,4 @@ const lowerScalable = rule("vector-lower-scalable-shape-cast", ShapeCast, {
   },
 });
 
-export const shapeCastRules: readonly Rule[] = [lowerFixed, lowerScalable];
+export const shapeCastRules: readonly Rule[] = withLaneLimit([lowerFixed, lowerScalable]);

@@ -1,6 +1,7 @@
 import { type Rule, range, rule } from "../../dialects/kit.ts";
 import { ExtractStridedSlice, InsertStridedSlice, insert, Shuffle } from "../../dialects/vector/ops.ts";
 import { assemble, blank, canUnroll, subvector } from "./building.ts";
+import { withLaneLimit } from "./limit.ts";
 
 /** insert_slice(x, v) -> insert(insert_slice(x, v[p]), v, p), where x has fewer dimensions than v */
 const insertIntoPart = rule("vector-insert-slice-into-part", InsertStridedSlice, {
@@ -58,10 +59,10 @@ const extractByShuffle = rule("vector-slice-to-shuffle", ExtractStridedSlice, {
 });
 
 /** Lower strided slices to shuffles of rows. */
-export const stridedSliceRules: readonly Rule[] = [
+export const stridedSliceRules: readonly Rule[] = withLaneLimit([
   insertIntoPart,
   insertRows,
   insertByShuffles,
   extractRows,
   extractByShuffle,
-];
+]);

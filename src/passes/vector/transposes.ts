@@ -2,6 +2,7 @@ import { type Builder, f32, forEachIndex, type Rule, range, rule, type Type, typ
 import { extract, insert, permuted, Shuffle, shapeCast, Transpose, type Vector } from "../../dialects/vector/ops.ts";
 import { dimsOf, isUnit } from "../../dialects/vector/shapes.ts";
 import { assemble, poisonOf, subvector } from "./building.ts";
+import { withLaneLimit } from "./limit.ts";
 
 /** transpose(v) -> shape_cast(v), for a matrix of one row or one column */
 const ofOneLine = rule("vector-transpose-line-to-shape-cast", Transpose, {
@@ -133,4 +134,5 @@ export type TransposeStrategy = keyof typeof STRATEGIES;
 export const TRANSPOSE_STRATEGIES = Object.keys(STRATEGIES) as TransposeStrategy[];
 
 /** Lower transposes by `strategy` where it applies, and to extractions and insertions elsewhere. */
-export const transposeRules = (strategy: TransposeStrategy): Rule[] => [ofOneLine, ...STRATEGIES[strategy], partByPart];
+export const transposeRules = (strategy: TransposeStrategy): Rule[] =>
+  withLaneLimit([ofOneLine, ...STRATEGIES[strategy], partByPart]);

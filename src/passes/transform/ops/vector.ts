@@ -1,6 +1,7 @@
 import { broadcastRules } from "../../vector/broadcasts.ts";
 import { CONTRACTION_STRATEGIES, contractionRules } from "../../vector/contraction/strategies.ts";
 import { leadingUnitDimRules } from "../../vector/leading-unit-dims.ts";
+import { withLaneLimit } from "../../vector/limit.ts";
 import { loadAndStoreRules } from "../../vector/loads-and-stores.ts";
 import { maskedTransferRules } from "../../vector/masked-ops.ts";
 import { maskMaterializationRules, maskRules } from "../../vector/masks.ts";
@@ -111,7 +112,7 @@ export const LowerShapeCast = definePatterns(
 );
 
 const byRows = (name: string, ops: string, rules: readonly Rule[]): AnyOpDef =>
-  definePatterns(`vector.${name}`, `Lowers ${ops} of many dimensions to one for each row`, () => rules);
+  definePatterns(`vector.${name}`, `Lowers ${ops} of many dimensions to one for each row`, () => withLaneLimit(rules));
 
 export const LowerBitCast = byRows("lower_bitcast", "a bitcast", [bitCastRows]);
 export const LowerGather = byRows("lower_gather", "a gather", [gatherRows]);

@@ -26,6 +26,7 @@ import {
 } from "../../../dialects/vector/ops.ts";
 import { dimsOf, isUnit, vectorType } from "../../../dialects/vector/shapes.ts";
 import { assemble, blank, maskableRule, masked, subvector, transposed, zeros } from "../building.ts";
+import { withLaneLimit } from "../limit.ts";
 import { multiplyInto } from "../outer-products.ts";
 import { asMatrixProduct, type Contract, type Indexed, operandsOf, withLoopAt } from "./loops.ts";
 import { isPlainSum, unrollingRules } from "./unrolling.ts";
@@ -137,4 +138,5 @@ export type ContractionStrategy = keyof typeof STRATEGIES;
 export const CONTRACTION_STRATEGIES = Object.keys(STRATEGIES) as ContractionStrategy[];
 
 /** Lower contractions by `strategy`, after unrolling those that are too general for it. */
-export const contractionRules = (strategy: ContractionStrategy): Rule[] => [...STRATEGIES[strategy], ...unrollingRules];
+export const contractionRules = (strategy: ContractionStrategy): Rule[] =>
+  withLaneLimit([...STRATEGIES[strategy], ...unrollingRules]);

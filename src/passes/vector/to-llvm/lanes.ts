@@ -14,6 +14,7 @@ import * as vector from "../../../dialects/vector/ops.ts";
 import { constant, emit, extract, indexConstant, insert, poisonOf } from "../../to-llvm/building.ts";
 import { type Lowering, lowering, type Site } from "../../to-llvm/lowering.ts";
 import { innerType, zeros } from "../building.ts";
+import { requireFewLanes } from "../limit.ts";
 
 // The ops that move lanes about. A vector of many dimensions has become nested arrays of its rows.
 
@@ -27,7 +28,8 @@ const shuffle = (b: Builder, v1: Value, v2: Value, mask: readonly number[]): Val
 
 const broadcastScalar = lowering(vector.Broadcast, {
   match: ({ source }) => !(source.type instanceof VectorType),
-  build({ source, vector: { type } }, b, site) {
+  build({ op, source, vector: { type } }, b, site) {
+    requireFewLanes(op);
     const scalar = site.value(source);
     const start = poisonOf(b, site.type(type));
     const withFirstLane = (row: Value): Value => setLane(b, row, constant(b, i32, 0), scalar);
@@ -104,7 +106,8 @@ const shuffleRows = lowering(vector.Shuffle, {
 
 const interleave = lowering(vector.Interleave, {
   match: ({ result }) => result.type.rank === 1,
-  build({ lhs, rhs, result: { type } }, b, site) {
+  build({ op, lhs, rhs, result: { type } }, b, site) {
+    requireFewLanes(op);
     const [vec1, vec2] = site.values([lhs, rhs]).map((each) => each.as(llvm.vector));
     if (type.isScalable) return b.create(llvm.Interleave2, { vec1, vec2 });
     const half = type.elementCount / 2;
@@ -119,7 +122,8 @@ const interleave = lowering(vector.Interleave, {
 
 const deinterleave = lowering(vector.Deinterleave, {
   match: ({ source }) => source.type.rank === 1,
-  build({ source, res1: { type } }, b, site) {
+  build({ op, source, res1: { type } }, b, site) {
+    requireFewLanes(op);
     const vec = site.value(source).as(llvm.vector);
     if (type.isScalable) {
       const pair = b.create(llvm.Deinterleave2, { vec });

@@ -243,3 +243,16 @@ test("an extraction of poison, or of everything, is not traced through the op be
     %c = vector.shape_cast %all : V<2> to V<2x1>; %r = vector.extract %c[-1, 0] : i32 from V<2x1>`;
   assert.doesNotMatch(optimized(vectorProgram("%a: V<2>", body, "i32"), "convert-to-llvm"), /vector\.extract/);
 });
+
+test("an op that is too large to take apart is refused at once", () => {
+  const huge = "V<100000x100000>";
+  for (const [body, type] of [
+    [`%r = vector.transpose %a, [1, 0] : ${huge} to ${huge}`, huge],
+    [`%r = vector.broadcast %x : i32 to ${huge}`, huge],
+    [`%r = ${contraction("ik,kj->ij")} %m, %m, %m : V<512x512>, V<512x512> into V<512x512>`, "V<512x512>"],
+  ])
+    assert.throws(
+      () => optimized(vectorProgram(`%a: ${huge}, %m: V<512x512>, %x: i32`, body, type), "convert-vector-to-llvm"),
+      /^[^\n]*'vector\.\w+' op works on more than 1048576 lanes/,
+    );
+});

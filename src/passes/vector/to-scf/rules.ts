@@ -2,6 +2,7 @@ import { type Operation, type Rule, rankedMemRef, ruleForAny } from "../../../di
 import { isMasked } from "../../../dialects/vector/maskable.ts";
 import { BROADCAST, baseDimsOf, maskedDims } from "../../../dialects/vector/transfer-map.ts";
 import { canUnroll, isIdentityOrder } from "../building.ts";
+import { withLaneLimit } from "../limit.ts";
 import { reorderTransfer } from "../transfer-permutations.ts";
 import { type Read, TRANSFERS, transferOf, vectorTypeOf, type Write } from "../transfers.ts";
 import { elementLoopRules, scalableTransposeRule } from "./elements.ts";
@@ -69,7 +70,7 @@ export function toScfRules({
 
   return [
     followMask,
-    fullUnroll ? unrolled : inLoops,
+    ...(fullUnroll ? withLaneLimit([unrolled]) : [inLoops]),
     ...(lowerScalable ? [scalableTransposeRule(lowerTensors)] : []),
     ...(targetRank === 1 ? elementLoopRules : []),
     printElements,
