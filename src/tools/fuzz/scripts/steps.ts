@@ -50,15 +50,15 @@ const reduces = (op: Operation): boolean =>
 
 const loopCountOf = (op: Operation): number =>
   op.ask("structured")?.iteratorTypes.length ?? linalg.rankOf(op.operand(op.def === linalg.Unpack ? 1 : 0));
-const sizesFor = ({ random, target }: Site): number[] =>
-  range(loopCountOf(target)).map(() => random.pick([0, 0, 1, 2, 2, 3, 4]));
 const orderFor = ({ random, target }: Site): number[] => random.shuffled(range(loopCountOf(target)));
 const countNonZero = (sizes: readonly number[]): number => sizes.filter((size) => size > 0).length;
 
-/** Sizes that are zero for the loops that are not of one type. */
-function sizesAlong(site: Site, type: linalg.IteratorType): number[] {
-  const types = site.target.ask("structured")?.iteratorTypes;
-  return sizesFor(site).map((size, loop) => ((types?.[loop] ?? "parallel") === type ? size : 0));
+/** A size for each loop of one type, or of any, and otherwise zero. At least one of them is cut, if there is one. */
+function sizesFor({ random, target }: Site, type?: linalg.IteratorType): number[] {
+  const types = range(loopCountOf(target)).map((loop) => target.ask("structured")?.iteratorTypes[loop] ?? "parallel");
+  const eligible = range(types.length).filter((loop) => types[loop] === (type ?? types[loop]));
+  const cut = [random.pick(eligible), ...random.subset(eligible, 0.6)];
+  return types.map((_, loop) => (cut.includes(loop) ? random.pick([1, 2, 2, 3, 4]) : 0));
 }
 
 const handles = (count: number): string => `(${range(count).map(() => "OP")})`;
@@ -78,7 +78,7 @@ function tileUsingFor(site: Site): string {
 
 function fuse(site: Site): string {
   const forall = site.random.chance(0.3);
-  const sizes = forall ? sizesAlong(site, "parallel") : sizesFor(site);
+  const sizes = forall ? sizesFor(site, "parallel") : sizesFor(site);
   const flags = [maybe(site, "apply_cleanup"), forall ? "use_forall" : ""].filter(Boolean);
   const order = maybe(site, `interchange [${orderFor(site)}]`);
   return `tile_sizes [${sizes}] ${order} {${flags}} ${giving(1 + (forall ? 1 : countNonZero(sizes)))}`;
@@ -87,7 +87,7 @@ function fuse(site: Site): string {
 const reductionTiling =
   (keywords: readonly string[]) =>
   (site: Site): string =>
-    `by ${site.random.pick(keywords)} = [${sizesAlong(site, "reduction")}] ${giving(2 * site.target.resultCount + 2)}`;
+    `by ${site.random.pick(keywords)} = [${sizesFor(site, "reduction")}] ${giving(2 * site.target.resultCount + 2)}`;
 
 /** The loops that use a result of `op`, and that it is not in. */
 function loopsUsing(op: Operation): Operation[] {
@@ -156,7 +156,7 @@ const cleanUp = (name: string, suits: Step["suits"]): Step => ({
 export const STEPS: readonly Step[] = [
   step("structured.tile_using_for", 8, isTileable, tileUsingFor),
   step("structured.tile_using_forall", 8, isTileable, (site) => {
-    return `${site.random.pick(["tile_sizes", "num_threads"])} [${sizesAlong(site, "parallel")}] ${giving(2)}`;
+    return `${site.random.pick(["tile_sizes", "num_threads"])} [${sizesFor(site, "parallel")}] ${giving(2)}`;
   }),
   step("structured.tile_reduction_using_for", 4, reduces, reductionTiling(["tile_sizes"])),
   step("structured.tile_reduction_using_forall", 4, reduces, reductionTiling(["tile_sizes", "num_threads"])),
