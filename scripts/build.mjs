@@ -24,6 +24,7 @@ const library = await build({
   entryPoints: {
     index: "src/index.ts",
     "native.node": "src/native.node.ts",
+    transforms: "src/transforms.ts",
     onnx: "src/onnxruntime/index.ts",
     "onnx.node": "src/onnxruntime/index.node.ts",
     transformers: "src/onnxruntime/transformers/index.ts",

@@ -1,3 +1,4 @@
+import { translateToLlvmIr } from "../../api/dialects.ts";
 import { Decisions } from "../../compiler/decisions.ts";
 import type { Operation } from "../../ir/operation.ts";
 import { PassManager } from "../../rewrite/pass-manager.ts";
@@ -29,9 +30,8 @@ export interface Transformed {
 /** Nothing unless the module has functions of the llvm dialect. */
 async function translated(module: Operation): Promise<Transformed["llvmIr"]> {
   if (!module.regions[0].body.ops.some(({ name }) => name === "llvm.func")) return undefined;
-  const { llvmIrChunks } = await import("../../compiler/targets/llvm/translate/translate.ts");
   try {
-    return { text: llvmIrChunks(module).join("") };
+    return { text: await translateToLlvmIr(module) };
   } catch (error) {
     return { failure: describeError(error) };
   }
