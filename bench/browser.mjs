@@ -20,19 +20,17 @@ const TYPES = {
 const nearby = (path) => fileURLToPath(new URL(path, import.meta.url));
 
 /** The page's files, by their names in URLs. */
-async function pageFiles() {
+export async function pageFiles(entry, peerFiles) {
   const [page, script] = ["index.html", "page.js"].map((name) => join(SCRATCH, name));
   writeFileSync(page, '<!doctype html><script type="module" src="page.js"></script>');
   await build({
-    entryPoints: [nearby("browser-page.mjs")],
+    entryPoints: [nearby(entry)],
     bundle: true,
     format: "esm",
     outfile: script,
   });
   const workers = ["engine", "kernel"].map((name) => nearby(`../dist/${name}.worker.js`));
-  const peer = ["ort.wasm.min.mjs", "ort-wasm-simd-threaded.mjs", "ort-wasm-simd-threaded.wasm"].map((name) =>
-    nearby(`node_modules/${PEER}/dist/${name}`),
-  );
+  const peer = peerFiles.map((name) => nearby(`node_modules/${PEER}/dist/${name}`));
   return new Map([page, script, ...workers, ...peer].map((path) => [`/${basename(path)}`, path]));
 }
 
@@ -64,7 +62,7 @@ async function contest(page, name, threads) {
 }
 
 export async function inChromium(names, threadCounts) {
-  const files = await pageFiles();
+  const files = await pageFiles("browser-page.mjs", ["ort.wasm.min.mjs", "ort-wasm-simd-threaded.mjs", "ort-wasm-simd-threaded.wasm"]);
   const [server, browser] = await Promise.all([serve(files), launchChromium()]);
   try {
     for (const name of names) {

@@ -23,7 +23,8 @@ const modules = new Map();
 
 /** The path of a module compiled from `source`. Native code is for the host, unless a `cpu` is named. */
 export function compiled(source, target, cpu) {
-  const args = [source, `--iree-hal-target-backends=${target}`, ...(cpu ? [`--iree-llvmcpu-target-cpu=${cpu}`] : [])];
+  const kind = target === "webgpu" ? "device" : "backends";
+  const args = [source, `--iree-hal-target-${kind}=${target}`, ...(cpu ? [`--iree-llvmcpu-target-cpu=${cpu}`] : [])];
   const key = args.join(" ");
   if (!modules.has(key)) {
     const path = join(SCRATCH, `${modules.size}.vmfb`);

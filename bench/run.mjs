@@ -11,6 +11,7 @@ import { quantizedModels } from "./quantized.mjs";
 import { scaling } from "./scaling.mjs";
 import { firstResults } from "./start.mjs";
 import { tools } from "./tools.mjs";
+import { onWebGpu } from "./webgpu.mjs";
 
 const OTHER_MODELS = ["gpt2", "minilm", "resnet-18", "vit", "whisper-tiny-encoder", "whisper-tiny-decoder"];
 const SECTIONS = {
@@ -31,6 +32,7 @@ const SECTIONS = {
   flax: flaxModels,
   shapes: () => shapes("wasm"),
   browser: () => inChromium(["opt-125m", "opt-125m-int4"], [1, 2]),
+  webgpu: onWebGpu,
   start: firstResults,
   quantized: quantizedModels,
   pipelines: pipelineAnswers,

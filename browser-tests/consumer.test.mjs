@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { build, createServer, preview } from "vite";
 import { compile, formatDiagnostic } from "../dist/index.js";
-import { ISOLATION, launchChromium } from "./chromium.mjs";
+import { ISOLATION, launchChromium, launchWithWebGpu } from "./chromium.mjs";
 
 const STRICT = { "Content-Security-Policy": "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'" };
 
@@ -81,6 +81,30 @@ for (const [kind, headers] of Object.entries({ isolated: ISOLATION, plain: {} })
     }
     assert.equal(await page.evaluate("cancel()"), "TimeoutError 4");
   });
+
+test("a page compiles for WebGPU and runs there, and only such a page fetches that code", async (t) => {
+  const server = await preview({ ...project, preview: { ...address, headers: STRICT } });
+  const withGpu = await launchWithWebGpu();
+  t.after(() => Promise.all([withGpu.close(), server.close()]));
+  const page = await withGpu.newPage();
+  const fetched = [];
+  page.on("request", (request) => fetched.push(request.url()));
+  await page.goto(server.resolvedUrls.local[0]);
+  await page.evaluate((bytes) => window.useSession(bytes), DOUBLING);
+  assert.doesNotMatch(fetched.join(), /gpu|\/(engine|device)-/);
+  assert.deepEqual(await page.evaluate("squareOnGpu()"), [70 ** 3]);
+  assert.equal(await page.evaluate((bytes) => window.preferGpu(bytes), DOUBLING), "6 gpu-buffer");
+  assert.match(fetched.join(), /compiler-for-gpu/);
+});
+
+test("a session that prefers WebGPU takes the next provider where there is none", async (t) => {
+  const server = await preview({ ...project, preview: address });
+  const page = await browser.newPage();
+  t.after(() => Promise.all([page.close(), server.close()]));
+  await page.goto(server.resolvedUrls.local[0]);
+  assert.equal(await page.evaluate((bytes) => window.preferGpu(bytes), DOUBLING), "6 cpu");
+  await assert.rejects(page.evaluate("squareOnGpu()"), /the module needs a GPU/);
+});
 
 test("a JAX function runs in the manual's page, and compiles in a page too", async (t) => {
   const saved = readFileSync("examples/jax/spectrum.jax");

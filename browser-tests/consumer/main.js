@@ -84,3 +84,22 @@ window.useSession = async (bytes) => {
   await session.release();
   return `${y.data} ${source}`;
 };
+
+/** The distinct elements of the fourth power of a matrix of ones. */
+window.squareOnGpu = async () => {
+  const { webgpuTarget } = await import("tessera-mlir/webgpu");
+  const model = await load(await compile(SQUARE, { target: webgpuTarget }));
+  const [fourth] = await model.run(await model.run([ones(70, 70)]));
+  return [...new Set(await fourth.read())];
+};
+
+/** As `useSession`, and says where the output was. */
+window.preferGpu = async (bytes) => {
+  const options = { executionProviders: ["webgpu", "wasm"], preferredOutputLocation: "gpu-buffer" };
+  const session = await ort.InferenceSession.create(Uint8Array.from(bytes), options);
+  const x = new ort.Tensor("float16", [0]);
+  x.data[0] = 1.5;
+  const { y } = await session.run({ x: (await session.run({ x })).y });
+  const { location } = y;
+  return `${await y.getData()} ${location}`;
+};

@@ -27,6 +27,7 @@ import { differenceBeyondRounding } from "../values/rounding.ts";
 import { Dice } from "./dice.ts";
 import { mainOf, type Program } from "./program.ts";
 import { type Failure, failureOfError, generalized, halves, inputFlag, type Subject, type Verdict } from "./subject.ts";
+import { subnormalsUnknown } from "./subnormals.ts";
 
 const MAX_STEPS = 4_000_000;
 /** Where a launch states how much work it is, and enough work for the runtime to share it among all threads. */
@@ -55,9 +56,10 @@ class Case {
     private readonly expected: readonly Observed[],
   ) {}
 
-  static of(program: Program): Case | undefined {
+  static of(program: Program, isForGpu: boolean): Case | undefined {
+    const probes = isForGpu ? [refuseAffineOverflow, subnormalsUnknown] : [refuseAffineOverflow];
     const [fn, { inputs }] = [mainOf(program.module), program];
-    const behavior = fn && inputs && new Observer(fn, [refuseAffineOverflow]).observe(inputs, 0, MAX_STEPS);
+    const behavior = fn && inputs && new Observer(fn, probes).observe(inputs, 0, MAX_STEPS);
     return behavior && !behavior.stop ? new Case(program, fn, inputs, behavior.values) : undefined;
   }
 
@@ -148,12 +150,14 @@ export class CompilerSubject implements Subject {
   ) {}
 
   async test(programs: readonly Program[]): Promise<Verdict[]> {
-    const cases = programs.map(Case.of);
+    const isForGpu = Boolean(this.build.target?.device);
+    const threadCounts = isForGpu ? [1] : [1, 2];
+    const cases = programs.map((program) => Case.of(program, isForGpu));
     const passing = (): Case[] => cases.filter((each): each is Case => each?.verdict === "compared");
-    await this.check(passing(), this.only ?? { threadCounts: [1, 2] });
+    await this.check(passing(), this.only ?? { threadCounts });
     if (!this.only) {
       const withI64 = passing().filter(({ program }) => holdsI64(program.module));
-      await this.check(withI64, { demoteI64: true, threadCounts: [1, 2] });
+      await this.check(withI64, { demoteI64: true, threadCounts });
       for (const each of passing().filter(({ program }) => program.number % LIMITED_EVERY === 0))
         await this.check([each], { limit: this.randomLimit(each.program), threadCounts: [1] });
     }

@@ -2,7 +2,7 @@
 import { ancestorIn, type Operation, type Value } from "../../../dialects/kit.ts";
 import * as memref from "../../../dialects/memref/ops.ts";
 import type { Algebra } from "../../../terms/algebra.ts";
-import { allLoadsIn, allReductionsIn, dependsOn, integerOf, type Term } from "../../../terms/term.ts";
+import { allLoadsIn, allReductionsIn, dependsOn, integerOf, type Term, type Variable } from "../../../terms/term.ts";
 import { type Decisions, defineDecision } from "../../decisions.ts";
 import { type Nest, termsOf } from "../../dispatch/nest.ts";
 import { isConstant } from "../../schedule/buffers.ts";
@@ -17,6 +17,10 @@ const FUSE_ATTENTION = defineDecision("fuse-attention", {
 });
 const PAIR_PRODUCTS = defineDecision("pair-products", {
   summary: "On a GPU, computes a product in the kernel of another, which alone reads it, element for element",
+  otherwise: "It is stored by a kernel of its own",
+});
+const JOIN_ROW_SUMS = defineDecision("join-row-sums", {
+  summary: "On a GPU, takes a sum for each row, such as a mean, in the kernel that alone reads it along the row",
   otherwise: "It is stored by a kernel of its own",
 });
 const RIDE_ALONG = defineDecision("ride-along", {
@@ -53,6 +57,9 @@ export interface Group {
 }
 
 const bufferOf = ({ nest }: Member): Value => nest.buffer as Value;
+
+const variesOnlyWith = ({ variables }: Term, loops: readonly Variable[]): boolean =>
+  [...variables].every((variable) => loops.includes(variable));
 
 const checksInSums = ({ value }: Nest): boolean =>
   allReductionsIn([value]).some(({ reduction }) => reduction.guards.length > 0);
@@ -138,6 +145,19 @@ export class Grouper {
       : undefined;
   }
 
+  private rowSums(last: Member, waiting: readonly Member[]): Pick<Group, "members" | "work"> | undefined {
+    const isRead = (member: Member): boolean => member.nest.value.reduces && loadsOf(last.nest, member.nest.buffer).length > 0;
+    const sums = waiting.find((member) => !member.roles && isRead(member) && this.canVanishInto(member, [last]));
+    if (!sums) return undefined;
+    const members = [sums, last];
+    const nest = this.knowing(members, () => inlined(this.algebra, last.nest, sums.nest));
+    const rows = nest.loops.slice(0, -1);
+    const isOfRows = allReductionsIn([nest.value]).every((sum) => variesOnlyWith(sum, rows));
+    return isOfRows && this.decisions.take(JOIN_ROW_SUMS, sums.nest.location, "both go along the same rows")
+      ? { members, work: { nest } }
+      : undefined;
+  }
+
   /** The launch `sofar` of `members`, with `guest` too, unless that would cost more than a launch does. */
   private withGuest(
     sofar: Group["withGuests"],
@@ -152,9 +172,8 @@ export class Grouper {
     const [nest, ...others] = nests.map((each) => (readers.includes(each) ? inlined(algebra, each, guest.nest) : each));
     if (guest.nest.value.reduces && readers.length > 0) {
       // A workgroup takes a row's sums once, before its products.
-      const isOfRow = ({ variables }: Term): boolean =>
-        [...variables].every((loop) => nest.loops.includes(loop) && !work.roles?.columns.includes(loop));
-      const moved = (each: Nest): number => allReductionsIn([each.value]).filter((sum) => !isOfRow(sum)).length;
+      const rows = nest.loops.filter((loop) => !work.roles?.columns.includes(loop));
+      const moved = ({ value }: Nest): number => allReductionsIn([value]).filter((sum) => !variesOnlyWith(sum, rows)).length;
       if (work.isAttention || readers.some((each) => each !== work.nest) || moved(nest) > moved(work.nest))
         return undefined;
     }
@@ -176,9 +195,9 @@ export class Grouper {
   private groupOf(run: readonly Member[]): Group {
     const last = run[run.length - 1];
     const { roles } = last;
-    const candidates = roles ? this.candidatesIn(run) : [];
+    const candidates = last.nest.value.reduces ? this.candidatesIn(run) : [];
     const waiting = candidates.flatMap(({ member, canWait }) => (canWait ? member : []));
-    const fused = roles && (this.attention(last, roles, waiting) ?? this.pair(last, roles, waiting));
+    const fused = roles ? (this.attention(last, roles, waiting) ?? this.pair(last, roles, waiting)) : this.rowSums(last, waiting);
     const { members, work } = fused ?? { members: [last], work: last };
     const guests: Member[] = [];
     let withGuests: Group["withGuests"] = { work, riders: [] };

@@ -1,4 +1,4 @@
-import { type Block, Builder, type Operation, type Value } from "../../../dialects/kit.ts";
+import { ancestorIn, type Block, Builder, type Operation, type Value } from "../../../dialects/kit.ts";
 import * as memref from "../../../dialects/memref/ops.ts";
 import * as tessera from "../../../dialects/tessera/ops.ts";
 import { Algebra } from "../../../terms/algebra.ts";
@@ -20,9 +20,22 @@ const RUN_ON_GPU = defineDecision("run-on-gpu", {
   otherwise: "It runs on the CPU",
 });
 const STAY_ON_CPU = defineDecision("stay-on-cpu", {
-  summary: "Runs a dispatch of a module for the GPU on the CPU, and moves its tensors there and back",
+  summary: "Runs a dispatch of a module for the GPU on the CPU. Its tensors move there and back as needed",
   otherwise: "The same: it has no shader",
 });
+
+/** Whether the next op to use the buffer of `dispatch` is scalar code of the host's, such as the loop of a scan. */
+function isNextForHost(dispatch: Operation): boolean {
+  const users = tessera.Dispatch.view(dispatch).dest.users.map((user) => ancestorIn(dispatch.block?.region, user));
+  const later = users.filter((user): user is Operation => user !== undefined && dispatch.isBefore(user));
+  const next = later.length > 0 && later.reduce((a, b) => (a.isBefore(b) ? a : b));
+  if (!next || !(next.regions.length > 0 || next.def === memref.Load || next.def === memref.Store)) return false;
+  let isScalar = true;
+  next.walk(({ def }) => {
+    isScalar &&= def !== tessera.Dispatch && def !== tessera.Launch;
+  });
+  return isScalar;
+}
 
 /** Replaces by launches the dispatches of a module that WGSL can express. */
 class GpuScheduler {
@@ -52,11 +65,12 @@ class GpuScheduler {
     });
   }
 
-  private reasonForCpu(nest: Nest): string | undefined {
+  private reasonForCpu(op: Operation, nest: Nest): string | undefined {
     if (isTooDeep(nest)) return "its chain of ops is too long";
     const terms = [...termsOf(nest), ...sizesOf(nest.loops)];
     const missing = inexpressibleIn(terms);
     if (missing) return `WGSL has no ${missing}`;
+    if (!terms.some(({ isData }) => isData) && isNextForHost(op)) return "it only fills a buffer for the host's own code";
     const mayBeView = (buffer: Readable): boolean => !["own", "constant"].includes(originOf(buffer));
     const buffers = [nest.buffer, ...allLoadsIn(terms).map(({ source }) => source)];
     return this.hasViews && buffers.some(mayBeView) ? "a buffer may be a view that begins inside a word" : undefined;
@@ -68,7 +82,7 @@ class GpuScheduler {
       const nest = this.reader.nestOf(op);
       // Scheduling for the CPU drops it.
       if (nest.loops.some(({ size }) => (staticSize(size) ?? 1) < 1)) return undefined;
-      const reason = this.reasonForCpu(nest);
+      const reason = this.reasonForCpu(op, nest);
       if (reason) this.decisions.take(STAY_ON_CPU, op.location, reason);
       if (reason || !this.decisions.take(RUN_ON_GPU, op.location, "WGSL can express it")) return undefined;
       return { op, ...this.tools.planner.workOf(nest) };

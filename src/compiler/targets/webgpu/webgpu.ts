@@ -10,7 +10,9 @@ import {
   type LaunchSite,
   type Shader,
 } from "../../../runtime/webgpu/manifest.ts";
-import { legalize } from "../../legalize/legalize.ts";
+import { lower } from "../../../rewrite/lower.ts";
+import { functionsOf } from "../../functions.ts";
+import { expansionRules } from "../../legalize/expansions.ts";
 import { schedule } from "../../schedule/schedule.ts";
 import type { Target } from "../../target.ts";
 import type { Code, Linker } from "../linker.ts";
@@ -85,7 +87,7 @@ export const webgpuTarget: Target = {
     keptExpansions: ["expand-exp"],
     schedule(module, rewriter, decisions): void {
       scheduleOnGpu(module, decisions);
-      legalize(module, rewriter, cpu);
+      for (const fn of functionsOf(module)) lower(fn, rewriter, expansionRules);
       addFetches(module);
       schedule(module, cpu, decisions);
     },
