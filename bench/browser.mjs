@@ -62,7 +62,11 @@ async function contest(page, name, threads) {
 }
 
 export async function inChromium(names, threadCounts) {
-  const files = await pageFiles("browser-page.mjs", ["ort.wasm.min.mjs", "ort-wasm-simd-threaded.mjs", "ort-wasm-simd-threaded.wasm"]);
+  const files = await pageFiles("browser-page.mjs", [
+    "ort.wasm.min.mjs",
+    "ort-wasm-simd-threaded.mjs",
+    "ort-wasm-simd-threaded.wasm",
+  ]);
   const [server, browser] = await Promise.all([serve(files), launchChromium()]);
   try {
     for (const name of names) {

@@ -8,7 +8,11 @@ import { SMOLLM2 } from "./inputs.mjs";
 import { areExported, compiled, MODELS } from "./places.mjs";
 
 const PEER = "onnxruntime-web";
-const PEER_FILES = ["ort.webgpu.min.mjs", "ort-wasm-simd-threaded.asyncify.mjs", "ort-wasm-simd-threaded.asyncify.wasm"];
+const PEER_FILES = [
+  "ort.webgpu.min.mjs",
+  "ort-wasm-simd-threaded.asyncify.mjs",
+  "ort-wasm-simd-threaded.asyncify.wasm",
+];
 const DECODER = "smollm2-int4";
 /** Each is run on the case that the export saved under this name. */
 const CASES = {
@@ -76,7 +80,14 @@ async function decoding([ours, theirs], limits, rounds) {
     const [a, b] = runs.map((run) => run[part].at(-1));
     const gap = largestOf(a.logits.map((value, i) => value - b.logits[i])) / largestOf(b.logits);
     const [ourMs, theirMs] = runs.map((run) => median(run[part].map(({ ms }) => ms)));
-    report(`${DECODER} ${work}, ${limits.name}`, "ms", ourMs, PEER, theirMs, `logits differ by ${gap.toExponential(1)}`);
+    report(
+      `${DECODER} ${work}, ${limits.name}`,
+      "ms",
+      ourMs,
+      PEER,
+      theirMs,
+      `logits differ by ${gap.toExponential(1)}`,
+    );
     reportCounts(`${DECODER} ${work}`, a.counts, b.counts);
   }
   reportKernels(`${DECODER} decode`, await ours("profile", [prompt[0]]), limits);
@@ -118,13 +129,18 @@ export async function onWebGpu() {
     const limits = await (await newPage()).evaluate("deviceLimits()");
     if (!limits) throw new Error("Chromium has no WebGPU adapter here");
     const caveat = limits.isSoftware ? "software on the CPU: no time below is a GPU's" : "";
-    console.log(`| ${limits.name} | ${figure(limits.gflops)} GFLOP/s, ${figure(limits.gbPerSecond)} GB/s | | | | ${caveat} |`);
+    console.log(
+      `| ${limits.name} | ${figure(limits.gflops)} GFLOP/s, ${figure(limits.gbPerSecond)} GB/s | | | | ${caveat} |`,
+    );
     const rounds = limits.isSoftware ? 1 : ROUNDS;
     for (const name of chosen([DECODER, ...Object.keys(CASES)])) {
       const file = name === DECODER ? `${name}/model.onnx` : `${name}/${name}.onnx`;
       if (!areExported(file)) continue;
       const model = join(MODELS, file);
-      files.set("/model.onnx", model).set("/model.onnx.data", `${model}.data`).set("/model.vmfb", compiled(model, "webgpu"));
+      files
+        .set("/model.onnx", model)
+        .set("/model.onnx.data", `${model}.data`)
+        .set("/model.vmfb", compiled(model, "webgpu"));
       const page = await newPage();
       const engines = [0, 1].map(
         (position) => (method, argument) =>

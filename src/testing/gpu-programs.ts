@@ -9,7 +9,11 @@ export function productOf(rows: string, depth: string, columns: string, element 
   const [a, b, c] = [`${rows}x${depth}`, `${depth}x${columns}`, `${rows}x${columns}`].map(
     (shape) => `tensor<${shape}x${element}>`,
   );
-  return mainOf(`%a: ${a}, %b: ${b}, %c: ${c}`, c, `%r = linalg.matmul ins(%a, %b : ${a}, ${b}) outs(%c : ${c}) -> ${c}`);
+  return mainOf(
+    `%a: ${a}, %b: ${b}, %c: ${c}`,
+    c,
+    `%r = linalg.matmul ins(%a, %b : ${a}, ${b}) outs(%c : ${c}) -> ${c}`,
+  );
 }
 
 /** `%x` combined by `op` along one of its two dimensions. */
@@ -50,7 +54,12 @@ function packed(name: string, input: string, columns: number): Pick<ModelSpec, "
       [`${name}_w`]: `uint8[${columns},1,${WIDTH / 2}] ${bytes.join(" ")}`,
       [`${name}_s`]: `float32[${columns}] ${scales.join(" ")}`,
     },
-    nodes: [[`${name} = com.microsoft.MatMulNBits(${input}, ${name}_w, ${name}_s)`, { K: WIDTH, N: columns, block_size: WIDTH }]],
+    nodes: [
+      [
+        `${name} = com.microsoft.MatMulNBits(${input}, ${name}_w, ${name}_s)`,
+        { K: WIDTH, N: columns, block_size: WIDTH },
+      ],
+    ],
   };
 }
 

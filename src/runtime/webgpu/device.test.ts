@@ -53,14 +53,34 @@ const places = (...data) => ({ shape: [data.length], data });
 
 onGpu("products are right at sizes that no tile divides", async () => {
   const sizesOf = (m, k, n) => [m, k, k, n, m, n];
-  await assertCompiles(productOf("?", "?", "?"), [sizesOf(1, 70, 33), sizesOf(37, 19, 35), sizesOf(3, 0, 2), sizesOf(0, 3, 2)]);
-  await assertCompiles(productOf("?", "48", "72"), [[2, 2], [9, 9]]);
-  await assertCompiles(productOf("?", "20", "9", "i32"), [[1, 1], [6, 6]]);
+  await assertCompiles(productOf("?", "?", "?"), [
+    sizesOf(1, 70, 33),
+    sizesOf(37, 19, 35),
+    sizesOf(3, 0, 2),
+    sizesOf(0, 3, 2),
+  ]);
+  await assertCompiles(productOf("?", "48", "72"), [
+    [2, 2],
+    [9, 9],
+  ]);
+  await assertCompiles(productOf("?", "20", "9", "i32"), [
+    [1, 1],
+    [6, 6],
+  ]);
 });
 
 onGpu("threads share reductions of each type, along either dimension", async () => {
-  for (const [op, element] of [["addf", "f32"], ["maximumf", "f32"], ["addi", "i64"], ["minsi", "i32"], ["xori", "i1"]]) {
-    await assertCompiles(reductionOf(op, element, 1), [[5, 300, 5], [3, 0, 3]]);
+  for (const [op, element] of [
+    ["addf", "f32"],
+    ["maximumf", "f32"],
+    ["addi", "i64"],
+    ["minsi", "i32"],
+    ["xori", "i1"],
+  ]) {
+    await assertCompiles(reductionOf(op, element, 1), [
+      [5, 300, 5],
+      [3, 0, 3],
+    ]);
     await assertCompiles(reductionOf(op, element, 0), [[90, 41, 41]]);
   }
 });
@@ -75,15 +95,27 @@ onGpu("a long sum does not drift, with subgroups or without", async () => {
 });
 
 onGpu("a decoder's layer gives the CPU's results, for a prompt, for one token and for a padded batch", async () => {
-  for (const [lasts, tokens, past] of [[[10], 11, 0], [[140], 1, 140], [[3, 5], 1, 5], [[12], 6, 7]]) {
+  for (const [lasts, tokens, past] of [
+    [[10], 11, 0],
+    [[140], 1, 140],
+    [[3, 5], 1, 5],
+    [[12], 6, 7],
+  ]) {
     const batch = lasts.length;
     const cache = [4, 5].map((seed) => floats([batch, 1, past, 16], seed).trim());
-    const inputs = [floats([batch, tokens, 32], 6), ...cache, `int32[${batch}] ${lasts.join(" ")}`, `int32[] ${past + tokens}`];
+    const inputs = [
+      floats([batch, tokens, 32], 6),
+      ...cache,
+      `int32[${batch}] ${lasts.join(" ")}`,
+      `int32[] ${past + tokens}`,
+    ];
     const [expected, actual] = [await runOnnx(DECODER_LAYER, inputs), await runOnnx(DECODER_LAYER, inputs, { target })];
     for (const [i, output] of expected.entries()) {
       const [wanted, got] = [output, actual[i]].map((text) => text.split(" "));
       assert.equal(got[0], wanted[0]);
-      assert.ok(wanted.slice(1).every((value, at) => Math.abs(value - got[at + 1]) <= 1e-3 * Math.max(1, Math.abs(value))));
+      assert.ok(
+        wanted.slice(1).every((value, at) => Math.abs(value - got[at + 1]) <= 1e-3 * Math.max(1, Math.abs(value))),
+      );
     }
   }
 });
@@ -92,8 +124,17 @@ onGpu("a query whose keys are all masked gives zeros in attention, and NaN in a 
   const inputs = { q: "float32[1,1,2,16]", k: "float32[1,1,20,16]", v: "float32[1,1,20,8]", mask: "float32[2,20]" };
   const mask = `float32[2,20]${" -Infinity".repeat(39)} 0`;
   const given = [floats([1, 1, 2, 16], 1), floats([1, 1, 20, 16], 2), floats([1, 1, 20, 8], 3), mask];
-  const plain = [["t = Transpose(k)", { perm: [0, 1, 3, 2] }], "s = MatMul(q, t)", "m = Add(s, mask)", "p = Softmax(m)", "y = MatMul(p, v)"];
-  for (const [nodes, masked] of [[["y = Attention(q, k, v, mask)"], / 0 0 0 0 0 0 0 0 /], [plain, /( NaN){8} -?\d/]]) {
+  const plain = [
+    ["t = Transpose(k)", { perm: [0, 1, 3, 2] }],
+    "s = MatMul(q, t)",
+    "m = Add(s, mask)",
+    "p = Softmax(m)",
+    "y = MatMul(p, v)",
+  ];
+  for (const [nodes, masked] of [
+    [["y = Attention(q, k, v, mask)"], / 0 0 0 0 0 0 0 0 /],
+    [plain, /( NaN){8} -?\d/],
+  ]) {
     const spec = { inputs, nodes, opset: 23 };
     const result = await runOnnx(spec, given, { target });
     assert.match(result[0], masked);
@@ -104,7 +145,10 @@ onGpu("a query whose keys are all masked gives zeros in attention, and NaN in a 
 onGpu("an index out of range is an error with its place and its values, and the next call works", async () => {
   const model = await modelOf(GATHER, { fileName: "gather.mlir" });
   const table = vector(3, (i) => 10 * i);
-  await assert.rejects(model.run([table, places(1, 2n ** 32n + 1n)]), /gather\.mlir:7:.*out of range.*4294967297 must be less than 3/);
+  await assert.rejects(
+    model.run([table, places(1, 2n ** 32n + 1n)]),
+    /gather\.mlir:7:.*out of range.*4294967297 must be less than 3/,
+  );
   assert.deepEqual(await firstOf(model.run([table, places(2, 0)])), [20, 0]);
 });
 
@@ -119,7 +163,9 @@ onGpu("a repeated call is one submission, and makes no buffer, pipeline or bind 
   await call();
   const before = { ...device.calls };
   await call();
-  const made = ["submit", "createBuffer", "createComputePipeline", "createBindGroup"].map((name) => device.calls[name] - before[name]);
+  const made = ["submit", "createBuffer", "createComputePipeline", "createBindGroup"].map(
+    (name) => device.calls[name] - before[name],
+  );
   assert.deepEqual(made, [1, 0, 0, 0]);
 });
 
@@ -131,7 +177,10 @@ onGpu("tensors and weights may be larger than a binding, and workgroups more tha
   const weights = [...vector(2500, (i) => i).data];
   const body = `%w = arith.constant dense<[${weights.map((w) => `${w}.0`)}]> : ${type}\n%r = arith.addf %x, %w : ${type}`;
   const [sum] = await (await loadOn(device, mainOf(`%x: ${type}`, type, body))).run([vector(2500, (i) => i)]);
-  assert.deepEqual([...(await sum.read(1000, 1100))], weights.slice(1000, 1100).map((w) => 2 * w));
+  assert.deepEqual(
+    [...(await sum.read(1000, 1100))],
+    weights.slice(1000, 1100).map((w) => 2 * w),
+  );
 });
 
 onGpu("a kernel may read more tensors than a shader can bind, and one tensor twice", async () => {
@@ -179,7 +228,9 @@ func.func @main(%x: tensor<40xf32>, %rounds: index) -> i64 {
 onGpu("the host waits for the device inside loops and calls, and can be cancelled there", async () => {
   const model = await modelOf(HALVING);
   assert.deepEqual(await firstOf(model.run([vector(40, () => 4), 3])), [11n]);
-  await assert.rejects(model.run([vector(40, () => Infinity), 1], { signal: AbortSignal.timeout(50) }), { name: "TimeoutError" });
+  await assert.rejects(model.run([vector(40, () => Infinity), 1], { signal: AbortSignal.timeout(50) }), {
+    name: "TimeoutError",
+  });
   assert.deepEqual(await firstOf(model.run([vector(40, () => 1), 2])), [6n]);
 });
 

@@ -1,4 +1,12 @@
-import { type ElementEvaluator, elementOf, FloatType, f32, poison, type Scalar, type Value } from "../../dialects/kit.ts";
+import {
+  type ElementEvaluator,
+  elementOf,
+  FloatType,
+  f32,
+  poison,
+  type Scalar,
+  type Value,
+} from "../../dialects/kit.ts";
 import type { Probe } from "../values/observe.ts";
 
 /** The ops that a shader does on the bits of a float. */

@@ -146,7 +146,8 @@ export class Grouper {
   }
 
   private rowSums(last: Member, waiting: readonly Member[]): Pick<Group, "members" | "work"> | undefined {
-    const isRead = (member: Member): boolean => member.nest.value.reduces && loadsOf(last.nest, member.nest.buffer).length > 0;
+    const isRead = (member: Member): boolean =>
+      member.nest.value.reduces && loadsOf(last.nest, member.nest.buffer).length > 0;
     const sums = waiting.find((member) => !member.roles && isRead(member) && this.canVanishInto(member, [last]));
     if (!sums) return undefined;
     const members = [sums, last];
@@ -173,7 +174,8 @@ export class Grouper {
     if (guest.nest.value.reduces && readers.length > 0) {
       // A workgroup takes a row's sums once, before its products.
       const rows = nest.loops.filter((loop) => !work.roles?.columns.includes(loop));
-      const moved = ({ value }: Nest): number => allReductionsIn([value]).filter((sum) => !variesOnlyWith(sum, rows)).length;
+      const moved = ({ value }: Nest): number =>
+        allReductionsIn([value]).filter((sum) => !variesOnlyWith(sum, rows)).length;
       if (work.isAttention || readers.some((each) => each !== work.nest) || moved(nest) > moved(work.nest))
         return undefined;
     }
@@ -197,7 +199,9 @@ export class Grouper {
     const { roles } = last;
     const candidates = last.nest.value.reduces ? this.candidatesIn(run) : [];
     const waiting = candidates.flatMap(({ member, canWait }) => (canWait ? member : []));
-    const fused = roles ? (this.attention(last, roles, waiting) ?? this.pair(last, roles, waiting)) : this.rowSums(last, waiting);
+    const fused = roles
+      ? (this.attention(last, roles, waiting) ?? this.pair(last, roles, waiting))
+      : this.rowSums(last, waiting);
     const { members, work } = fused ?? { members: [last], work: last };
     const guests: Member[] = [];
     let withGuests: Group["withGuests"] = { work, riders: [] };

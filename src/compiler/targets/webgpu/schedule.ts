@@ -70,7 +70,8 @@ class GpuScheduler {
     const terms = [...termsOf(nest), ...sizesOf(nest.loops)];
     const missing = inexpressibleIn(terms);
     if (missing) return `WGSL has no ${missing}`;
-    if (!terms.some(({ isData }) => isData) && isNextForHost(op)) return "it only fills a buffer for the host's own code";
+    if (!terms.some(({ isData }) => isData) && isNextForHost(op))
+      return "it only fills a buffer for the host's own code";
     const mayBeView = (buffer: Readable): boolean => !["own", "constant"].includes(originOf(buffer));
     const buffers = [nest.buffer, ...allLoadsIn(terms).map(({ source }) => source)];
     return this.hasViews && buffers.some(mayBeView) ? "a buffer may be a view that begins inside a word" : undefined;

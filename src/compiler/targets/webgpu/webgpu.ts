@@ -2,6 +2,7 @@ import compile from "watr/compile";
 import { type DenseElementsAttr, elementBytes, type Operation } from "../../../dialects/kit.ts";
 import * as memref from "../../../dialects/memref/ops.ts";
 import * as tessera from "../../../dialects/tessera/ops.ts";
+import { lower } from "../../../rewrite/lower.ts";
 import { WEBGPU_TARGET } from "../../../runtime/module-format.ts";
 import {
   type Access,
@@ -10,7 +11,6 @@ import {
   type LaunchSite,
   type Shader,
 } from "../../../runtime/webgpu/manifest.ts";
-import { lower } from "../../../rewrite/lower.ts";
 import { functionsOf } from "../../functions.ts";
 import { expansionRules } from "../../legalize/expansions.ts";
 import { schedule } from "../../schedule/schedule.ts";
