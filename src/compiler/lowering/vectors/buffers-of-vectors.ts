@@ -33,7 +33,7 @@ const UNCHANGED: readonly AnyOpDef[] = [
 
 export const buffersOfNumbers: Retyping = {
   name: "spread-buffers-of-vectors",
-  typesFor(type): Type[] {
+  convert(type): Type[] {
     const lanes = vectorsIn(type);
     const { shape, memorySpace } = type as MemRefType;
     return [lanes ? MemRefType.get([...shape, ...lanes.shape], lanes.element, undefined, memorySpace) : type];

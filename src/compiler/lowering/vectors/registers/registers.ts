@@ -151,5 +151,5 @@ export function vectorsToRegisters(
   lower(module, rewriter, tensorRules.map(unlessInRegisters));
   for (const fn of functionsOf(module))
     rewriter.apply("unroll-vectors-into-registers", fn, () => new Unroller(registers).run(fn));
-  retype(module, rewriter, { name: "vectors-to-pieces", typesFor: (type) => registers.typesFor(type) });
+  retype(module, rewriter, { name: "vectors-to-pieces", convert: (type) => registers.typesFor(type) });
 }
