@@ -4,6 +4,7 @@ import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } f
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
+import { createJiti } from "jiti";
 import { build, createServer, preview } from "vite";
 import { compile, formatDiagnostic } from "../dist/index.js";
 import { ISOLATION, launchChromium, launchWithWebGpu } from "./chromium.mjs";
@@ -81,6 +82,28 @@ for (const [kind, headers] of Object.entries({ isolated: ISOLATION, plain: {} })
     }
     assert.equal(await page.evaluate("cancel()"), "TimeoutError 4");
   });
+
+// What a relaxed dot product gives depends on the engine and the CPU.
+test("products of bytes that a page compiles are exact at the ends of their ranges", async (t) => {
+  const { onnxModel } = await createJiti(import.meta.url).import("../src/testing/onnx.ts");
+  const server = await preview({ ...project, preview: address });
+  const page = await browser.newPage();
+  t.after(() => Promise.all([page.close(), server.close()]));
+  await page.goto(server.resolvedUrls.local[0]);
+  const [K, N] = [64, 19];
+  const filled = (type, shape, value) => `${type}[${shape}]${` ${value}`.repeat(shape.reduce((a, b) => a * b))}`;
+  async function assertSumOf(value, weight, type, constants, node) {
+    const bytes = [...onnxModel({ inputs: { x: `${type}[n,${K}]` }, constants, nodes: [node] })];
+    const results = await page.evaluate((args) => window.distinctResults(...args), [bytes, type, K, value]);
+    assert.deepEqual(results, [K * value * weight]);
+  }
+  for (const weight of [-128, 127])
+    for (const [type, value] of Object.entries({ uint8: 255, int8: -128 }))
+      await assertSumOf(value, weight, type, { w: filled("int8", [K, N], weight) }, "y = MatMulInteger(x, w)");
+  const nibbles = { w: filled("uint8", [N, 1, K / 2], 0xff), scales: filled("float32", [N, 1], 1) };
+  const node = ["y = com.microsoft.MatMulNBits(x, w, scales)", { K, N, bits: 4, block_size: K, accuracy_level: 4 }];
+  for (const value of [-127, 127]) await assertSumOf(value, 15 - 8, "float32", nibbles, node);
+});
 
 test("a page compiles for WebGPU and runs there, and only such a page fetches that code", async (t) => {
   const server = await preview({ ...project, preview: { ...address, headers: STRICT } });

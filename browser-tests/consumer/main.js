@@ -85,6 +85,18 @@ window.useSession = async (bytes) => {
   return `${y.data} ${source}`;
 };
 
+/** The distinct elements of a model's results, for one row and for nine rows of `depth` equal values. */
+window.distinctResults = async (bytes, type, depth, value) => {
+  const session = await ort.InferenceSession.create(Uint8Array.from(bytes));
+  const results = [];
+  for (const rows of [1, 9]) {
+    const { y } = await session.run({ x: new ort.Tensor(type, new Array(rows * depth).fill(value), [rows, depth]) });
+    results.push(...y.data);
+  }
+  await session.release();
+  return [...new Set(results)];
+};
+
 /** The distinct elements of the fourth power of a matrix of ones. */
 window.squareOnGpu = async () => {
   const { webgpuTarget } = await import("tessera-mlir/webgpu");

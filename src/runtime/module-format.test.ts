@@ -23,6 +23,16 @@ for (const name of ["version-1.vmfb", "version-1-x86-64.vmfb", "version-2.vmfb",
     }
   });
 
+for (const name of ["version-3.vmfb", "version-3-x86-64.vmfb"])
+  test(`${name} still opens, and its result grows`, { skip: name.includes("x86") && !runsX86 }, async () => {
+    const model = await load(fixture(name), { threads: 1, allowNative: true });
+    const row = (value) => ({ shape: [2, 1, 1], data: [value, -value] });
+    let cache = row(1);
+    for (const value of [2, 3, 4]) [cache] = await model.run([cache, row(value)]);
+    assert.deepEqual([...(await cache.read())], [1, 2, 3, 4, -1, -2, -3, -4]);
+    model.dispose();
+  });
+
 test("the checksum is XXH64", async () => {
   const sum = (await checksumsOf(2))();
   sum.add(new TextEncoder().encode("abc"));
