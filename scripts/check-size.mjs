@@ -6,14 +6,14 @@ import { build } from "esbuild";
 const kilobytes = (files) => files.reduce((sum, bytes) => sum + gzipSync(bytes).length, 0) / 1000;
 const workers = (...names) => names.map((name) => readFileSync(`dist/${name}.worker.js`));
 
-/** An application's bundler makes chunks of these, which are fetched only for a program that uses them. */
-const withoutOnDemandDialects = {
-  name: "without-on-demand-dialects",
+/** An application's bundler makes chunks of these, which are fetched only by a page that uses them. */
+const withoutOnDemandCode = {
+  name: "without-on-demand-code",
   setup(bundler) {
     bundler.onResolve({ filter: /./ }, ({ kind, importer }) => {
       const isLoaded =
         kind === "dynamic-import" &&
-        /on-demand\/loaders|(passes|webgpu)\/on-demand/.test(readFileSync(`${importer}.map`, "utf8"));
+        /on-demand\/loaders|(passes|runtime)\/on-demand/.test(readFileSync(`${importer}.map`, "utf8"));
       return isLoaded ? { external: true } : undefined;
     });
   },
@@ -22,7 +22,7 @@ const withoutOnDemandDialects = {
 /** Fails too if anything of Node's is reachable. */
 async function bundled(entry) {
   const options = { entryPoints: [entry], bundle: true, format: "esm", platform: "browser", minify: true };
-  return (await build({ ...options, plugins: [withoutOnDemandDialects], write: false })).outputFiles[0].contents;
+  return (await build({ ...options, plugins: [withoutOnDemandCode], write: false })).outputFiles[0].contents;
 }
 
 const BUDGETS = [

@@ -8,7 +8,7 @@ import { Source } from "../ir/source.ts";
 import type { Instrumentation } from "../rewrite/pass-manager.ts";
 import type { ModuleImage } from "../runtime/module-image.ts";
 import { readModule } from "../syntax/read.ts";
-import { type ContextOptions, createContext } from "./ir.ts";
+import { type ContextOptions, createContext } from "./context.ts";
 import type { CompileProgress } from "./progress.ts";
 
 export interface CompileOptions extends CompilerOptions, ImportOptions, Pick<ContextOptions, "dialects"> {

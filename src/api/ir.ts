@@ -1,5 +1,3 @@
-import { allDialects } from "../dialects/all.ts";
-import { Context, type Dialect } from "../ir/context.ts";
 import type { Operation } from "../ir/operation.ts";
 import { Source } from "../ir/source.ts";
 import { allPasses } from "../passes/all.ts";
@@ -8,18 +6,10 @@ import type { Pass } from "../rewrite/pass.ts";
 import { PassManager, type PassManagerOptions } from "../rewrite/pass-manager.ts";
 import { type Pipeline, parsePipelineText, passNames, resolvePipeline } from "../rewrite/pipeline.ts";
 import { readModule } from "../syntax/read.ts";
+import { type ContextOptions, createContext } from "./context.ts";
 
-export interface ContextOptions {
-  /** Dialects besides the built-in ones. */
-  readonly dialects?: readonly Dialect[];
-  /** Keep ops, types and attributes of unknown dialects as they are. */
-  readonly allowUnregistered?: boolean;
-}
-
-/** The dialects that a parser or a pass manager knows. `parse` and `runPasses` make their own. */
-export function createContext({ dialects = [], allowUnregistered }: ContextOptions = {}): Context {
-  return new Context([...allDialects, ...dialects], allowUnregistered);
-}
+// They have a file of their own, so that the compiler's worker does without the passes.
+export { type ContextOptions, createContext };
 
 /** Parses and verifies a module, from text or bytecode. Throws a `DiagnosticError`. `fileName` is for diagnostics. */
 export function parse(

@@ -5,8 +5,8 @@ import { needsSpecializing, type Specialization } from "../frontends/onnx/specia
 import { RuntimeError } from "../runtime/errors.ts";
 import { type LoadOptions, load, type ModuleSource } from "../runtime/load.ts";
 import type { Model } from "../runtime/model.ts";
+import { hasGpu } from "../runtime/on-demand.ts";
 import { wasmFeatures } from "../runtime/wasm-features.ts";
-import { hasGpu } from "../runtime/webgpu/on-demand.ts";
 import { digestOf, ModuleCache } from "./cache.ts";
 import { env } from "./env.ts";
 import { fileOf, type Host, type ModelFile } from "./host.ts";

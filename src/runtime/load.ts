@@ -1,16 +1,11 @@
 import { platform } from "#platform";
-import type { Backend } from "./backend.ts";
 import { type ByteSource, chunkSource, responseSource, streamSource } from "./byte-source.ts";
-import { Engine } from "./engine.ts";
 import { RuntimeError } from "./errors.ts";
-import { LocalEngine } from "./local-engine.ts";
 import { Model } from "./model.ts";
-import { type Header, needsGpu } from "./module-format.ts";
+import { needsGpu } from "./module-format.ts";
 import type { ModuleImage } from "./module-image.ts";
 import { type ModuleContents, ModuleReader, type ProgressListener } from "./module-reader.ts";
-import { isNativeTarget } from "./native-abi.ts";
-import { WASM_TARGET, wasmBackend } from "./wasm-backend.ts";
-import { gpuEngineFor } from "./webgpu/on-demand.ts";
+import { cpuEngineFor, gpuEngineFor } from "./on-demand.ts";
 
 /** A compiled module: its bytes, whole or in pieces, a stream of them, or a file path (a URL in a browser). */
 export type ModuleSource =
@@ -49,18 +44,6 @@ async function open(source: ModuleSource): Promise<ByteSource> {
   return { ...chunks, read };
 }
 
-async function backendsFor({ code }: Header, { allowNative }: LoadOptions): Promise<Record<string, Backend>> {
-  if (!platform.nativeBackends || !code.some(({ target }) => isNativeTarget(target)))
-    return { [WASM_TARGET]: wasmBackend(platform.widensVectors) };
-  if (!allowNative)
-    throw new RuntimeError(
-      "the module holds native code, which has no sandbox: if you trust it, pass 'allowNative: true'",
-    );
-  return platform.nativeBackends().catch((error: Error) => {
-    throw new RuntimeError(`native code needs Linux and the package 'koffi' (npm install koffi): ${error.message}`);
-  });
-}
-
 function threadCount({ threads = Math.min(platform.parallelism, DEFAULT_MAX_THREADS) }: LoadOptions): number {
   if (!Number.isInteger(threads) || threads < 1 || threads > MAX_THREADS)
     throw new RuntimeError(`the number of threads must be from 1 to ${MAX_THREADS}, not ${threads}`);
@@ -70,14 +53,7 @@ function threadCount({ threads = Math.min(platform.parallelism, DEFAULT_MAX_THRE
 /** Loads on this thread. */
 export async function loadHere(contents: ModuleContents, options: LoadOptions): Promise<Model> {
   if (needsGpu(contents.header)) return new Model(await gpuEngineFor(contents, options.gpuDevice));
-  await platform.workersStopped?.();
-  const engine = await Engine.load(
-    contents,
-    await backendsFor(contents.header, options),
-    platform,
-    threadCount(options),
-  );
-  return new Model(new LocalEngine(engine, platform.startCaller));
+  return new Model(await cpuEngineFor(contents, threadCount(options), options.allowNative));
 }
 
 /** Loads a module that `compile` made. Its constants stream straight into the model's memory. */
