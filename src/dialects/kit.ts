@@ -26,6 +26,7 @@ export * from "../ir/location.ts";
 export * from "../ir/op-definition.ts";
 export type * from "../ir/op-spec.ts";
 export * from "../ir/operation.ts";
+export { oncePerSignature } from "../ir/signatures.ts";
 export * from "../ir/sparse-elements.ts";
 export * from "../ir/symbols.ts";
 export type { Trait } from "../ir/traits.ts";

@@ -33,12 +33,17 @@ export class AffineMap extends Attribute {
     return AffineMap.get(0, 0, [AffineConstant.get(value)]);
   }
 
+  /** The dimension that each result is, if the results are distinct dimensions. */
+  readonly projectedDims: readonly number[] | undefined;
+
   private constructor(
     readonly dimCount: number,
     readonly symbolCount: number,
     readonly results: readonly AffineExpr[],
   ) {
     super();
+    const positions = allDefined(results.map((result) => (result instanceof AffineDim ? result.position : undefined)));
+    this.projectedDims = symbolCount === 0 && new Set(positions).size === positions?.length ? positions : undefined;
   }
 
   get inputCount(): number {
@@ -51,14 +56,6 @@ export class AffineMap extends Attribute {
 
   override get isDefaultLayout(): boolean {
     return this.isIdentity;
-  }
-
-  /** The dimension that each result is, if the results are distinct dimensions. */
-  get projectedDims(): number[] | undefined {
-    const positions = allDefined(
-      this.results.map((result) => (result instanceof AffineDim ? result.position : undefined)),
-    );
-    return this.symbolCount === 0 && new Set(positions).size === positions?.length ? positions : undefined;
   }
 
   get isPermutation(): boolean {

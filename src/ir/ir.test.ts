@@ -22,6 +22,20 @@ test("equal types and attributes are one object", () => {
   assert.notEqual(attribute("distinct[0]<>"), attribute("distinct[0]<>"));
 });
 
+test("an op that differs in one part from those that were just verified is still refused", () => {
+  const slice = (offset, from, to) => `tensor.extract_slice %${from}[${offset}] [2] [1] : tensor<${from}xf32> to ${to}`;
+  const after = (last) => `func.func @f(%4: tensor<4xf32>, %3: tensor<3xf32>) {
+    ${slice(2, 4, "tensor<2xf32>")}
+    ${slice(0, 3, "tensor<2xf32>")}
+    ${last}
+    return
+  }`;
+  parse(after(slice(2, 4, "tensor<2xf32>")));
+  assert.match(errorOf(after(slice(3, 4, "tensor<2xf32>"))), /out-of-bounds/);
+  assert.match(errorOf(after(slice(2, 3, "tensor<2xf32>"))), /out-of-bounds/);
+  assert.match(errorOf(after(slice(2, 4, "tensor<1xf32>"))), /size mismatch/);
+});
+
 test("every float of up to 64 bits reads back from its text", () => {
   for (const { name, width } of FLOAT_FORMATS.filter((format) => format.width <= 64)) {
     const readsBack = (bits) => {

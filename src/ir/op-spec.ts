@@ -143,9 +143,9 @@ export type OpBehavior<S extends Slots> = OpSpecExtensions<S> & {
   /** Lets an op that subdivides an operand group update its own sizes when `dropOperands` is about to remove some. */
   beforeDroppingOperands?(op: View<S>, isDropped: (use: Use) => boolean): void;
 
-  /** Conditions between its types that are checked before its traits. */
+  /** Conditions on its types and attributes alone, which are checked before its traits. */
   verifyTypes?(op: View<S>): Verdict;
-  /** Reads only this op, its types and its regions' signatures, which keeps the rewriter's checks local. */
+  /** Reads only this op, its types and its regions' signatures, which keeps the rewriter's checks local. See `oncePerSignature`. */
   verify?(op: View<S>): Verdict;
   /** Runs once the ops inside have been verified. It may read its regions' terminators. */
   verifyRegions?(op: View<S>): Verdict;

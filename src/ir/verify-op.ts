@@ -1,14 +1,14 @@
 import { type Attribute, DenseArrayAttr } from "./attributes.ts";
 import { type Diagnostic, opError, plainError, toDiagnostic, type Verdict } from "./diagnostics.ts";
-import { ElementsAttr } from "./elements.ts";
 import { sameItems } from "./lists.ts";
 import { type AnyOpDef, type Groups, SEGMENT_SIZES } from "./op-definition.ts";
-import type { Operation, Properties } from "./operation.ts";
+import type { Operation } from "./operation.ts";
 import { perDefinition } from "./per-definition.ts";
+import { PassedSignatures } from "./signatures.ts";
 import { STRUCTURAL_CHECKS, TRAIT_CHECKS, TYPE_CHECKS } from "./traits.ts";
 import { type TypeSlot, typeSlotNamed } from "./type-inference.ts";
 import { i32, type Type } from "./types.ts";
-import { typesOf, type Use } from "./value.ts";
+import { typesOf } from "./value.ts";
 
 type Check = (op: Operation) => Verdict;
 
@@ -211,7 +211,7 @@ function collectChecks(def: AnyOpDef): Check[] {
     operandGroups.list.length > 0 && ofSignature(typeCheck("operand", operandGroups)),
     resultGroups.list.length > 0 && ofSignature(typeCheck("result", resultGroups)),
     ...relationChecks(def).map(ofSignature),
-    spec.verifyTypes && ((op): Verdict => spec.verifyTypes?.(def.view(op))),
+    spec.verifyTypes && ofSignature((op): Verdict => spec.verifyTypes?.(def.view(op))),
     regionSlots.length > 0 && checkRegionSizes,
     ...traits.map((trait) => TRAIT_CHECKS[trait] ?? (TYPE_CHECKS[trait] && ofSignature(TYPE_CHECKS[trait]))),
     spec.successorOperands && checkBranchOperands,
@@ -221,46 +221,29 @@ function collectChecks(def: AnyOpDef): Check[] {
   return checks.filter((check) => typeof check === "function");
 }
 
-/** The checks of one definition. Programs repeat an op's types and attributes, and what depends on those alone is not checked again. */
+/** The checks of one definition. Those that depend on a signature alone are skipped once it has passed them. */
 class Checks {
   private readonly all: readonly Check[];
   private readonly beyondSignature: readonly Check[];
-  private validOperands: readonly Type[] = [];
-  private validResults: readonly Type[] = [];
-  private validProperties: Properties | undefined = undefined;
+  private readonly passed = new PassedSignatures();
 
   constructor(def: AnyOpDef) {
     this.all = collectChecks(def);
     this.beyondSignature = this.all.filter((check) => !signatureChecks.has(check));
   }
 
-  private hasValidSignature(op: Operation): boolean {
-    const { operandCount, resultCount, properties } = op;
-    const { validOperands, validResults, validProperties } = this;
-    if (!validProperties || operandCount !== validOperands.length || resultCount !== validResults.length) return false;
-    for (let i = 0; i < operandCount; i++) if (op.operand(i).type !== validOperands[i]) return false;
-    for (let i = 0; i < resultCount; i++) if (op.resultAt(i).type !== validResults[i]) return false;
-    return properties === validProperties || sameItems(properties, validProperties);
-  }
-
   run(op: Operation): Diagnostic | undefined {
-    const isKnown = this.hasValidSignature(op);
+    const isKnown = this.passed.has(op);
     const checks = isKnown ? this.beyondSignature : this.all;
     for (let i = 0; i < checks.length; i++) {
       const verdict = checks[i](op);
       if (verdict) return toDiagnostic(op, verdict);
     }
-    // A weight must not be kept alive from here.
-    if (isKnown || op.properties.some(isElements)) return undefined;
-    this.validOperands = op.uses.map(typeOfUse);
-    this.validResults = typesOf(op.results);
-    this.validProperties = op.properties;
+    if (!isKnown) this.passed.add(op);
     return undefined;
   }
 }
 
-const isElements = (attribute: Attribute | undefined): boolean => attribute instanceof ElementsAttr;
-const typeOfUse = (use: Use): Type => use.value.type;
 const checksOf = perDefinition((def) => new Checks(def));
 
 /** Checks `op` against its definition, without looking at the ops inside it. */

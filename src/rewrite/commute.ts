@@ -10,11 +10,15 @@ function hasConstantBeforeVariable(op: Operation): boolean {
   return false;
 }
 
-/** Moves the constant operands of a commutative op last, so that no rule needs a commuted copy. */
-export function commuteChange(op: Operation): Change | undefined {
-  if (!op.def.is.commutative || !hasConstantBeforeVariable(op)) return undefined;
-  const sorted = op.operands.sort((a, b) => Number(isConstant(a)) - Number(isConstant(b)));
+function movingConstantsLast(op: Operation): Change {
+  const { operands } = op;
+  const sorted = [...operands.filter((value) => !isConstant(value)), ...operands.filter(isConstant)];
   return () => {
     for (const use of op.uses) use.set(sorted[use.index]);
   };
+}
+
+/** Moves the constant operands of a commutative op last, so that no rule needs a commuted copy. */
+export function commuteChange(op: Operation): Change | undefined {
+  return op.def.is.commutative && hasConstantBeforeVariable(op) ? movingConstantsLast(op) : undefined;
 }

@@ -150,18 +150,22 @@ function mixesShapes(op: Operation): boolean {
   );
 }
 
+/** What an op's own `fold` gave, as values and attributes. */
+function resultsFrom(op: Operation, folded: readonly Folded[]): FoldResult[] | undefined {
+  const results = folded.map((result, i) =>
+    result instanceof Value || result instanceof Attribute ? result : numberAttribute(op.resultAt(i).type, result),
+  );
+  return results.some((result) => result instanceof Value && result.definingOp === op)
+    ? undefined
+    : allDefined(results);
+}
+
 /** What the results of `op` already are, by its own fold or by evaluating it on constants. Changes nothing. */
 export function foldOp(op: Operation): readonly FoldResult[] | undefined {
   const { spec } = op.def;
   const folded = spec.fold?.(op.def.view(op)) as Folded | Folded[] | undefined | false;
-  if (folded !== undefined && folded !== false && !mixesShapes(op)) {
-    const results = (Array.isArray(folded) ? folded : [folded]).map((result, i) =>
-      result instanceof Value || result instanceof Attribute ? result : numberAttribute(op.resultAt(i).type, result),
-    );
-    return results.some((result) => result instanceof Value && result.definingOp === op)
-      ? undefined
-      : allDefined(results);
-  }
+  if (folded !== undefined && folded !== false && !mixesShapes(op))
+    return resultsFrom(op, Array.isArray(folded) ? folded : [folded]);
   if (!spec.evaluate && !spec.evaluateElement) return undefined;
   if (spec.evaluateElement && hasPoisonOperand(op))
     return foldsByEvaluation(op) ? op.results.map(() => poisonAttr) : undefined;
@@ -180,10 +184,7 @@ export function materializeConstant(
   return context.dialect(value === poisonAttr ? "ub" : dialect)?.materializeConstant?.(b, value, type);
 }
 
-/** The change that replaces `op` by what it folds to, if it folds and its dialect can build the constants. */
-export function foldChange(context: Context, op: Operation): Change | undefined {
-  const results = foldOp(op);
-  if (!results) return undefined;
+function replacingBy(context: Context, op: Operation, results: readonly FoldResult[]): Change | undefined {
   const build = (b: Builder): (Value | undefined)[] =>
     results.map((result, i) =>
       result instanceof Value ? result : materializeConstant(context, op.def.dialect, b, result, op.resultAt(i).type),
@@ -198,4 +199,10 @@ export function foldChange(context: Context, op: Operation): Change | undefined 
       op.replaceWith(values);
     })
   );
+}
+
+/** The change that replaces `op` by what it folds to, if it folds and its dialect can build the constants. */
+export function foldChange(context: Context, op: Operation): Change | undefined {
+  const results = foldOp(op);
+  return results && replacingBy(context, op, results);
 }

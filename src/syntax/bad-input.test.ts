@@ -5,6 +5,7 @@ import { createContext } from "../api/ir.ts";
 import { DiagnosticError } from "../ir/diagnostics.ts";
 import type { Operation } from "../ir/operation.ts";
 import { Source } from "../ir/source.ts";
+import { fuzzing, garbledText } from "../testing/garbling.ts";
 import { errorOf } from "../testing/ir.ts";
 import { CATALOGUE, PROGRAM } from "../testing/samples.ts";
 import { bytecodeChunks } from "./bytecode/write.ts";
@@ -12,8 +13,6 @@ import { formatDiagnostic } from "./format-diagnostic.ts";
 import { print } from "./print.ts";
 import { readModule } from "./read.ts";
 
-/** For a longer search, set FUZZ_RUNS and FUZZ_SEED. */
-const fuzzing = { numRuns: Number(process.env.FUZZ_RUNS ?? 400), seed: Number(process.env.FUZZ_SEED ?? 1) };
 const context = createContext({ allowUnregistered: true });
 const read = (input) => readModule(context, new Source("input", input));
 const bytecodeOf = (module) => Buffer.concat(bytecodeChunks(module));
@@ -30,27 +29,9 @@ function survives(input) {
   assert.equal(print(read(bytecodeOf(module))), print(module));
 }
 
-/** `items` with a few short runs replaced. */
-function garbled(items, replacement) {
-  const edit = fc.tuple(fc.noBias(fc.nat(items.length)), fc.nat(1), fc.array(replacement, { maxLength: 1 }));
-  const apply = (result, [at, removed, added]) => result.toSpliced(at, removed, ...added);
-  return fc.array(edit, { minLength: 1, maxLength: 2 }).map((edits) => edits.reduce(apply, items));
-}
-
 for (const [name, text] of Object.entries({ PROGRAM, CATALOGUE, GENERIC: print(read(PROGRAM), { generic: true }) }))
   test(`garbled text: ${name}`, () => {
-    const tokens = text.match(/[%^#!@]?\w+|\s+|./g);
-    const replacement = fc.oneof(
-      fc.constantFrom(...tokens),
-      fc.constantFrom("0", "-1", "99999999999999999999", "\0", "é"),
-    );
-    fc.assert(
-      fc.property(
-        garbled(tokens, replacement).map((parts) => parts.join("")),
-        survives,
-      ),
-      fuzzing,
-    );
+    fc.assert(fc.property(garbledText(text, ["0", "-1", "99999999999999999999", "\0", "é"]), survives), fuzzing);
   });
 
 for (const [name, text] of Object.entries({ PROGRAM, CATALOGUE }))

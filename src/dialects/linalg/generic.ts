@@ -59,9 +59,9 @@ export const Generic = defineStructuredOp("generic", {
   argumentNames: ({ inputs }, region) => region.entry?.arguments.map((_, i) => (i < inputs.length ? "in" : "out")),
   parse(p) {
     const traits = parseTraits(p);
-    const lists = parseOperandLists(p, "generic");
-    const discardable = merged(traits, lists.discardable, parseExtraAttributes(p));
-    return { ...lists, discardable, region: p.region(), result_tensors: p.optionalArrowTypes() };
+    const { inputs, outputs, discardable: written } = parseOperandLists(p, "generic");
+    const discardable = merged(traits, written, parseExtraAttributes(p));
+    return { inputs, outputs, discardable, region: p.region(), result_tensors: p.optionalArrowTypes() };
   },
   print(p, { op, inputs, outputs, iterator_types, region }) {
     const iterators = ArrayAttr.get(iterator_types.map((type) => StringAttr.get(type)));

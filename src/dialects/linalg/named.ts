@@ -81,8 +81,9 @@ export function namedOp<A extends AttributeSlots>(mnemonic: string, spec: NamedS
         p.attrDict(),
         leading,
       );
-      const fields: object = { ...lists, discardable, result_tensors: p.optionalArrowTypes() };
-      const [expected, given] = [spec.arity(discardable) + 1, lists.inputs.length + lists.outputs.length];
+      const { inputs, outputs } = lists;
+      const fields: object = { inputs, outputs, discardable, result_tensors: p.optionalArrowTypes() };
+      const [expected, given] = [spec.arity(discardable) + 1, inputs.length + outputs.length];
       if (given !== expected)
         p.failOp(`[parseNamedStructuredOpRegion] ods-gen generated region expects ${expected} args, got ${given}`);
       return fields as UncheckedFields<NamedSlots<A>>;

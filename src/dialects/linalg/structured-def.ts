@@ -70,7 +70,8 @@ function sharedBehavior<S extends Slots>(spec: StructuredSpec<S>): Partial<OpBeh
     const { op } = view;
     const inits = spec.destinations(view);
     const inputs = op.operands.slice(0, op.operandCount - inits.length);
-    return { op, inputs, inits, ...spec.loops(view), body: op.regions[0].body };
+    const { indexingMaps, iteratorTypes } = spec.loops(view);
+    return { op, inputs, inits, indexingMaps, iteratorTypes, body: op.regions[0].body };
   };
   return {
     implicitTerminator: Yield.name,

@@ -1,24 +1,19 @@
 import {
   AffineDim,
   AffineMap,
+  type AnyView,
+  type Block,
   DYNAMIC,
   MemRefType,
   type Operation,
+  oncePerSignature,
   TensorType,
   UnrankedMemRefType,
   UnrankedTensorType,
   type Value,
   type Verdict,
 } from "../kit.ts";
-import {
-  type LoopNest,
-  loopSources,
-  operandsOf,
-  rankOf,
-  type Structured,
-  scalarTypeOf,
-  shapeOf,
-} from "./structured.ts";
+import { type LoopNest, loopSources, operandsOf, rankOf, scalarTypeOf, shapeOf } from "./structured.ts";
 
 const isAnyTensor = ({ type }: Value): boolean => type instanceof TensorType || type instanceof UnrankedTensorType;
 const isAnyBuffer = ({ type }: Value): boolean => type instanceof MemRefType || type instanceof UnrankedMemRefType;
@@ -96,7 +91,7 @@ export function isValidNest(nest: LoopNest): boolean {
   return nest.indexingMaps.length > 0 && !verifyMaps(operandsOf(nest), nest.indexingMaps);
 }
 
-function verifyBodyArguments(operands: readonly Value[], { body }: Structured): Verdict {
+function verifyBodyArguments(operands: readonly Value[], body: Block): Verdict {
   if (body.arguments.length !== operands.length)
     return "expected as many non-induction variable region arguments as the number of input/output operands";
   return firstVerdict(
@@ -107,11 +102,13 @@ function verifyBodyArguments(operands: readonly Value[], { body }: Structured): 
   );
 }
 
-export function verifyStructured(op: Operation): Verdict {
+const NO_BODY = "expects to have 1 region with 1 block";
+
+const verifyLoops = oncePerSignature(({ op }: AnyView): Verdict => {
   const wrongDestination = verifyDestinations(op);
   if (wrongDestination) return wrongDestination;
   const nest = op.ask("structured");
-  if (!nest) return "expects to have 1 region with 1 block";
+  if (!nest) return NO_BODY;
   const operands = operandsOf(nest);
   if (operands.length > 0 && operands.some(isAnyTensor) === operands.some(isAnyBuffer))
     return "expected to have pure tensor or buffer semantics";
@@ -124,7 +121,11 @@ export function verifyStructured(op: Operation): Verdict {
         dimCount !== loopCount &&
         `expected indexing_map #${i} to have ${loopCount} dim(s) to match the number of loops`,
     ) ||
-    (operands.length === 0 && loopCount > 0 && "expected the shape-to-loops map to be non-null") ||
-    verifyBodyArguments(operands, nest)
+    (operands.length === 0 && loopCount > 0 && "expected the shape-to-loops map to be non-null")
   );
+});
+
+export function verifyStructured(op: Operation): Verdict {
+  const body = op.regions[0]?.entry;
+  return verifyLoops({ op }) || (body ? verifyBodyArguments(op.operands, body) : NO_BODY);
 }

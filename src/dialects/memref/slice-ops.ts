@@ -6,6 +6,7 @@ import {
   MemRefData,
   type MemRefType,
   type Operation,
+  oncePerSignature,
   plainError,
   producer,
   rankedMemRef,
@@ -126,7 +127,9 @@ export const SubView = defineOp("memref.subview", {
   format: `$source ${SLICE_FORMAT} attr-dict \`:\` type($source) \`to\` type($result)`,
   directives: sliceDirectives,
   resultNames: "subview",
-  verify: (view) => verifySliceLists(view, view.source.type.rank) || verifySubView(view),
+  verify: oncePerSignature(
+    (view: SubViewParts) => verifySliceLists(view, view.source.type.rank) || verifySubView(view),
+  ),
   speculatable: isStaticSlice,
   fold: (view): Value<MemRefType> | false =>
     view.source.type === view.result.type && (isFullyStatic(view.source.type) || repeatsItsSource(view)) && view.source,

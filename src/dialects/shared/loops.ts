@@ -69,14 +69,16 @@ export function countedLoopFlow(
     (count: bigint) =>
     (known: KnownInteger): boolean =>
       (tripCount(known) ?? count + 1n) > count;
-  return [
+  const edges: FlowEdge[] = [
     { from: op, to: body, sources: inits, targets: iterArgs, mayBeTaken: mayExceed(0n) },
     { from: op, sources: inits, targets: op.results, mayBeTaken: (known) => !tripCount(known) },
-    ...exitEdges(body, op.results).flatMap((exit) => [
+  ];
+  for (const exit of exitEdges(body, op.results))
+    edges.push(
       { from: exit.from, to: body, sources: exit.sources, targets: iterArgs, mayBeTaken: mayExceed(1n) },
       exit,
-    ]),
-  ];
+    );
+  return edges;
 }
 
 /** How often a loop from `lower` up to `upper` runs, unless it would never get there. */

@@ -33,10 +33,11 @@ function soleOrigin(op: Operation, inflows: Inflows, target: Value): Value | und
 
 /** The used targets that `substitute` has another value for. */
 function substitutions(inflows: Inflows, substitute: (target: Value) => Value | undefined): Value[][] | undefined {
-  const pairs = [...inflows.keys()].flatMap((target) => {
+  const pairs: Value[][] = [];
+  for (const target of inflows.keys()) {
     const value = target.isUsed && substitute(target);
-    return value && value !== target ? [[target, value]] : [];
-  });
+    if (value && value !== target) pairs.push([target, value]);
+  }
   return pairs.length > 0 ? pairs : undefined;
 }
 

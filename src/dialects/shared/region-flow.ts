@@ -26,9 +26,10 @@ declare module "../../ir/op-spec.ts" {
 
 /** The edges from the return-like terminators of `region` to the results of its op. */
 export function exitEdges(region: Region, results: readonly Value[]): FlowEdge[] {
-  return region.blocks.flatMap(({ last }) =>
-    last?.has("returnLike") ? { from: last, sources: last.uses, targets: results } : [],
-  );
+  const edges: FlowEdge[] = [];
+  for (let block = region.entry; block; block = block.next)
+    if (block.last?.has("returnLike")) edges.push({ from: block.last, sources: block.last.uses, targets: results });
+  return edges;
 }
 
 /** The flow of an op that runs one of its regions once, and gives what that yields. An empty region does nothing. */
@@ -36,7 +37,7 @@ export function alternativesFlow(
   op: Operation,
   choose: (known: KnownInteger) => Region | undefined = () => undefined,
 ): FlowEdge[] {
-  const entries = op.regions.map(
+  const edges = op.regions.map(
     (region): FlowEdge => ({
       from: op,
       to: region.isEmpty ? undefined : region,
@@ -45,7 +46,8 @@ export function alternativesFlow(
       mayBeTaken: (known) => (choose(known) ?? region) === region,
     }),
   );
-  return [...entries, ...op.regions.flatMap((region) => exitEdges(region, op.results))];
+  for (const region of op.regions) edges.push(...exitEdges(region, op.results));
+  return edges;
 }
 
 function mismatchOn({ sources, targets }: FlowEdge): string | undefined {

@@ -52,7 +52,11 @@ function mapParts<Item>(list: (part: keyof Slice) => readonly Item[]): Slice<Ite
 }
 
 export function sliceOf(op: SliceFields): Slice {
-  return mapParts<Mixed>((part) => joinMixed(op[`static_${part}`], op[part]));
+  return {
+    offsets: joinMixed(op.static_offsets, op.offsets),
+    sizes: joinMixed(op.static_sizes, op.sizes),
+    strides: joinMixed(op.static_strides, op.strides),
+  };
 }
 
 /** To spread into `b.create` or `def.update`. */

@@ -57,7 +57,7 @@ const affineMaps = attributeKind<ArrayAttr, readonly AffineMap[]>(ArrayAttr, "ar
 type ContractionView = ViewOf<typeof Contraction>;
 
 /** The loop that each dimension of lhs, rhs and acc runs along. */
-export const loopsOfOperands = ({ indexing_maps }: ContractionView): number[][] =>
+export const loopsOfOperands = ({ indexing_maps }: ContractionView): (readonly number[])[] =>
   indexing_maps.map((map) => required(map.projectedDims, "projected permutation"));
 
 /** The extent of each loop, from the first of lhs and rhs that has it. */

@@ -43,7 +43,7 @@ function delinearize(position: AffineExpr, extents: readonly number[]): AffineEx
   });
 }
 
-const loopsOf = (map: AffineMap): number[] => required(map.projectedDims, "loops of an operand");
+const loopsOf = (map: AffineMap): readonly number[] => required(map.projectedDims, "loops of an operand");
 
 /** The loops of the product, in which the filter comes first if its features come before the positions. */
 const [BATCH, ROW, COLUMN, DEPTH] = range(4);

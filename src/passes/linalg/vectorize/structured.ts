@@ -29,7 +29,7 @@ import { dimsCovering, type VectorizeOptions } from "./options.ts";
 import { read, write } from "./transfers.ts";
 
 /** The loop of each dimension, leaving out those that are always at index zero. Nothing for any other map. */
-const movingLoops = (map: AffineMap): number[] | undefined =>
+const movingLoops = (map: AffineMap): readonly number[] | undefined =>
   map.withResults(map.results.filter((expr) => expr !== AffineConstant.get(0))).projectedDims;
 
 /** The vector has a dimension for each of `loops`, and is a scalar if there are none. */

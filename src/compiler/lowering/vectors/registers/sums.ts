@@ -40,8 +40,11 @@ interface Sum {
   readonly kept: readonly number[];
 }
 
-const along = (value: Value, loops = range(shapeOf(value.type).length)): Indexed => ({ value, loops });
-const loopsOf = (map: AffineMap): number[] => required(map.projectedDims, "loops");
+const along = (value: Value, loops: readonly number[] = range(shapeOf(value.type).length)): Indexed => ({
+  value,
+  loops,
+});
+const loopsOf = (map: AffineMap): readonly number[] => required(map.projectedDims, "loops");
 
 function sumOf(op: Operation): Sum | undefined {
   const [first, second, third] = op.operands;
