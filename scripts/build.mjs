@@ -1,6 +1,6 @@
 // Bundles src/ into dist/.
 import { execFileSync } from "node:child_process";
-import { readdirSync, rmSync } from "node:fs";
+import { copyFileSync, readdirSync, rmSync } from "node:fs";
 import { basename } from "node:path";
 import { build } from "esbuild";
 import { browserOptions, bundleOptions } from "./bundle-options.mjs";
@@ -74,5 +74,6 @@ for (const name of readdirSync("dist"))
   if (/(?<!\.worker)\.js(\.map|\..*\.cache)?$/.test(name) && !outputs[`dist/${name}`] && !name.startsWith(script))
     rmSync(`dist/${name}`);
 
-// The first run stores the bytecode.
-execFileSync(process.execPath, ["dist/tessera.js", "--version"]);
+// A first run stores the bytecode that its kind of command needs.
+copyFileSync("src/cli/rehearsal.mlir", "dist/rehearsal.mlir");
+for (const command of ["opt", "compile"]) execFileSync(process.execPath, ["dist/tessera.js", command, "--version"]);

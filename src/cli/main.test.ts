@@ -31,7 +31,7 @@ for (const [slip, args, input, message] of [
 test("the command runs without its stored bytecode, and stores it again", (t) => {
   const folder = mkdtempSync(join(tmpdir(), "tessera-copy-"));
   t.after(() => rmSync(folder, { recursive: true }));
-  for (const name of readdirSync("dist").filter((each) => /^(tessera|commands-.*)\.js$/.test(each)))
+  for (const name of readdirSync("dist").filter((each) => /^(tessera\.js|commands-.*\.js|rehearsal\.mlir)$/.test(each)))
     copyFileSync(join("dist", name), join(folder, name.replace("tessera.js", "tessera.mjs")));
   const printed = () =>
     spawnSync(process.execPath, [join(folder, "tessera.mjs"), "opt"], { input: "module {}", encoding: "utf8" }).stdout;
