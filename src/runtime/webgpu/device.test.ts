@@ -85,6 +85,22 @@ onGpu("threads share reductions of each type, along either dimension", async () 
   }
 });
 
+onGpu("every number of a narrow float type widens and narrows exactly, subnormal ones too", async () => {
+  for (const [element, width] of Object.entries({ f16: 16, f8E4M3FN: 8, f8E5M2: 8, f6E2M3FN: 6, f4E2M1FN: 4 })) {
+    const [bits, narrow, wide] = [`i${width}`, element, "f32"].map((type) => `tensor<?x${type}>`);
+    const body = `%narrow = arith.bitcast %x : ${bits} to ${narrow}
+      %wide = arith.extf %narrow : ${narrow} to ${wide}
+      %rounded = arith.truncf %y : ${wide} to ${narrow}
+      %r = arith.bitcast %rounded : ${narrow} to ${bits}`;
+    const text = mainOf(`%x: ${bits}, %y: ${wide}`, `${wide}, ${bits}`, body, "%wide, %r");
+    const patterns = { shape: [2 ** width], data: Array.from({ length: 2 ** width }, (_, i) => i - 2 ** (width - 1)) };
+    const inputs = [patterns, vector(4000, (i) => (-1) ** i * 2 ** (i / 80 - 30))];
+    const resultsOf = async (model) =>
+      Promise.all((await model.run(inputs)).map(async (result) => [...(await result.read())]));
+    assert.deepEqual(await resultsOf(await modelOf(text)), await resultsOf(await load(await compile(text))), element);
+  }
+});
+
 onGpu("a long sum does not drift, with subgroups or without", async () => {
   const text = reductionOf("addf", "f32", 1);
   const inputs = [{ ...vector(1 << 21, () => 0.1), shape: [1, 1 << 21] }, vector(1, () => 0)];

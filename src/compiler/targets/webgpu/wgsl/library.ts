@@ -21,6 +21,13 @@ fn exponential(x: f32) -> f32 {
   let isWithin = magnitude(x) < select(0x42b17218u, 0x42aeac50u, bitcast<i32>(x) < 0);
   return select(select(beyond, exp(x), isWithin), x, unordered(x, x));
 }
+fn scaledUp(x: f32, power: f32, unit: f32) -> f32 {
+  return select(x * power, withSign(f32(magnitude(x)) * unit, x), magnitude(x) < 0x800000u);
+}
+fn scaledDown(x: f32, power: f32, unit: f32, least: f32) -> f32 {
+  let small = withSign(bitcast<f32>(u32(round(abs(x) * unit))), x);
+  return select(x * power, small, magnitude(x) < magnitude(least));
+}
 fn extended(x: u32) -> vec2<u32> { return vec2(x, u32(i32(x) >> 31u)); }
 fn isNegative(a: vec2<u32>) -> bool { return i32(a.y) < 0; }
 fn countOf(a: vec2<u32>) -> u32 { return select(select(min(a.x, 0x7fffffffu), 0x7fffffffu, a.y != 0u), 0u, isNegative(a)); }

@@ -17,6 +17,7 @@ import {
 } from "../../../../terms/term.ts";
 import type { Store } from "../../../dispatch/nest.ts";
 import { extendedWord, FOR_WORDS, fromWord, hasType, spellingOf, toWord } from "./operations.ts";
+import { asScaling, spellScaling } from "./scaling.ts";
 import { Scopes } from "./scopes.ts";
 
 const WORD_LIMIT = 2 ** 31;
@@ -184,6 +185,8 @@ export class ShaderWriter extends Scopes {
   private apply(term: Apply): string {
     const { sample, operands, type } = term;
     if (sample.def === arith.TruncI && operands[0].type === i64) return fromWord(this.low(operands[0]), type);
+    const scaling = asScaling(term);
+    if (scaling) return spellScaling(this.operandOf(term, scaling.scaled), scaling.exponent);
     const narrow = this.narrowed(term);
     if (narrow) return type === i64 ? `extended(${this.low(term)})` : narrow;
     return spell(
