@@ -2,9 +2,12 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { compile } from "../api/compile.ts";
+import { chunkSource } from "./byte-source.ts";
 import { checksumsOf } from "./checksum.ts";
 import { load } from "./index.ts";
-import { PREAMBLE_BYTES } from "./module-format.ts";
+import { needsGpu, PREAMBLE_BYTES } from "./module-format.ts";
+import { ModuleReader } from "./module-reader.ts";
+import { readManifest } from "./webgpu/manifest.ts";
 
 const fixture = (name) => new Uint8Array(readFileSync(`src/runtime/fixtures/${name}`));
 const runsX86 = process.platform === "linux" && process.arch === "x64";
@@ -32,6 +35,18 @@ for (const name of ["version-3.vmfb", "version-3-x86-64.vmfb"])
     assert.deepEqual([...(await cache.read())], [1, 2, 3, 4, -1, -2, -3, -4]);
     model.dispose();
   });
+
+// webgpu/device.test.ts runs it, where there is a device.
+test("version-3-webgpu.vmfb still opens", async () => {
+  const reader = await ModuleReader.open(chunkSource([fixture("version-3-webgpu.vmfb")].values()));
+  const [manifest, host] = await reader.readCode();
+  await reader.readData((_, length) => new Uint8Array(length));
+  assert.ok(needsGpu(reader.header) && WebAssembly.validate(host));
+  assert.deepEqual(
+    readManifest(manifest).shaders.map(({ buffers }) => buffers.at(-1)),
+    ["write", "merge"],
+  );
+});
 
 test("the checksum is XXH64", async () => {
   const sum = (await checksumsOf(2))();

@@ -69,6 +69,29 @@ onGpu("products are right at sizes that no tile divides", async () => {
   ]);
 });
 
+onGpu("products of bytes are exact, with packed dot products or without", async (t) => {
+  const bytes = (count, step) => Array.from({ length: count }, (_, i) => (i * step + 255) % 256);
+  const spec = {
+    inputs: { x: "uint8[n,64]" },
+    constants: {
+      w: `int8[64,8] ${bytes(512, 37)
+        .map((byte) => byte - 128)
+        .join(" ")}`,
+    },
+    nodes: ["y = MatMulInteger(x, w)"],
+  };
+  const module = await compile(onnxModel(spec), { target });
+  assert.match(Buffer.from(module).toString("latin1"), /dot4I8Packed/);
+  const [plainDevice, onCpu] = [await ownDevice(), await load(await compile(onnxModel(spec)))];
+  const models = [await load(module)];
+  t.mock.method(platform, "gpu", async () => ({ wgslLanguageFeatures: new Set() }));
+  models.push(await load(module, { gpuDevice: plainDevice.gpuDevice }));
+  for (const rows of [1, 7]) {
+    const inputs = [{ shape: [rows, 64], data: bytes(rows * 64, 101) }];
+    for (const model of models) assert.deepEqual(await firstOf(model.run(inputs)), await firstOf(onCpu.run(inputs)));
+  }
+});
+
 onGpu("threads share reductions of each type, along either dimension", async () => {
   for (const [op, element] of [
     ["addf", "f32"],
@@ -274,10 +297,27 @@ onGpu("a failed allocation rejects only its call, and a lost device every call",
   await assert.rejects(call(), /the GPU has been lost/);
 });
 
-onGpu("a profile times each launch", async () => {
-  const model = await modelOf(GATHER);
-  const [{ kernel, launches, milliseconds }] = await model.profile(() => model.run([vector(3, () => 1), places(2)]));
-  assert.deepEqual([kernel, launches, milliseconds >= 0], ["map_0", 1, true]);
+const FIXTURE = "src/runtime/fixtures/version-3-webgpu.vmfb";
+const TWO_ROWS = { ...vector(64, (i) => i), shape: [2, 32] };
+
+onGpu("a module of format version 3 still runs, with subgroups or without", async () => {
+  for (const { gpuDevice } of [{}, await ownDevice()]) {
+    const model = await load(FIXTURE, { gpuDevice });
+    const results = await model.run([TWO_ROWS, places(2, 0, 1)]);
+    assert.deepEqual(await Promise.all(results.map((result) => result.read())), [
+      Float32Array.of(496, 1520),
+      Int8Array.of(30, 10, 20),
+      Float64Array.of(496, 1520),
+    ]);
+    await assert.rejects(model.run([TWO_ROWS, places(3)]), /version-3-webgpu\.mlir:14:.*out of range/);
+  }
+});
+
+onGpu("a profile times each launch, and tells the GPU's kernels from the CPU's", async () => {
+  const model = await load(FIXTURE);
+  const profile = await model.profile(() => model.run([TWO_ROWS, places(2)]));
+  const entries = profile.map(({ kernel, launches, milliseconds }) => `${kernel} ${launches} ${milliseconds > 0}`);
+  assert.deepEqual(entries.sort(), ["gpu_map_0 1 true", "gpu_reduce_0 1 true", "map_0 1 true"]);
 });
 
 onGpu("a session leaves outputs on the GPU if asked, and they can go to another session", async () => {

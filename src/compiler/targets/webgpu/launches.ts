@@ -73,7 +73,8 @@ export class LaunchWriter {
     const kernel = new Kernel(algebra, stored, numberOf);
     const groups = this.write(kernel, parts);
     const shader = kernel.text(parts[0].threads);
-    const name = names.get(shader) ?? symbols.freshName(parts[0].kind);
+    // A profile adds up launches by name, and the CPU's kernels are of the same kinds.
+    const name = names.get(shader) ?? symbols.freshName(`gpu_${parts[0].kind}`);
     names.set(shader, name);
     const nests = members.map(({ nest }) => nest);
     const { operations, bytes } = workOf(algebra, nests);

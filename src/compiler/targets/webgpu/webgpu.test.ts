@@ -10,7 +10,7 @@ import { DECODER_LAYER, productOf, reductionOf } from "../../../testing/gpu-prog
 import { onnxModel } from "../../../testing/onnx.ts";
 import { webgpuTarget as target } from "./webgpu.ts";
 
-const kindsIn = (text) => [...text.matchAll(/tessera\.launch "([a-z]+)_/g)].map((match) => match[1]).join(" ");
+const kindsIn = (text) => [...text.matchAll(/tessera\.launch "gpu_([a-z]+)_/g)].map((match) => match[1]).join(" ");
 const scheduled = (text, options?) => textAfter(text, "schedule", { target, ...options });
 
 test("the kind of kernel follows from the sizes, and one that they leave open is chosen at run time", () => {
