@@ -83,7 +83,7 @@ export async function timesOf(engines) {
   return times.map(median);
 }
 
-const figure = (value) => (value >= 100 ? value.toFixed(0) : value.toPrecision(3));
+export const figure = (value) => (value >= 100 ? value.toFixed(0) : value.toPrecision(3));
 
 /** A row of a Markdown table. Less is better, so the ratio is the peer's figure over Tessera's. */
 export function report(work, unit, ours, peer, theirs, note = "") {

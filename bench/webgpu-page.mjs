@@ -64,6 +64,14 @@ function contestant(getEngine) {
       return { ...rest, error: Math.max(...errors) };
     },
 
+    async profiledCheck(saved) {
+      let outcome;
+      const profile = await session.model.profile(async () => {
+        outcome = await this.check(saved);
+      });
+      return { ...outcome, profile };
+    },
+
     forget({ layers, heads, headSize }) {
       for (const tensor of cache) tensor.dispose();
       cache = Array.from({ length: 2 * layers }, () => new ort.Tensor("float32", [], [1, heads, 0, headSize]));

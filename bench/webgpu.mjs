@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { launchWithWebGpu } from "../browser-tests/chromium.mjs";
 import { pageFiles, serve } from "./browser.mjs";
-import { chosen, median, ROUNDS, report } from "./contest.mjs";
+import { chosen, figure, median, ROUNDS, report } from "./contest.mjs";
 import { SMOLLM2 } from "./inputs.mjs";
 import { areExported, compiled, MODELS } from "./places.mjs";
 
@@ -25,12 +25,12 @@ const CASES = {
 };
 /** Of the largest element. */
 const TOLERANCE = 1e-3;
+/** The decoder's file lets an engine round activations to 8 bits, which moves its logits by up to 4%. */
+const DECODER_TOLERANCE = 0.1;
 /** Software gets a short prompt. Neither cache doubles during the steps that follow. */
 const PROMPT_TOKENS = { gpu: 192, software: 11 };
-const DECODE_STEPS = 6;
+const DECODE_STEPS = { gpu: 6, software: 3 };
 const SHOWN_KERNELS = 8;
-
-const figure = (value) => value.toPrecision(3);
 
 /** The kernels that take longest, each with its share of the limit that it comes nearer to. */
 function reportKernels(work, profile, limits) {
@@ -40,6 +40,8 @@ function reportKernels(work, profile, limits) {
     for (const key of Object.keys(total)) total[key] += entry[key];
     kernels.set(entry.kernel, total);
   }
+  const onCpu = [...kernels.keys()].filter((kernel) => !kernel.startsWith("gpu_"));
+  console.log(`| ${work} | ${kernels.size} kernels | | | | on the CPU: ${onCpu.join(", ") || "none"} |`);
   const longest = [...kernels].sort(([, a], [, b]) => b.milliseconds - a.milliseconds).slice(0, SHOWN_KERNELS);
   for (const [kernel, { launches, milliseconds, operations, bytes }] of longest) {
     const arithmetic = operations / milliseconds / 1e6 / limits.gflops;
@@ -57,8 +59,12 @@ function reportCounts(work, ours, theirs) {
 
 const largestOf = (values) => values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
 
+/** All but the first, which also compiles the shaders, unless it is the only one. */
+const warm = (runs) => runs.slice(runs.length > 1 ? 1 : 0);
+
 async function decoding([ours, theirs], limits, rounds) {
-  const tokens = PROMPT_TOKENS[limits.isSoftware ? "software" : "gpu"];
+  const kind = limits.isSoftware ? "software" : "gpu";
+  const tokens = PROMPT_TOKENS[kind];
   const prompt = Array.from({ length: tokens }, (_, i) => (i * 7919 + 1) % SMOLLM2.vocabulary);
   const onGpu = Array.from({ length: SMOLLM2.layers }, (_, i) => [`present.${i}.key`, `present.${i}.value`]).flat();
   const runs = [];
@@ -70,8 +76,8 @@ async function decoding([ours, theirs], limits, rounds) {
       await ask("forget", SMOLLM2);
       prefills.push(await ask("step", prompt));
     }
-    for (let step = 0; step < DECODE_STEPS; step++) steps.push(await ask("step", [prompt[step]]));
-    runs.push({ prefills: prefills.slice(1), steps: steps.slice(1) });
+    for (let step = 0; step < DECODE_STEPS[kind]; step++) steps.push(await ask("step", [prompt[step]]));
+    runs.push({ prefills: warm(prefills), steps: warm(steps) });
   }
   for (const [work, part] of [
     [`prefill ${tokens}`, "prefills"],
@@ -79,6 +85,7 @@ async function decoding([ours, theirs], limits, rounds) {
   ]) {
     const [a, b] = runs.map((run) => run[part].at(-1));
     const gap = largestOf(a.logits.map((value, i) => value - b.logits[i])) / largestOf(b.logits);
+    if (!(gap <= DECODER_TOLERANCE)) throw new Error(`the engines' logits differ by ${gap}`);
     const [ourMs, theirMs] = runs.map((run) => median(run[part].map(({ ms }) => ms)));
     report(
       `${DECODER} ${work}, ${limits.name}`,
@@ -106,15 +113,16 @@ async function savedCase(engines, name, files, limits, rounds) {
   const runs = [];
   for (const ask of engines) {
     await ask("open", { onGpu: [] });
-    const own = [];
-    for (let round = 0; round <= rounds; round++) own.push(await ask("check", saved));
-    runs.push({ ...own.at(-1), ms: median(own.slice(1).map(({ ms }) => ms)) });
+    const own = [await ask(ask === engines[0] ? "profiledCheck" : "check", saved)];
+    for (let round = 0; round < rounds; round++) own.push(await ask("check", saved));
+    runs.push({ ...own.at(-1), profile: own[0].profile, ms: median(warm(own).map(({ ms }) => ms)) });
     await ask("close");
   }
   const [ours, theirs] = runs;
   if (!(ours.error <= TOLERANCE)) throw new Error(`${name} is ${ours.error} from its reference`);
   report(`${name}, ${limits.name}`, "ms", ours.ms, PEER, theirs.ms, `${ours.error.toExponential(1)} from PyTorch`);
   reportCounts(name, ours.counts, theirs.counts);
+  reportKernels(name, ours.profile, limits);
 }
 
 export async function onWebGpu() {
@@ -132,7 +140,8 @@ export async function onWebGpu() {
     console.log(
       `| ${limits.name} | ${figure(limits.gflops)} GFLOP/s, ${figure(limits.gbPerSecond)} GB/s | | | | ${caveat} |`,
     );
-    const rounds = limits.isSoftware ? 1 : ROUNDS;
+    // Software is too slow to repeat a call, and its times say nothing of a GPU.
+    const rounds = limits.isSoftware ? 0 : ROUNDS;
     for (const name of chosen([DECODER, ...Object.keys(CASES)])) {
       const file = name === DECODER ? `${name}/model.onnx` : `${name}/${name}.onnx`;
       if (!areExported(file)) continue;
