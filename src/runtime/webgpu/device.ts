@@ -13,6 +13,9 @@ export const Usage = {
   queryResolve: 512,
 } as const;
 
+/** A buffer that holds tensors can be bound in either way, and copied. */
+export const TENSOR_USAGE = Usage.storage | Usage.uniform | Usage.copySource | Usage.copyTarget;
+
 /** A device, and what the runtime needs to know of it. */
 export interface Gpu {
   readonly device: GPUDevice;
@@ -26,7 +29,7 @@ const WANTED_FEATURES: readonly GPUFeatureName[] = ["subgroups", "timestamp-quer
 const MAX_PAGE_BYTES = 1 << 30;
 const ERROR_FILTERS: readonly GPUErrorFilter[] = ["validation", "internal", "out-of-memory"];
 
-export function describe(device: GPUDevice, language: WGSLLanguageFeatures | undefined): Gpu {
+function describe(device: GPUDevice, language: WGSLLanguageFeatures | undefined): Gpu {
   const { limits } = device;
   const features = new Set<ShaderFeature>();
   // Without its subgroup's number, a thread does not know which others it shares one with.

@@ -173,9 +173,12 @@ export class GpuEngine implements EngineHandle {
     const uploaded: Resident[] = [];
     try {
       // The caller may change its arrays while this waits.
-      const residents = inputs.map((input) =>
-        "data" in input ? uploaded[uploaded.push(this.upload(input)) - 1] : input,
-      );
+      const residents = inputs.map((input) => {
+        if (!("data" in input)) return input;
+        const resident = this.upload(input);
+        uploaded.push(resident);
+        return resident;
+      });
       return await this.inTurn(() => this.run(position, residents, signal, readBack));
     } finally {
       for (const { address } of uploaded) this.free(address);

@@ -1,7 +1,7 @@
 import type { Memory } from "../backend.ts";
 import { padded } from "../module-format.ts";
 import type { Batch } from "./batch.ts";
-import { type Gpu, Usage } from "./device.ts";
+import { type Gpu, TENSOR_USAGE } from "./device.ts";
 import type { DataPiece } from "./manifest.ts";
 import { type DevicePage, Pool } from "./pool.ts";
 import { stretchesOf, type Weights } from "./weights.ts";
@@ -38,7 +38,7 @@ export class Mirrors {
     private readonly memory: Memory,
     private readonly batch: Batch,
   ) {
-    this.pool = new Pool(gpu.device, Usage.storage | Usage.uniform | Usage.copySource | Usage.copyTarget);
+    this.pool = new Pool(gpu.device, TENSOR_USAGE);
   }
 
   addData(pieces: readonly DataPiece[], { pages }: Weights): void {

@@ -1,7 +1,7 @@
 import type { Memory } from "../backend.ts";
 import { padded } from "../module-format.ts";
 import type { ModuleContents } from "../module-reader.ts";
-import { errorOf, type Gpu, throwIfLost, Usage } from "./device.ts";
+import { errorOf, type Gpu, TENSOR_USAGE, throwIfLost } from "./device.ts";
 import type { DataPiece } from "./manifest.ts";
 import { createPage, type DevicePage } from "./pool.ts";
 
@@ -45,8 +45,7 @@ export class Weights {
     for (const { offset, bytes } of this.pieces.filter(({ isForDevice }) => isForDevice))
       for (const stretch of stretchesOf(offset, offset + padded(bytes), limits.pageBytes))
         ends.set(stretch.page, stretch.start + stretch.bytes);
-    const usage = Usage.storage | Usage.uniform | Usage.copySource | Usage.copyTarget;
-    for (const [page, bytes] of ends) this.pages.set(page, createPage(device, bytes, usage));
+    for (const [page, bytes] of ends) this.pages.set(page, createPage(device, bytes, TENSOR_USAGE));
   }
 
   /** Sends the part of the data that begins at `start` to where its pieces belong. */

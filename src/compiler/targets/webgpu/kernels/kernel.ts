@@ -1,5 +1,5 @@
 import * as arith from "../../../../dialects/arith/ops.ts";
-import { i64, required } from "../../../../dialects/kit.ts";
+import { i64, range, required } from "../../../../dialects/kit.ts";
 import { combiningOp } from "../../../../dialects/vector/combining.ts";
 import type { Algebra } from "../../../../terms/algebra.ts";
 import { isApply, sizesOf, type Term, type Variable } from "../../../../terms/term.ts";
@@ -102,9 +102,9 @@ export class Kernel extends ShaderWriter {
     const joined = (words: readonly string[]): string => (type === i64 ? `vec2(${words})` : fromWord(words[0], type));
     const take = (total: string, words: readonly string[]): void =>
       this.line(`${total} = ${this.combined(combining, total, this.let(joined(words)))};`);
-    const width = wordsOf("").length;
+    const width = type === i64 ? 2 : 1;
     const places = (i: number, thread: string): string[] =>
-      wordsOf("").map((_, word) =>
+      range(width).map((word) =>
         this.scratch(`${(i * width + word) * THREADS}u + ${thread}`, totals.length * width * THREADS),
       );
     const bit = this.var(`${first}u`);

@@ -99,6 +99,9 @@ const FUNCTIONS = new Map(
 export function functionsFor(code: string): string[] {
   const texts = new Set([code]);
   for (const text of texts)
-    for (const [, name] of text.matchAll(/\b([a-z][a-zA-Z]+(?:32|64)?)\(/g)) texts.add(FUNCTIONS.get(name) ?? code);
+    for (const [, name] of text.matchAll(/\b([a-z][a-zA-Z]+(?:32|64)?)\(/g)) {
+      const called = FUNCTIONS.get(name);
+      if (called) texts.add(called);
+    }
   return [...texts].slice(1);
 }

@@ -57,8 +57,12 @@ function spellConstant(number: NumberAttr): string {
   return type === i1 ? String(value !== 0n) : wordOf(BigInt.asUintN(arith.widthOf(number), value));
 }
 
-const isContracted = ({ sample }: Apply): boolean =>
-  /contract|fast\b/.test(String(sample.attribute("fastmath")).slice(15));
+function isContracted({ sample }: Apply): boolean {
+  const flags = sample.attribute("fastmath");
+  return flags !== undefined && arith.fastmath.read(flags).includes("contract");
+}
+
+type Combiner = (a: string, b: string) => string;
 
 /** Writes terms as WGSL. An i64 takes two words, unless it is known to fit one, or only its low word is needed. */
 export class ShaderWriter extends Scopes {
@@ -268,8 +272,6 @@ export class ShaderWriter extends Scopes {
     else this.block(`if ${all.map((condition) => `(${condition})`).join(" & ")}`, () => this.line(...lines));
   }
 }
-
-type Combiner = (a: string, b: string) => string;
 
 export function spell(sample: Apply["sample"], operands: readonly string[]): string {
   return required(spellingOf(sample), `WGSL for '${sample.name}'`)(operands, sample);
