@@ -10,7 +10,7 @@ import { productOf, stepsOf } from "../plans/roles.ts";
 import { canVectorize, distanceOver } from "../plans/vectors.ts";
 import type { Kernel } from "./kernel.ts";
 import type { Library } from "./library.ts";
-import { fewRowsRoutine, matmulRoutine, matvecRoutine, type UnitSums } from "./micro-kernels.ts";
+import { fewRowsRoutine, matmulRoutine, matvecRoutine, type UnitSums, type Weights } from "./micro-kernels.ts";
 import { RowWriter } from "./rows.ts";
 import { transposeRoutine } from "./transpose.ts";
 import { widenRoutine } from "./widen.ts";
@@ -163,6 +163,28 @@ class ContractionWriter {
     return algebra.load(buffer, [store.address], operand.type);
   }
 
+  /** How far the address of `load` moves over `count` panels, if that is known. */
+  private distanceOverPanels(load: Load, count: number): number | undefined {
+    const [first, next] = [0, count].map((at) => this.inPanel(load.indices[0], this.algebra.integer(at)));
+    return staticSize(this.algebra.sub(next, first));
+  }
+
+  /** The packed weights of which the unit reads exactly one panel. */
+  private streamedWeights(): Weights | undefined {
+    const { algebra, unit, group } = this;
+    const { element } = unit.combining;
+    const isWholePanel = ({ source, indices: [{ variables }] }: Load): boolean =>
+      isPacked(source) &&
+      unit.steps.every((step) => variables.has(step)) &&
+      [...variables].every((each) => each === this.plan.columns || unit.steps.includes(each));
+    const load = element.reduces ? undefined : loadsIn([element]).find(isWholePanel);
+    const panelSize = (load && this.distanceOverPanels(load, 1)) ?? 0;
+    const stepSize = Math.floor(panelSize / (staticSize(algebra.mul(...sizesOf(unit.steps))) ?? Infinity));
+    if (!load || !(stepSize > 0)) return undefined;
+    const [next, end] = [algebra.add(group, 1), this.panelCount].map((panel) => algebra.mul(panel, panelSize));
+    return { buffer: load.source, type: load.type, stepSize, next, end };
+  }
+
   private runTiles(isInPlace = false): void {
     const { algebra, kernel, library, group, unit } = this;
     const { rows, columns } = this.plan;
@@ -174,17 +196,16 @@ class ContractionWriter {
       this.distanceOver(load, unit.steps[unit.steps.length - 1], STEPS_AHEAD) ?? 0,
     ]);
     const own = this.inPanel(algebra.substitute(element, panels), group);
-    library.call(kernel, matmulRoutine(library, unit, own, { index: group, count: this.panelCount }, ahead));
+    library.call(kernel, matmulRoutine(library, unit, own, this.streamedWeights(), ahead));
   }
 
   /** A matrix-vector product is done with its panels before the processor has noticed the pattern, so it asks for the next unit's. */
   private readsAhead(strategy: Strategy, panel: Term): [Load, number][] {
-    const { algebra } = this;
     const weights = loadsIn([this.unit.combining.element]).filter(({ source }) => isPacked(source));
-    return weights.map((load) => {
-      const [first, next] = [0, strategy.panels].map((at) => this.inPanel(load.indices[0], algebra.integer(at)));
-      return [this.inPanel(load, panel) as Load, staticSize(algebra.sub(next, first)) ?? 0];
-    });
+    return weights.map((load) => [
+      this.inPanel(load, panel) as Load,
+      this.distanceOverPanels(load, strategy.panels) ?? 0,
+    ]);
   }
 
   private runStrategy(strategy: Strategy): void {

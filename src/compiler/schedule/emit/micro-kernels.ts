@@ -1,10 +1,9 @@
 import * as arith from "../../../dialects/arith/ops.ts";
-import { elementBytes, i1, range, type Value } from "../../../dialects/kit.ts";
+import { elementBytes, i1, range, type Type, type Value } from "../../../dialects/kit.ts";
 import type { Algebra } from "../../../terms/algebra.ts";
-import { type Apply, isApply, type Load, loadsIn, sizesOf, type Term, type Variable } from "../../../terms/term.ts";
+import { type Apply, isApply, type Load, sizesOf, type Term, type Variable } from "../../../terms/term.ts";
 import { type Store, substituted } from "../../dispatch/nest.ts";
 import type { MicroKernel } from "../../target.ts";
-import { isPacked } from "../buffers.ts";
 import { type Blocking, needsBlocks, reduceInBlocks, TILE_BLOCKING } from "../plans/blocked-sums.ts";
 import type { Combining } from "../plans/combining.ts";
 import { apartFromScale } from "../plans/factoring.ts";
@@ -140,9 +139,12 @@ function byHeights(
   return { emit: (code) => emit(code, heights), variants: new Map(others) };
 }
 
-/** The packed weights that a routine's tiles run over: where their next panel begins, and where they end. */
-interface Weights {
-  readonly load: Load;
+/** The packed weights that a panel is, or is computed from: where their next panel begins, and where they end. */
+export interface Weights {
+  readonly buffer: Load["source"];
+  readonly type: Type;
+  /** How many elements they have for each step. */
+  readonly stepSize: number;
   readonly next: Term;
   readonly end: Term;
 }
@@ -153,48 +155,42 @@ interface Weights {
  */
 function nextPanelAhead(
   { algebra, target }: Kernel,
-  { steps, column }: Sums,
-  { load, next, end }: Weights,
+  { steps }: Sums,
+  { buffer, type, stepSize, next, end }: Weights,
   tile: Term,
   tiles: Term,
 ): Prefetch {
   // Where it takes a real load, the loop has no instruction to spare for a stride.
   const advance = target.hasPrefetch
-    ? algebra.min(algebra.ceilDiv(column.size, tiles), CACHE_LINE_BYTES / elementBytes(load.type))
+    ? algebra.min(algebra.ceilDiv(stepSize, tiles), CACHE_LINE_BYTES / elementBytes(type))
     : 1;
   const share = algebra.mul(...sizesOf(steps), advance);
   const start = algebra.min(algebra.add(next, algebra.mul(tile, share)), algebra.sub(end, share));
   return {
-    buffer: load.source,
+    buffer,
     address: algebra.add(start, algebra.mul(algebra.linearize(steps, sizesOf(steps)), advance)),
   };
 }
 
-/** Register tiles over one panel. `panel` says which, for an `element` that reads packed weights. */
+/** Register tiles over one panel. */
 export function matmulRoutine(
   library: Library,
   unit: UnitSums,
   element: Term,
-  panel: { index: Term; count: Term },
+  streamed: Weights | undefined,
   ahead: ReadsAhead,
 ): Routine {
   const { algebra } = library;
   const parameters = library.newParameters();
   const sums = sumsFor(algebra, parameters, unit);
   const own = parameters.term(element);
-  const isWholePanel = ({ source, indices: [address] }: Load): boolean =>
-    isPacked(source) &&
-    unit.steps.every((step) => address.variables.has(step)) &&
-    [...address.variables].every(
-      (each) => each === unit.column || unit.steps.includes(each) || panel.index.variables.has(each),
-    );
-  const streamed = sums.blocking || element.reduces ? undefined : loadsIn([element]).find(isWholePanel);
-  const panelSize = algebra.mul(...sizesOf([...unit.steps, unit.column]));
-  const weights = streamed && {
-    load: parameters.term(streamed) as Load,
-    next: parameters.number(algebra.mul(algebra.add(panel.index, 1), panelSize)),
-    end: parameters.number(algebra.mul(panel.count, panelSize)),
-  };
+  const weights = streamed &&
+    !sums.blocking && {
+      ...streamed,
+      buffer: parameters.buffer(streamed.buffer),
+      next: parameters.number(streamed.next),
+      end: parameters.number(streamed.end),
+    };
   const distances = distancesIn(parameters, ahead);
   const emit = (code: Kernel, heights: readonly number[]): void => {
     for (const [load, distance] of distances) code.readAhead(load, distance);
@@ -210,7 +206,7 @@ export function matmulRoutine(
   return {
     name: "matmul",
     parameters,
-    settings: [...settingsOf(sums), ...distances.values()],
+    settings: [...settingsOf(sums), streamed?.stepSize, ...distances.values()],
     ...byHeights(unit.microKernel, emit),
   };
 }

@@ -39,6 +39,8 @@ const FACTOR_SCALES = defineDecision("factor-scales", {
 const BLOCK_ELEMENTS = 1 << 17;
 const MIN_BLOCK_ROWS = 64;
 const MAX_BLOCK_ROWS = 128;
+/** A panel that has to be computed is worth more rows. */
+const COMPUTED_BLOCK_ROWS = 256;
 
 /**
  * With few rows, a panel of weights is used too briefly to hide its wait for memory. Without an instruction to ask
@@ -170,8 +172,7 @@ export class ContractionPlanner {
   }
 
   private blockRows(): number {
-    // A panel that has to be computed is worth more rows.
-    if (this.computedOperands.length > 0) return MAX_BLOCK_ROWS;
+    if (this.computedOperands.length > 0) return COMPUTED_BLOCK_ROWS;
     const depth = product(this.loops.map(({ size }) => staticSize(size) ?? 1));
     const fitting = Math.floor(BLOCK_ELEMENTS / depth / MIN_BLOCK_ROWS) * MIN_BLOCK_ROWS;
     return Math.min(Math.max(fitting, MIN_BLOCK_ROWS), MAX_BLOCK_ROWS);
