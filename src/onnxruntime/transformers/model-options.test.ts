@@ -19,3 +19,8 @@ test("the device becomes 'auto', and keeps its provider and its default files", 
     assert.equal(`${device} ${session_options.executionProviders} ${dtype.model}`, `auto ${expected}`);
   }
 });
+
+test("on WebGPU the key-value cache stays on the device, and the logits do not", () => {
+  const { preferredOutputLocation: locations } = withAutoDevice({ device: "webgpu" }, "wasm").session_options;
+  assert.deepEqual([locations["present.0.key"], locations.logits], ["gpu-buffer", undefined]);
+});
