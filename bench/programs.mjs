@@ -1,6 +1,6 @@
 // Generated MLIR of any size, in the shapes that stress a compiler in different ways.
 
-const lines = (count, line) => Array.from({ length: count }, (_, i) => line(i)).join("\n");
+export const lines = (count, line) => Array.from({ length: count }, (_, i) => line(i)).join("\n");
 const INTEGER_OPS = ["addi", "muli", "subi", "xori", "andi"];
 
 /** Scalar code with constants to fold, duplicates to merge and dead values. */

@@ -5,6 +5,7 @@ import { inChromium } from "./browser.mjs";
 import { compileModel, opt, optBesideXdsl, optOnModel } from "./commands.mjs";
 import { flaxModels } from "./jax.mjs";
 import { fromOnnx, headline, shapes } from "./models.mjs";
+import { passPipelines } from "./passes.mjs";
 import { compileStalls, pipelineAnswers, pipelineRates, pipelineStarts } from "./pipelines.mjs";
 import { MODELS } from "./places.mjs";
 import { quantizedModels } from "./quantized.mjs";
@@ -41,6 +42,7 @@ const SECTIONS = {
   stalls: compileStalls,
   opt,
   "opt-model": optOnModel,
+  passes: passPipelines,
   xdsl: optBesideXdsl,
   compile: compileModel,
   scaling,

@@ -107,6 +107,23 @@ test("it compiles and runs from a plain static host, under a path", async (t) =>
   await compileAndRun(t, `${host.resolvedUrls.local[0]}playground/index.html`, "on one thread");
 });
 
+test("a matmul is tiled, vectorized and bufferized down to LLVM IR, and runs", async (t) => {
+  const { role, see, show, press, choose } = await visit(t);
+  await choose("A matmul, down to LLVM IR");
+  await see("[aria-label='LLVM IR']", "define { ptr, ptr, i64, [2 x i64], [2 x i64] } @main(");
+  await show("Timeline");
+  await role("searchbox", "Filter by rule or op").fill("tile-using-for");
+  await see("[role=listbox]", "tile-using-for");
+  await show("Run");
+  await role("checkbox", "Also after the pipeline").check();
+  await press("Compile and run");
+  await role("textbox", "Input 0").fill("8x16xf32=0.5");
+  await role("textbox", "Input 1").fill("16x8xf32=3");
+  await press("Compile and run");
+  for (const title of ["Results", "Results after the pipeline"])
+    await see(`[aria-label='${title}']`, /8x8xf32=(\s\[24( 24){7}\]){8}/);
+});
+
 test("a run that never ends can be cancelled", async (t) => {
   const { see, show, press, write } = await visit(t);
   await show("Run");

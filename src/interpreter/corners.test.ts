@@ -157,3 +157,18 @@ test("a read that may pad does not take the vector of a write that may have brok
   const one = new ShapedData([1], [1]);
   assert.deepEqual(interpretMain(optimized(text, "canonicalize"), 7, 1n, one, one), [new ShapedData([1], [7])]);
 });
+
+test("a byte that no store of an i1 leaves is poison as one", () => {
+  const text = `func.func @main(%x: i8) -> i1 {
+    %c0 = arith.constant 0 : index
+    %bytes = memref.alloca() : memref<1xi8>
+    memref.store %x, %bytes[%c0] : memref<1xi8>
+    %view = memref.view %bytes[%c0][] : memref<1xi8> to memref<i1>
+    %r = memref.load %view[] : memref<i1>
+    return %r : i1
+  }`;
+  assert.deepEqual(
+    [0n, 2n].flatMap((byte) => interpretMain(text, byte)),
+    [0n, poison],
+  );
+});

@@ -25,13 +25,8 @@ import { memrefFolds } from "../dialects/memref/index.ts";
 import * as memref from "../dialects/memref/ops.ts";
 import { constantOfMixed } from "../dialects/shared/mixed.ts";
 import { grouped, outputShapeOf } from "../dialects/shared/reshapes.ts";
-import {
-  composeDropped,
-  composeSlices,
-  indicesThroughSlice,
-  verifiable,
-} from "../dialects/shared/slice-composition.ts";
-import { hasUnitStrides, sliceFields, sliceOf, withoutDropped } from "../dialects/shared/slices.ts";
+import { composeDropped, composeSlices, indicesThroughSlice } from "../dialects/shared/slice-composition.ts";
+import { hasUnitStrides, sliceFields, sliceOf, verifiable, withoutDropped } from "../dialects/shared/slices.ts";
 import { outsideMask } from "../dialects/vector/maskable.ts";
 import * as vector from "../dialects/vector/ops.ts";
 

@@ -13,8 +13,8 @@ import {
   type Value,
 } from "../dialects/kit.ts";
 import { constantOfMixed } from "../dialects/shared/mixed.ts";
-import { composeSlices, indicesThroughSlice, verifiable } from "../dialects/shared/slice-composition.ts";
-import { hasUnitStrides, sliceOf, withoutDropped } from "../dialects/shared/slices.ts";
+import { composeSlices, indicesThroughSlice } from "../dialects/shared/slice-composition.ts";
+import { hasUnitStrides, sliceOf, verifiable, withoutDropped } from "../dialects/shared/slices.ts";
 import { tensorFolds } from "../dialects/tensor/index.ts";
 import * as tensor from "../dialects/tensor/ops.ts";
 import { insertionRule } from "../dialects/tensor/slice-rules.ts";

@@ -62,6 +62,7 @@ const ONE_SHOT = "one-shot-bufferize{bufferize-function-boundaries allow-unknown
 const BUFFERIZATIONS = [
   ONE_SHOT,
   `${ONE_SHOT},buffer-loop-hoisting,buffer-deallocation-pipeline`,
+  `${ONE_SHOT},buffer-deallocation-pipeline{private-function-dynamic-ownership}`,
   `eliminate-empty-tensors,${ONE_SHOT},buffer-hoisting,promote-buffers-to-stack,buffer-deallocation-pipeline`,
 ];
 
@@ -85,7 +86,7 @@ const LOWERINGS = [
 /** It trades accuracy away, so only its exact expansions are tried. */
 const APPROXIMATING = "math-expand-ops";
 
-/** These passes assume by default what the programs do not keep to. */
+/** By default the bound of a mask must fit 32 bits, which the programs do not keep to. */
 const WITHOUT_ASSUMPTIONS: Readonly<Record<string, string | undefined>> = {
   "convert-vector-to-llvm": "convert-vector-to-llvm{force-32bit-vector-indices=false}",
 };

@@ -2,7 +2,6 @@ import { foldedApply } from "../affine/ops.ts";
 import { AffineMap, type Builder, invertPermutation, type TensorType, type Value, type ViewOf } from "../kit.ts";
 import { type Mixed, splitMixed } from "../shared/mixed.ts";
 import { collapsedShape, groupsOfLengths, type Reassociation } from "../shared/reshapes.ts";
-import { verifiable } from "../shared/slice-composition.ts";
 import { leadingSlice } from "../shared/slices.ts";
 import * as tensor from "../tensor/ops.ts";
 import { generic } from "./build.ts";
@@ -71,6 +70,6 @@ export function decomposeUnpack(b: Builder, op: ViewOf<typeof Unpack>): Ranked {
   const padded = order.length > groups.length ? tensor.collapseShape(b, split, groups) : split;
   const whole = hasFullTiles(op, dest.type.shape)
     ? padded
-    : tensor.extractSlice(b, padded, verifiable(b, leadingSlice(tensor.sizesOf(b, dest)), padded.type.shape));
+    : tensor.extractSlice(b, padded, leadingSlice(tensor.sizesOf(b, dest)));
   return tensor.castTo(b, whole, dest.type);
 }

@@ -5,6 +5,7 @@ import {
   decodeNumbers,
   encodeNumbers,
   forEachIndex,
+  IntegerType,
   i8,
   isNumberType,
   type Machine,
@@ -142,7 +143,10 @@ class ByteView extends StorageView implements Storage {
       if (byte === poison) return poison;
       bytes[i] = Number(byte);
     }
-    return decodeNumbers(this.scalar, bytes)[0];
+    const number = decodeNumbers(this.scalar, bytes)[0];
+    // As in LLVM, the bits that fill up an `i1` or `i4` must be those that a store of it leaves.
+    const hasPadding = this.scalar instanceof IntegerType && this.scalar.width < 8 * bytes.length;
+    return !hasPadding || encodeNumbers(this.scalar, [number]).every((byte, i) => byte === bytes[i]) ? number : poison;
   }
 
   private writeScalar(first: number, scalar: Scalar): void {

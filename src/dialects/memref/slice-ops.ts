@@ -30,6 +30,7 @@ import {
   sliceFields,
   sliceOf,
   sliceOperands,
+  verifiable,
   verifySliceBounds,
   verifySliceLists,
   withoutDropped,
@@ -147,7 +148,8 @@ export const SubView = defineOp("memref.subview", {
 
 /** A `memref.subview` of the type that follows from its slice. */
 export function subview(b: Builder, source: Value<MemRefType>, slice: Slice, dropped?: DroppedDims): Value<MemRefType> {
-  return b.create(SubView, { source, ...sliceFields(slice), result: subviewType(source.type, slice, dropped) });
+  const part = verifiable(b, slice, source.type.shape);
+  return b.create(SubView, { source, ...sliceFields(part), result: subviewType(source.type, part, dropped) });
 }
 
 /** Each number that `type` states must be the op's own. */

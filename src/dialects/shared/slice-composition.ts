@@ -2,7 +2,7 @@ import { foldedApply } from "../affine/builders.ts";
 import { indexValue } from "../arith/constant.ts";
 import { AffineMap, AffineSymbol, type Builder, type IndexType, type Value } from "../kit.ts";
 import type { Mixed } from "./mixed.ts";
-import { type DroppedDims, type Slice, sliceOverrun, withDropped } from "./slices.ts";
+import { type DroppedDims, type Slice, withDropped } from "./slices.ts";
 
 const POSITION = AffineMap.get(0, 3, [AffineSymbol.get(0).add(AffineSymbol.get(1).mul(AffineSymbol.get(2)))]);
 
@@ -19,15 +19,6 @@ export function indicesThroughSlice(
   indices: readonly Mixed[],
 ): Value<IndexType>[] {
   return positionsIn(b, slice, withDropped(indices, dropped, 0)).map((position) => indexValue(b, position));
-}
-
-/**
- * `slice`, in a form that verifies on a source of `shape`. The verifier refuses a static offset past the end even for an
- * empty slice or in code that never runs, so such offsets become values.
- */
-export function verifiable(b: Builder, slice: Slice, shape: readonly number[]): Slice {
-  if (!sliceOverrun(slice, shape)) return slice;
-  return { ...slice, offsets: slice.offsets.map((each) => indexValue(b, each)) };
 }
 
 /** The one slice that takes `inner` from what `outer` gives, where the type of `outer` leaves out `dropped`. */

@@ -1,4 +1,6 @@
+import { indexValue } from "../arith/constant.ts";
 import {
+  type Builder,
   type Directive,
   DYNAMIC,
   forEachIndex,
@@ -133,6 +135,15 @@ export function sliceOverrun({ offsets, sizes, strides }: Slice, shape: readonly
     if (last >= extent) return `slice along dimension ${dim} runs out-of-bounds: ${last} >= ${extent}`;
   }
   return undefined;
+}
+
+/**
+ * `slice`, in a form that verifies on a source of `shape`. The verifier refuses a static offset past the end even for an
+ * empty slice or in code that never runs, so such offsets become values.
+ */
+export function verifiable(b: Builder, slice: Slice, shape: readonly number[]): Slice {
+  if (!sliceOverrun(slice, shape)) return slice;
+  return { ...slice, offsets: slice.offsets.map((each) => indexValue(b, each)) };
 }
 
 export function verifySliceBounds(view: SliceFields & { op: Operation }, shape: readonly number[]): Verdict {

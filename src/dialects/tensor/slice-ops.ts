@@ -34,6 +34,7 @@ import {
   sliceFields,
   sliceOf,
   sliceOperands,
+  verifiable,
   verifyRankReduction,
   verifySliceBounds,
   verifySliceLists,
@@ -168,11 +169,11 @@ export const ParallelInsertSlice = defineOp("tensor.parallel_insert_slice", {
 
 /** A `tensor.extract_slice` whose type leaves out the `dropped` unit dimensions. */
 export function extractSlice(b: Builder, source: Ranked, slice: Slice, dropped: DroppedDims = []): Ranked {
-  const fields = sliceFields(slice);
+  const fields = sliceFields(verifiable(b, slice, source.type.shape));
   const result = source.type.withShape(withoutDropped(fields.static_sizes, dropped));
   return b.create(ExtractSlice, { source, ...fields, result });
 }
 
 export function insertSlice(b: Builder, source: Ranked, dest: Ranked, slice: Slice): Ranked {
-  return b.create(InsertSlice, { source, dest, ...sliceFields(slice) });
+  return b.create(InsertSlice, { source, dest, ...sliceFields(verifiable(b, slice, dest.type.shape)) });
 }

@@ -1,22 +1,20 @@
 import { loweringRules } from "../../dialects/affine/lowering.ts";
-import { DelinearizeIndex, LinearizeIndex, Yield } from "../../dialects/affine/ops.ts";
-import { definePass, type Operation, type Rule, RuleSet } from "../../dialects/kit.ts";
+import { DelinearizeIndex, LinearizeIndex } from "../../dialects/affine/ops.ts";
+import { definePass, type Rule, RuleSet } from "../../dialects/kit.ts";
 import { applyPatterns } from "../patterns.ts";
+import { opsBehindSubscripts } from "./subscripts.ts";
 
 const lowerings = new RuleSet(loweringRules);
 
-/** Within a loop, an affine op cannot take an index that ops of arith compute. */
-const feedsAffineOp = ({ results, parentOp }: Operation): boolean =>
-  !parentOp?.has("affineScope") &&
-  results.some(({ users }) => users.some(({ def }) => def.dialect === "affine" && def !== Yield));
-
-const rules = [...lowerings.for(DelinearizeIndex), ...lowerings.for(LinearizeIndex)].map(
-  (rule): Rule => ({ ...rule, attempt: (op) => (feedsAffineOp(op) ? undefined : rule.attempt(op)) }),
-);
+const rules = [...lowerings.for(DelinearizeIndex), ...lowerings.for(LinearizeIndex)];
 
 export const affineExpandIndexOps = definePass({
   name: "affine-expand-index-ops",
   summary: "Replaces `affine.linearize_index` and `affine.delinearize_index` by ops of arith",
   requires: ["arith"],
-  run: (root, rewriter) => applyPatterns(rewriter, root, rules),
+  run(root, rewriter) {
+    const kept = opsBehindSubscripts(root);
+    const sparing = (rule: Rule): Rule => ({ ...rule, attempt: (op) => (kept.has(op) ? undefined : rule.attempt(op)) });
+    applyPatterns(rewriter, root, rules.map(sparing));
+  },
 });

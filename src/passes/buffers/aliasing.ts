@@ -1,4 +1,4 @@
-import { anyMemRef, isEffectFree, type Operation, targetsOf, type Value } from "../../dialects/kit.ts";
+import { anyMemRef, i1, isEffectFree, type Operation, targetsOf, type Value } from "../../dialects/kit.ts";
 import { Alloc, Alloca, GetGlobal } from "../../dialects/memref/ops.ts";
 
 export const isBuffer = ({ type }: Value): boolean => anyMemRef.test(type);
@@ -30,6 +30,9 @@ export function mayAlias(a: Value, b: Value): boolean {
     definingOp ? definingOp.def === GetGlobal : !!block?.isEntry && !!block.parentOp?.def.spec.callableBody;
   return roots[0] === roots[1] || !roots.some(isFresh) || !roots.every((root) => isFresh(root) || isOlder(root));
 }
+
+/** A call that ends in a flag may give a buffer that it does not own, under `private-function-dynamic-ownership`. */
+const mayLend = (op: Operation): boolean => op.def.spec.call !== undefined && op.results.at(-1)?.type === i1;
 
 type Member = Value | "outside" | "anything";
 
@@ -77,7 +80,8 @@ export class AliasClasses {
         this.join(argument, op.def.spec.callableBody ? "outside" : "anything");
     const results = op.results.filter(isBuffer);
     for (const result of results)
-      if (allocates(op) || op.def === Alloca) this.join(result, results[0]);
+      if (mayLend(op)) this.join(result, "anything");
+      else if (allocates(op) || op.def === Alloca) this.join(result, results[0]);
       else if (op.def === GetGlobal) this.join(result, "outside");
       else if (op.name === "arith.select") for (const choice of op.operands.slice(1)) this.join(result, choice);
       else this.join(result, viewedBy(result) ?? "anything");

@@ -46,6 +46,7 @@ for (const [name, text] of Object.entries(PROGRAMS))
       "ownership-based-buffer-deallocation",
       "ownership-based-buffer-deallocation,convert-bufferization-to-memref",
       "buffer-deallocation-pipeline",
+      "buffer-deallocation-pipeline{private-function-dynamic-ownership}",
     ]) {
       const after = keepingValues(text, pipeline);
       for (const truth of [0n, 1n]) assert.deepEqual(leaks(after, truth), [], after);
@@ -90,4 +91,11 @@ test("an empty tensor becomes an allocation", () => {
     "func.func @main(%v: i8) -> T { %e = tensor.empty() : T; %r = linalg.fill ins(%v : i8) outs(%e : T) -> T; return %r : T }",
   );
   assert.equal(countOf("alloc_tensor", keepingValues(text, "empty-tensor-to-alloc-tensor")), 1);
+});
+
+test("with dynamic ownership, a private function gives a flag and clones nothing", () => {
+  const text = PROGRAMS["a callee that may return its argument"];
+  const after = optimized(text, "ownership-based-buffer-deallocation{private-function-dynamic-ownership}");
+  assert.match(after, /private @f\(.*\) -> \(memref<\w+>, i1\)/);
+  assert.doesNotMatch(after, /clone/);
 });

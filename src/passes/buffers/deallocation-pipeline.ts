@@ -2,7 +2,7 @@ import { definePass, type Pass } from "../../dialects/kit.ts";
 import { canonicalize } from "../canonicalize.ts";
 import { cse } from "../cse.ts";
 import { lowerDeallocations } from "./lowering.ts";
-import { ownershipBasedDeallocation } from "./ownership.ts";
+import { ownershipBasedDeallocation, ownershipOptions } from "./ownership.ts";
 import { simplifyDeallocations } from "./simplify-deallocs.ts";
 
 const STEPS: readonly Pass[] = [
@@ -19,12 +19,12 @@ export const deallocationPipeline = definePass({
   name: "buffer-deallocation-pipeline",
   summary: "Frees every heap buffer with `memref.dealloc`: ownership, simplification, lowering and clean-up",
   requires: ownershipBasedDeallocation.requires,
-  run(root, rewriter) {
+  options: ownershipOptions,
+  run(root, rewriter, given) {
     for (const { run, options = {} } of STEPS)
-      run(
-        root,
-        rewriter,
-        Object.fromEntries(Object.entries(options).map(([name, option]) => [name, option.defaultValue])),
-      );
+      run(root, rewriter, {
+        ...Object.fromEntries(Object.entries(options).map(([name, option]) => [name, option.defaultValue])),
+        ...given,
+      });
   },
 });

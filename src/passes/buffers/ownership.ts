@@ -1,13 +1,16 @@
 import { Clone, Dealloc } from "../../dialects/bufferization/ops.ts";
 import { Branch } from "../../dialects/cf/ops.ts";
-import { Call } from "../../dialects/func/ops.ts";
+import { Call, Func } from "../../dialects/func/ops.ts";
 import {
   anyMemRef,
   Block,
   Builder,
   bool,
+  booleanOption,
   DenseArrayAttr,
+  DictionaryAttr,
   definePass,
+  FunctionType,
   i1,
   i32,
   isPoison,
@@ -19,6 +22,7 @@ import {
   type Region,
   required,
   SEGMENT_SIZES,
+  symbolVisibility,
   type Target,
   targetsOf,
   typesOf,
@@ -29,6 +33,7 @@ import { buildIf } from "../../dialects/scf/builders.ts";
 import { lazyBool } from "../../dialects/shared/conditions.ts";
 import { withResultTypes } from "../../dialects/shared/region-edits.ts";
 import { entryOf, refuseIf } from "../bufferize/tensors.ts";
+import { usersOfSymbols } from "../symbol-dce.ts";
 import { allocates, isBuffer } from "./aliasing.ts";
 import { returnedArguments, useArguments } from "./drop-results.ts";
 import { liveBuffers } from "./liveness.ts";
@@ -109,7 +114,11 @@ function leaveByBranch(branch: Operation, owned: Owned, live: ReadonlyMap<Block,
 class FunctionOwnership {
   private readonly owned = new Map<Block, Owned>();
 
-  constructor(private readonly fn: Operation) {}
+  /** `lenders` are the functions that give a flag with each buffer, and the calls of them. */
+  constructor(
+    private readonly fn: Operation,
+    private readonly lenders: ReadonlySet<Operation>,
+  ) {}
 
   private ownedBy(block: Block): Owned {
     return entryOf(this.owned, block, () => new Map());
@@ -134,8 +143,9 @@ class FunctionOwnership {
       if (!last) continue;
       const passed = last.operands.filter(isBuffer);
       if (last.successors.length > 0) leaveByBranch(last, owned, live);
-      else if (region.parentOp === this.fn) leaveFunction(last, owned);
-      else if (exits.has(last)) appendOperands(last, release(Builder.before(last), owned, passed));
+      else if (region.parentOp === this.fn && !this.lenders.has(this.fn)) leaveFunction(last, owned);
+      else if (region.parentOp === this.fn || exits.has(last))
+        appendOperands(last, release(Builder.before(last), owned, passed));
       else if (owned.size > 0) {
         refuseIf(last, (passed.length > 0 || !last.has("terminator")) && "cannot hand on the ownership of buffers");
         release(Builder.before(last), owned, []);
@@ -148,7 +158,8 @@ class FunctionOwnership {
       op.def === Dealloc || op.def === memref.Realloc || op.ask("effects")?.some(({ kind }) => kind === "free");
     refuseIf(op, frees && plainError(op, "memory free side-effect on MemRef value not supported!"));
     refuseIf(op, op.results.some((result) => isBuffer(result) && isPoison(result)) && "cannot be owned or freed");
-    if (allocates(op)) for (const result of op.results.filter(isBuffer)) this.ownedBy(block).set(result, true);
+    if (op.def === Call && this.lenders.has(op)) this.receiveFlagsFrom(op, block);
+    else if (allocates(op)) for (const result of op.results.filter(isBuffer)) this.ownedBy(block).set(result, true);
     if (op.regions.length === 0 || op.def.spec.callableBody) return;
 
     const flow = (op.ask("regionFlow") ?? []).filter(({ targets }) => targets.some(isBuffer));
@@ -159,8 +170,13 @@ class FunctionOwnership {
       if (flow.some(({ to }) => to === region)) this.receive(region.body, region.body.arguments.filter(isBuffer));
       this.visitRegion(region, exits);
     }
+    if (flow.length > 0) this.receiveFlagsFrom(op, block);
+  }
+
+  /** Gives `op` one more result for each of its buffers, which says whether `block` owns that. */
+  private receiveFlagsFrom(op: Operation, block: Block): void {
     const buffers = op.results.filter(isBuffer);
-    if (flow.length === 0 || buffers.length === 0) return;
+    if (buffers.length === 0) return;
     const { results } = withResultTypes(Builder.before(op), op, [...typesOf(op.results), ...buffers.map(() => i1)]);
     for (const [i, { index }] of buffers.entries())
       this.ownedBy(block).set(results[index], results[op.resultCount + i]);
@@ -176,11 +192,40 @@ function hasBuffers(fn: Operation): boolean {
   return isFound;
 }
 
+/** Those of `functions` that are private and only called by name, with their calls. */
+function lendersAmong(functions: readonly Operation[], root: Operation): Set<Operation> {
+  const users = usersOfSymbols(root);
+  return new Set(
+    functions.flatMap((fn) => {
+      const calls = users.get(fn) ?? [];
+      const isInternal = fn.def === Func && fn !== root && symbolVisibility(fn) === "private";
+      return isInternal && calls.every(({ def }) => def === Call) ? [fn, ...calls] : [];
+    }),
+  );
+}
+
+function declareFlags(fn: Operation): void {
+  const { function_type, res_attrs } = Func.view(fn);
+  const flags = function_type.results.filter((type) => anyMemRef.test(type)).map(() => i1);
+  Func.update(fn, {
+    function_type: FunctionType.get(function_type.inputs, [...function_type.results, ...flags]),
+    res_attrs: res_attrs && [...res_attrs, ...flags.map(() => DictionaryAttr.empty)],
+  });
+}
+
+export const ownershipOptions = {
+  "private-function-dynamic-ownership": booleanOption(
+    false,
+    "Let a private function return a flag with each buffer, in place of cloning one that it does not own",
+  ),
+};
+
 export const ownershipBasedDeallocation = definePass({
   name: "ownership-based-buffer-deallocation",
   summary: "Frees each heap buffer at the end of the block that owns it. A function's caller owns its results",
   requires: ["arith", "bufferization", "cf", "memref", "scf"],
-  run(root, rewriter) {
+  options: ownershipOptions,
+  run(root, rewriter, options) {
     // Such a result is about to become a clone, and a write to it would no longer reach the argument.
     root.walkPostOrder((op) => {
       const name = Call.match(op)?.callee;
@@ -194,10 +239,15 @@ export const ownershipBasedDeallocation = definePass({
       if (op.def.spec.callableBody && hasBuffers(op)) functions.push(op);
     });
     if (functions.length === 0) return;
+    const lenders = options["private-function-dynamic-ownership"]
+      ? lendersAmong(functions, root)
+      : new Set<Operation>();
     // It is one rewrite, since callers and callees must agree on who owns a result.
     rewriter.apply("free-owned-buffers", root, () => {
-      for (const fn of functions)
-        new FunctionOwnership(fn).visitRegion(required(fn.ask("callableBody"), "body"), new Set());
+      for (const fn of functions) {
+        new FunctionOwnership(fn, lenders).visitRegion(required(fn.ask("callableBody"), "body"), new Set());
+        if (lenders.has(fn)) declareFlags(fn);
+      }
     });
   },
 });

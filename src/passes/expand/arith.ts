@@ -1,7 +1,8 @@
-import { type AnyOpDef, booleanOption, definePass, type Rule } from "../../dialects/kit.ts";
+import { type AnyOpDef, booleanOption, definePass, type Operation, type Rule } from "../../dialects/kit.ts";
 import { applyConversion } from "../../rewrite/conversion/index.ts";
 import { foldingRules } from "../patterns.ts";
 import { divisionRules } from "./divisions.ts";
+import { hasConstants } from "./expansion.ts";
 import { extremumRules } from "./extrema.ts";
 import { bf16Casts, f4E2M1Casts, f8E8M0Casts, scalingRules } from "./float-casts.ts";
 
@@ -22,13 +23,18 @@ export const arithExpand = definePass({
       ...(options["include-f8e8m0"] ? [f8E8M0Casts] : []),
       ...(options["include-f4e2m1"] ? [f4E2M1Casts] : []),
     ];
+    const rules = [...RULES, ...casts.flatMap(({ rules }) => rules)];
+    // A formula that needs constants cannot be written on a dynamic shape, so such an op stays.
+    const mustStay = (op: Operation): boolean =>
+      op.results.some(({ type }) => !hasConstants(type)) &&
+      !rules.some((rule) => (rule.roots as readonly AnyOpDef[]).includes(op.def) && rule.attempt(op));
     applyConversion(rewriter, root, {
       target: {
         legal: ["arith", "vector"],
         illegal: RULES.flatMap(({ roots }) => roots as readonly AnyOpDef[]),
-        isLegal: (op) => (casts.some(({ covers }) => covers(op)) ? false : undefined),
+        isLegal: (op) => mustStay(op) || (casts.some(({ covers }) => covers(op)) ? false : undefined),
       },
-      rules: [...RULES, ...casts.flatMap(({ rules }) => rules)],
+      rules,
       foldingRules: foldingRules(rewriter.context),
     });
   },

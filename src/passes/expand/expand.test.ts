@@ -262,3 +262,9 @@ test("shapes that may be errors are left", () => {
   );
   assert.ok(parse(text, ON_DEMAND) && text.includes("shape.rank"));
 });
+
+test("an op on a dynamic shape stays where its expansion needs constants or lanes", () => {
+  const body = "%r0 = arith.floordivsi %a, %a : tensor<?xi8>; %r1 = math.acosh %b : tensor<?xf32>";
+  const text = optimized(programOf("%a: tensor<?xi8>, %b: tensor<?xf32>", body), "arith-expand,convert-math-to-libm");
+  assert.match(text, /arith.floordivsi.*math.acosh/s);
+});

@@ -97,7 +97,7 @@ export const convertMathToLibm = definePass({
   anchor: "builtin.module",
   requires: ["arith", "func", "math", "vector"],
   run(root, rewriter) {
-    const target = { legal: ["arith", "builtin", "func", "vector"], illegal: COVERED };
+    const target = { legal: ["arith", "builtin", "func", "vector"] };
     applyConversion(rewriter, root, { target, rules: [byLane, inF32, reciprocalRoot, asCall] });
   },
 });

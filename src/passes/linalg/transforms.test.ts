@@ -212,3 +212,11 @@ test("a concatenation becomes insertions, or is empty if its parts are", () => {
     /concat/,
   );
 });
+
+test("a slice of an empty tensor verifies, though no static offset lies in it", () => {
+  const T = "tensor<1x0xi8>";
+  const fill = generic("i, j: i, j", `outs(%t : ${T})`, "(%old: i8): linalg.yield %x : i8", T);
+  const dropUnits =
+    "transform.apply_patterns to %op { transform.apply_patterns.linalg.fold_unit_extent_dims_via_slices } : OP";
+  assert.match(opsAfterStep(main(`%t: ${T}, %x: i8`, `%r = ${fill}`, T), "func.func", dropUnits), /insert_slice/);
+});

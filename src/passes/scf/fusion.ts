@@ -4,8 +4,10 @@ import {
   constantInt,
   definePass,
   dominates,
+  errorAt,
   isEffectFree,
   type Operation,
+  Refusal,
   type Rewriter,
   required,
   typesOf,
@@ -96,7 +98,7 @@ function opsBetween(a: Operation, b: Operation): Operation[] {
 }
 
 /** Why `target` cannot be fused into `source`. Buffers that are not views of each other are taken to be distinct. */
-export function siblingFusionFault(target: Operation, source: Operation): string | undefined {
+function siblingFusionFault(target: Operation, source: Operation): string | undefined {
   if (target === source) return "target and source need to be different loops";
   if (target.block !== source.block) return "target and source are not in the same block";
   const isEarlier = target.isBefore(source);
@@ -115,8 +117,10 @@ export function siblingFusionFault(target: Operation, source: Operation): string
   return isReordered ? "fusing the loops may change the order of their accesses to memory" : undefined;
 }
 
-/** Fuses two loops that have no `siblingFusionFault`, at the place of `source`. */
+/** Fuses two loops at the place of `source`. Throws a `Refusal` if that could change what they do. */
 export function fuseSiblings(rewriter: Rewriter, target: Operation, source: Operation): Operation | undefined {
+  const fault = siblingFusionFault(target, source);
+  if (fault) throw new Refusal(errorAt(target.location, fault));
   return rewriter.applyAndGet("fuse-sibling-loops", source, (b) => merge(b, target, source));
 }
 

@@ -1,7 +1,6 @@
 import { foldedApply } from "../../dialects/affine/ops.ts";
 import { type Rule, rule } from "../../dialects/kit.ts";
 import type { Mixed } from "../../dialects/shared/mixed.ts";
-import { verifiable } from "../../dialects/shared/slice-composition.ts";
 import { leadingSlice } from "../../dialects/shared/slices.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 
@@ -18,7 +17,7 @@ export const decomposeConcat: Rule = rule("decompose-concat", tensor.Concat, {
     });
     const sizes = slices[0].sizes.with(dim, starts[inputs.length]);
     const joined = inputs.reduce(
-      (whole, input, i) => tensor.insertSlice(b, input, whole, verifiable(b, slices[i], whole.type.shape)),
+      (whole, input, i) => tensor.insertSlice(b, input, whole, slices[i]),
       tensor.empty(b, sizes, type.element, type.encoding),
     );
     return tensor.castTo(b, joined, type);

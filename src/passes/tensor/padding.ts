@@ -13,7 +13,6 @@ import {
 } from "../../dialects/kit.ts";
 import { fill } from "../../dialects/linalg/ops.ts";
 import { constantOfMixed, type Mixed, splitMixed } from "../../dialects/shared/mixed.ts";
-import { verifiable } from "../../dialects/shared/slice-composition.ts";
 import { leadingSlice } from "../../dialects/shared/slices.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import { ValueBounds } from "../analysis/value-bounds.ts";
@@ -64,7 +63,7 @@ export function insertSource(b: Builder, pad: Pad, padding: tensor.Ranked): tens
     return tensor.insertSlice(b, tensor.extractSlice(b, source, inSource), padding, inTarget);
   }
   const slice = { ...leadingSlice(tensor.sizesOf(b, source)), offsets };
-  return tensor.insertSlice(b, source, padding, verifiable(b, slice, padding.type.shape));
+  return tensor.insertSlice(b, source, padding, slice);
 }
 
 /** pad(t, p) -> insert_slice(t, fill(p)) */

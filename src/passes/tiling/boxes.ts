@@ -2,8 +2,7 @@ import { type Builder, rankedMemRef, type Value } from "../../dialects/kit.ts";
 import { isTensor, shapeOf } from "../../dialects/linalg/ops.ts";
 import * as memref from "../../dialects/memref/ops.ts";
 import type { Mixed } from "../../dialects/shared/mixed.ts";
-import { verifiable } from "../../dialects/shared/slice-composition.ts";
-import type { DroppedDims, Slice } from "../../dialects/shared/slices.ts";
+import { type DroppedDims, type Slice, verifiable } from "../../dialects/shared/slices.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 
 /** A slice with no gaps, of iterations or of elements. */

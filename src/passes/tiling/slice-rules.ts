@@ -13,8 +13,8 @@ import {
 } from "../../dialects/kit.ts";
 import { constantOfMixed, type Mixed, sameMixed } from "../../dialects/shared/mixed.ts";
 import { collapsedShape, grouped } from "../../dialects/shared/reshapes.ts";
-import { composeDropped, composeSlices, verifiable } from "../../dialects/shared/slice-composition.ts";
-import { hasUnitStrides, sliceOf } from "../../dialects/shared/slices.ts";
+import { composeDropped, composeSlices } from "../../dialects/shared/slice-composition.ts";
+import { hasUnitStrides, sliceOf, verifiable } from "../../dialects/shared/slices.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import { boxOf, partOf, type Span, spansOf, whole } from "./boxes.ts";
 import { leastOf } from "./indices.ts";

@@ -7,6 +7,7 @@ import {
   elementOf,
   FloatType,
   type Operation,
+  rankedMemRef,
   type Type,
   type Value,
   VectorType,
@@ -61,7 +62,11 @@ export const renamed = (def: AnyOpDef, twin: AnyOpDef, fields: object = {}): Low
 /** A cast between an index and an integer -> a truncation, an `extension` or nothing, as the widths have it */
 export function indexCast(def: AnyOpDef, extension: AnyOpDef): Lowering {
   return conversionRuleForAny(nameOfLowering(def), [def], {
-    match: computesInLlvm,
+    // Bufferization leaves casts of whole buffers, which are only views if no element changes its width.
+    match: (op, types) =>
+      computesInLlvm(op) ||
+      (op.result.is(rankedMemRef) &&
+        types.typeFor(elementOf(op.result.type)) === types.typeFor(elementOf(op.operand(0).type))),
     build(op, b, site: Site) {
       const source = site.value(op.operand(0));
       const type = site.type(op.result.type);

@@ -11,6 +11,7 @@ import {
   type Value,
   type View,
 } from "../../dialects/kit.ts";
+import { StructuredOpDef } from "../../dialects/linalg/structured-def.ts";
 import { stridesAndOffset } from "../../dialects/memref/layout.ts";
 import {
   applyConversion,
@@ -20,6 +21,7 @@ import {
   type ConversionTarget,
   conversionRule,
 } from "../../rewrite/conversion/index.ts";
+import { opsBehindSubscripts } from "../affine/subscripts.ts";
 import { foldingRules } from "../patterns.ts";
 import { type LlvmOptions, LlvmTypes } from "./types.ts";
 
@@ -51,6 +53,11 @@ function hasNegativeStrides(root: Operation): boolean {
   return isFound;
 }
 
+/** The body of a named linalg op follows from its name, and its verifier may insist on that. */
+function isInImpliedBody({ parentOp }: Operation): boolean {
+  return parentOp?.def instanceof StructuredOpDef && parentOp.def.own.impliedBody !== undefined;
+}
+
 /** Lowers the ops inside `root` that `rules` can, and leaves the others, joined to the rest by casts. */
 export function convertToLlvm(
   rewriter: Rewriter,
@@ -59,8 +66,13 @@ export function convertToLlvm(
   options: LlvmOptions = {},
   target: ConversionTarget = {},
 ): void {
+  const kept = opsBehindSubscripts(root);
   applyConversion(rewriter, root, {
-    target: { ...target, legal: ["llvm", UnrealizedConversionCast, ...(target.legal ?? [])] },
+    target: {
+      ...target,
+      legal: ["llvm", UnrealizedConversionCast, ...(target.legal ?? [])],
+      isLegal: (op) => isInImpliedBody(op) || kept.has(op) || target.isLegal?.(op),
+    },
     rules,
     types: new LlvmTypes({ hasNegativeStrides: hasNegativeStrides(root), ...options }),
     foldingRules: foldingRules(rewriter.context),

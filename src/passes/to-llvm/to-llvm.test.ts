@@ -302,3 +302,33 @@ test("only casts that undo each other are reconciled", () => {
   const chain = `${cast("b", "a", "index", "i64")}; ${cast("c", "b", "i64", "index")}; ${last}`;
   assertRewrites(programOf("%a: index", chain), programOf("%c: index", last), "reconcile-unrealized-casts");
 });
+
+test("a global of one complex number is a struct of its parts", () => {
+  const global = 'memref.global "private" constant @g : memref<complex<f32>> = dense<(1.5, 2.0)>';
+  const body =
+    "%g = memref.get_global @g : memref<complex<f32>>; %c = memref.load %g[] : memref<complex<f32>>; %r = complex.im %c : complex<f32> => f32";
+  assert.match(lowered(`${global}\n${programOf("", body)}`), /@g\(\[1.5\S+ : f32, 2.0\S+ : f32\]\)/);
+});
+
+test("a buffer of indices is viewed as one of i64", () => {
+  const body =
+    "%m = arith.index_cast %a : memref<2xindex> to memref<2xi64>; %i = arith.constant 1 : index; %r = memref.load %m[%i] : memref<2xi64> => i64";
+  lowered(programOf("%a: memref<2xindex>", body));
+});
+
+test("the body of a named op, and the subscripts of an affine op, stay as their verifiers want them", () => {
+  const text = afterPasses(
+    `func.func @main(%a: memref<2x2xi8>, %b: memref<2x2xi8>, %c: memref<i8>, %v: i8, %p: i1, %n: index) {
+      linalg.contract indexing_maps = [affine_map<(i, j) -> (j, i)>, affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> ()>]
+        ins(%a, %a : memref<2x2xi8>, memref<2x2xi8>) outs(%c : memref<i8>)
+      scf.if %p {
+        %one = arith.constant 1 : index
+        %bit = arith.andi %n, %one : index
+        affine.store %v, %b[0, symbol(%bit)] : memref<2x2xi8>
+      }
+      return
+    }`,
+    LOWER,
+  );
+  assert.match(text, /linalg.contract.*arith.andi/s);
+});

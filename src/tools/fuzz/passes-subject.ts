@@ -21,7 +21,7 @@ const SIZE_OF_POISON = /undefined: '(linalg\.generic|tensor\.dim)' op operand '\
 const FREES_BUFFERS = /buffer-deallocation-pipeline|ownership-based-buffer-deallocation/;
 
 /** Only these make a view without checking it against the allocation, which may be empty. */
-const UNCHECKED_VIEWS = ["memref.reinterpret_cast", "memref.extract_strided_metadata"];
+const UNCHECKED_VIEWS = ["memref.reinterpret_cast", "memref.extract_strided_metadata", "memref.view"];
 
 function reinterprets({ module }: Program): boolean {
   let isFound = false;

@@ -24,6 +24,20 @@ const GIVE_EITHER_ZERO = ["arith.maxnumf", "arith.minnumf"];
 
 const lanesOf = (data: Data): (Data | Scalar)[] => (data instanceof ShapedData ? Array.from(data.elements) : [data]);
 
+/** A structured op's sum may be split into parts that start from +0, which shows where it adds nothing to -0. */
+export const refuseEmptySumsOfNegativeZero: Probe = {
+  op(op, evaluate): Evaluator {
+    if (!op.ask("structured")?.iteratorTypes.includes("reduction")) return evaluate;
+    return (operands, machine): ReturnType<Evaluator> => {
+      const results = evaluate(operands, machine);
+      const isEmpty = operands.some((operand) => operand instanceof ShapedData && operand.shape.includes(0));
+      if (isEmpty && Array.isArray(results) && results.flatMap(lanesOf).some((lane) => Object.is(lane, -0)))
+        throw new NoSemantics("adds no terms to a negative zero, which leaves the sign open");
+      return results;
+    };
+  },
+};
+
 /** Of -0 and +0, `maxnumf` and `minnumf` may give either, so such a run says nothing. */
 export const refuseTiedZeros: Probe = {
   op(op, evaluate): Evaluator {

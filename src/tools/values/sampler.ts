@@ -8,7 +8,7 @@ import { type Hints, hintsIn } from "./hints.ts";
 import { InputGenerator } from "./inputs.ts";
 import { refuseNaNBits } from "./nan-bits.ts";
 import { type Behavior, Observer, type Probe } from "./observe.ts";
-import { refuseNegativeZeroSums, refuseTiedZeros } from "./open-zeros.ts";
+import { refuseEmptySumsOfNegativeZero, refuseNegativeZeroSums, refuseTiedZeros } from "./open-zeros.ts";
 import { signatureOf } from "./signatures.ts";
 
 const ATTEMPTS_PER_SAMPLE = 4;
@@ -77,6 +77,7 @@ export class Sampler {
       refuseNaNBits,
       refuseAffineOverflow,
       refuseNegativeZeroSums,
+      refuseEmptySumsOfNegativeZero,
       refuseTiedZeros,
       ...(guide ? [guide.probe] : []),
     ]);

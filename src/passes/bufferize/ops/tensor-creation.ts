@@ -19,7 +19,6 @@ import * as linalg from "../../../dialects/linalg/ops.ts";
 import * as memref from "../../../dialects/memref/ops.ts";
 import { constantOfMixed, type Mixed } from "../../../dialects/shared/mixed.ts";
 import { inlineBody } from "../../../dialects/shared/region-edits.ts";
-import { verifiable } from "../../../dialects/shared/slice-composition.ts";
 import { leadingSlice } from "../../../dialects/shared/slices.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
 import type { Ranked } from "../../../dialects/tensor/types.ts";
@@ -73,7 +72,7 @@ function copyAt(
 ): void {
   b.create(memref.Copy, {
     source,
-    target: memref.subview(b, whole, verifiable(b, { ...leadingSlice(sizes), offsets }, whole.type.shape)),
+    target: memref.subview(b, whole, { ...leadingSlice(sizes), offsets }),
   });
 }
 

@@ -8,7 +8,7 @@ import {
   required,
 } from "../../../dialects/kit.ts";
 import * as linalg from "../../../dialects/linalg/ops.ts";
-import { leadingSlice, withDropped, withoutDropped } from "../../../dialects/shared/slices.ts";
+import { leadingSlice, type Slice, withDropped, withoutDropped } from "../../../dialects/shared/slices.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
 import { planSpecialize } from "../forms/specialize.ts";
 import { type Plan, stepOf } from "../plan.ts";
@@ -38,17 +38,16 @@ export function planDecompose(nest: linalg.Structured): Plan<Operation> {
 
   return (b) => {
     const operands = linalg.operandsOf(nest);
-    const slices = operands.map((operand, i) =>
-      leadingSlice(dropped[i].map((isUnit, dim) => (isUnit ? 1 : linalg.sizeOf(b, operand, dim)))),
-    );
+    const whole = (i: number): Slice =>
+      leadingSlice(dropped[i].map((isUnit, dim) => (isUnit ? 1 : linalg.sizeOf(b, operands[i], dim))));
     const narrow = operands.map((operand, i) =>
-      dropped[i].includes(true) ? tensor.extractSlice(b, operand.as(rankedTensor), slices[i], dropped[i]) : operand,
+      dropped[i].includes(true) ? tensor.extractSlice(b, operand.as(rankedTensor), whole(i), dropped[i]) : operand,
     );
     const parts = { inputs: narrow.slice(0, -1), inits: narrow.slice(-1), indexingMaps, iteratorTypes };
     const generic = linalg.remapLoops(b, nest, oldLoops, parts);
     const op = stepOf(planSpecialize(required(generic.ask("structured"), "loops of a generic")))?.(b) ?? generic;
     const init = nest.inits[0].as(rankedTensor);
-    nest.op.replaceWith([tensor.insertSlice(b, op.result.as(rankedTensor), init, slices[nest.inputs.length])]);
+    nest.op.replaceWith([tensor.insertSlice(b, op.result.as(rankedTensor), init, whole(nest.inputs.length))]);
     return op;
   };
 }

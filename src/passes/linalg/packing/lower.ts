@@ -12,8 +12,7 @@ import {
 import * as linalg from "../../../dialects/linalg/ops.ts";
 import { splitMixed } from "../../../dialects/shared/mixed.ts";
 import { collapsedShape } from "../../../dialects/shared/reshapes.ts";
-import { verifiable } from "../../../dialects/shared/slice-composition.ts";
-import { droppedDims, leadingSlice } from "../../../dialects/shared/slices.ts";
+import { droppedDims, leadingSlice, verifiable } from "../../../dialects/shared/slices.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
 import { permuted } from "../../../dialects/vector/ops.ts";
 import { buildElement, zeroOf } from "../padding/constants.ts";
@@ -114,11 +113,7 @@ export function planLowerUnpack(unpack: linalg.Relayout, options: LowerPackOptio
     const init = tensor.empty(b, permuted(tensor.sizesOf(b, source), order), source.type.element, source.type.encoding);
     const transpose = b.createOp(linalg.Transpose, { input: source, init, permutation: order }).op;
     const collapsed = tensor.collapseShape(b, transpose.result.as(rankedTensor), groups);
-    const slice = tensor.extractSlice(
-      b,
-      collapsed,
-      verifiable(b, leadingSlice(tensor.sizesOf(b, dest)), collapsed.type.shape),
-    );
+    const slice = tensor.extractSlice(b, collapsed, leadingSlice(tensor.sizesOf(b, dest)));
     op.replaceWith(b.create(linalg.Copy, { inputs: [slice], outputs: [dest] }));
     return { empty: init.definingOp, transpose, collapse: collapsed.definingOp, slice: slice.definingOp };
   };

@@ -20,7 +20,6 @@ import {
 import * as linalg from "../../../dialects/linalg/ops.ts";
 import { acceptsTypes, withOperands } from "../../../dialects/linalg/retype.ts";
 import type { Mixed } from "../../../dialects/shared/mixed.ts";
-import { verifiable } from "../../../dialects/shared/slice-composition.ts";
 import { leadingSlice } from "../../../dialects/shared/slices.ts";
 import * as tensor from "../../../dialects/tensor/ops.ts";
 import { ValueBounds } from "../../analysis/value-bounds.ts";
@@ -181,7 +180,7 @@ export function planPad(context: Context, nest: linalg.Structured, options: PadO
       ? b.insert(withOperands(nest.op, padded, nest.op.regions))
       : linalg.genericOp(b, parts, (inner, args) => inlineBodyUpTo(inner, nest, args, linalg.sameLoops, ends));
     const trimmed = op.results.map((result, i) => {
-      const part = verifiable(b, leadingSlice(sizes[i]), linalg.shapeOf(result));
+      const part = leadingSlice(sizes[i]);
       return tensor.extractSlice(b, result.as(rankedTensor), part);
     });
     const results = trimmed.map((result, i) => copyBack(b, result, inits[i], options.copyBack));

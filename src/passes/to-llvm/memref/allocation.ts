@@ -1,4 +1,6 @@
 import {
+  ArrayAttr,
+  type Attribute,
   Block,
   Builder,
   ComplexType,
@@ -213,6 +215,12 @@ function lowerGetGlobal(op: Operation, site: Site, global_name: string, arrays: 
   site.replace(op, described(b, site.type(type), allocated, first, extent));
 }
 
+/** A complex number is a struct of its parts. */
+function onlyElementOf(elements: DenseElementsAttr): Attribute {
+  const isComplex = elements.type.element instanceof ComplexType;
+  return isComplex ? ArrayAttr.get([elements.part(0), elements.part(1)]) : elements.part(0);
+}
+
 /** A global is lowered together with the ops that get it. */
 const lowerGlobal = lowering(memref.Global, {
   match: ({ type }, types) => memref.hasIdentityLayout(type) && types.typeFor(type) !== undefined,
@@ -220,14 +228,13 @@ const lowerGlobal = lowering(memref.Global, {
     const global_type = type.shape.reduceRight((inner, size) => llvm.arrayType(size, inner), site.type(type.element));
     const users = op.parentOp ? site.usersOfSymbol(op.parentOp, sym_name) : [];
     const elements = initial_value instanceof ElementsAttr ? initial_value : undefined;
-    const isNumber = type.rank === 0 && elements instanceof DenseElementsAttr && !(type.element instanceof ComplexType);
     const undefinedValue = (inner: Builder): void => {
       inner.create(llvm.Return, { arg: inner.create(llvm.Undef, { res: global_type }) });
     };
     b.create(llvm.Global, {
       sym_name,
       global_type,
-      value: isNumber ? elements.splatValue : elements,
+      value: type.rank === 0 && elements instanceof DenseElementsAttr ? onlyElementOf(elements) : elements,
       constant,
       alignment,
       linkage: sym_visibility === "public" ? "external" : "private",

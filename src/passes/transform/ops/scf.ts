@@ -12,7 +12,7 @@ import {
 import { inlineBody } from "../../../dialects/shared/region-edits.ts";
 import { loopCanonicalizationRules } from "../../scf/canonicalization.ts";
 import { forallToLoops } from "../../scf/conversions.ts";
-import { fuseSiblings, siblingFusionFault } from "../../scf/fusion.ts";
+import { fuseSiblings } from "../../scf/fusion.ts";
 import { peelFirstIteration, peelLastIteration } from "../../scf/peeling.ts";
 import { hoistSubsetsOf } from "../../scf/subset-hoisting.ts";
 import {
@@ -69,8 +69,6 @@ export const FuseSibling = defineOp("transform.loop.fuse_sibling", {
         step.op,
         `requires exactly one target handle (got ${targets.length}) and exactly one source handle (got ${sources.length})`,
       );
-    const fault = siblingFusionFault(targets[0], sources[0]);
-    if (fault) throw silenceable(targets[0], fault);
     return [fuseSiblings(script.rewriter, targets[0], sources[0])];
   },
 });

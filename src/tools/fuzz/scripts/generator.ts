@@ -1,5 +1,13 @@
 import * as builtin from "../../../dialects/builtin/ops.ts";
-import { type Context, type Operation, Refusal, range, required } from "../../../dialects/kit.ts";
+import {
+  type Context,
+  type Operation,
+  Refusal,
+  range,
+  required,
+  type Value,
+  VectorType,
+} from "../../../dialects/kit.ts";
 import { Source } from "../../../ir/source.ts";
 import { PassManager } from "../../../rewrite/pass-manager.ts";
 import type { Pipeline } from "../../../rewrite/pipeline.ts";
@@ -17,6 +25,8 @@ const MAX_STEPS = 5;
 const ATTEMPTS = 10;
 /** Steps multiply the ops, and each one after costs more. */
 const MAX_OPS = 400;
+/** An op is one step of the interpreter whatever its size, so a loop over larger vectors may run for minutes. */
+const MAX_LANES = 4096;
 
 /** Mostly linalg on tensors, with sizes that small tiles both divide and do not. */
 export const SCRIPT_PROFILE: Profile = {
@@ -108,7 +118,8 @@ export class ScriptGenerator {
       return error instanceof Refusal ? "refused" : "failed";
     }
     script.erase();
-    return copy;
+    const isHuge = ({ type }: Value): boolean => type instanceof VectorType && type.elementCount > MAX_LANES;
+    return opsOf(copy).some(({ results }) => results.some(isHuge)) ? "refused" : copy;
   }
 
   program(number: number): Program {
