@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { compile } from "../../api/compile.ts";
-import { assertCompiles, launchesOf, routinesOf, textAfter } from "../../testing/compiled.ts";
+import { assertCompiles, launchesOf, modelOf, routinesOf, textAfter } from "../../testing/compiled.ts";
 
 const hex = (bytes) => `dense<"0x${Buffer.from(bytes.buffer).toString("hex")}">`;
 const floats = (count) => hex(Float32Array.from({ length: count }, (_, i) => Math.sin(i * 1.7)));
@@ -150,6 +150,23 @@ for (const [axis, kept] of [
     await assertCompiles(
       text,
       [0, 1, 4, 23, 70].map((size) => [size, size, size]),
+    );
+  });
+
+for (const size of [5, 19, 83])
+  test(`the maximum of ${size} numbers is found wherever it lies`, async () => {
+    const [square, row] = [`tensor<${size}x${size}xf32>`, `tensor<${size}xf32>`];
+    const model = await modelOf(`func.func @main(%x: ${square}, %s: ${row}) -> ${row} {
+      %r = linalg.reduce { arith.maximumf } ins(%x : ${square}) outs(%s : ${row}) dimensions = [1]
+      return %r : ${row} }`);
+    const data = Array.from({ length: size * size }, (_, at) => (at % (size + 1) === 0 ? at : -1));
+    const [maxima] = await model.run([
+      { shape: [size, size], data },
+      { shape: [size], data: new Array(size).fill(-2) },
+    ]);
+    assert.deepEqual(
+      [...(await maxima.read())],
+      data.filter((value) => value >= 0),
     );
   });
 

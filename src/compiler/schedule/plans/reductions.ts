@@ -1,4 +1,5 @@
 import { FloatType, product, range } from "../../../dialects/kit.ts";
+import type { CombiningKind } from "../../../dialects/vector/ops.ts";
 import type { Algebra } from "../../../terms/algebra.ts";
 import { allReductionsIn, dependsOn, type Reduced, staticSize, type Term, type Variable } from "../../../terms/term.ts";
 import type { Target } from "../../target.ts";
@@ -8,6 +9,9 @@ import { canVectorize, gatherCount } from "./vectors.ts";
 
 /** Independent accumulators hide the latency of the combining op. */
 const ACCUMULATORS = 4;
+
+/** These may take an element twice, so a last vector can reach back. */
+const IDEMPOTENT: readonly CombiningKind[] = ["maximumf", "minimumf", "maxsi", "minsi", "maxui", "minui", "and", "or"];
 
 /** A lone sum of floats this short takes about a microsecond, so it keeps the program's order, and so its rounding. */
 const MAX_ORDERED_STEPS = 1024;
@@ -69,6 +73,9 @@ export function vectorizeReduction(algebra: Algebra, { lanes }: Target, term: Re
     offsets.map(() => identity),
   ).reduce(combine);
   const [vectors] = stretch(lanes, [lane], [wide], ACCUMULATORS - 1);
-  const sofar = combine(term.reduction.inits[0], algebra.across(kind, lane, vectors));
-  return stretch(1, [algebra.integer(0)], [sofar], lanes - 1)[0];
+  const total = (partial: Term): Term => combine(term.reduction.inits[0], algebra.across(kind, lane, partial));
+  const size = staticSize(along.size) ?? 0;
+  if (others.length > 0 || size % lanes === 0 || !IDEMPOTENT.includes(kind))
+    return stretch(1, [algebra.integer(0)], [total(vectors)], lanes - 1)[0];
+  return total(combine(vectors, algebra.substitute(element, [[along, algebra.add(lane, size - lanes)]])));
 }
