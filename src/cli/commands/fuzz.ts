@@ -86,19 +86,12 @@ const LOWERINGS = [
 /** It trades accuracy away, so only its exact expansions are tried. */
 const APPROXIMATING = "math-expand-ops";
 
-/** By default the bound of a mask must fit 32 bits, which the programs do not keep to. */
-const WITHOUT_ASSUMPTIONS: Readonly<Record<string, string | undefined>> = {
-  "convert-vector-to-llvm": "convert-vector-to-llvm{force-32bit-vector-indices=false}",
-};
-
 const SCRIPT_TURNS = 20;
 
 /** Every other program gets the usual clean-up. The rest get each other pass, before or after it. */
 function defaultPipelines({ passNames }: Registry): string[] {
   const others = [
-    ...passNames
-      .filter((name) => !["canonicalize", INTERPRETER, APPROXIMATING].includes(name))
-      .map((name) => WITHOUT_ASSUMPTIONS[name] ?? name),
+    ...passNames.filter((name) => !["canonicalize", INTERPRETER, APPROXIMATING].includes(name)),
     ...BUFFERIZATIONS,
     ...AFFINE_VARIANTS,
     ...LOWERINGS,

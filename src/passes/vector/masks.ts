@@ -1,4 +1,14 @@
-import { CmpI, Constant, constant, IndexCast, indexValue, Select, SubI } from "../../dialects/arith/ops.ts";
+import {
+  CmpI,
+  Constant,
+  constant,
+  IndexCast,
+  indexValue,
+  MaxSI,
+  MinSI,
+  Select,
+  SubI,
+} from "../../dialects/arith/ops.ts";
 import {
   anyVector,
   type Builder,
@@ -18,6 +28,7 @@ import {
 import { outsideMask } from "../../dialects/vector/maskable.ts";
 import { broadcast, ConstantMask, CreateMask, insert, type Vector } from "../../dialects/vector/ops.ts";
 import { BROADCAST, baseDimsOf } from "../../dialects/vector/transfer-map.ts";
+import { ValueBounds } from "../analysis/value-bounds.ts";
 import { assemble, canUnroll, innerType, selectWhere } from "./building.ts";
 import { withLaneLimit } from "./limit.ts";
 import { bothMasks } from "./masked-ops.ts";
@@ -83,9 +94,18 @@ const selectOneLane = rule("vector-select-one-lane", Select, {
   build: (_, b, { condition }) => broadcast(b, condition, VectorType.get([1], i1)),
 });
 
+/** No vector has 2^31 lanes, so this selects the same ones as `count`, whose low bits alone may not. */
+function clampedTo32Bits(b: Builder, count: Value<IndexType>): Value {
+  const [least, most] = [-(2 ** 31), 2 ** 31 - 1];
+  const bounds = new ValueBounds();
+  const low = bounds.provesAtMost(least, count) ? count : b.create(MaxSI, { lhs: count, rhs: indexValue(b, least) });
+  return bounds.provesAtMost(count, most) ? low : b.create(MinSI, { lhs: low, rhs: indexValue(b, most) });
+}
+
 /** The mask of those of `lanes` that hold a number below `count`. */
 export function lanesBelow(b: Builder, lanes: Vector, count: Value<IndexType>): Vector {
-  const bound = b.create(IndexCast, { in: count, out: lanes.type.element as IntegerType });
+  const out = lanes.type.element as IntegerType;
+  const bound = b.create(IndexCast, { in: out.width < 64 ? clampedTo32Bits(b, count) : count, out });
   return b.create(CmpI, { predicate: "slt", lhs: lanes, rhs: broadcast(b, bound, lanes.type) }).as(anyVector);
 }
 

@@ -19,7 +19,7 @@ const convertVectorToLlvm = definePass({
   summary: "Lowers vector ops to rows, and those to the llvm dialect",
   options: {
     "reassociate-fp-reductions": booleanOption(false, "Let LLVM combine the floats of a reduction in any order"),
-    "force-32bit-vector-indices": booleanOption(true, "Assume that the bounds of masks fit 32 bits"),
+    "force-32bit-vector-indices": booleanOption(true, "Compare the lanes of masks in 32 bits"),
     "use-vector-alignment": booleanOption(false, "Assume that each load and store is aligned as its vector is"),
     "vector-contract-lowering": choiceOption(CONTRACTION_STRATEGIES, "What contractions become"),
     "vector-transpose-lowering": choiceOption(

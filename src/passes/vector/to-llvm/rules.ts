@@ -21,7 +21,7 @@ import { reductionRules } from "./reductions.ts";
 export interface VectorToLlvmOptions {
   /** Let LLVM combine the floats of a reduction in any order. */
   readonly reassociates?: boolean;
-  /** Assume that the bounds of masks fit 32 bits. */
+  /** Compare the lanes of masks in 32 bits. */
   readonly hasNarrowIndices?: boolean;
   /** Assume that each load and store is aligned as its vector is. */
   readonly isVectorAligned?: boolean;

@@ -4,8 +4,7 @@ import { COMBINING_KINDS } from "../../../dialects/vector/ops.ts";
 import { optimized } from "../../../testing/on-demand.ts";
 import { afterPasses, contraction, opsOf, vectorProgram } from "../../../testing/vectors.ts";
 
-const lowered = (program, options = "") =>
-  afterPasses(program, `convert-vector-to-llvm{force-32bit-vector-indices=false ${options}}`);
+const lowered = (program, options = "") => afterPasses(program, `convert-vector-to-llvm{${options}}`);
 
 /** Tests that the pass keeps the values of a program, and leaves of its vector ops these of the llvm dialect. */
 function lowers(title, parameters, body, type, expected, options?) {
@@ -98,8 +97,14 @@ test("masks compare in 32 bits unless told otherwise", () => {
     "%n = arith.index_cast %i : i8 to index; %r = vector.create_mask %n : M<4>",
     "M<4>",
   );
-  assert.match(afterPasses(program, "convert-vector-to-llvm"), /cmpi .* vector<4xi32>/);
-  assert.match(lowered(program), /cmpi .* vector<4xi64>/);
+  assert.match(lowered(program), /cmpi .* vector<4xi32>/);
+  assert.match(lowered(program, "force-32bit-vector-indices=false"), /cmpi .* vector<4xi64>/);
+});
+
+test("the bound of a mask may need more than 32 bits", () => {
+  const program = vectorProgram("%n: index", "%r = vector.create_mask %n : M<4>", "M<4>");
+  const inputs = [3n, 4n, 2n ** 31n, 2n ** 32n, 4n - 2n ** 32n].map((bound) => [bound]);
+  assert.match(afterPasses(program, "convert-vector-to-llvm", { inputs }), /maxsi.*minsi/s);
 });
 
 test("every kind of reduction keeps its value, with and without a mask and an accumulator", () => {
