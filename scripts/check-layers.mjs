@@ -41,7 +41,7 @@ for (const path of files.filter((each) => /\.tsx?$/.test(each) && !each.endsWith
   )) {
     if (target.startsWith("node:") && !mayUseNode(path))
       faults.push(`src/${path} imports ${target}, which a browser lacks`);
-    if (!target.startsWith(".")) continue;
+    if (!target.startsWith(".") || target.endsWith(".mlir")) continue;
     const imported = posix.join(posix.dirname(path), target);
     imports.get(path)?.push(imported);
     const layer = layerOf(imported);

@@ -27,6 +27,13 @@ const PROGRAMS = {
       scf.forall.in_parallel { tensor.parallel_insert_slice %s into %o[%i] [1] [1] : tensor<1xindex> into tensor<8xindex> }
     }
     %r = tensor.extract %f[%c2] : tensor<8xindex>`,
+  "a narrow loop that lands on its bound, near the largest number": `%k = arith.index_cast %n : index to i8
+    %far = arith.constant 107 : i8
+    %lo = arith.addi %k, %far : i8
+    %span = arith.constant 15 : i8
+    %hi = arith.addi %lo, %span : i8
+    %by = arith.constant 5 : i8
+    %r = scf.for %i = %lo to %hi step %by iter_args(%a = %c0) -> index : i8 { %s = arith.addi %a, %c1 : index scf.yield %s : index }`,
   "a narrow loop whose last step would wrap": `%lo = arith.index_cast %n : index to i8
     %hi = arith.constant 127 : i8
     %by = arith.constant 50 : i8

@@ -13,6 +13,7 @@ import {
   mayHoldBranches,
   type Operation,
   opError,
+  producer,
   type Region,
   type Rewriter,
   type Rule,
@@ -32,10 +33,15 @@ type ForView = ViewOf<typeof scf.For>;
 const always = (): boolean => true;
 
 /** Whether the step after the last iteration could wrap around. A 64-bit loop is taken not to, unless its bounds say so. */
-function mayWrap({ upperBound, step, unsignedCmp }: ForView): boolean {
+function mayWrap({ op, lowerBound, upperBound, step, unsignedCmp }: ForView): boolean {
   const width = step.type instanceof IntegerType ? step.type.width : 64;
   const [upper, stride] = [constantInt(upperBound), constantInt(step)];
-  if (stride === 1n) return false;
+  if (stride === 1n || scf.forTripCount(op) === 0n) return false;
+  const sum = producer(upperBound, arith.AddI);
+  const span = sum?.lhs === lowerBound ? constantInt(sum.rhs) : undefined;
+  const landsOnBound =
+    span !== undefined && stride && BigInt.asUintN(width, span) % BigInt.asUintN(width, stride) === 0n;
+  if (landsOnBound) return false;
   if (upper === undefined || stride === undefined) return width < 64;
   const read = (bits: bigint): bigint => (unsignedCmp ? BigInt.asUintN(width, bits) : BigInt.asIntN(width, bits));
   const furthest = read(upper) - 1n + read(stride);

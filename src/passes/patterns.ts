@@ -13,8 +13,7 @@ export const FOLDING_RULE_NAMES: readonly string[] = Object.values({
   affine: `affine-access-of-cast affine-load-constant-global affine-for-simplify-bounds affine-for-zero-trips
     affine-for-empty-body affine-parallel-compose-bounds affine-if-compose-condition delinearize-static-basis
     linearize-static-basis`,
-  arith:
-    "extui-of-extui extsi-of-extsi bitcast-of-bitcast trunci-of-trunci trunci-of-extension truncf-of-extf compare-constant-last",
+  arith: "extui-of-extui extsi-of-extsi trunci-of-trunci trunci-past-extension truncf-of-extf compare-constant-last",
   bufferization: "clone-of-cast",
   index: `index-add-constants index-mul-constants index-maxs-constants index-maxu-constants index-mins-constants
     index-minu-constants index-and-constants index-or-constants index-xor-constants`,

@@ -8,11 +8,25 @@ import {
   AffineSymbol,
   type Builder,
   bool,
+  constantInt,
   index,
   required,
   type Value,
 } from "../kit.ts";
+import * as scf from "../scf/loop-ops.ts";
 import type { Index } from "./applied-map.ts";
+import { constantBound, For } from "./control-ops.ts";
+
+/** A size, or the counter of a loop that starts at a natural number. */
+function isNeverNegative({ definingOp, block, index: position }: Value): boolean {
+  if (definingOp) return Boolean(definingOp.ask("measuresOperand"));
+  const owner = position === 0 ? block?.parentOp : undefined;
+  const [counted, affine] = [scf.For.match(owner), For.match(owner)];
+  const start = affine
+    ? constantBound(affine.lowerBoundMap)
+    : counted && !counted.unsignedCmp && constantInt(counted.lowerBound);
+  return typeof start === "bigint" && start >= 0n;
+}
 
 /** Arithmetic on index values, at one place. */
 export class IndexArithmetic {
@@ -63,12 +77,13 @@ export class IndexArithmetic {
     return this.select(isNegative, this.sub(minusOne, quotient), quotient);
   }
 
-  /** a <= 0 ? a / b : (a - 1) / b + 1. Negating `a` instead would overflow at the most negative value. */
+  /** a <= 0 ? -(-a / b) : (a - 1) / b + 1, as in MLIR. The negations cancel, and are left out where `-a` could overflow. */
   ceilDiv(lhs: Index, rhs: Index): Index {
     const [zero, one] = [this.constant(0), this.constant(1)];
     const isNotPositive = this.compare("sle", lhs, zero);
-    const quotient = this.div(this.select(isNotPositive, lhs, this.sub(lhs, one)), rhs);
-    return this.select(isNotPositive, quotient, this.add(quotient, one));
+    const signed = (value: Index): Index => (isNeverNegative(lhs) ? this.sub(zero, value) : value);
+    const quotient = this.div(this.select(isNotPositive, signed(lhs), this.sub(lhs, one)), rhs);
+    return this.select(isNotPositive, signed(quotient), this.add(quotient, one));
   }
 }
 

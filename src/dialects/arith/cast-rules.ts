@@ -81,16 +81,22 @@ const narrowBitwise = [AndI, OrI, XOrI].map((bitwise) =>
   }),
 );
 
-/** trunci(ext(x)) -> trunci(x) or ext(x), as the widths need */
+/** trunci(ext(x)) -> ext(x), if x is narrower than the result */
 const truncateExtension = rule("trunci-of-extension", TruncI, {
   match(op) {
     const extension = extensionOf(op.in);
-    return extension && widthOf(extension.source) !== widthOf(op.out) && extension;
+    return extension && widthOf(extension.source) < widthOf(op.out) && extension;
   },
-  build: ({ def, source }, b, { out, overflowFlags }) =>
-    widthOf(source) < widthOf(out)
-      ? b.create(def, { in: source, out: out.type })
-      : b.create(TruncI, { in: source, out: out.type, overflowFlags }),
+  build: ({ def, source }, b, { out }) => b.create(def, { in: source, out: out.type }),
+});
+
+/** trunci(ext(x)) -> trunci(x), if x is wider than the result */
+const truncatePastExtension = rule("trunci-past-extension", TruncI, {
+  match(op) {
+    const source = extensionOf(op.in)?.source;
+    return source && widthOf(source) > widthOf(op.out) && source;
+  },
+  build: (source, b, { out, overflowFlags }) => b.create(TruncI, { in: source, out: out.type, overflowFlags }),
 });
 
 /** trunci(trunci(x)) -> trunci(x), with the flags that both have */
@@ -145,6 +151,7 @@ export const castRules: readonly Rule[] = [
   indexRoundTrip,
   ...narrowBitwise,
   truncateExtension,
+  truncatePastExtension,
   truncateTwice,
   truncateSignedShift,
   truncateExtendedFloat,

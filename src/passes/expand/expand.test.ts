@@ -100,9 +100,9 @@ expands(
   { inputs: pairs([0.75, 3, 7, -2]) },
 );
 
-test("an op that needs constants of a dynamic shape is refused", () => {
+test("an op that needs constants of a dynamic shape stays", () => {
   const program = programOf("%a: tensor<?xi8>", "%r = arith.ceildivsi %a, %a : tensor<?xi8>");
-  assert.throws(() => optimized(program, "arith-expand"), /failed to legalize operation 'arith.ceildivsi'/);
+  assert.match(optimized(program, "arith-expand"), /arith.ceildivsi/);
 });
 
 expands(

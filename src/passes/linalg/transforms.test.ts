@@ -218,5 +218,5 @@ test("a slice of an empty tensor verifies, though no static offset lies in it", 
   const fill = generic("i, j: i, j", `outs(%t : ${T})`, "(%old: i8): linalg.yield %x : i8", T);
   const dropUnits =
     "transform.apply_patterns to %op { transform.apply_patterns.linalg.fold_unit_extent_dims_via_slices } : OP";
-  assert.match(opsAfterStep(main(`%t: ${T}, %x: i8`, `%r = ${fill}`, T), "func.func", dropUnits), /insert_slice/);
+  assert.equal(opsAfterStep(main(`%t: ${T}, %x: i8`, `%r = ${fill}`, T), "func.func", dropUnits), "");
 });

@@ -313,7 +313,7 @@ test("a global of one complex number is a struct of its parts", () => {
 test("a buffer of indices is viewed as one of i64", () => {
   const body =
     "%m = arith.index_cast %a : memref<2xindex> to memref<2xi64>; %i = arith.constant 1 : index; %r = memref.load %m[%i] : memref<2xi64> => i64";
-  lowered(programOf("%a: memref<2xindex>", body));
+  assert.doesNotMatch(optimized(programOf("%a: memref<2xindex>", body), LOWER), /arith\.|memref\.|_cast/);
 });
 
 test("the body of a named op, and the subscripts of an affine op, stay as their verifiers want them", () => {
