@@ -11,9 +11,16 @@ const MIN_CHUNK_WORK = 60_000;
 export const UNSHARED_WORK = MIN_CHUNK_WORK;
 /** About a millisecond. Short calls let the engine switch to its optimized code early. */
 const MAX_CHUNK_WORK = 40_000_000;
+/** Each claim of a chunk moves cache lines between cores, so a thread takes several only if they are this large. */
+const BALANCING_CHUNK_WORK = 2_000_000;
 const CHUNKS_PER_THREAD = 8;
 /** Starting threads takes tens of milliseconds, so they wait until a module has done this much work. */
 const WORK_BEFORE_STARTING = 20_000_000;
+
+function sharesOf(work: number, threads: number): number {
+  const each = Math.min(Math.floor(work / threads / BALANCING_CHUNK_WORK), CHUNKS_PER_THREAD);
+  return Math.min(Math.floor(work / MIN_CHUNK_WORK), threads * Math.max(each, 1));
+}
 
 /** Persistent workers that share the chunks of each launch with the calling thread. */
 export class ThreadPool {
@@ -48,7 +55,7 @@ export class ThreadPool {
     const work = operations + WORK_PER_BYTE * bytes;
     this.workSoFar += work;
     if (this.workSoFar > WORK_BEFORE_STARTING) this.start();
-    const shares = this.board ? Math.min(Math.floor(work / MIN_CHUNK_WORK), this.threads * CHUNKS_PER_THREAD) : 1;
+    const shares = this.board ? sharesOf(work, this.threads) : 1;
     const chunks = Math.min(units, Math.max(1, shares, Math.ceil(work / MAX_CHUNK_WORK)));
     if (!this.board || chunks === 1) {
       for (let chunk = 0; chunk < chunks; chunk++)
