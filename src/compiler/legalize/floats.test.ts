@@ -225,3 +225,28 @@ for (const type of ["f16", "bf16"])
     const [sums] = await (await modelOf(text)).run([ones(8, 4096), ones(4096, 64)]);
     assert.deepEqual([...new Set(await sums.read())], [4096]);
   });
+
+for (const [low, high] of [
+  [-128, 127],
+  [-2.5, 0.5],
+  [-(2 ** 22), 2 ** 22],
+  [0, 2 ** 24],
+])
+  test(`a float that is clamped from ${low} to ${high} converts toward zero`, async () => {
+    const T = "tensor<19xf32>";
+    const model = await modelOf(`func.func @main(%x: ${T}) -> (tensor<19xi32>, tensor<19xi32>) {
+      %low = arith.constant dense<${low.toFixed(1)}> : ${T}
+      %high = arith.constant dense<${high.toFixed(1)}> : ${T}
+      %raised = arith.maximumf %x, %low : ${T}
+      %a = arith.minimumf %raised, %high : ${T}
+      %lowered = arith.minimumf %x, %high : ${T}
+      %b = arith.maximumf %lowered, %low : ${T}
+      %i = arith.fptosi %a : ${T} to tensor<19xi32>
+      %j = arith.fptosi %b : ${T} to tensor<19xi32>
+      return %i, %j : tensor<19xi32>, tensor<19xi32> }`);
+    const magnitudes = [0, 0.5, 0.75, 1.5, 127.5, 128.5, 2 ** 22 - 0.5, 2 ** 23 + 1, Infinity];
+    const data = [3, ...magnitudes, ...magnitudes.map((x) => -x)];
+    const expected = data.map((x) => Math.min(Math.max(x, low), high) | 0);
+    for (const result of await model.run([{ shape: [19], data }]))
+      assert.deepEqual([...(await result.read())], expected);
+  });

@@ -3,6 +3,7 @@ import { eraseDeadOps } from "../../rewrite/dead-ops.ts";
 import { lower } from "../../rewrite/lower.ts";
 import { functionsOf } from "../functions.ts";
 import type { Target } from "../target.ts";
+import { convertClamped } from "./clamped-conversions.ts";
 import { expansionRules } from "./expansions.ts";
 import { HALF_EXPANSIONS } from "./halves.ts";
 import { widenNumbers } from "./widening.ts";
@@ -13,7 +14,7 @@ export function legalize(module: Operation, rewriter: Rewriter, target: Target):
   for (const fn of functionsOf(module)) {
     widenNumbers(fn);
     if (!target.convertsHalves) for (const rule of HALF_EXPANSIONS) lower(fn, rewriter, [rule]);
-    lower(fn, rewriter, rules);
+    lower(fn, rewriter, [convertClamped, ...rules]);
     eraseDeadOps(fn.regions[0].body);
   }
 }
