@@ -180,3 +180,26 @@ for (const byteDots of ["quads", "signed-quads", "nibble-pairs", undefined])
       ["agree"],
     );
   });
+
+const RESIDUAL = {
+  inputs: { x: "uint8[1,32,h,5]" },
+  constants: { w: extremes("int8", [32, 32, 3, 3], 2), s: "float32[] 0.5", t: "float32[] 1024", z: "uint8[] 100" },
+  nodes: [
+    "a = DequantizeLinear(x, s, z)",
+    "b = DequantizeLinear(w, s)",
+    ["c = Conv(a, b)", { pads: [1, 1, 1, 1] }],
+    "q = QuantizeLinear(c, t, z)",
+    "d = DequantizeLinear(q, s, z)",
+    ["e = Conv(d, b)", { pads: [1, 1, 1, 1] }],
+    "y = Add(d, e)",
+  ],
+};
+
+test("the words of a convolution's result keep their channels innermost", () =>
+  assertPairsChangeNothing(RESIDUAL, [extremes("uint8", [1, 32, 3, 5])]));
+
+test("a product is computed once, though both its bytes and their floats are read", async () => {
+  const module = await importOnnx(onnxModel(RESIDUAL));
+  compileToStage(module, "fuse");
+  assert.equal(print(module).match(/tessera.dot_pairs/g).length, 2);
+});

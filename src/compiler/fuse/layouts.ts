@@ -30,8 +30,11 @@ function columnsOf({ indices, body }: Definition): Term | undefined {
 export function innerDimOf(definition: Definition, sizes: readonly Term[]): number | undefined {
   const { indices, body } = definition;
   if (sizes.length < MIN_RANK) return undefined;
-  const inherited = accessesIn(body).map(({ source, indices: at }) => at[source.innerDim ?? -1]);
-  const index = columnsOf(definition) ?? inherited.find((each) => each?.kind === "variable" && indices.includes(each));
+  const inherited = accessesIn(body).flatMap(({ source, indices: at }) => {
+    const [loop, ...others] = at[source.innerDim ?? -1]?.variables ?? [];
+    return others.length === 0 && indices.includes(loop) ? [loop] : [];
+  });
+  const index = columnsOf(definition) ?? inherited.at(0);
   const dim = index ? indices.indexOf(index) : -1;
   const isLast = sizes.slice(dim + 1).every((size) => staticSize(size) === 1);
   return dim >= 0 && !isLast && (staticSize(sizes[dim]) ?? 0) >= MIN_CHANNELS ? dim : undefined;

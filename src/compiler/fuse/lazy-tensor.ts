@@ -1,4 +1,4 @@
-import type { Location, TensorType, Type, Value } from "../../dialects/kit.ts";
+import { i8, i32, type Location, type TensorType, type Type, type Value } from "../../dialects/kit.ts";
 import {
   findTerms,
   type Guard,
@@ -65,6 +65,18 @@ export const isAccess = (term: Term): term is Access => isLoad(term) && term.sou
 export const accessesIn = (term: Term): Access[] => findTerms([term], isAccess, ({ isData }) => isData);
 export const loopsAmong = (indices: readonly Term[]): Variable[] =>
   indices.filter((index) => index.kind === "variable");
+
+const DEQUANTIZING = /^arith\.(ext[su]i|subi|[su]itofp|mulf|subf)$/;
+
+/** Whether it only widens and scales bytes, which are a quarter as much to store, and what integer products read. */
+export function dequantizes({ body }: Definition): boolean {
+  const isOther = (term: Term): term is Term =>
+    term.isData && !isLoad(term) && !(isApply(term) && DEQUANTIZING.test(term.sample.name));
+  const [input, ...others] = accessesIn(body).filter(({ source }) => !source.summary.isConstant);
+  if (!input || others.length > 0 || findTerms([body], isOther, ({ isData }) => isData).length > 0) return false;
+  const { definition, element, isStored } = input.source;
+  return element === i8 || (element === i32 && !isStored && definition !== undefined && dequantizes(definition));
+}
 
 const TRANSCENDENTAL_COST = 10;
 

@@ -31,7 +31,15 @@ import type { DispatchWriter } from "../dispatch/writer.ts";
 import { dynamicTensor, flattened, unflattened } from "./flat.ts";
 import { CHEAP, hoisted, type Place, Reader } from "./inlining.ts";
 import { innerDimOf, turned } from "./layouts.ts";
-import { accessesIn, type Definition, isAccess, LazyTensor, loopsAmong, summarize } from "./lazy-tensor.ts";
+import {
+  accessesIn,
+  type Definition,
+  dequantizes,
+  isAccess,
+  LazyTensor,
+  loopsAmong,
+  summarize,
+} from "./lazy-tensor.ts";
 import { splitLoops } from "./split-loops.ts";
 import { plainSum } from "./sums.ts";
 
@@ -187,9 +195,10 @@ export class Tensors {
   share(lazy: LazyTensor): void {
     const { heavy, cost, isView } = lazy.summary;
     if (!lazy.definition || lazy.isStored) return;
-    if (isView) for (const { source } of findTerms([lazy.definition.body], isAccess)) this.share(source);
-    else if (heavy || (cost > CHEAP && !lazy.summary.isConstant)) this.settle(lazy);
-    if (isView) lazy.summary = summarize(lazy.definition);
+    if (isView || dequantizes(lazy.definition)) {
+      for (const { source } of findTerms([lazy.definition.body], isAccess)) this.share(source);
+      lazy.summary = summarize(lazy.definition);
+    } else if (heavy || (cost > CHEAP && !lazy.summary.isConstant)) this.settle(lazy);
   }
 
   /** An element of `lazy`, for use in a definition. */

@@ -8,8 +8,17 @@ import { clangsOnPath } from "./find-clang.node.ts";
 import type { Machine } from "./machines.ts";
 
 const MIN_VERSION = 16;
-/** Scheduling has already vectorized and unrolled what gains from it. */
-const COMPILE_FLAGS = ["-O2", "-fPIC", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops", "-w", "-c"];
+/** Scheduling has already vectorized and unrolled what gains from it. Unaligned, an inner loop's speed varies by 3%. */
+const COMPILE_FLAGS = [
+  "-O2",
+  "-falign-loops=64",
+  "-fPIC",
+  "-fno-vectorize",
+  "-fno-slp-vectorize",
+  "-fno-unroll-loops",
+  "-w",
+  "-c",
+];
 
 /** The native target needs something that this machine lacks. The message says what to install. */
 export class NativeUnavailableError extends UsageError {}
