@@ -43,17 +43,19 @@ export function opt() {
     [process.execPath, "-e", "0"],
     21,
   );
-  for (const [shape, program] of Object.entries({ ...PROGRAMS, "many dialects": MIXED_PROGRAMS["many functions"] })) {
-    const file = saved("large.mlir", program(400_000));
-    for (const passes of [[], ["--canonicalize", "--cse"]])
-      compare(
-        `opt ${passes.join(" ") || "round trip"}, 400k ops, ${shape}`,
-        [...OPT, file, ...passes],
-        MLIR_OPT,
-        [MLIR_OPT, file, ...passes],
-        3,
-      );
-  }
+  const programs = Object.entries({ ...PROGRAMS, "many dialects": MIXED_PROGRAMS["many functions"] });
+  for (const thousands of [100, 400])
+    for (const [shape, program] of programs) {
+      const file = saved("large.mlir", program(thousands * 1000));
+      for (const passes of [[], ["--canonicalize", "--cse"]])
+        compare(
+          `opt ${passes.join(" ") || "round trip"}, ${thousands}k ops, ${shape}`,
+          [...OPT, file, ...passes],
+          MLIR_OPT,
+          [MLIR_OPT, file, ...passes],
+          3,
+        );
+    }
 }
 
 /** `XDSL_OPT` names the peer, if it is not on the path. */

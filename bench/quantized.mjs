@@ -16,7 +16,7 @@ function formCase(form, name) {
   const inputs = () => [INPUTS[name](name)];
   const stem = `${name}/${name}`;
   // ONNX Runtime is slow at `ConvInteger` with signed weights, so convolutional models are published with unsigned ones.
-  const suffix = FORMS[form] === "_int8" && name.startsWith("resnet") ? "_uint8" : FORMS[form];
+  const suffix = FORMS[form] === "_int8" && name.startsWith("resnet") ? "_uint8" : (FORMS[form] ?? "");
   return { name, file: `${stem}${suffix}.onnx`, inputs, floatFile: `${stem}.onnx` };
 }
 
@@ -39,6 +39,7 @@ const KINDS = {
   ...Object.fromEntries(
     Object.keys(FORMS).map((form) => [form, Object.keys(INPUTS).map((name) => formCase(form, name))]),
   ),
+  float32: [formCase("float32", "resnet-50")],
   "4-bit prefill of 64": [decoderCase(64, 0)],
   "4-bit decode after 256": [decoderCase(1, 256)],
   "4-bit decode after 2,000": [decoderCase(1, 2000)],
