@@ -172,3 +172,25 @@ test("a byte that no store of an i1 leaves is poison as one", () => {
     [0n, poison],
   );
 });
+
+test("a pad of a poison tensor is undefined only if it crops", () => {
+  const text = `func.func @main(%n: index, %x: f32) -> tensor<?xf32> {
+    %p = ub.poison : tensor<?xf32>
+    %t = tensor.pad %p low[%n] high[1] { ^bb0(%i: index): tensor.yield %x : f32 } : tensor<?xf32> to tensor<?xf32>
+    return %t : tensor<?xf32>
+  }`;
+  assert.deepEqual(interpretMain(text, 2n, 0), [poison]);
+  assert.throws(() => interpretMain(text, -2n, 0), /is poison/);
+});
+
+for (const name of ["dim", "get_extent"])
+  test(`shape.${name} past the rank is an error as a size, and undefined as an index`, () => {
+    const giving = (type) => `func.func @main(%s: tensor<1xindex>, %i: index) -> ${type} {
+      %e = shape.${name} %s, %i : tensor<1xindex>, index -> ${type}
+      return %e : ${type}
+    }`;
+    const shape = new ShapedData([1], [1n]);
+    assert.deepEqual(interpretMain(giving("index"), shape, 0n), [1n]);
+    assert.deepEqual(interpretMain(giving("!shape.size"), shape, 1n), [poison]);
+    assert.throws(() => interpretMain(giving("index"), shape, 1n), /not in the shape/);
+  });

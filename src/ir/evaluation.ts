@@ -31,6 +31,8 @@ declare module "./op-spec.ts" {
   interface Capabilities {
     /** True if a poison integer operand does not excuse the op from the undefined behaviour that 0 would have. */
     undefinedDespitePoison: boolean;
+    /** Whether the op is sure not to fail on these operands, whatever the poison among them stands for. */
+    cannotFailOn: (operands: readonly Data[]) => boolean;
     /** True if the op only asks its first operand for a size, which is poison if that operand is. */
     measuresOperand: boolean;
   }
@@ -141,8 +143,8 @@ function generalEvaluator(op: Operation): Evaluator {
       const values = operands.slice(start, start + count);
       if (constraint !== anyType && values.includes(poison)) {
         // Poison could stand for any size or position, so it is harmless only to an op that takes them all.
-        if ((isProbed || cannotFail(op)) && !op.has("terminator") && !op.ask("regionFlow"))
-          return op.results.map(() => poison);
+        const isHarmless = isProbed || cannotFail(op) || op.ask("cannotFailOn")?.(operands);
+        if (isHarmless && !op.has("terminator") && !op.ask("regionFlow")) return op.results.map(() => poison);
         throw new UndefinedBehavior(`operand '${name}' is poison`);
       }
       args[name] = arity === "variadic" ? values : values[0];

@@ -3,6 +3,7 @@ import {
   type Attribute,
   anyShaped,
   constantInt,
+  type Data,
   DYNAMIC,
   defineOp,
   floorDivide,
@@ -10,8 +11,11 @@ import {
   index,
   indexType,
   isPoison,
+  type Operation,
   poison,
   poisonAttr,
+  ShapedData,
+  UndefinedBehavior,
 } from "../kit.ts";
 import { type Extents, extentsOfData, means, statedSizes } from "./meaning.ts";
 import { propagatesErrorsAs, shapeOrExtents, size, sizeOrIndex, sizeType } from "./types.ts";
@@ -75,6 +79,17 @@ export const NumElements = defineOp("shape.num_elements", {
   ...means((shape: Extents) => shape.reduce((count, extent) => count * extent, 1n)),
 });
 
+/** Only a `!shape.size` can hold the error of a position that is out of range. */
+const givesSize = ({ op }: { readonly op: Operation }): boolean => op.result.type === sizeType;
+
+function extentAt(extents: ArrayLike<Data>, position: Data, view: { readonly op: Operation }): Data {
+  const extent = typeof position === "bigint" ? extents[Number(position)] : undefined;
+  if (extent === undefined && !givesSize(view)) throw new UndefinedBehavior("the position is not in the shape");
+  return extent ?? poison;
+}
+
+const extentOfShape = means((shape: Extents, dim: bigint) => shape[Number(dim)]);
+
 export const GetExtent = defineOp("shape.get_extent", {
   summary: "One extent of a shape",
   operands: { shape: shapeOrExtents, dim: sizeOrIndex },
@@ -82,7 +97,12 @@ export const GetExtent = defineOp("shape.get_extent", {
   traits: ["pure"],
   format: "$shape `,` $dim attr-dict `:` type($shape) `,` type($dim) `->` type($extent)",
   verify,
-  ...means((shape: Extents, dim: bigint) => shape[Number(dim)]),
+  ...extentOfShape,
+  speculatable: givesSize,
+  evaluate(args, view) {
+    extentAt(args.shape instanceof ShapedData ? args.shape.elements : [], args.dim, view);
+    return extentOfShape.evaluate(args, view);
+  },
 });
 
 export const Dim = defineOp("shape.dim", {
@@ -95,7 +115,8 @@ export const Dim = defineOp("shape.dim", {
     const extent = statedSizes(type)?.[Number(constantInt(index))];
     return extent !== undefined && extent !== DYNAMIC && IntegerAttr.get(indexType, extent);
   },
-  evaluate: ({ value, index }) => extentsOfData(value)[Number(index)] ?? poison,
+  speculatable: givesSize,
+  evaluate: ({ value, index }, view) => extentAt(extentsOfData(value), index, view),
 });
 
 export const IndexToSize = defineOp("shape.index_to_size", {

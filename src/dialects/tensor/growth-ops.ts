@@ -130,6 +130,12 @@ export function paddedShape(shape: readonly number[], { low, high }: Padding): n
 /** A negative amount takes elements away. */
 export const neverCrops = ({ low, high }: Padding): boolean => [...low, ...high].every(isKnownNonNegative);
 
+/** Whether the type of a pad's result promises only sizes that follow from its source and its amounts. */
+function statesNoMore(view: PaddingFields & { readonly source: Ranked; readonly result: Ranked }): boolean {
+  const { source, result } = view;
+  return isAtLeastAsStatic(result.type.withShape(paddedShape(source.type.shape, paddingOf(view))), result.type);
+}
+
 export const Pad = defineOp("tensor.pad", {
   summary: "Surrounds a tensor with elements that a region computes",
   operands: { source: rankedTensor, low: variadic(index), high: variadic(index) },
@@ -167,11 +173,15 @@ export const Pad = defineOp("tensor.pad", {
     if (wrong) return `expected block argument ${wrong.index + 1} to be an index`;
     return body.terminator.operand(0).type !== type.element && "expected yield type to match shape element type";
   },
-  speculatable(view) {
-    const padding = paddingOf(view);
-    const inferred = view.result.type.withShape(paddedShape(view.source.type.shape, padding));
-    return neverCrops(padding) && isAtLeastAsStatic(inferred, view.result.type);
-  },
+  speculatable: (view) => neverCrops(paddingOf(view)) && statesNoMore(view),
+  cannotFailOn:
+    (view) =>
+    ([, ...given]): boolean => {
+      if (!given.every((amount) => typeof amount === "bigint" && amount >= 0n)) return false;
+      return (
+        statesNoMore(view) && [...view.static_low, ...view.static_high].every((each) => each === DYNAMIC || each >= 0)
+      );
+    },
   resultShapes:
     (view): ShapeBuilder =>
     (b) => {

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { parse, runPasses } from "../../api/ir.ts";
+import { ShapedData } from "../../ir/data.ts";
+import { interpretMain } from "../../testing/ir.ts";
 import { ON_DEMAND } from "../../testing/on-demand.ts";
 import { assertTransforms, diagnosticsOf, matching, transformed, withScript } from "../../testing/scripts.ts";
 import { checkModule, recordModule } from "../../tools/values/compare.ts";
@@ -117,6 +119,16 @@ test("a thread that gets no work reads nothing", () => {
     checked(convolution, on("linalg.conv_1d", "tile_reduction_using_forall by num_threads = [0, 5]", 4)),
     /scf.if/,
   );
+});
+
+test("a window that takes no step need not fit its input", () => {
+  const convolution = `func.func @main(%x: tensor<?xi32>, %w: tensor<3xi32>, %y: tensor<?xi32>) -> tensor<?xi32> {
+    %r = linalg.conv_1d ins(%x, %w : tensor<?xi32>, tensor<3xi32>) outs(%y : tensor<?xi32>) -> tensor<?xi32>
+    return %r : tensor<?xi32>
+  }`;
+  const [x, w, y] = [1, 3, 0].map((size) => ShapedData.generate([size], () => 1n));
+  const tiled = transformed(convolution, on("linalg.conv_1d", "tile_using_for tile_sizes [0, 2]", 2), "cse");
+  assert.deepEqual(interpretMain(tiled, x, w, y), [y]);
 });
 
 test("pads, packs and unpacks are tiled at any size", () => {

@@ -9,6 +9,7 @@ import { InputGenerator } from "./inputs.ts";
 import { refuseNaNBits } from "./nan-bits.ts";
 import { type Behavior, Observer, type Probe } from "./observe.ts";
 import { refuseEmptySumsOfNegativeZero, refuseNegativeZeroSums, refuseTiedZeros } from "./open-zeros.ts";
+import { refusePoisonBuffers } from "./poison-buffers.ts";
 import { signatureOf } from "./signatures.ts";
 
 const ATTEMPTS_PER_SAMPLE = 4;
@@ -79,6 +80,7 @@ export class Sampler {
       refuseNegativeZeroSums,
       refuseEmptySumsOfNegativeZero,
       refuseTiedZeros,
+      refusePoisonBuffers,
       ...(guide ? [guide.probe] : []),
     ]);
     this.limit = options.inputs ? options.maxSteps : FIRST_STEP_LIMIT;

@@ -12,7 +12,7 @@ import {
 } from "../../../dialects/kit.ts";
 import * as linalg from "../../../dialects/linalg/ops.ts";
 import { type Mixed, madeStatic } from "../../../dialects/shared/mixed.ts";
-import { greater, minus, plus, reindex } from "../arithmetic.ts";
+import { greater, lesser, minus, plus, reindex } from "../arithmetic.ts";
 import { type Box, boxOf, partOf, type Span, spansOf, whole } from "../boxes.ts";
 import { type Grid, gridOf, leastOf } from "../indices.ts";
 import type { BoxBuilder, Tile, Tileable } from "../tileable.ts";
@@ -54,13 +54,15 @@ function iterationsOf(b: Builder, box: Box): Iterations {
   return { ...box, lasts: box.sizes.map((size) => minus(b, size, 1)) };
 }
 
-function spanReached(b: Builder, index: AffineMap, { offsets, sizes, lasts }: Iterations): Span {
+function spanReached(b: Builder, index: AffineMap, { offsets, sizes, lasts }: Iterations, extent: () => Mixed): Span {
   const [expr] = index.results;
   const start = expr.evaluate(offsets.map(() => 0n)) ?? 0n;
   const offset = affine.foldedApply(b, index.withResults([expr.sub(start)]), offsets);
   const size = affine.foldedApply(b, (last) => last.add(1), [affine.foldedApply(b, index, lasts)]);
-  const mayBeNegative = (expr.evaluate(sizes.map((each) => leastOf(each) - 1n)) ?? 0n) < -1n;
-  return { offset, size: mayBeNegative ? greater(b, 0, size) : size };
+  const mayBeIdle = (each: Mixed, loop: number): boolean => expr.mentions(AffineDim.get(loop)) && leastOf(each) === 0n;
+  // A window that takes no step reads nothing, so it need not fit its operand.
+  const mayOverrun = expr instanceof AffineBinary && sizes.some(mayBeIdle);
+  return { offset, size: mayOverrun ? greater(b, 0, lesser(b, size, minus(b, extent(), offset))) : size };
 }
 
 /** The elements of `operand` that some iterations reach through `map`. */
@@ -69,7 +71,7 @@ function boxReached(b: Builder, operand: Value, map: AffineMap, iterations: Iter
     map.results.map((expr, dim) =>
       expr.isSymbolic || !neverFalls(expr)
         ? whole(linalg.sizeOf(b, operand, dim))
-        : spanReached(b, map.withResults([expr]), iterations),
+        : spanReached(b, map.withResults([expr]), iterations, () => linalg.sizeOf(b, operand, dim)),
     ),
   );
 }
