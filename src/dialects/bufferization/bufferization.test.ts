@@ -86,6 +86,7 @@ rewrites(
 
 const CLONE = `%r = bufferization.clone %arg1 : ${M} to ${M}`;
 rewrites("erase-redundant-clone", `${CLONE} ${use(M)} memref.dealloc %r : ${M}`, use(M, "%arg1"));
+keeps("a clone that is written", `${CLONE} memref.store %arg4, %r[%arg2] : ${M} ${use(M)} memref.dealloc %r : ${M}`);
 keeps("a clone that outlives its source", `${CLONE} memref.dealloc %arg1 : ${M} ${use(M)} memref.dealloc %r : ${M}`);
 rewrites(
   "dealloc loses repeated, false and unused operands",

@@ -3,6 +3,7 @@ import {
   type AnyOpDef,
   bool,
   constantBool,
+  everyEffect,
   type IntegerType,
   i1,
   type Operation,
@@ -39,10 +40,14 @@ const deallocsOf = (buffer: Value): Operation[] => buffer.users.filter(({ def })
 const mayFree = (op: Operation): boolean =>
   op.def === Dealloc || !!op.ask("effects")?.some(({ kind }) => kind === "free");
 
+/** MLIR forbids writes while a clone and its source are both in use, which only an unregistered op is trusted to obey. */
+const mayWrite = (op: Operation): boolean =>
+  op.def.isRegistered && !everyEffect(op, ({ kind }) => kind === "read" || kind === "allocate");
+
 /** clone(cast(m)) -> clone(m) */
 const cloneOfCast = memref.foldCastOperands("clone-of-cast", [Clone]);
 
-/** c = clone(m); dealloc(c or m) -> c = m, if the other is freed in another block or never */
+/** c = clone(m); dealloc(c or m) -> c = m, if nothing is written meanwhile, and the other is freed in another block or never */
 const eraseRedundantClone = rule("erase-redundant-clone", Clone, {
   match({ op, input, output }) {
     const deallocs = [deallocsOf(output), deallocsOf(underlyingBuffer(input))];
@@ -50,7 +55,8 @@ const eraseRedundantClone = rule("erase-redundant-clone", Clone, {
     if (input.type !== output.type && !memref.areCastCompatible(input.type, output.type)) return undefined;
     const local = deallocs.flat().filter(({ block }) => block === op.block);
     if (local.length !== 1) return undefined;
-    for (let next = op.next; next !== local[0]; next = next.next) if (!next || mayFree(next)) return undefined;
+    for (let next = op.next; next !== local[0]; next = next.next)
+      if (!next || mayFree(next) || mayWrite(next)) return undefined;
     return local[0];
   },
   build(dealloc, b, { input, output }) {

@@ -153,6 +153,15 @@ for (const [name, shapes, last] of [
     assert.ok(ops.endsWith(last), ops);
   });
 
+test("an image and a filter of different types keep their places in the product", () => {
+  const program = namedOp(`conv_2d_nchw_fchw ${WINDOW}`, "2x2x4x5 3x2x2x2 2x3x2x3", "tensor", "i32");
+  const mixed = program.replaceAll("2x2x4x5xi32", "2x2x4x5xi8");
+  assert.match(
+    opsAfterStep(mixed, "linalg.conv_2d_nchw_fchw", step("convert_conv2d_to_img2col", "", 2)),
+    /expand_shape$/,
+  );
+});
+
 for (const [name, shapes, narrow] of [
   [`conv_2d_nhwc_hwcf ${WINDOW}`, "1x2x5x2 1x2x2x3 1x1x3x3", "conv_1d_nwc_wcf"],
   [`pooling_nchw_max ${WINDOW}`, "1x?x4x1 2x1 1x?x2x1", "pooling_ncw_max"],

@@ -80,10 +80,17 @@ function toProduct(b: Builder, nest: linalg.Structured): tensor.Ranked[] {
   const indexingMaps = loops.map((each) => AffineMap.projection(4, each));
   const inputs = swappedIf(isFilterFirst, [columns, weights]);
   const parts = { inputs, inits: [init], indexingMaps, iteratorTypes: linalg.iteratorsWriting(indexingMaps[2]) };
-  const [sums] = linalg.generic(b, parts, (inner, args) => {
-    const [sum] = linalg.inlineBody(inner, nest, args, linalg.sameLoops);
-    // As mlir-opt writes it.
-    sum.definingOp?.setOperands(sum.definingOp.operands.toReversed());
+  const [sums] = linalg.generic(b, parts, (inner, [first, second, total]) => {
+    const [sum] = linalg.inlineBody(
+      inner,
+      nest,
+      [...swappedIf(isFilterFirst, [first, second]), total],
+      linalg.sameLoops,
+    );
+    // As mlir-opt writes them.
+    const term = isFilterFirst ? sum.definingOp?.operands.at(1) : undefined;
+    for (const op of [sum.definingOp, term?.definingOp])
+      if (op?.has("commutative") && op.block === total.block) op.setOperands(op.operands.toReversed());
     return sum;
   });
   return [columns, tensor.expandShape(b, sums, outputGroups, output.type.shape, output.type)];
