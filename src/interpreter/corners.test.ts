@@ -194,3 +194,21 @@ for (const name of ["dim", "get_extent"])
     assert.deepEqual(interpretMain(giving("!shape.size"), shape, 1n), [poison]);
     assert.throws(() => interpretMain(giving("index"), shape, 1n), /not in the shape/);
   });
+
+test("a transposition that claims the identity layout must have it", () => {
+  const M = "memref<?x?x?xf32>";
+  const text = `func.func @main(%m: ${M}) -> ${M} {
+    %t = memref.transpose %m (i, j, k) -> (j, i, k) : ${M} to ${M}
+    return %t : ${M}
+  }`;
+  assert.deepEqual(interpretMain(text, MemRefData.allocate([1, 2, 2]))[0].shape, [2, 1, 2]);
+  assert.throws(() => interpretMain(text, MemRefData.allocate([2, 2, 2])), /gives strides/);
+});
+
+test("collapsing an empty buffer keeps the strides of the dimensions that stay", () => {
+  const text = `func.func @main(%m: memref<?x?x?xf32>) -> memref<?x?xf32> {
+    %c = memref.collapse_shape %m [[0], [1, 2]] : memref<?x?x?xf32> into memref<?x?xf32>
+    return %c : memref<?x?xf32>
+  }`;
+  assert.deepEqual(interpretMain(text, MemRefData.allocate([0, 3, 2]))[0].strides, [6, 1]);
+});

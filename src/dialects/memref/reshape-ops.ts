@@ -40,17 +40,21 @@ function expandedStrides(strides: readonly number[], groups: Reassociation, shap
   return expanded;
 }
 
+function innermostStrides(strides: readonly number[], groups: Reassociation, shape: readonly number[]): number[] {
+  return groups.map((group) => {
+    const innermost = group.findLast((dim) => shape[dim] !== 1) ?? group[0];
+    // A dynamic size could be 1, and then its stride would mean nothing.
+    return shape[innermost] === DYNAMIC && innermost !== group[0] ? DYNAMIC : strides[innermost];
+  });
+}
+
 /** Nothing if a group is known not to be contiguous. */
 function collapsedStrides(
   strides: readonly number[],
   groups: Reassociation,
   shape: readonly number[],
 ): number[] | undefined {
-  const collapsed = groups.map((group) => {
-    const innermost = group.findLast((dim) => shape[dim] !== 1) ?? group[0];
-    // A dynamic size could be 1, and then its stride would mean nothing.
-    return shape[innermost] === DYNAMIC && innermost !== group[0] ? DYNAMIC : strides[innermost];
-  });
+  const collapsed = innermostStrides(strides, groups, shape);
   const contiguous = expandedStrides(collapsed, groups, shape);
   const fits = (dim: number): boolean => shape[dim] === 1 || compatibleShapes([strides[dim]], [contiguous[dim]]);
   return groups.flat().every(fits) ? collapsed : undefined;
@@ -172,7 +176,10 @@ export const CollapseShape = defineOp("memref.collapse_shape", {
   speculatable: ({ src }) => hasIdentityLayout(src.type),
   fold: (view): Value<MemRefType> | false => restoredBuffer(view, producer(view.src, ExpandShape)),
   evaluate({ src: { storage, offset, shape, strides } }, { reassociation }) {
-    const collapsed = shape.includes(0) ? reassociation.map(() => 1) : collapsedStrides(strides, reassociation, shape);
+    // An empty buffer has no gaps.
+    const collapsed = shape.includes(0)
+      ? innermostStrides(strides, reassociation, shape)
+      : collapsedStrides(strides, reassociation, shape);
     if (!collapsed) throw new UndefinedBehavior("collapses dimensions that are not contiguous");
     return new MemRefData(storage, offset, collapsedShape(shape, reassociation), collapsed);
   },

@@ -22,7 +22,7 @@ import {
 import { verifyDynamicSizes } from "../shared/mixed.ts";
 import { never } from "../shared/speculation.ts";
 import { canonicalType, flatMemRefOf, hasIdentityLayout, layoutOf, stridedMemRef, stridedType } from "./layout.ts";
-import { checkedShape, runtimeShape, viewBytes } from "./memory.ts";
+import { checkedShape, conforming, runtimeShape, viewBytes } from "./memory.ts";
 
 export const View = defineOp("memref.view", {
   summary: "Bytes of a flat buffer, seen as a contiguous buffer of any shape and element type",
@@ -103,6 +103,11 @@ export const Transpose = defineOp("memref.transpose", {
     );
   },
   fold: ({ in: source, permutation, result }) => permutation.isIdentity && source.type === result.type && source,
-  evaluate: ({ in: { storage, offset, shape, strides } }, { permutation }) =>
-    new MemRefData(storage, offset, permuted(shape, permutation), permuted(strides, permutation)),
+  // The verifier takes dynamic strides to equal those of the identity layout.
+  speculatable: ({ result: { type } }) => type.isStatic || !hasIdentityLayout(type),
+  evaluate: ({ in: { storage, offset, shape, strides } }, { permutation, result }) =>
+    conforming(
+      new MemRefData(storage, offset, permuted(shape, permutation), permuted(strides, permutation)),
+      result.type,
+    ),
 });

@@ -1,5 +1,6 @@
 import { type AnyOpDef, booleanOption, definePass, type Operation, type Rule } from "../../dialects/kit.ts";
 import { applyConversion } from "../../rewrite/conversion/index.ts";
+import { isInImpliedBody } from "../implied-bodies.ts";
 import { foldingRules } from "../patterns.ts";
 import { divisionRules } from "./divisions.ts";
 import { hasConstants } from "./expansion.ts";
@@ -32,7 +33,8 @@ export const arithExpand = definePass({
       target: {
         legal: ["arith", "vector"],
         illegal: RULES.flatMap(({ roots }) => roots as readonly AnyOpDef[]),
-        isLegal: (op) => mustStay(op) || (casts.some(({ covers }) => covers(op)) ? false : undefined),
+        isLegal: (op) =>
+          isInImpliedBody(op) || mustStay(op) || (casts.some(({ covers }) => covers(op)) ? false : undefined),
       },
       rules,
       foldingRules: foldingRules(rewriter.context),

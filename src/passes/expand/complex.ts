@@ -21,6 +21,7 @@ import {
 import { Formula } from "../../dialects/math/formula.ts";
 import * as math from "../../dialects/math/ops.ts";
 import { applyConversion } from "../../rewrite/conversion/index.ts";
+import { isInImpliedBody } from "../implied-bodies.ts";
 
 /** A float or a truth value, as the complex formulas want it. */
 class Part extends Formula implements Real<Part> {
@@ -135,7 +136,10 @@ export const convertComplexToStandard = definePass({
   options: { "complex-range": complexRangeOption },
   requires: ["arith", "complex", "math"],
   run(root, rewriter, options) {
-    const target = { legal: ["arith", "math", ...PART_OPS] };
+    const target = {
+      legal: ["arith", "math", ...PART_OPS],
+      isLegal: (op: Operation): true | undefined => isInImpliedBody(op) || undefined,
+    };
     applyConversion(rewriter, root, { target, rules: complexRules(options["complex-range"]) });
   },
 });

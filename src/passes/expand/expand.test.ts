@@ -268,3 +268,10 @@ test("an op on a dynamic shape stays where its expansion needs constants or lane
   const text = optimized(programOf("%a: tensor<?xi8>, %b: tensor<?xf32>", body), "arith-expand,convert-math-to-libm");
   assert.match(text, /arith.floordivsi.*math.acosh/s);
 });
+
+test("the casts in the body of a named op stay", () => {
+  const product =
+    "linalg.batch_reduce_matmul ins(%a, %b : memref<1x1x1xbf16>, memref<1x1x1xf32>) outs(%c : memref<1x1xf32>)";
+  const program = programOf("%a: memref<1x1x1xbf16>, %b: memref<1x1x1xf32>, %c: memref<1x1xf32>", product);
+  assert.equal(optimized(program, "arith-expand{include-bf16}"), optimized(program, ""));
+});

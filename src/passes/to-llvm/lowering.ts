@@ -11,7 +11,6 @@ import {
   type Value,
   type View,
 } from "../../dialects/kit.ts";
-import { StructuredOpDef } from "../../dialects/linalg/structured-def.ts";
 import { stridesAndOffset } from "../../dialects/memref/layout.ts";
 import {
   applyConversion,
@@ -22,6 +21,7 @@ import {
   conversionRule,
 } from "../../rewrite/conversion/index.ts";
 import { opsBehindSubscripts } from "../affine/subscripts.ts";
+import { isInImpliedBody } from "../implied-bodies.ts";
 import { foldingRules } from "../patterns.ts";
 import { type LlvmOptions, LlvmTypes } from "./types.ts";
 
@@ -51,11 +51,6 @@ function hasNegativeStrides(root: Operation): boolean {
     isFound ||= op.def.dialect === "memref" && (op.results.some(descends) || op.operands.some(descends));
   });
   return isFound;
-}
-
-/** The body of a named linalg op follows from its name, and its verifier may insist on that. */
-function isInImpliedBody({ parentOp }: Operation): boolean {
-  return parentOp?.def instanceof StructuredOpDef && parentOp.def.own.impliedBody !== undefined;
 }
 
 /** Lowers the ops inside `root` that `rules` can, and leaves the others, joined to the rest by casts. */

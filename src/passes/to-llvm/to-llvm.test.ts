@@ -332,3 +332,10 @@ test("the body of a named op, and the subscripts of an affine op, stay as their 
   );
   assert.match(text, /linalg.contract.*arith.andi/s);
 });
+
+test("an unranked result is cast back once its descriptor is filled in", () => {
+  const body = `%one = arith.constant 0 : index; %two = arith.constant 2 : i8; memref.store %two, %s[%one] : memref<1xi8>
+    %r = memref.reshape %a(%s) : (memref<2xi8>, memref<1xi8>) -> memref<*xi8>`;
+  const text = afterPasses(programOf("%a: memref<2xi8>, %s: memref<1xi8>", body), "finalize-memref-to-llvm");
+  assert.match(text, /llvm.cond_br.* to memref<\*xi8>/s);
+});

@@ -2,7 +2,7 @@ import { Builder } from "../../ir/builder.ts";
 import { required, sameItems } from "../../ir/lists.ts";
 import type { AnyOpDef } from "../../ir/op-definition.ts";
 import { Operation } from "../../ir/operation.ts";
-import type { Type } from "../../ir/types.ts";
+import { type Type, UnrankedMemRefType } from "../../ir/types.ts";
 import { typesOf, Value } from "../../ir/value.ts";
 import type { Rewriter } from "../rewriter.ts";
 import { CAST_NAME, reconcileCasts } from "./reconcile.ts";
@@ -113,7 +113,10 @@ export class Bridges {
     const casts = new Set([...this.targetOrder, ...this.targetCasts.keys(), ...this.sourceCasts]);
     for (const cast of casts) if (cast.isErased) casts.delete(cast);
     reconcileCasts(casts);
-    for (const cast of casts) if (!cast.isErased && shareBlock(cast.operands)) placeAfter(cast.operands).insert(cast);
+    // The descriptor of an unranked memref lies in memory, which may be filled in after its address is known.
+    const mayMove = (cast: Operation): boolean =>
+      shareBlock(cast.operands) && !cast.results.some(({ type }) => type instanceof UnrankedMemRefType);
+    for (const cast of casts) if (!cast.isErased && mayMove(cast)) placeAfter(cast.operands).insert(cast);
   }
 
   private materialize(cast: Operation, original: Type, side: "materializeSource" | "materializeTarget"): void {
