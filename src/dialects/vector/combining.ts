@@ -68,10 +68,11 @@ export function combine(b: Builder, kind: CombiningKind, lhs: Value, rhs: Value,
 export type Combiner = (a: Scalar, b: Scalar) => Scalar;
 
 /** The meaning of `kind` on elements of `type`, which is that of its arith op. */
-export function combiner(kind: CombiningKind, type: Type, machine: Machine): Combiner {
+export function combiner(kind: CombiningKind, type: Type, machine: Machine, fastmath?: FastMath): Combiner {
   if (!combiningOp(kind, type)) throw new NoSemantics(`'${kind}' does not apply to '${type}'`);
   const operand = new Value(elementOf(type), undefined, 0);
-  const evaluate = required(elementEvaluatorIn(machine, combination(kind, operand, operand)), `meaning of '${kind}'`);
+  const op = combination(kind, operand, operand, fastmath);
+  const evaluate = required(elementEvaluatorIn(machine, op), `meaning of '${kind}'`);
   return (a, b) => evaluate([a, b])[0];
 }
 

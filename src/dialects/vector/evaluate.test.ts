@@ -32,6 +32,7 @@ function run(type, body) {
 const CASES = [
   ["vector<2x4xi8>", "%r = vector.broadcast %row : vector<4xi8> to vector<2x4xi8>", [1, 2, 3, 4, 1, 2, 3, 4]],
   ["vector<3xi8>", "%r = vector.extract %grid[%c1] : vector<3xi8> from vector<2x3xi8>", [4, 5, 6]],
+  ["f32", "%v = arith.constant dense<[1.0, 0x7FC00000]> : vector<2xf32> \n %r = vector.reduction <maxnumf>, %v fastmath<nnan> : vector<2xf32> into f32", [poison]],
   ["i8", "%r = vector.extract %row[%c7] : i8 from vector<4xi8>", [poison]],
   ["vector<2xi8>", "%p = ub.poison : vector<2xi8> \n %r = vector.insert %nine, %p[1] : i8 into vector<2xi8>", [poison, 9]],
   ["vector<2xi8>", "%e:4 = vector.to_elements %row : vector<4xi8> \n %r = vector.from_elements %e#3, %e#0 : vector<2xi8>", [4, 1]],

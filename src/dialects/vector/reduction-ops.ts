@@ -35,11 +35,12 @@ export const Reduction = defineOp("vector.reduction", {
     ((dest.type !== vector.type.element || !combiningOp(kind, dest.type)) &&
       `unsupported reduction type ''${dest.type}'' for kind '${kind}'`),
   maskType: ({ vector }) => maskTypeOf(vector.type),
-  evaluate({ vector, acc }, { op, kind, dest }, machine) {
+  evaluate({ vector, acc }, { op, kind, dest, fastmath }, machine) {
     const isOn = enabledLanes(op, machine);
     const lanes = Array.from(vector.elements).filter((_, i) => isOn(i));
     if (acc !== undefined) lanes.unshift(asScalar(acc));
-    return lanes.length === 0 ? neutralElement(kind, dest.type) : lanes.reduce(combiner(kind, dest.type, machine));
+    if (lanes.length === 0) return neutralElement(kind, dest.type);
+    return lanes.reduce(combiner(kind, dest.type, machine, fastmath));
   },
 });
 

@@ -17,6 +17,7 @@ import * as linalg from "../../dialects/linalg/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import { sliceFields, sliceOf } from "../../dialects/shared/slices.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
+import { isMasked } from "../../dialects/vector/maskable.ts";
 import { carriedAs, isOwnSlice } from "./carried.ts";
 import { isKnownToPartition, notePartitioned, partitions } from "./coverage.ts";
 import { refusal } from "./cuts.ts";
@@ -158,7 +159,9 @@ class Fuser {
     const { owner, value } = use;
     const original = required(value.definingOp, "producer");
     if (owner === this.container || !isEffectFree(original)) return false;
-    const place = owner.parentOp?.def === scf.InParallel ? owner.parentOp : owner;
+    // These regions hold only their own kind of op.
+    const isConfined = owner.parentOp?.def === scf.InParallel || isMasked(owner);
+    const place = (isConfined && owner.parentOp) || owner;
     return this.apply("copy-producer", use, place, (b) => {
       const copy = b.clone(original);
       use.set(copy.resultAt(value.index));

@@ -215,6 +215,20 @@ test("a producer stays unless the loop covers all of it", () => {
   }
 });
 
+test("a producer that a masked op reads is copied to before the mask", () => {
+  const program = `func.func @main(%x: tensor<4xi32>, %mask: vector<4xi1>) -> tensor<4xi32> {
+    %zero = arith.constant 0 : i32
+    %made = linalg.add ins(%x, %x : tensor<4xi32>, tensor<4xi32>) outs(%x : tensor<4xi32>) -> tensor<4xi32>
+    %r = scf.forall (%i) in (1) shared_outs(%shared = %x) -> tensor<4xi32> {
+      %lanes = vector.mask %mask { vector.transfer_read %made[%i], %zero : tensor<4xi32>, vector<4xi32> } : vector<4xi1> -> vector<4xi32>
+      %whole = vector.transfer_write %lanes, %x[%i] : vector<4xi32>, tensor<4xi32>
+      scf.forall.in_parallel { tensor.parallel_insert_slice %whole into %shared[0] [4] [1] : tensor<4xi32> into tensor<4xi32> }
+    }
+    return %r : tensor<4xi32>
+  }`;
+  assert.equal(count(checked(program, fuseInto("linalg.add")), "linalg.add"), 1);
+});
+
 test("a loop that tiling made is known to cover its dynamic results", () => {
   const steps = `${on("linalg.matmul", "tile_using_forall num_threads [2, 3]", 2)}\n${fuseInto("linalg.fill")}`;
   assert.equal(count(checked(DYNAMIC_LAYER, steps), "linalg.fill"), 1);
