@@ -16,7 +16,8 @@ import * as ops from "./ops.ts";
 import { rules } from "./rules.ts";
 
 castMeanings.push((data, from, to, machine) => {
-  if (from instanceof TupleType) return valueOfFields(data, from, to, Memory.of(machine));
+  if (from instanceof TupleType)
+    return from.members.every(ops.isCompatible) ? valueOfFields(data, from, to, Memory.of(machine)) : undefined;
   if (ops.isCompatible(from) === ops.isCompatible(to)) return undefined;
   return (ops.isCompatible(to) ? lowerValue : raiseValue)(data, from, to, Memory.of(machine));
 });

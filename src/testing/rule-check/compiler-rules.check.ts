@@ -5,12 +5,12 @@ import { createContext, parse } from "../../api/ir.ts";
 import { range } from "../../ir/lists.ts";
 import { definedRules } from "../../rewrite/rule.ts";
 import { print } from "../../syntax/print.ts";
+import { RULES_OF_PASSES } from "../on-demand.ts";
 import { Audit } from "./audit.ts";
 import { ownSamples } from "./inputs.ts";
 import { isCompiled, samplesOfTests } from "./samples.ts";
 
-// What has been defined by now belongs to the passes, which have their own check.
-const ofPasses = new Set(definedRules.keys());
+// Loaded last, so that its rules are not among those of the passes, which have their own check.
 const { compileTo } = await import("../../compiler/compile.ts");
 const { loadOnDemand } = await import("../../compiler/on-demand/loaders.ts");
 const { ON_DEMAND_NAMES } = await import("../../compiler/on-demand/names.ts");
@@ -32,7 +32,7 @@ const known = { dialects: await loadOnDemand(ON_DEMAND_NAMES), allowUnregistered
 const context = createContext(known);
 const audit = new Audit(WANTED_AGREEMENTS);
 const isOfCompiler = (rule: string): boolean =>
-  definedRules.has(rule) && !ofPasses.has(rule) && !rulesThatAreMeanings.has(rule) && !NEVER_APPLIED.has(rule);
+  definedRules.has(rule) && !RULES_OF_PASSES.has(rule) && !rulesThatAreMeanings.has(rule) && !NEVER_APPLIED.has(rule);
 
 /** The compiler's rules that `text` makes fire, by their stage. */
 function rulesFiredBy(text: string): Map<string, Set<string>> {

@@ -2,8 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { createContext, parse } from "../../api/ir.ts";
-import { definedRules } from "../../rewrite/rule.ts";
-import { ON_DEMAND } from "../on-demand.ts";
+import { ON_DEMAND, RULES_OF_PASSES } from "../on-demand.ts";
 import { Audit } from "./audit.ts";
 import { ownSamples } from "./inputs.ts";
 import { isCompiled, samplesOfTests } from "./samples.ts";
@@ -22,7 +21,7 @@ const rules = dialects.flatMap((dialect) => dialect.rules ?? []);
 const names = new Set([
   ...folds.map(({ name }) => `${name}.fold`),
   ...rules.map(({ name }) => name),
-  ...definedRules.keys(),
+  ...RULES_OF_PASSES,
 ]);
 const audit = new Audit();
 

@@ -87,7 +87,7 @@ for (const [type, body] of CASES)
 
 test("where a vector does not fit registers, all of them are computed as tensors", async () => {
   const hidden = `%hidden = util.optimization_barrier %v : ${V}\n`;
-  for (const [type, body] of CASES.filter((_, i) => i % 4 === 0)) await assertCompiles(program(type, hidden + body));
+  for (const [type, body] of CASES) await assertCompiles(program(type, hidden + body));
 });
 
 test("a lane past the end of a buffer is an error", () =>

@@ -39,3 +39,11 @@ func.func @f(%p: i1, %x: i8) {
   }
   return
 }
+
+// erase-redundant-clone
+func.func @f(%m: memref<i8>) -> i8 {
+  %copy = bufferization.clone %m : memref<i8> to memref<i8>
+  %r = memref.load %copy[] : memref<i8>
+  memref.dealloc %copy : memref<i8>
+  return %r : i8
+}

@@ -19,3 +19,10 @@ func.func @f(%x: i8) -> vector<4xi8> {
   %r = vector.shuffle %a, %b [4, 0, 2, 1] : vector<2xi8>, vector<3xi8>
   return %r : vector<4xi8>
 }
+
+// vector-to-elements-of-broadcast
+func.func @f(%v: vector<2xi8>) -> (i8, i8) {
+  %rows = vector.broadcast %v : vector<2xi8> to vector<2x2xi8>
+  %e:4 = vector.to_elements %rows : vector<2x2xi8>
+  return %e#1, %e#2 : i8, i8
+}

@@ -96,3 +96,9 @@ func.func @main(%x: tensor<2xindex>) -> tensor<2xindex> {
   } -> tensor<2xindex>
   return %r : tensor<2xindex>
 }
+
+func.func private @sinf(f32) -> f32
+func.func @main(%x: f32) -> f32 {
+  %r = func.call @sinf(%x) : (f32) -> f32
+  return %r : f32
+}
