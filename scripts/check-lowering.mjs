@@ -7,7 +7,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
 const RUNNER = "mlir-runner-22";
-const LIBRARY = "/usr/lib/llvm-22/lib/libmlir_c_runner_utils.so";
+const LIBRARY = "/usr/lib/llvm-22/lib/libmlir_c_runner_utils.so.22.1";
 const PIPELINE = [
   "--convert-elementwise-to-linalg",
   "--one-shot-bufferize=bufferize-function-boundaries",

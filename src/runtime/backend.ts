@@ -39,7 +39,7 @@ export interface Memory {
   view(address: number, length: number): Uint8Array;
   /** At least `bytes` more addresses, or nothing if there are none. */
   extend(bytes: number): Span | undefined;
-  /** Wasm may have `others` imports. */
+  /** @internal Wasm may have `others` imports. */
   instantiate(code: Uint8Array<ArrayBuffer>, host: HostCalls, others?: WebAssembly.Imports): Promise<LoadedCode>;
   /** A copy that other threads can use, if they cannot use this. */
   toShared?(): Memory;

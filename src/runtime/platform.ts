@@ -42,7 +42,7 @@ export interface Platform extends Threads {
   inTemporaryFolder?<T>(action: (folder: string) => Promise<T>): Promise<T>;
   /** Lets the event loop turn, where loading happens on the thread that has one to serve. */
   pause(): Promise<void>;
-  /** WebGPU's entry. It rejects with the reason if there is none. */
+  /** @internal WebGPU's entry. It rejects with the reason if there is none. */
   gpu(): Promise<GPU>;
   /** The ways to run machine code, by target, where there are any. */
   nativeBackends?(): Promise<Record<string, Backend>>;
