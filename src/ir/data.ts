@@ -40,9 +40,20 @@ export class NoSemantics extends Error {
 /** So that a huge splat or `tensor.empty` is refused instead of expanded. */
 const MAX_ELEMENTS = 2 ** 27;
 
-export function checkedElementCount(shape: readonly number[]): number {
+/** A view, or a value with no elements, may have a size that a `number` would round. */
+function requireExactSizes(shape: readonly number[]): void {
+  if (shape.some((size) => size > Number.MAX_SAFE_INTEGER))
+    throw new NoSemantics("the interpreter holds no size of 2^53 or more");
+}
+
+export function checkedShape<Shape extends readonly number[]>(shape: Shape): Shape {
   if (shape.some((size) => size < 0)) throw new UndefinedBehavior(`negative size in shape [${shape.join(", ")}]`);
-  const count = product(shape);
+  requireExactSizes(shape);
+  return shape;
+}
+
+export function checkedElementCount(shape: readonly number[]): number {
+  const count = product(checkedShape(shape));
   if (count > MAX_ELEMENTS)
     throw new NoSemantics(`the interpreter holds at most ${MAX_ELEMENTS} elements in one value`);
   return count;
@@ -150,7 +161,9 @@ export class MemRefData {
     readonly offset: number,
     readonly shape: readonly number[],
     readonly strides: readonly number[],
-  ) {}
+  ) {
+    requireExactSizes(shape);
+  }
 
   static allocate(shape: readonly number[]): MemRefData {
     return MemRefData.holding(ShapedData.filled(shape, poison));

@@ -87,3 +87,10 @@ for (const [body, message] of [
   ],
 ])
   test(`undefined behaviour: ${message}`, () => assert.throws(() => elementsOf("i32", body), message));
+
+test("a size that a number would round is refused", () => {
+  const body = `%huge = arith.constant ${2n ** 60n + 1n} : index
+    %view = memref.reinterpret_cast %m to offset: [0], sizes: [%huge], strides: [1] : memref<3x4xi32> to memref<?xi32>
+    %r = memref.dim %view, %c0 : memref<?xi32>`;
+  assert.throws(() => elementsOf("index", body), /no size of 2\^53/);
+});

@@ -1,5 +1,6 @@
 import {
   asScalar,
+  checkedShape,
   type Data,
   DYNAMIC,
   decodeNumbers,
@@ -34,11 +35,6 @@ import { hasIdentityLayout, layoutMap, layoutNumbers, type StridedLayout, stride
 export function runtimeShape({ shape }: RankedType, dynamicSizes: readonly bigint[]): number[] {
   let next = 0;
   return checkedShape(shape.map((size) => (size === DYNAMIC ? Number(dynamicSizes[next++]) : size)));
-}
-
-export function checkedShape(shape: number[]): number[] {
-  if (shape.some((size) => size < 0)) throw new UndefinedBehavior(`negative size in shape [${shape.join(", ")}]`);
-  return shape;
 }
 
 /** Picks the dynamic numbers of `layout` so that no two elements overlap. */

@@ -4,6 +4,7 @@ import {
   affineMapAttr,
   anyMemRef,
   anyOf,
+  checkedShape,
   constantInt,
   defineOp,
   exactly,
@@ -22,7 +23,7 @@ import {
 import { verifyDynamicSizes } from "../shared/mixed.ts";
 import { never } from "../shared/speculation.ts";
 import { canonicalType, flatMemRefOf, hasIdentityLayout, layoutOf, stridedMemRef, stridedType } from "./layout.ts";
-import { checkedShape, conforming, runtimeShape, viewBytes } from "./memory.ts";
+import { conforming, runtimeShape, viewBytes } from "./memory.ts";
 
 export const View = defineOp("memref.view", {
   summary: "Bytes of a flat buffer, seen as a contiguous buffer of any shape and element type",

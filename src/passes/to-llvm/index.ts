@@ -92,7 +92,7 @@ const plainPass = (dialect: string): Pass =>
 const convertMath = definePass({
   name: "convert-math-to-llvm",
   summary: "Lowers the math dialect to LLVM's intrinsics, where it has them",
-  options: { "approximate-log1p": booleanOption(true, "Lower log1p(x) to log(1 + x)") },
+  options: { "approximate-log1p": booleanOption(true, "Lower log1p to a formula of log, or else leave it") },
   requires: REQUIRED,
   run(root, rewriter, options) {
     const rules = mathRules.filter((rule) => rule !== lowerLog1p || options["approximate-log1p"]);

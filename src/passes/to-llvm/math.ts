@@ -1,4 +1,4 @@
-import type { AnyOpDef } from "../../dialects/kit.ts";
+import { type AnyOpDef, type Builder, i1, type Value, withElementOf } from "../../dialects/kit.ts";
 import * as llvm from "../../dialects/llvm/ops.ts";
 import * as math from "../../dialects/math/ops.ts";
 import { constant, emit, extract } from "./building.ts";
@@ -44,16 +44,35 @@ const TWINS: readonly (readonly [AnyOpDef, AnyOpDef, object?])[] = [
   [math.Trunc, llvm.FTrunc],
 ];
 
-/** expm1(x) -> exp(x) - 1 */
-const lowerExpM1 = byRows(math.ExpM1, (b, operands, type, op) => {
-  const one = constant(b, type, 1);
-  return emit(b, llvm.FSub, [emit(b, llvm.Exp, operands, type, flagsOf(op)), one], type, flagsOf(op));
+function compare(b: Builder, predicate: "oeq" | "olt", lhs: Value, rhs: Value): Value {
+  return emit(b, llvm.FCmp, [lhs, rhs], withElementOf(lhs.type, i1), { predicate });
+}
+
+/**
+ * `result` is f(`seen`), where `seen` is what rounding near 1 has left of `x`. Near zero, f(t) / t hardly changes, so
+ * scaling by x / seen restores the lost digits. Fast-math flags would let LLVM cancel that, so none is passed on.
+ */
+function restored(b: Builder, x: Value, seen: Value, result: Value): Value {
+  const { type } = x;
+  const scaled = emit(b, llvm.FMul, [result, emit(b, llvm.FDiv, [x, seen], type)], type);
+  const nearZero = emit(b, llvm.Select, [compare(b, "oeq", seen, constant(b, type, 0)), x, scaled], type);
+  const isSmall = compare(b, "olt", emit(b, llvm.FAbs, [x], type), constant(b, type, 0.5));
+  return emit(b, llvm.Select, [isSmall, nearZero, result], type);
+}
+
+/** expm1(x) -> exp(x) - 1, with its digits restored */
+const lowerExpM1 = byRows(math.ExpM1, (b, [x], type) => {
+  const power = emit(b, llvm.Exp, [x], type);
+  const result = emit(b, llvm.FSub, [power, constant(b, type, 1)], type);
+  return restored(b, x, emit(b, llvm.Log, [power], type), result);
 });
 
-/** log1p(x) -> log(1 + x) */
-export const lowerLog1p: Lowering = byRows(math.Log1p, (b, [x], type, op) =>
-  emit(b, llvm.Log, [emit(b, llvm.FAdd, [constant(b, type, 1), x], type, flagsOf(op))], type, flagsOf(op)),
-);
+/** log1p(x) -> log(1 + x), with its digits restored */
+export const lowerLog1p: Lowering = byRows(math.Log1p, (b, [x], type) => {
+  const one = constant(b, type, 1);
+  const sum = emit(b, llvm.FAdd, [one, x], type);
+  return restored(b, x, emit(b, llvm.FSub, [sum, one], type), emit(b, llvm.Log, [sum], type));
+});
 
 /** rsqrt(x) -> 1 / sqrt(x) */
 const lowerRsqrt = byRows(math.Rsqrt, (b, operands, type, op) =>

@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { symbolIn } from "../../dialects/kit.ts";
 import { parse, print, runPasses } from "../../index.ts";
+import { interpret } from "../../interpreter/interpreter.ts";
+import { mainOf } from "../../testing/expressions.ts";
 import { afterPasses, programOf } from "../../testing/lowering.ts";
 import { assertRewrites, ON_DEMAND, optimized } from "../../testing/on-demand.ts";
 
@@ -120,6 +123,17 @@ lowers(
     tolerance: 1e-12,
   },
 );
+test("log1p and expm1 keep their digits near zero, and their limits", () => {
+  const numbers = [0, -0, 1e-300, -4e-13, 3e-7, 0.3, -0.49, -1, 2, 800, -800, Infinity, -Infinity, NaN];
+  for (const name of ["log1p", "expm1"] as const) {
+    const text = optimized(mainOf("%a: f64", `%r = math.${name} %a : f64`), LOWER);
+    for (const x of numbers) {
+      const [actual] = interpret(symbolIn(parse(text, ON_DEMAND), "main"), [x]);
+      const expected = Math[name](x);
+      assert.ok(Object.is(actual, expected) || Math.abs(actual / expected - 1) < 1e-15, `${name}(${x}) is ${actual}`);
+    }
+  }
+});
 lowers(
   "complex numbers",
   FLOATS,

@@ -17,16 +17,20 @@ const isRefusal = (error: unknown): boolean =>
 
 const VECTOR_OVERRUN = /undefined: 'vector\.\w+' op .* is (out of bounds|poison)/;
 const COPY_OVERRUN = /undefined: '(bufferization\.clone|memref\.copy)' op access outside the allocation/;
-const SIZE_OF_POISON = /undefined: '(linalg\.generic|tensor\.dim)' op operand '\w+' is poison/;
+const SIZE_OF_POISON = /undefined: '(linalg\.generic|tensor\.(dim|empty|generate))' op operand '\w+' is poison/;
+const READS_SIZES = /-to-linalg|convert-shape-to-std/;
 const FREES_BUFFERS = /buffer-deallocation-pipeline|ownership-based-buffer-deallocation/;
 
 /** Only these make a view without checking it against the allocation, which may be empty. */
 const UNCHECKED_VIEWS = ["memref.reinterpret_cast", "memref.extract_strided_metadata", "memref.view"];
 
-function reinterprets({ module }: Program): boolean {
+const isPoison = ({ name }: Operation): boolean => name === "ub.poison";
+const isUncheckedView = ({ name }: Operation): boolean => UNCHECKED_VIEWS.includes(name);
+
+function holds({ module }: Program, isWanted: (op: Operation) => boolean): boolean {
   let isFound = false;
-  module.walk(({ name }) => {
-    isFound ||= UNCHECKED_VIEWS.includes(name);
+  module.walk((op) => {
+    isFound ||= isWanted(op);
   });
   return isFound;
 }
@@ -51,9 +55,9 @@ function excuseFor(found: Counterexample, program: Program, command: string): Ve
   if (command.includes("one-shot-bufferize") && VECTOR_OVERRUN.test(description))
     return refusedBecause("a faulty vector access gives poison on a tensor, and is undefined on a buffer");
   if (description.includes(UNFIT_SIZE)) return refusedBecause("a script gave too small a vector size");
-  if (command.includes("-to-linalg") && SIZE_OF_POISON.test(description))
-    return refusedBecause("a poison tensor of a dynamic shape has no sizes to loop over");
-  if (FREES_BUFFERS.test(command) && COPY_OVERRUN.test(description) && reinterprets(program))
+  if (READS_SIZES.test(command) && SIZE_OF_POISON.test(description) && holds(program, isPoison))
+    return refusedBecause("a poison tensor of a dynamic shape has no sizes");
+  if (FREES_BUFFERS.test(command) && COPY_OVERRUN.test(description) && holds(program, isUncheckedView))
     return refusedBecause("a view that reaches outside its allocation cannot be copied");
   return undefined;
 }
