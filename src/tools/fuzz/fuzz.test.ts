@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { inspect } from "node:util";
 import { createContext, parse } from "../../api/ir.ts";
 import * as arith from "../../dialects/arith/ops.ts";
 import {
@@ -136,6 +137,26 @@ test("another tool's crashes, hangs, errors and wrong values are told apart", as
     "the tool changes a value (index.maxs)",
   ])
     assert.ok(causes.has(cause), `${cause} is not among ${[...causes].join("; ")}`);
+});
+
+test("a tool's output is compared also when it is lowered, and an op that it cannot lower is no finding", async () => {
+  const lowered = `llvm.func @main(%x: i8) -> i8 { %r = llvm.sub %x, %x : i8 \n llvm.return %r : i8 }`;
+  const tool: Tool = {
+    command: "lower",
+    async run(input) {
+      const message = input.includes("muli") ? "error: failed to legalize operation 'arith.muli'" : undefined;
+      const output = input.includes("@main") ? lowered : "module {}";
+      return { ending: message ? 1 : 0, message, matched: undefined, seconds: 0, output };
+    },
+  };
+  const subject = await ToolSubject.of(createContext(), tool);
+  const verdictOn = async (name: string) => {
+    const module = parse(`func.func @main(%x: i8) -> i8 { %r = arith.${name} %x, %x : i8 \n return %r : i8 }`);
+    return inspect(await subject.test([{ number: 0, module, inputs: [3n] }]));
+  };
+  assert.match(await verdictOn("subi"), /compared/);
+  assert.match(await verdictOn("addi"), /changes a value/);
+  assert.match(await verdictOn("muli"), /declines it/);
 });
 
 test("rounding excuses a small error in a float sum, and nothing else", () => {

@@ -85,3 +85,7 @@ export function headingOf(title: string, { command, detail }: Failure, path: str
   const whole = command.includes("{}") ? command.replace("{}", () => path) : `${command} ${path}`;
   return commented([title, `Run: ${whole}`, "", detail].join("\n"));
 }
+
+/** How MLIR's conversions and its bufferization say that they cannot take a program, which is no fault. */
+export const NO_RULE_FOR_OP =
+  /failed to legalize|explicitly marked illegal|was not bufferized|not bufferizable|to the corresponding iter bbArg/i;

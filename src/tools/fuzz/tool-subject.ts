@@ -1,3 +1,4 @@
+import { registerOnDemand } from "../../compiler/on-demand/loaders.ts";
 import { type Context, DiagnosticError, type Operation, UsageError } from "../../dialects/kit.ts";
 import { Source } from "../../ir/source.ts";
 import { print } from "../../syntax/print.ts";
@@ -5,7 +6,15 @@ import { readModule } from "../../syntax/read.ts";
 import { describeOutcome, type Outcome, TIME_OUT } from "../reduce/failure.ts";
 import { Expectation, failureOfValues } from "./expectation.ts";
 import type { Program } from "./program.ts";
-import { type Failure, generalized, halves, refusedBecause, type Subject, type Verdict } from "./subject.ts";
+import {
+  type Failure,
+  generalized,
+  halves,
+  NO_RULE_FOR_OP,
+  refusedBecause,
+  type Subject,
+  type Verdict,
+} from "./subject.ts";
 
 export interface ToolRun extends Outcome {
   readonly output: string;
@@ -67,14 +76,18 @@ export class ToolSubject implements Subject {
     const texts = programs.map(({ module }) => print(module));
     const run = await this.run(texts);
     if (programs.length === 1)
-      return [run.ending === 0 ? this.judge(programs[0], texts[0], run.output) : await this.failureOf(run, texts[0])];
+      return [
+        run.ending === 0 ? await this.judge(programs[0], texts[0], run.output) : await this.failureOf(run, texts[0]),
+      ];
     const outputs = run.output.split(SEPARATOR);
     const isComplete = typeof run.ending === "number" && outputs.length === programs.length;
     const finished = isComplete ? outputs : outputs.slice(0, Math.min(outputs.length, programs.length) - 1);
     const verdicts: Verdict[] = [];
     // A program that the tool failed on leaves no output, and is run alone for its message.
     for (const [i, output] of finished.entries())
-      verdicts.push(...(output.trim() ? [this.judge(programs[i], texts[i], output)] : await this.test([programs[i]])));
+      verdicts.push(
+        ...(output.trim() ? [await this.judge(programs[i], texts[i], output)] : await this.test([programs[i]])),
+      );
     const rest = programs.slice(finished.length);
     const isLocated = finished.length > 0 && rest.length > 2 * UNPRINTED;
     for (const part of isLocated ? [rest.slice(0, UNPRINTED), rest.slice(UNPRINTED)] : halves(rest))
@@ -94,6 +107,7 @@ export class ToolSubject implements Subject {
     if (run.ending === TIME_OUT) return failure("hang", "the tool does not end");
     if (typeof run.ending === "string")
       return failure("crash", `the tool dies of ${run.ending}${message && `: ${message}`}`);
+    if (NO_RULE_FOR_OP.test(message)) return refusedBecause(`the tool declines it: ${message}`);
     if (!this.isRefusal.has(message))
       this.isRefusal.set(message, (await this.tool.run(text, "bare", FIRST_LIMIT_SECONDS)).message === run.message);
     return this.isRefusal.get(message)
@@ -101,11 +115,13 @@ export class ToolSubject implements Subject {
       : failure("error", message || `exit status ${run.ending}`);
   }
 
-  private judge(program: Program, input: string, output: string): Verdict {
+  private async judge(program: Program, input: string, output: string): Promise<Verdict> {
     if (output.trim() === input.trim()) return "unchanged";
+    const source = new Source("<output>", output);
+    await registerOnDemand(this.context, source);
     let module: Operation;
     try {
-      module = readModule(this.context, new Source("<output>", output));
+      module = readModule(this.context, source);
     } catch (error) {
       // The tool verified it, and may know ops that Tessera does not.
       if (error instanceof DiagnosticError) return "verified";

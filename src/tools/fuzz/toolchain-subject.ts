@@ -8,11 +8,11 @@ import { recordBaseline } from "../values/baseline.ts";
 import { describeCounterexample } from "../values/report.ts";
 import { withRoundingExposed } from "./meaning.ts";
 import { mainOf, type Program } from "./program.ts";
-import { type Failure, generalized, refusedBecause, type Subject, type Verdict } from "./subject.ts";
+import { type Failure, generalized, NO_RULE_FOR_OP, refusedBecause, type Subject, type Verdict } from "./subject.ts";
 
 /** How a compiler says that it lacks a feature or a syntax, or a runner that the pipeline left something unlowered. */
 const DECLINES =
-  /^error: expected |custom op|failed to legalize|was not bufferized|explicitly marked illegal|unsupported|not supported|unimplemented|not (yet )?implemented|unregistered dialect|LLVMTranslationDialectInterface|LLVM Translation failed|Symbols not found/i;
+  /^error: expected |custom op|unsupported|not supported|unimplemented|not (yet )?implemented|unregistered dialect|LLVMTranslationDialectInterface|LLVM Translation failed|Symbols not found/i;
 
 export interface ToolchainOptions {
   readonly tolerance: number;
@@ -74,7 +74,8 @@ export class ToolchainSubject implements Subject {
       command,
     });
     if (outcome.ending === TIME_OUT) return failure("hang", "does not end");
-    if (DECLINES.test(outcome.message ?? "")) return refusedBecause(`the ${step} declines it: ${message}`);
+    if ([DECLINES, NO_RULE_FOR_OP].some((words) => words.test(outcome.message ?? "")))
+      return refusedBecause(`the ${step} declines it: ${message}`);
     // A wrapper script, such as those of IREE's Python packages, turns a signal into a status above 128.
     const isCrash = typeof outcome.ending === "string" || outcome.ending > 128;
     return isCrash
