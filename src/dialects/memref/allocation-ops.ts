@@ -49,7 +49,7 @@ import {
 } from "../kit.ts";
 import { verifyDynamicSizes } from "../shared/mixed.ts";
 import { type BufferType, flatMemRefOf, hasIdentityLayout, layoutMap } from "./layout.ts";
-import { allocateBuffer, copyInto, freeBuffer, runtimeShape } from "./memory.ts";
+import { allocateBuffer, copyInto, freeBuffer, putOnStack, runtimeShape } from "./memory.ts";
 
 const isPowerOfTwo = (value: number): boolean => value > 0 && 2 ** Math.round(Math.log2(value)) === value;
 
@@ -83,8 +83,10 @@ function allocation(mnemonic: string, summary: string, verifyScope?: (op: AnyVie
     },
     verifyScope,
     effects: ({ memref }) => [allocates(memref)],
-    evaluate: ({ dynamicSizes, symbolOperands }, { memref: { type } }) =>
-      allocateBuffer(type, runtimeShape(type, dynamicSizes), symbolOperands),
+    evaluate({ dynamicSizes, symbolOperands }, { memref: { type } }) {
+      const buffer = allocateBuffer(type, runtimeShape(type, dynamicSizes), symbolOperands);
+      return mnemonic === "alloca" ? putOnStack(buffer) : buffer;
+    },
   });
 }
 

@@ -85,6 +85,7 @@ for (const [body, message] of [
      %r = memref.load %v[] : memref<i32>`,
     /outside the allocation/,
   ],
+  ["%a = memref.alloca() : memref<i32>\n%r = memref.load %a[] : memref<i32>\nmemref.dealloc %a : memref<i32>", /stack/],
 ])
   test(`undefined behaviour: ${message}`, () => assert.throws(() => elementsOf("i32", body), message));
 

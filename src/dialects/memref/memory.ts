@@ -74,7 +74,15 @@ export function copyInto(target: MemRefData, source: MemRefData | ShapedData): M
   return target;
 }
 
+const stackStorage = new WeakSet<Storage>();
+
+export function putOnStack(buffer: MemRefData): MemRefData {
+  stackStorage.add(buffer.storage);
+  return buffer;
+}
+
 export function freeBuffer({ storage }: MemRefData): undefined {
+  if (stackStorage.has(storage)) throw new UndefinedBehavior("frees memory on the stack");
   if (storage.isFreed) throw new UndefinedBehavior("frees memory twice");
   storage.isFreed = true;
 }
