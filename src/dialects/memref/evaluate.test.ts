@@ -85,6 +85,14 @@ for (const [body, message] of [
      %r = memref.load %v[] : memref<i32>`,
     /outside the allocation/,
   ],
+  [
+    `%shape = memref.alloca() : memref<1xindex>
+     %size = arith.constant 13 : index
+     memref.store %size, %shape[%c0] : memref<1xindex>
+     %v = memref.reshape %m(%shape) : (memref<3x4xi32>, memref<1xindex>) -> memref<?xi32>
+     %r = memref.load %v[%c0] : memref<?xi32>`,
+    /more elements/,
+  ],
   ["%a = memref.alloca() : memref<i32>\n%r = memref.load %a[] : memref<i32>\nmemref.dealloc %a : memref<i32>", /stack/],
 ])
   test(`undefined behaviour: ${message}`, () => assert.throws(() => elementsOf("i32", body), message));

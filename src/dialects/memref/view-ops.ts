@@ -14,10 +14,12 @@ import {
   MemRefType,
   plainError,
   poison,
+  product,
   rankedMemRef,
   reads,
   rowMajorStrides,
   signlessInteger,
+  UndefinedBehavior,
   variadic,
 } from "../kit.ts";
 import { verifyDynamicSizes } from "../shared/mixed.ts";
@@ -71,6 +73,8 @@ export const Reshape = defineOp("memref.reshape", {
     const sizes = Array.from(shape.snapshot().elements);
     if (sizes.includes(poison)) return poison;
     const reshaped = checkedShape(sizes.map(Number));
+    if (product(reshaped) > product(source.shape))
+      throw new UndefinedBehavior("gives more elements than its source has");
     return new MemRefData(source.storage, source.offset, reshaped, rowMajorStrides(reshaped));
   },
 });
