@@ -92,3 +92,16 @@ test("the scalar in a 0-d vector is not the vector", () => {
   }`;
   assertRewrites(text, text);
 });
+
+test("a long chain of type casts reads the first buffer", () => {
+  const casts = Array.from(
+    { length: 30 },
+    (_, i) => `%rows${i} = vector.type_cast %flat${i} : memref<4xi8> to memref<vector<4xi8>>
+      %flat${i + 1} = vector.type_cast %rows${i} : memref<vector<4xi8>> to memref<4xi8>`,
+  );
+  const body = `%flat0 = memref.cast %buffer : memref<4xi8> to memref<4xi8>
+    ${casts.join("\n")}
+    memref.store %nine, %flat30[%c1] : memref<4xi8>
+    ${RELOAD}`;
+  assert.deepEqual(run("vector<4xi8>", body), [1, 9, 3, 4]);
+});

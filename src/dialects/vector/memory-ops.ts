@@ -103,7 +103,15 @@ const scalarShape = ({ shape, element }: MemRefType): number[] => [...shape, ...
 class Regrouped implements Storage {
   readonly size: number;
 
-  constructor(
+  /** A cast of a cast reads the first memory, or each level would multiply the work of an access. */
+  static of(source: MemRefData, from: Type, to: MemRefType): Regrouped {
+    const { storage, offset } = source;
+    return storage instanceof Regrouped && offset === 0
+      ? new Regrouped(storage.source, storage.from, to)
+      : new Regrouped(source, from, to);
+  }
+
+  private constructor(
     private readonly source: MemRefData,
     private readonly from: Type,
     private readonly to: MemRefType,
@@ -162,5 +170,5 @@ export const TypeCast = defineOp("vector.type_cast", {
     );
   },
   evaluate: ({ memref }, { memref: { type: from }, result: { type: to } }) =>
-    new MemRefData(new Regrouped(memref, from.element, to), 0, to.shape, rowMajorStrides(to.shape)),
+    new MemRefData(Regrouped.of(memref, from.element, to), 0, to.shape, rowMajorStrides(to.shape)),
 });

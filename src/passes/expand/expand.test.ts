@@ -275,3 +275,11 @@ test("the casts in the body of a named op stay", () => {
   const program = programOf("%a: memref<1x1x1xbf16>, %b: memref<1x1x1xf32>, %c: memref<1x1xf32>", product);
   assert.equal(optimized(program, "arith-expand{include-bf16}"), optimized(program, ""));
 });
+
+test("a scaling cast with one scale for a whole tensor is refused", () => {
+  const program = programOf(
+    "%a: tensor<2xf32>, %s: f32",
+    "%r = arith.scaling_truncf %a, %s : tensor<2xf32>, f32 to tensor<2xbf16>",
+  );
+  assert.throws(() => optimized(program, "arith-expand"), /failed to legalize operation .arith.scaling_truncf/);
+});

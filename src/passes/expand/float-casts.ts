@@ -12,6 +12,8 @@ import {
   type Rule,
   required,
   type Type,
+  type Value,
+  withElementOf,
 } from "../../dialects/kit.ts";
 import { Int, Real } from "../../dialects/math/formula.ts";
 import { decode, encode, roundTo } from "../../dialects/math/narrow-floats.ts";
@@ -123,8 +125,11 @@ function powerOf(scale: Real, type: Type, fastmath: unknown): Real {
   return resized(power, type, { fastmath });
 }
 
-const hasUsableScale = ({ op }: { readonly op: Operation }): boolean =>
-  elementOf(op.operand(1).type) === f8E8M0 || arith.widthOf(op.operand(1)) > f8E8M0.width;
+function hasUsableScale({ in: source, scale }: { readonly in: Value; readonly scale: Value }): boolean {
+  const element = elementOf(scale.type);
+  const hasSameShape = withElementOf(source.type, element) === scale.type;
+  return hasSameShape && (element === f8E8M0 || arith.widthOf(scale) > f8E8M0.width);
+}
 
 /** scaling_extf(x, scale) -> extf(x) * extf(scale) */
 const scalingExtension = expansion(

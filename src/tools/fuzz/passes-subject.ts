@@ -10,10 +10,10 @@ import { leaksOf } from "./leaks.ts";
 import { mainOf, type Program } from "./program.ts";
 import { type Failure, failureOfError, refusedBecause, type Subject, type Verdict } from "./subject.ts";
 
-/** A pass may say that an op "cannot" be handled, which is no fault. */
+/** A pass may say that an op "cannot" be handled or legalized, which is no fault. */
 const isRefusal = (error: unknown): boolean =>
   error instanceof Refusal ||
-  (error instanceof DiagnosticError && /^'[\w.]+' op cannot /.test(error.diagnostic.message));
+  (error instanceof DiagnosticError && /^('[\w.]+' op cannot|failed to legalize) /.test(error.diagnostic.message));
 
 const VECTOR_OVERRUN = /undefined: 'vector\.\w+' op .* is (out of bounds|poison)/;
 const COPY_OVERRUN = /undefined: '(bufferization\.clone|memref\.copy)' op access outside the allocation/;

@@ -12,6 +12,12 @@ test("an elementwise op on tensors becomes a generic", () => {
   assert.equal(after("convert-elementwise-to-linalg", text), "empty generic generic");
 });
 
+test("one condition that chooses between tensors of unknown sizes stays a select", () => {
+  const body = "%r = arith.select %p, %a, %b : tensor<?xf32>";
+  const text = main("%p: i1, %a: tensor<?xf32>, %b: tensor<?xf32>", body, "tensor<?xf32>");
+  assert.doesNotMatch(optimized(text, "convert-elementwise-to-linalg"), /generic/);
+});
+
 test("a pad becomes a background and an insertion, also if it takes elements away", () => {
   const pad = (low, yielded, type) =>
     main(

@@ -1,3 +1,4 @@
+import * as arith from "../../../dialects/arith/ops.ts";
 import {
   AffineMap,
   type Builder,
@@ -36,6 +37,10 @@ function initFor(b: Builder, type: TensorType, sources: readonly tensor.Ranked[]
 
 const isScalarOrTensor = (value: Value): boolean => isTensor(value) || !(value.type instanceof ShapedType);
 
+/** One condition may choose between tensors whose sizes differ, which no loop can run over together. */
+const selectsUnknownSizes = (op: Operation): boolean =>
+  op.def === arith.Select && !isTensor(op.operand(0)) && isTensor(op.result) && !op.result.type.isStatic;
+
 /** op(tensors) -> generic { op(elements) } */
 const elementwiseToLinalg = ruleForAny("elementwise-to-linalg", (def) => def.traits.has("elementwise"), {
   match: (op) =>
@@ -43,7 +48,8 @@ const elementwiseToLinalg = ruleForAny("elementwise-to-linalg", (def) => def.tra
     op.resultCount > 0 &&
     op.results.every(isTensor) &&
     op.operands.every(isScalarOrTensor) &&
-    op.operands.some(isTensor),
+    op.operands.some(isTensor) &&
+    !selectsUnknownSizes(op),
   build(_, b, op) {
     const inputs = op.operands;
     const inits = op.results.filter(isTensor).map(({ type }) => initFor(b, type, inputs.filter(isTensor)));

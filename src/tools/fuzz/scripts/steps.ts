@@ -1,5 +1,5 @@
 // The steps that a random transform script is made of, as text. `OP` stands for `!transform.any_op`.
-import { DYNAMIC, elementOf, FloatType, type Operation, range, type Type } from "../../../dialects/kit.ts";
+import { DYNAMIC, elementOf, FloatType, type Operation, range, type Type, type Value } from "../../../dialects/kit.ts";
 import * as linalg from "../../../dialects/linalg/ops.ts";
 import { combinerOf, reducedLoops } from "../../../passes/linalg/reductions.ts";
 import type { Dice } from "../dice.ts";
@@ -113,7 +113,8 @@ function pad(site: Site): string {
 
 function vectorize({ random, target }: Site): string {
   const nest = target.ask("structured");
-  const shape = nest ? linalg.staticLoopRanges(nest) : linalg.shapeOf(target.result).slice(0, loopCountOf(target));
+  const written = (): Value => target.results[0] ?? target.operand(1);
+  const shape = nest ? linalg.staticLoopRanges(nest) : linalg.shapeOf(written()).slice(0, loopCountOf(target));
   const sizes = shape.map((extent) => (extent === DYNAMIC ? 8 : Math.max(extent + random.below(2), 1)));
   const isMasked = shape.includes(DYNAMIC) || random.chance(0.3);
   return `${isMasked ? `vector_sizes [${sizes}]` : ""} ${random.chance(0.5) ? "{vectorize_nd_extract}" : ""} : OP`;
