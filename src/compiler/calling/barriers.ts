@@ -15,9 +15,9 @@ import {
 import { joinMixed } from "../../dialects/shared/mixed.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import * as util from "../../dialects/util/ops.ts";
+import { Symbols } from "../../ir/symbol-names.ts";
 import { isInElementBody } from "../lowering/irregular.ts";
 import { ensureSizes } from "../single-ops.ts";
-import { Symbols } from "../symbols.ts";
 
 /** The same values, of which later stages know only the types. */
 export const hidden = (b: Builder, operands: readonly Value[]): readonly Value[] =>

@@ -22,13 +22,13 @@ import {
 } from "../../dialects/kit.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
 import type { Ranked } from "../../dialects/tensor/types.ts";
+import { Symbols } from "../../ir/symbol-names.ts";
 import type { Parameter } from "../../runtime/module-format.ts";
 import { functionsOf, isExported } from "../functions.ts";
 import { bufferHolding, readBuffer } from "../lowering/buffers/buffers.ts";
 import { viewedAs } from "../retyping/retype.ts";
 import { MAX_WIDTH } from "../retyping/widths.ts";
 import { extract } from "../single-ops.ts";
-import { Symbols } from "../symbols.ts";
 import { cannotCompile } from "../unsupported.ts";
 import { moveSignature, signatureOf } from "./signature.ts";
 

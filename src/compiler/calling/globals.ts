@@ -25,11 +25,11 @@ import {
 import * as memref from "../../dialects/memref/ops.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import type { GlobalVariable } from "../../dialects/shared/globals.ts";
+import { Symbols } from "../../ir/symbol-names.ts";
 import { lower } from "../../rewrite/lower.ts";
 import { functionsOf, isExported } from "../functions.ts";
 import { readBuffer, writeBuffer } from "../lowering/buffers/buffers.ts";
 import { not, truth } from "../single-ops.ts";
-import { Symbols } from "../symbols.ts";
 import { cannotCompile } from "../unsupported.ts";
 import { asFunctionBody } from "./calls.ts";
 import { fromTensor, toTensor } from "./entry-points.ts";

@@ -1,9 +1,9 @@
 import type { Operation } from "../../dialects/kit.ts";
 import { LAYER } from "../../dialects/tessera/layers.ts";
+import { Symbols } from "../../ir/symbol-names.ts";
 import type { Decisions } from "../decisions.ts";
 import { functionsOf, replaceBody } from "../functions.ts";
 import { growInPlace } from "../growth/growth.ts";
-import { Symbols } from "../symbols.ts";
 import type { Target } from "../target.ts";
 import { Fuser } from "./fuser.ts";
 

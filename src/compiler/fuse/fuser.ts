@@ -13,9 +13,9 @@ import {
 } from "../../dialects/kit.ts";
 import * as scf from "../../dialects/scf/ops.ts";
 import * as tensor from "../../dialects/tensor/ops.ts";
+import type { Symbols } from "../../ir/symbol-names.ts";
 import { isScalarArithmetic } from "../../terms/lifter.ts";
 import type { Decisions } from "../decisions.ts";
-import type { Symbols } from "../symbols.ts";
 import type { Target } from "../target.ts";
 import { cannotCompile } from "../unsupported.ts";
 import { checkLoopStep } from "./checks.ts";

@@ -29,9 +29,9 @@ import {
   locationsByLayer,
   RUNNING_LAYER,
 } from "../../dialects/tessera/layers.ts";
+import type { Symbols } from "../../ir/symbol-names.ts";
 import { findTerms, type Term } from "../../terms/term.ts";
 import { defineDecision } from "../decisions.ts";
-import type { Symbols } from "../symbols.ts";
 import { dynamicTensor } from "./flat.ts";
 import type { Fusion } from "./fusion.ts";
 import type { LazyTensor } from "./lazy-tensor.ts";

@@ -21,8 +21,8 @@ import { callLayer, LAYER, LayerLocations, layerFunction, markAsLayer } from "..
 import * as tessera from "../../dialects/tessera/ops.ts";
 import { findRuns, type Item, type Run } from "../../frontends/repeats.ts";
 import { ListPool } from "../../ir/interned.ts";
+import { Symbols } from "../../ir/symbol-names.ts";
 import { functionsOf } from "../functions.ts";
-import { Symbols } from "../symbols.ts";
 
 /** A smaller function compiles quickly as it is, and its messages then name the very op. */
 const LEAST_FUNCTION_OPS = 300;

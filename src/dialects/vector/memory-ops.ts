@@ -28,6 +28,7 @@ import {
 } from "../kit.ts";
 import { alignmentAttr as alignment } from "../memref/allocation-ops.ts";
 import { canonicalType, stridesAndOffset } from "../memref/layout.ts";
+import { StorageView } from "../memref/memory.ts";
 import { checkIndexCount, laneIndices } from "./access.ts";
 import { generate, laneCount, lanesOf, shapeOf } from "./shapes.ts";
 
@@ -100,7 +101,7 @@ export const Store = defineOp("vector.store", {
 const scalarShape = ({ shape, element }: MemRefType): number[] => [...shape, ...shapeOf(element)];
 
 /** The memory of a buffer with its scalars grouped into other elements. Both see each other's writes. */
-class Regrouped implements Storage {
+class Regrouped extends StorageView implements Storage {
   readonly size: number;
 
   /** A cast of a cast reads the first memory, or each level would multiply the work of an access. */
@@ -116,15 +117,8 @@ class Regrouped implements Storage {
     private readonly from: Type,
     private readonly to: MemRefType,
   ) {
+    super(source.storage, from, 0);
     this.size = to.elementCount;
-  }
-
-  get isFreed(): boolean {
-    return this.source.storage.isFreed;
-  }
-
-  set isFreed(isFreed: boolean) {
-    this.source.storage.isFreed = isFreed;
   }
 
   private scalarAt(position: number): Scalar {

@@ -50,6 +50,11 @@ export class AliasClasses {
     return found === this.find("anything") ? undefined : found;
   }
 
+  /** Whether `value` may be an argument of the function or a global. */
+  mayBeOutside(value: Value): boolean {
+    return [undefined, this.find("outside")].includes(this.classOf(value));
+  }
+
   private find(member: Member): Member {
     const path: Member[] = [];
     let top = member;

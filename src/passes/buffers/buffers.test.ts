@@ -65,6 +65,28 @@ test("a write through a returned argument still reaches it", () => {
   assert.deepEqual(leaks(keepingValues(text, "buffer-deallocation-pipeline"), 0n), []);
 });
 
+test("a write still reaches a buffer that a callee may return, or returns a view of", () => {
+  const choose = `func.func @choose(%p: i1, %v: i8, %a: M) -> M { ${fresh("%b")}; %r = arith.select %p, %a, %b : M; return %r : M }`;
+  const passOn = `func.func private @f(%p: i1, %v: i8, %a: M) -> M { %r = call @choose(%p, %v, %a) : (i1, i8, M) -> M; return %r : M }`;
+  for (const [argument, result, written] of [
+    ["%r", "%a", "%a"],
+    ["%a", "%r", "%a"],
+  ]) {
+    const body = `${fresh(argument)}; ${result} = call @f(%p, %v, ${argument}) : (i1, i8, M) -> M; memref.copy %g, ${written} : M to M`;
+    for (const options of ["", "{private-function-dynamic-ownership}"]) {
+      const after = keepingValues(main(body, `${choose}; ${passOn}`), `buffer-deallocation-pipeline${options}`);
+      for (const truth of [0n, 1n]) assert.deepEqual(leaks(after, truth), [], after);
+    }
+  }
+});
+
+test("a buffer is retained through a vector.type_cast", () => {
+  const text = main(
+    `${fresh("%a")}; %r = scf.execute_region -> M { ${fresh("%b")}; %c = vector.type_cast %b : M to M; scf.yield %c : M }`,
+  );
+  assert.deepEqual(leaks(keepingValues(text, "buffer-deallocation-pipeline"), 0n), []);
+});
+
 test("a program that frees buffers itself is refused", () => {
   const text = main(`${fresh("%a")}; memref.dealloc %a : M; ${fresh("%r")}`);
   assert.throws(() => optimized(text, "ownership-based-buffer-deallocation"), /memory free side-effect/);

@@ -36,6 +36,7 @@ import { entryOf, refuseIf } from "../bufferize/tensors.ts";
 import { usersOfSymbols } from "../symbol-dce.ts";
 import { allocates, isBuffer } from "./aliasing.ts";
 import { returnedArguments, useArguments } from "./drop-results.ts";
+import { callLendingCopies } from "./lending.ts";
 import { liveBuffers } from "./liveness.ts";
 
 // Each block frees the buffers that it owns, but for those that it hands on. An `i1` goes with each of those, and says
@@ -192,8 +193,17 @@ function hasBuffers(fn: Operation): boolean {
   return isFound;
 }
 
+function functionsWithBuffers(root: Operation): Operation[] {
+  const functions: Operation[] = [];
+  root.walkPostOrder((op) => {
+    if (op.def.spec.callableBody && hasBuffers(op)) functions.push(op);
+  });
+  return functions;
+}
+
 /** Those of `functions` that are private and only called by name, with their calls. */
 function lendersAmong(functions: readonly Operation[], root: Operation): Set<Operation> {
+  if (functions.length === 0) return new Set();
   const users = usersOfSymbols(root);
   return new Set(
     functions.flatMap((fn) => {
@@ -234,14 +244,11 @@ export const ownershipBasedDeallocation = definePass({
       if (sameAs.some((argument, i) => argument !== undefined && op.resultAt(i).isUsed))
         rewriter.apply("use-returned-arguments", op, () => useArguments(op, sameAs));
     });
-    const functions: Operation[] = [];
-    root.walkPostOrder((op) => {
-      if (op.def.spec.callableBody && hasBuffers(op)) functions.push(op);
-    });
+    const chosen = options["private-function-dynamic-ownership"] ? functionsWithBuffers(root) : [];
+    const copies = callLendingCopies(root, rewriter, lendersAmong(chosen, root));
+    const lenders = lendersAmong([...chosen, ...copies], root);
+    const functions = functionsWithBuffers(root);
     if (functions.length === 0) return;
-    const lenders = options["private-function-dynamic-ownership"]
-      ? lendersAmong(functions, root)
-      : new Set<Operation>();
     // It is one rewrite, since callers and callees must agree on who owns a result.
     rewriter.apply("free-owned-buffers", root, () => {
       for (const fn of functions) {

@@ -17,7 +17,7 @@ const isRefusal = (error: unknown): boolean =>
 
 const VECTOR_OVERRUN = /undefined: 'vector\.\w+' op .* is (out of bounds|poison)/;
 const COPY_OVERRUN = /undefined: '(bufferization\.clone|memref\.copy)' op access outside the allocation/;
-const SIZE_OF_POISON = /undefined: '(linalg\.generic|tensor\.(dim|empty|generate))' op operand '\w+' is poison/;
+const SIZE_OF_POISON = /undefined: '(linalg|tensor|scf)\.\w+' op operand '\w+' is poison/;
 const READS_SIZES = /-to-linalg|convert-shape-to-std/;
 const FREES_BUFFERS = /buffer-deallocation-pipeline|ownership-based-buffer-deallocation/;
 

@@ -105,10 +105,14 @@ class Errors implements Probe {
     // In a narrow type the errors soon excuse anything, but small whole numbers add up alike in any order.
     const isExact = (term: Scalar): boolean =>
       format.width < 32 && Number.isInteger(term) && Math.abs(Number(term)) <= 2 ** (format.fractionBits - 1);
+    const isLargeFactor = (term: Scalar): boolean => isRunning && Math.abs(Number(term)) > 2 ** (format.bias / 2);
     return (operands): ReturnType<ElementEvaluator> => {
       const [value] = evaluate(operands);
-      if (value === poison || (isExact(value) && operands.every(isExact))) return [value];
-      // Another order, or a wider accumulator, may not overflow.
+      // A partial sum may start from +0.
+      const isSettled = isExact(value) && operands.every(isExact) && (isProduct || !Object.is(value, -0));
+      if (value === poison || isSettled) return [value];
+      // Another order, or a wider accumulator, may overflow where this one does not, and the other way round.
+      if (operands.some(isLargeFactor)) return [poison];
       if (isInfinite(value))
         return [!isRunning && operands.some(isInfinite) && operands.every(isHarmless) ? value : poison];
       return [this.moved(format, value, isProduct ? [] : operands.length > 2 ? operands.slice(2) : operands)];

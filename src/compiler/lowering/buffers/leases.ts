@@ -15,9 +15,9 @@ import {
 import * as memref from "../../../dialects/memref/ops.ts";
 import * as scf from "../../../dialects/scf/ops.ts";
 import * as vector from "../../../dialects/vector/ops.ts";
+import { Symbols } from "../../../ir/symbol-names.ts";
 import { type Retyping, retype } from "../../retyping/retype.ts";
 import { all, binary, compare, ensure } from "../../single-ops.ts";
-import { Symbols } from "../../symbols.ts";
 import { onlyPassesBuffers } from "./descriptors.ts";
 
 // Freed memory is used again, so a use after a `memref.dealloc` would reach another buffer. Where the code does not

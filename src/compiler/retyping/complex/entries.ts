@@ -15,9 +15,9 @@ import {
   typesOf,
   type Value,
 } from "../../../dialects/kit.ts";
+import { Symbols } from "../../../ir/symbol-names.ts";
 import { fromTensor, toTensor } from "../../calling/entry-points.ts";
 import { functionsOf, isExported } from "../../functions.ts";
-import { Symbols } from "../../symbols.ts";
 import { viewedAs } from "../retype.ts";
 import { holdsComplex, partTypes } from "./parts.ts";
 

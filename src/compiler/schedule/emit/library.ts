@@ -10,10 +10,10 @@ import {
   UnitAttr,
   Value,
 } from "../../../dialects/kit.ts";
+import { Symbols } from "../../../ir/symbol-names.ts";
 import { eraseDeadOps } from "../../../rewrite/dead-ops.ts";
 import type { Algebra } from "../../../terms/algebra.ts";
 import { KERNEL, REPLACES, ROUTINE, VARIANT } from "../../kernel-functions.ts";
-import { Symbols } from "../../symbols.ts";
 import type { Target } from "../../target.ts";
 import { Kernel } from "./kernel.ts";
 import { Parameters, StandIns } from "./parameters.ts";

@@ -1,6 +1,7 @@
 import { ancestorIn, type Block, Builder, type Operation, type Value } from "../../../dialects/kit.ts";
 import * as memref from "../../../dialects/memref/ops.ts";
 import * as tessera from "../../../dialects/tessera/ops.ts";
+import { Symbols } from "../../../ir/symbol-names.ts";
 import { Algebra } from "../../../terms/algebra.ts";
 import { allLoadsIn, type Readable, sizesOf, staticSize } from "../../../terms/term.ts";
 import { type Decisions, defineDecision } from "../../decisions.ts";
@@ -9,7 +10,6 @@ import { DispatchReader } from "../../dispatch/reader.ts";
 import { functionsOf } from "../../functions.ts";
 import { originOf } from "../../schedule/buffers.ts";
 import { commutesWithDispatches, isTooDeep } from "../../schedule/schedule.ts";
-import { Symbols } from "../../symbols.ts";
 import { type Group, Grouper, type Member } from "./groups.ts";
 import { GpuPlanner } from "./kernels/planner.ts";
 import { LaunchWriter, type Tools } from "./launches.ts";

@@ -80,6 +80,14 @@ function widenReduction(lanes: Lanes, { op, kind, contribution, loops }: Reducti
   return masked(lanes.b, lanes.mask(), (inner) => inner.createOp(vector.MultiDimReduction, fields)).results;
 }
 
+/** Gives `reductions` with the values that take the place of their contributions. */
+function expandAffineOps(body: Structured["body"], reductions: readonly Reduction[]): Reduction[] {
+  const positions = reductions.map(({ op, contribution }) => op.operands.indexOf(contribution));
+  for (const apply of body.ops.flatMap((op) => affine.Apply.match(op) ?? []))
+    apply.op.replaceWith(expandMap(Builder.before(apply.op), apply.map, apply.mapOperands));
+  return reductions.map((each, i) => ({ ...each, contribution: each.op.operand(positions[i]) }));
+}
+
 /**
  * Runs the body of `nest` in all lanes, and gives what it yields. A value that is the same in every lane stays a scalar,
  * and one that varies only with the last loop may have just that dimension.
@@ -88,10 +96,9 @@ export function widenBody(
   lanes: Lanes,
   { body }: Structured,
   args: readonly Value[],
-  reductions: readonly Reduction[],
+  given: readonly Reduction[],
 ): Value[] {
-  for (const apply of body.ops.flatMap((op) => affine.Apply.match(op) ?? []))
-    apply.op.replaceWith(expandMap(Builder.before(apply.op), apply.map, apply.mapOperands));
+  const reductions = expandAffineOps(body, given);
   const cloner = new Cloner().map(body.arguments, args);
   const widened = (scalar: Value): Value => cloner.lookup(scalar);
   const widen = (op: Operation): readonly Value[] => {

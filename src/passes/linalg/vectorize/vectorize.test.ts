@@ -137,3 +137,19 @@ test("an op that reads what it writes is left alone", () => {
   const M = "memref<2x2xf32>";
   assert.equal(vectorizeAll(main(`%m: ${M}`, `linalg.matmul ins(%m, %m : ${M}, ${M}) outs(%m : ${M})`)), "matmul");
 });
+
+test("an affine.apply may be what a reduction adds", () => {
+  const body = `(%x: index, %total: index):
+    %k = linalg.index 1 : index
+    %term = affine.apply affine_map<(k) -> (k * 3 + 1)>(%k)
+    %sum = arith.addi %term, %total : index
+    linalg.yield %sum : index`;
+  const op = generic(
+    "i, K: i, K; i",
+    "ins(%a : tensor<2x3xindex>) outs(%b : tensor<2xindex>)",
+    body,
+    "tensor<2xindex>",
+  );
+  const text = main("%a: tensor<2x3xindex>, %b: tensor<2xindex>", `%r = ${op}`, "tensor<2xindex>");
+  assert.match(opsAfterStep(text, "linalg.generic", vectorize()), /multi_reduction/);
+});

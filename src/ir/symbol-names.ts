@@ -1,4 +1,5 @@
-import { type Operation, symbolName } from "../dialects/kit.ts";
+import type { Operation } from "./operation.ts";
+import { symbolName } from "./symbols.ts";
 
 /** Gives out names that a module does not have yet. */
 export class Symbols {
