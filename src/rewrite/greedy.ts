@@ -83,6 +83,7 @@ class GreedyDriver {
   private edgesChanged = false;
   private eagerRevisits = 0;
   private budget = 0;
+  private largestCost = 1;
   private rewrites = 0;
 
   constructor(
@@ -126,15 +127,19 @@ class GreedyDriver {
     if (journal.erasedOps.some(isBranch) || journal.altered.some(isBranch)) this.edgesChanged = this.hasBranches = true;
   }
 
-  private count(name: string): void {
-    if (--this.budget < CYCLE_WINDOW) this.recentRules.add(name);
+  private count(name: string, cost = 1): void {
+    this.budget -= cost;
+    if (this.budget < CYCLE_WINDOW * this.largestCost) this.recentRules.add(name);
     this.rewrites++;
   }
 
   private apply(name: string, op: Operation, change: Change): boolean {
     const journal = this.rewriter.apply(name, op, change);
     if (!journal) return false;
-    this.count(name);
+    // One such rewrite may make an op for each lane, and a cycle of them must be stopped before memory runs out.
+    const cost = this.options.unrollsVectors ? Math.max(journal.touched.length, 1) : 1;
+    this.largestCost = Math.max(this.largestCost, cost);
+    this.count(name, cost);
     if (this.budget < 0) {
       const at = op.isErased ? (journal.touched.find((each) => !each.isErased) ?? this.root) : op;
       throw new CycleError([...this.recentRules], at);

@@ -97,6 +97,7 @@ export const DelinearizeIndex = defineOp("affine.delinearize_index", {
       "no basis element may be statically non-positive"),
   speculatable: (op) => constantInnerSizes(op) !== undefined,
   fold(op) {
+    if (op.multi_index.length === 0) return undefined;
     if (op.multi_index.length === 1) return [op.linear_index];
     const [linear, inner] = [constantInt(op.linear_index), constantInnerSizes(op)];
     return linear !== undefined && inner && delinearize(linear, inner);

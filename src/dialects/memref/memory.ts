@@ -81,8 +81,15 @@ export function putOnStack(buffer: MemRefData): MemRefData {
   return buffer;
 }
 
-export function freeBuffer({ storage }: MemRefData): undefined {
-  if (stackStorage.has(storage)) throw new UndefinedBehavior("frees memory on the stack");
+/** The allocation that `storage` is, or is another reading of. */
+export const wholeOf = (storage: Storage): Storage =>
+  storage instanceof StorageView ? wholeOf(storage.base) : storage;
+
+export const isOnStack = (data: Data): boolean => data instanceof MemRefData && stackStorage.has(wholeOf(data.storage));
+
+export function freeBuffer(buffer: MemRefData): undefined {
+  const { storage } = buffer;
+  if (isOnStack(buffer)) throw new UndefinedBehavior("frees memory on the stack");
   if (storage.isFreed) throw new UndefinedBehavior("frees memory twice");
   storage.isFreed = true;
 }

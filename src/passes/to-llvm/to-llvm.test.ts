@@ -123,6 +123,12 @@ lowers(
     tolerance: 1e-12,
   },
 );
+test("an op with no results is not folded to one", () => {
+  const text = `func.func @main() { %c = arith.constant 2 : index
+    "affine.delinearize_index"(%c) <{static_basis = array<i64>}> : (index) -> ()
+    return }`;
+  assert.match(optimized(text, "convert-index-to-llvm"), /affine.delinearize_index/);
+});
 test("log1p and expm1 keep their digits near zero, and their limits", () => {
   const numbers = [0, -0, 1e-300, -4e-13, 3e-7, 0.3, -0.49, -1, 2, 800, -800, Infinity, -Infinity, NaN];
   for (const name of ["log1p", "expm1"] as const) {

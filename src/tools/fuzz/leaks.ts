@@ -1,5 +1,6 @@
 import { Clone } from "../../dialects/bufferization/ops.ts";
 import { type Data, type Evaluator, MemRefData, type Operation, type Storage } from "../../dialects/kit.ts";
+import { wholeOf } from "../../dialects/memref/memory.ts";
 import { Alloc } from "../../dialects/memref/ops.ts";
 import { Interpreter, InterpreterError } from "../../interpreter/interpreter.ts";
 import { elementsOfData } from "../../interpreter/tensors.ts";
@@ -28,7 +29,7 @@ export function leaksOf(fn: Operation, inputs: readonly Data[]): Operation[] | u
   const watcher = new HeapWatcher({ maxSteps: MAX_STEPS });
   try {
     for (const result of watcher.call(body, args))
-      if (result instanceof MemRefData) watcher.allocations.delete(result.storage);
+      if (result instanceof MemRefData) watcher.allocations.delete(wholeOf(result.storage));
   } catch (error) {
     if (error instanceof InterpreterError) return undefined;
     throw error;

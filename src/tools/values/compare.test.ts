@@ -48,6 +48,14 @@ test("memref arguments are compared after the call, whatever their layout", () =
   assert.match(report(`(%m: ${type}, %x: i32)`, store(0), store(1)), /%arg0 afterwards differs/);
 });
 
+test("a returned buffer on the stack is gone, so there is nothing to compare", () => {
+  const holding = (op: string, value: string) =>
+    `%m = memref.${op}() : memref<i32>\n memref.store ${value}, %m[] : memref<i32>\n return %m : memref<i32>`;
+  const signature = "(%x: i32, %y: i32) -> memref<i32>";
+  assert.doesNotMatch(report(signature, holding("alloca", "%x"), holding("alloca", "%y")), /differs/);
+  assert.match(report(signature, holding("alloc", "%x"), holding("alloca", "%x")), /becomes poison/);
+});
+
 test("calls of external functions and prints are compared in order", () => {
   const [call, print] = ["%r = call @sink(%a) : (i32) -> i32", "vector.print %a : i32"];
   const body = (...ops: string[]) => `${ops.join("\n")}\n return %r : i32`;

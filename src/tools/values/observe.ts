@@ -1,3 +1,4 @@
+import { isOnStack } from "../../dialects/memref/memory.ts";
 import { C_INTERFACE } from "../../dialects/shared/runner.ts";
 import { Interpreter, InterpreterError } from "../../interpreter/interpreter.ts";
 import { Region } from "../../ir/block.ts";
@@ -171,7 +172,8 @@ export class Observer extends Interpreter {
     try {
       const returned = this.call(required(this.fn.ask("callableBody"), "function body"), args);
       const values = [
-        ...returned.map((data, i) => observed(`result #${i}`, results[i], data)),
+        // A buffer on the stack ends with its function.
+        ...returned.map((data, i) => observed(`result #${i}`, results[i], isOnStack(data) ? poison : data)),
         ...args.flatMap((data, i) =>
           data instanceof MemRefData ? observed(`%arg${i} afterwards`, inputs[i], data) : [],
         ),

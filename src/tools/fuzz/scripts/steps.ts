@@ -141,8 +141,13 @@ const withFlags =
 const VECTORIZATION_FLAGS =
   "vectorize_padding vectorize_nd_extract flatten_1d_depthwise_conv fold_type_extensions_into_contract";
 
+/** Each undoes the other, so a script that has both is at fault. */
+const OPPOSED = ["lower_shape_cast", "canonicalization"];
+
 function applyPatterns({ random, patterns, handle, target }: Site): string {
-  return `to ${handle(target)} {\n${random.several(1, 3, () => random.pick(patterns)).join("\n")}\n} : OP`;
+  const sets = random.several(1, 3, () => random.pick(patterns));
+  const isOpposed = OPPOSED.every((name) => sets.some((set) => set.endsWith(name)));
+  return `to ${handle(target)} {\n${(isOpposed ? sets.slice(0, 1) : sets).join("\n")}\n} : OP`;
 }
 
 const siblingsOf = (loop: Operation): Operation[] =>
