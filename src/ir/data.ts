@@ -40,15 +40,11 @@ export class NoSemantics extends Error {
 /** So that a huge splat or `tensor.empty` is refused instead of expanded. */
 const MAX_ELEMENTS = 2 ** 27;
 
-/** A view, or a value with no elements, may have a size that a `number` would round. */
-function requireExactSizes(shape: readonly number[]): void {
-  if (shape.some((size) => size > Number.MAX_SAFE_INTEGER))
-    throw new NoSemantics("the interpreter holds no size of 2^53 or more");
-}
-
 export function checkedShape<Shape extends readonly number[]>(shape: Shape): Shape {
   if (shape.some((size) => size < 0)) throw new UndefinedBehavior(`negative size in shape [${shape.join(", ")}]`);
-  requireExactSizes(shape);
+  // A view, or a value with no elements, may have a size that a `number` would round.
+  if (shape.some((size) => size > Number.MAX_SAFE_INTEGER))
+    throw new NoSemantics("the interpreter holds no size of 2^53 or more");
   return shape;
 }
 
@@ -162,7 +158,7 @@ export class MemRefData {
     readonly shape: readonly number[],
     readonly strides: readonly number[],
   ) {
-    requireExactSizes(shape);
+    checkedShape(shape);
   }
 
   static allocate(shape: readonly number[]): MemRefData {

@@ -10,6 +10,19 @@ function assertLowers(type, body, input, expected) {
   for (const version of [text, lowered]) assert.deepEqual(interpretMain(version, input), [expected]);
 }
 
+test("a vector whose lanes lie apart is moved by transfers", () => {
+  const column = "memref<2xindex, strided<[3]>>";
+  const body = `%m = memref.alloca() : memref<6xindex>
+    %column = memref.subview %m[0] [2] [3] : memref<6xindex> to ${column}
+    %both = vector.broadcast %x : index to vector<2xindex>
+    affine.vector_store %both, %column[0] : ${column}, vector<2xindex>
+    %lanes = affine.vector_load %column[0] : ${column}, vector<2xindex>
+    %sum = vector.reduction <add>, %lanes : vector<2xindex> into index
+    %last = affine.load %m[3] : memref<6xindex>
+    %r = arith.addi %sum, %last : index`;
+  assertLowers("index", body, 5n, 15n);
+});
+
 test("divisions keep their rounding", () => {
   for (const [operator, ofNegative, ofPositive] of [
     ["mod", 2n, 1n],

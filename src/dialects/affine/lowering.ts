@@ -7,6 +7,7 @@ import {
   IntegerType,
   i1,
   index,
+  type MemRefType,
   type OpDef,
   type Operation,
   type Region,
@@ -16,12 +17,15 @@ import {
   type Slots,
   typesOf,
   type Value,
+  type VectorType,
   type View,
 } from "../kit.ts";
 import * as memref from "../memref/ops.ts";
 import * as scf from "../scf/ops.ts";
 import { inlineBody } from "../shared/region-edits.ts";
 import * as vector from "../vector/memory-ops.ts";
+import { minorIdentity } from "../vector/transfer-map.ts";
+import { type Transfer, TransferRead, TransferWrite } from "../vector/transfer-ops.ts";
 import type { AppliedMap, Index } from "./applied-map.ts";
 import { Apply, Max, Min } from "./apply-ops.ts";
 import { boundOf, For, If, type Side } from "./control-ops.ts";
@@ -118,17 +122,35 @@ function dmaPlaces(b: Builder, op: Operation): Value[][] {
   return dmaParts(op).places.map((place) => [place.memref, ...expandMap(b, place.map, place.operands)]);
 }
 
+/** The attributes of a transfer, where the lanes lie apart and so no `vector.load` or `vector.store` reaches them. */
+function stridedTransfer(
+  memory: MemRefType,
+  lanes: VectorType,
+): Pick<Transfer, "permutation_map" | "in_bounds"> | undefined {
+  if (vector.hasLanesTogether(memory, lanes) || lanes.rank > memory.rank) return undefined;
+  return { permutation_map: minorIdentity(memory.rank, lanes.rank), in_bounds: lanes.shape.map(() => true) };
+}
+
 const memoryRules = [
   lowering(Load, (b, op) => b.create(memref.Load, { memref: op.memref, indices: subscripts(b, op) })),
   lowering(Store, (b, op) =>
     b.create(memref.Store, { value: op.value, memref: op.memref, indices: subscripts(b, op) }),
   ),
-  lowering(VectorLoad, (b, op) =>
-    b.create(vector.Load, { base: op.memref, indices: subscripts(b, op), result: op.result.type }),
-  ),
-  lowering(VectorStore, (b, op) =>
-    b.create(vector.Store, { valueToStore: op.value, base: op.memref, indices: subscripts(b, op) }),
-  ),
+  lowering(VectorLoad, (b, op) => {
+    const { type } = op.result;
+    const place = { base: op.memref, indices: subscripts(b, op) };
+    const transfer = stridedTransfer(op.memref.type, type);
+    return transfer
+      ? b.create(TransferRead, { ...place, ...transfer, padding: arith.constant(b, type.element, 0), vector: type })
+      : b.create(vector.Load, { ...place, result: type });
+  }),
+  lowering(VectorStore, (b, op) => {
+    const fields = { valueToStore: op.value, base: op.memref, indices: subscripts(b, op) };
+    const transfer = stridedTransfer(op.memref.type, op.value.type);
+    if (transfer) b.create(TransferWrite, { ...fields, ...transfer });
+    else b.create(vector.Store, fields);
+    return [];
+  }),
   lowering(Prefetch, (b, op) => {
     const { isWrite, localityHint, isDataCache } = op;
     return b.create(memref.Prefetch, {
