@@ -1,5 +1,6 @@
 import { type Context, DiagnosticError, type Operation, Refusal } from "../../dialects/kit.ts";
 import { UNFIT_SIZE } from "../../passes/linalg/vectorize/options.ts";
+import { CycleError } from "../../rewrite/greedy.ts";
 import { type Instrumentation, PassManager } from "../../rewrite/pass-manager.ts";
 import { type Pipeline, spellPipeline } from "../../rewrite/pipeline.ts";
 import { copyOf } from "../reduce/search.ts";
@@ -25,6 +26,8 @@ const FREES_BUFFERS = /buffer-deallocation-pipeline|ownership-based-buffer-deall
 const UNCHECKED_VIEWS = ["memref.reinterpret_cast", "memref.extract_strided_metadata", "memref.view"];
 
 const isPoison = ({ name }: Operation): boolean => name === "ub.poison";
+const combinesRuleSets = ({ name, regions }: Operation): boolean =>
+  name === "transform.apply_patterns" && (regions[0].entry?.ops.length ?? 0) > 1;
 const isUncheckedView = ({ name }: Operation): boolean => UNCHECKED_VIEWS.includes(name);
 
 function holds({ module }: Program, isWanted: (op: Operation) => boolean): boolean {
@@ -78,6 +81,8 @@ export class PassesSubject implements Subject {
       try {
         return this.judge(program, pipeline, command);
       } catch (error) {
+        if (error instanceof CycleError && holds(program, combinesRuleSets))
+          return refusedBecause("a script combined sets of rules that undo each other");
         return isRefusal(error) ? "refused" : failureOfError(error, command);
       }
     });

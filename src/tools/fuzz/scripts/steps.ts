@@ -141,13 +141,9 @@ const withFlags =
 const VECTORIZATION_FLAGS =
   "vectorize_padding vectorize_nd_extract flatten_1d_depthwise_conv fold_type_extensions_into_contract";
 
-/** Each undoes the other, so a script that has both is at fault. */
-const OPPOSED = ["lower_shape_cast", "canonicalization"];
-
 function applyPatterns({ random, patterns, handle, target }: Site): string {
   const sets = random.several(1, 3, () => random.pick(patterns));
-  const isOpposed = OPPOSED.every((name) => sets.some((set) => set.endsWith(name)));
-  return `to ${handle(target)} {\n${(isOpposed ? sets.slice(0, 1) : sets).join("\n")}\n} : OP`;
+  return `to ${handle(target)} {\n${sets.join("\n")}\n} : OP`;
 }
 
 const siblingsOf = (loop: Operation): Operation[] =>
