@@ -136,3 +136,10 @@ test("a step of zero is an error even if another range of the loop is empty", as
   assert.throws(() => interpretMain(text, new ShapedData([0], [])), /step is not positive/);
   await assertFails(text, [0], /step is not positive/);
 });
+
+test("a product of weights may be the same for every row", () => {
+  const body = `%rows = linalg.broadcast ins(%x : tensor<2xf32>) outs(%init : tensor<2x2xf32>) dimensions = [1]
+    %weights = arith.constant dense<[[-1.5, 0.5], [2.5, -1.75]]> : tensor<2x2xf32>
+    %r = linalg.matmul ins(%weights, %rows : tensor<2x2xf32>, tensor<2x2xf32>) outs(%init : tensor<2x2xf32>) -> tensor<2x2xf32>`;
+  return assertCompiles(mainOf("%x: tensor<2xf32>, %init: tensor<2x2xf32>", "tensor<2x2xf32>", body));
+});

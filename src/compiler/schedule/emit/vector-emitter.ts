@@ -24,7 +24,6 @@ import {
   type Load,
   type Readable,
   type Reduction,
-  reductionsIn,
   staticSize,
   type Term,
   termsOfReduction,
@@ -156,7 +155,10 @@ export class VectorEmitter extends Emitter {
   }
 
   protected override beginStep(): void {
-    if (this.prefetch) this.emitPrefetch(this.prefetch);
+    const { prefetch } = this;
+    // A sum that is the same for every tile is computed outside the loop that the prefetch belongs to.
+    const isInItsLoops = prefetch && [...prefetch.address.variables].every((each) => this.known(Form.index, each));
+    if (isInItsLoops) this.emitPrefetch(prefetch);
   }
 
   private emitPrefetch({ buffer, address }: Prefetch): void {
@@ -168,8 +170,6 @@ export class VectorEmitter extends Emitter {
   storeAll(stores: readonly Store[], prefetch?: Prefetch): void {
     for (const { guards } of stores) for (const guard of guards) this.guard(guard);
     const stored = stores.map(({ value }) => value);
-    // What the sums start from may be computed outside the loop that the prefetch belongs to.
-    if (prefetch) this.reduceTogether(reductionsIn(stored).flatMap(({ reduction }) => reduction.inits));
     this.prefetch = prefetch;
     this.reduceTogether(stored);
     this.prefetch = undefined;
