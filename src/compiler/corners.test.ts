@@ -143,3 +143,11 @@ test("a product of weights may be the same for every row", () => {
     %r = linalg.matmul ins(%weights, %rows : tensor<2x2xf32>, tensor<2x2xf32>) outs(%init : tensor<2x2xf32>) -> tensor<2x2xf32>`;
   return assertCompiles(mainOf("%x: tensor<2xf32>, %init: tensor<2x2xf32>", "tensor<2x2xf32>", body));
 });
+
+test("a quantized convolution of i64 with a short window is added up in vectors", () => {
+  const [image, filter, result] = ["tensor<?x?x18x3xi64>", "tensor<2x1x2x?xi64>", "tensor<?x2x?x2xi64>"];
+  const body = `%r = linalg.conv_2d_nchw_fchw_q ins(%x, %w, %z, %z : ${image}, ${filter}, i64, i64) outs(%init : ${result}) -> ${result}`;
+  return assertCompiles(mainOf(`%z: i64, %x: ${image}, %init: ${result}, %w: ${filter}`, result, body), [
+    [2, 1, 2, 17, 2],
+  ]);
+});

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { modelOf } from "../testing/compiled.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { compile, load } from "../index.ts";
+import { modelOf, testTarget } from "../testing/compiled.ts";
 
 /** Each function takes as long as its argument says, and for -1 all but for ever. */
 const SLOW = `func.func @counts(%n: i64) -> i64 {
@@ -86,4 +88,20 @@ test("calls with and without signals keep their order and their inputs, while th
   const endless = model.run([-1], { function: "counts", signal: never });
   setTimeout(() => model.dispose(), 10);
   await assert.rejects(endless, /disposed/);
+});
+
+test("a model may be disposed at any moment of its threads' start", async () => {
+  const [size, type] = [700, "tensor<700x700xf32>"];
+  const text = `func.func @main(%a: ${type}) -> ${type} {
+    %r = linalg.matmul ins(%a, %a : ${type}, ${type}) outs(%a : ${type}) -> ${type}
+    return %r : ${type}
+  }`;
+  const bytes = await compile(text, { target: testTarget });
+  const ones = { shape: [size, size], data: new Float32Array(size * size).fill(1) };
+  for (let wait = 0; wait < 40; wait += 2) {
+    using model = await load(bytes, { threads: 2, allowNative: true });
+    const [product] = await model.run([ones]);
+    assert.equal((await product.read())[0], size + 1);
+    await sleep(wait);
+  }
 });

@@ -5,6 +5,7 @@ import { setImmediate } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import type { ByteSource } from "./byte-source.ts";
 import type { Platform } from "./platform.ts";
+import { WASM_TARGET } from "./wasm-backend.ts";
 
 /** Node 22 takes the flag too, but its kernels get slower under it. */
 const FIRST_NODE_TO_WIDEN = 24;
@@ -14,6 +15,10 @@ const pathOf = (script: string): string => createRequire(import.meta.url).resolv
 
 const startThread: NonNullable<Platform["startThread"]> = async (script, functions, errors) =>
   (await import("./threads.node.ts")).linkedWorker(pathOf(script), functions, errors);
+
+/** A thread that is stopped while it loads koffi aborts the whole process, so it says when that is over. */
+const addonLoadedBy = (worker: Worker): Promise<unknown> =>
+  new Promise((resolve) => worker.once("message", resolve).once("exit", resolve));
 
 let stopping: Promise<void> | undefined;
 
@@ -36,9 +41,11 @@ export const platform: Platform = {
   startWorker(setup): () => void {
     const worker = new Worker(pathOf("#worker"), { workerData: setup, execArgv: [] });
     // The other threads take over the chunks of a worker that could not start.
-    worker.on("error", () => undefined).unref();
+    worker.on("error", () => undefined);
+    const stoppable = setup.program.target === WASM_TARGET ? Promise.resolve() : addonLoadedBy(worker);
+    void stoppable.then(() => worker.unref());
     return () => {
-      stopping = Promise.all([stopping, worker.terminate()]).then(() => undefined);
+      stopping = Promise.all([stopping, stoppable.then(() => worker.terminate())]).then(() => undefined);
     };
   },
 

@@ -10,6 +10,7 @@ async function runKernels({ program, board, thread }: WorkerSetup): Promise<void
     program.target === WASM_TARGET
       ? wasmKernelRunner(program as WasmForWorkers)
       : (await import("./native-program.node.ts")).nativeKernelRunner(program as NativeForWorkers);
+  parentPort?.postMessage("loaded");
   new JobBoard(board).serve(run, thread);
 }
 

@@ -171,7 +171,7 @@ export class Emitter {
   }
 
   /** Parts that vary less are added or multiplied first, so that they leave the loop; a constant is added last. */
-  private polynomial(term: Sum, type: Type, emit: (term: Term) => Value): Value {
+  protected polynomial(term: Sum, type: Type, emit: (term: Term) => Value): Value {
     const { algebra } = this;
     const polynomial = polynomialOf(term);
     const { monomials, constantPart } = polynomial;

@@ -113,6 +113,9 @@ export class VectorEmitter extends Emitter {
       return required(this.known(Form.carried, term), "accumulator");
     if (isApply(term) && hasVectorForm(this.target, term))
       return this.applyTo(term, term.operands.map(this.vector), typeOf);
+    // A substitution may turn an addition of `i64` into a polynomial, and a reduction cannot be taken apart by lanes.
+    if (term.kind === "sum" && (term.reduces || [...term.variables].some(({ role }) => role === "accumulator")))
+      return this.polynomial(term, typeOf(term.type), this.vector);
     const loaded = term.kind === "load" && lane && this.loadWhole(term, lane, typeOf(term.type));
     if (loaded) return loaded;
     return this.insert(vector.FromElements, this.inEachLane(term).map(this.scalar), typeOf(term.type));
