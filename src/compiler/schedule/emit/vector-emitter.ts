@@ -31,7 +31,7 @@ import {
 } from "../../../terms/term.ts";
 import type { Store } from "../../dispatch/nest.ts";
 import type { Target } from "../../target.ts";
-import { hasVectorForm, isContiguous } from "../plans/vectors.ts";
+import { hasAccumulator, hasVectorForm, isContiguous } from "../plans/vectors.ts";
 
 /** What is fetched further ahead than this may leave the second-level cache before its turn. */
 const MAX_BYTES_AHEAD = 1 << 18;
@@ -114,7 +114,7 @@ export class VectorEmitter extends Emitter {
     if (isApply(term) && hasVectorForm(this.target, term))
       return this.applyTo(term, term.operands.map(this.vector), typeOf);
     // A substitution may turn an addition of `i64` into a polynomial, and a reduction cannot be taken apart by lanes.
-    if (term.kind === "sum" && (term.reduces || [...term.variables].some(({ role }) => role === "accumulator")))
+    if (term.kind === "sum" && (term.reduces || hasAccumulator(term)))
       return this.polynomial(term, typeOf(term.type), this.vector);
     const loaded = term.kind === "load" && lane && this.loadWhole(term, lane, typeOf(term.type));
     if (loaded) return loaded;

@@ -16,7 +16,7 @@ import type { Target } from "../../target.ts";
 
 // What can be done in vectors, and at what cost.
 
-function hasAccumulator({ variables }: Term): boolean {
+export function hasAccumulator({ variables }: Term): boolean {
   for (const { role } of variables) if (role === "accumulator") return true;
   return false;
 }
