@@ -36,7 +36,7 @@ function Profile({ kernels }: { kernels: readonly KernelRow[] }): VNode {
               <div style={{ width: `${(100 * ms) / kernels[0].ms || 0}%` }} />
             </td>
             {[launches, gflops, gb_per_s].map((value) => (
-              <td>{figure(value)}</td>
+              <td>{value === null ? "-" : figure(value)}</td>
             ))}
           </tr>
         ))}

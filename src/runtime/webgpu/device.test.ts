@@ -320,6 +320,20 @@ onGpu("a profile times each launch, and tells the GPU's kernels from the CPU's",
   assert.deepEqual(entries.sort(), ["gpu_map_0 1 true", "gpu_reduce_0 1 true", "map_0 1 true"]);
 });
 
+onGpu("in Node, a profile's times are not rounded to the steps of a page's clock", async () => {
+  const stepNanoseconds = 2 ** 16;
+  const model = await load(FIXTURE);
+  const nanoseconds = [];
+  for (let call = 0; call < 5; call++) {
+    const profile = await model.profile(() => model.run([TWO_ROWS, places(2)]));
+    nanoseconds.push(Math.round(1e6 * profile.find(({ kernel }) => kernel === "gpu_reduce_0").milliseconds));
+  }
+  assert.ok(
+    nanoseconds.some((time) => time % stepNanoseconds !== 0),
+    String(nanoseconds),
+  );
+});
+
 onGpu("a session leaves outputs on the GPU if asked, and they can go to another session", async () => {
   const bytes = onnxModel({ inputs: { x: "float32[n]" }, nodes: ["y = Neg(x)"] });
   const options = { executionProviders: ["webgpu"], cache: false };

@@ -6,8 +6,9 @@ export interface KernelRow {
   readonly location: string | undefined;
   readonly launches: number;
   readonly ms: number;
-  readonly gflops: number;
-  readonly gb_per_s: number;
+  /** A kernel that is over within one step of the clock has no rates. */
+  readonly gflops: number | null;
+  readonly gb_per_s: number | null;
 }
 
 /** One row for each kernel, slowest first, with its launches and time in one of `runs` calls. */
@@ -17,7 +18,8 @@ export function kernelRows(profile: readonly KernelProfile[], runs: number): Ker
     const sites = slowestFirst.filter((site) => site.kernel === kernel);
     const total = (field: "launches" | "milliseconds" | "operations" | "bytes"): number =>
       sites.reduce((sum, site) => sum + site[field], 0);
-    const perNanosecond = (field: "operations" | "bytes"): number => total(field) / total("milliseconds") / 1e6;
+    const perNanosecond = (field: "operations" | "bytes"): number | null =>
+      total("milliseconds") > 0 ? total(field) / total("milliseconds") / 1e6 : null;
     return {
       kernel,
       location: sites[0].location,
@@ -34,12 +36,10 @@ export function formatKernelRows(rows: readonly KernelRow[]): string {
   const total = rows.reduce((sum, { ms }) => sum + ms, 0);
   const line = (kernel: string, figures: readonly string[], location: string): string =>
     `${kernel.padEnd(14)}${figures.map((figure) => figure.padStart(10)).join("")}  ${location}\n`;
-  const lines = rows.map(({ kernel, location = "", launches, ms, gflops, gb_per_s }) =>
-    line(
-      kernel,
-      [String(launches), ms.toFixed(3), `${((100 * ms) / total).toFixed(1)}%`, gflops.toFixed(1), gb_per_s.toFixed(1)],
-      location,
-    ),
-  );
+  const lines = rows.map(({ kernel, location = "", launches, ms, gflops, gb_per_s }) => {
+    const share = total > 0 ? `${((100 * ms) / total).toFixed(1)}%` : "-";
+    const rates = [gflops, gb_per_s].map((rate) => rate?.toFixed(1) ?? "-");
+    return line(kernel, [String(launches), ms.toFixed(3), share, ...rates], location);
+  });
   return line("kernel", ["launches", "ms", "share", "GFLOP/s", "GB/s"], "location") + lines.join("");
 }
