@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { platform } from "#platform";
 import { compile } from "../../api/compile.ts";
+import { range } from "../../ir/lists.ts";
 import { InferenceSession, Tensor } from "../../onnxruntime/index.node.ts";
 import { assertCompiles, mainOf, modelOf, testTarget as target } from "../../testing/compiled.ts";
 import { DECODER_LAYER, floats, productOf, reductionOf, sumOfMany } from "../../testing/gpu-programs.ts";
@@ -178,6 +179,23 @@ onGpu("a query whose keys are all masked gives zeros in attention, and NaN in a 
     const result = await runOnnx(spec, given, { target });
     assert.match(result[0], masked);
     assert.deepEqual(result, await runOnnx(spec, given));
+  }
+});
+
+onGpu("running totals equal the CPU's, in each direction and on either side of a stage's length", async () => {
+  const lineOf = (type, length) =>
+    `${type}[2,${length},2] ${range(4 * length)
+      .map((i) => ((i * 7) % 11) - 5)
+      .join(" ")}`;
+  const modes = range(4).map((i) => [`y${i} = CumSum(x, axis)`, { exclusive: i & 1, reverse: i >> 1 }]);
+  const spec = { constants: { axis: "int64[] 1" }, nodes: modes, outputs: ["y0", "y1", "y2", "y3"] };
+  const cases = [
+    ...[0, 1, 16, 17, 257].map((length) => ["int64[b,n,2]", lineOf("int64", length)]),
+    ...[3, 256, 300].map((length) => [`float16[2,${length},2]`, lineOf("float16", length)]),
+  ];
+  for (const [x, given] of cases) {
+    const model = { ...spec, inputs: { x } };
+    assert.deepEqual(await runOnnx(model, [given], { target }), await runOnnx(model, [given]));
   }
 });
 

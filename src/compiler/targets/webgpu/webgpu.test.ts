@@ -34,6 +34,18 @@ test("a layer of a decoder takes five launches for one token, and the host reads
   assert.equal(text.match(/tessera\.fetch.*xf32/), null);
 });
 
+test("running totals take a launch for each factor of 16 in their length, and the host reads nothing", async () => {
+  const totalsOf = async (type) => {
+    const model = onnxModel({ inputs: { x: type }, constants: { axis: "int64[] 1" }, nodes: ["y = CumSum(x, axis)"] });
+    const module = await importOnnx(model, {}, "gpu");
+    compileToStage(module, "schedule", { target });
+    return print(module);
+  };
+  assert.equal(kindsIn(await totalsOf("float32[9,16]")), "map");
+  assert.equal(kindsIn(await totalsOf("float32[9,257]")), "map map map");
+  assert.doesNotMatch(await totalsOf("int64[b,n]"), /tessera\.fetch/);
+});
+
 test("what WGSL lacks stays on the CPU, and a decision says so", () => {
   const type = "tensor<100xf64>";
   const reasons = [];

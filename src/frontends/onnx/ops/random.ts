@@ -1,6 +1,5 @@
 import { nextDraw } from "../../../builder/draws.ts";
 import { FLOAT32, INT32 } from "../../../builder/element-types.ts";
-import { scan } from "../../../builder/ops/scan.ts";
 import { softmax } from "../../../builder/ops/softmax.ts";
 import type { Shape } from "../../../builder/program.ts";
 import type { ScalarExpr } from "../../../builder/scalar.ts";
@@ -8,6 +7,7 @@ import type { TensorExpr, TensorProgram } from "../../../builder/tensor.ts";
 import * as arith from "../../../dialects/arith/ops.ts";
 import * as math from "../../../dialects/math/ops.ts";
 import type { Node, Operator, Operators } from "../node.ts";
+import { totalsAlong } from "./reduction.ts";
 
 const FRACTION_BITS = 24;
 
@@ -65,7 +65,7 @@ const random =
 function multinomial(node: Node, g: TensorProgram): TensorExpr {
   const logits = node.input();
   const [batch, classes] = logits.sizes(2);
-  const totals = scan(softmax(logits, 1), { axis: 1, combine: (a, b) => a.add(b) });
+  const totals = totalsAlong(node, softmax(logits, 1), 1, { combine: (a, b) => a.add(b) });
   const draws = fractions(node, g, [batch, node.int("sample_size", 1)]).to(totals.type);
   return g
     .sum(draws.shape, [classes], ([b, i], [k]) =>

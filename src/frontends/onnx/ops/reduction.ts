@@ -1,12 +1,12 @@
 import { FLOAT64, limitsOf } from "../../../builder/element-types.ts";
 import { Axes, withoutRepeats } from "../../../builder/ops/axes.ts";
 import { argExtreme, Reducer } from "../../../builder/ops/reduction.ts";
-import { type Scan, scan } from "../../../builder/ops/scan.ts";
+import { type Scan, scan, scanInStages } from "../../../builder/ops/scan.ts";
 import type { Operand, ScalarExpr } from "../../../builder/scalar.ts";
 import type { TensorExpr } from "../../../builder/tensor.ts";
 import { reshape } from "../../../builder/views.ts";
 import { range } from "../../../dialects/kit.ts";
-import type { Operator, Operators } from "../node.ts";
+import type { Node, Operator, Operators } from "../node.ts";
 import { fromTable } from "./elementwise.ts";
 
 const real = (x: ScalarExpr): ScalarExpr => (x.isFloat ? x : x.to(FLOAT64));
@@ -54,16 +54,18 @@ const argReduction =
   };
 
 /** The running totals along an axis that may be known only at run time. */
-function totalsAlong(x: TensorExpr, axis: Operand, options: Omit<Scan, "axis">): TensorExpr {
+export function totalsAlong(node: Node, x: TensorExpr, axis: Operand, options: Omit<Scan, "axis">): TensorExpr {
   const lines = reshape(x, new Axes(x.program, [axis], x.rank).around(x.shape)).widened();
-  return reshape(scan(lines, { ...options, axis: 1 }), x.shape).to(x.type);
+  // WGSL has no f64, and on a CPU the stages are slower than a loop.
+  const totalsOf = node.isForGpu && x.type !== FLOAT64 ? scanInStages : scan;
+  return reshape(totalsOf(lines, { ...options, axis: 1 }), x.shape).to(x.type);
 }
 
 const cumulative =
   (identity: number, combine: Scan["combine"]): Operator =>
   (node, g): TensorExpr => {
     const start = g.number(identity, node.input().type).widened();
-    return totalsAlong(node.input(), node.input(1).item(), {
+    return totalsAlong(node, node.input(), node.input(1).item(), {
       combine,
       exclusiveFrom: node.flag("exclusive") ? (): ScalarExpr => start : undefined,
       isReversed: node.flag("reverse"),
@@ -76,7 +78,7 @@ export const REDUCTIONS: Operators = {
   ArgMin: argReduction("lt", "le"),
   CumSum: cumulative(0, (a, b) => a.add(b)),
   LogCumSumExp: (node) =>
-    totalsAlong(node.input(), node.int("axis", 0), {
+    totalsAlong(node, node.input(), node.int("axis", 0), {
       combine: (a, b) => a.max(b).add(a.eq(b).select(0, a.sub(b).abs().neg()).exp().add(1).log()),
     }),
   CumProd: cumulative(1, (a, b) => a.mul(b)),
