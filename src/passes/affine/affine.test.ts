@@ -64,6 +64,24 @@ test("views, and arguments that a caller makes overlap, are one memory", () => {
   assert.doesNotMatch(called("%a, %a"), /parallel/);
 });
 
+test("a loop whose result is a symbol of an affine op is not unrolled", () => {
+  const sum = (
+    name: string,
+    body: string,
+  ) => `%${name} = affine.for %${name}_i = 0 to %n iter_args(%${name}_s = %m) -> index {
+    ${body} }`;
+  const inner = sum("t", "%u = arith.addi %t_s, %m : index \n affine.yield %u : index");
+  for (const loop of [inner, sum("t", `${inner.replaceAll("%t", "%v")} \n affine.yield %v : index`)]) {
+    const body = `affine.if affine_set<()[s] : (s >= 0)>()[%n] { ${loop} \n affine.store %x, %a[symbol(%t)] : ROW }`;
+    keeps("affine-loop-unroll", body);
+    keeps("affine-loop-unroll-jam", body);
+    assert.match(
+      optimized(program(`${loop} \n affine.store %x, %a[symbol(%t)] : ROW`), "affine-loop-unroll"),
+      /step 4/,
+    );
+  }
+});
+
 test("the remainder of an unrolled loop does not run when the bounds cross", () => {
   const text = optimized(program(copy("%a", "%b", "%i", "0 to %n")), "affine-loop-unroll{unroll-factor=2}");
   assert.match(text, /\(\(s0 floordiv 2\) \* 2, 0\)/);

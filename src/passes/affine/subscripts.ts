@@ -1,3 +1,4 @@
+import { isValidSymbol } from "../../dialects/affine/validity.ts";
 import { index, type Operation } from "../../dialects/kit.ts";
 
 /**
@@ -15,4 +16,12 @@ export function opsBehindSubscripts(root: Operation): Set<Operation> {
   });
   for (const op of found) addSourcesOf(op);
   return found;
+}
+
+/** Whether an affine op takes a result of `loop`, or of an op around it, as a symbol. Only a step of 1 allows that. */
+export function computesSymbol(loop: Operation): boolean {
+  const parent = loop.parentOp;
+  if (!parent || parent.has("affineScope")) return false;
+  const mayBeSymbol = loop.results.some((result) => isValidSymbol(result) !== false);
+  return (mayBeSymbol && opsBehindSubscripts(parent).has(loop)) || computesSymbol(parent);
 }

@@ -19,6 +19,7 @@ import { isDefinedIn, variableOf } from "./dependences/domain.ts";
 import { bodyOf, buildApply, isFor, outermostLoops, promoteIfSingle, shifted } from "./loops.ts";
 import { positiveOption } from "./options.ts";
 import { buildCombination, reductionsOf } from "./reductions.ts";
+import { computesSymbol } from "./subscripts.ts";
 import { canGroupBy, refuseHugeUnrolling, splitOffRemainder, unrollAffineLoop } from "./unroll.ts";
 
 /** The loops in `loop` that its copies will share: those with only affine loops in between. */
@@ -106,6 +107,7 @@ function canJam(loop: Operation, factor: bigint, aliasing: Aliasing): boolean {
   };
   return (
     canGroupBy(loop, factor) &&
+    !computesSymbol(loop) &&
     sharedLoops(loop).every(hasFixedBounds) &&
     !someDependence(dependencesIn(loop, aliasing), (each) => isReversed(each, loop, factor))
   );

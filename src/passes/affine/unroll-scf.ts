@@ -4,6 +4,7 @@ import { forTripCount } from "../../dialects/scf/loop-ops.ts";
 import { For } from "../../dialects/scf/ops.ts";
 import { inlineBody } from "../../dialects/shared/region-edits.ts";
 import { bodyOf } from "./loops.ts";
+import { computesSymbol } from "./subscripts.ts";
 import { appendCopy, refuseHugeUnrolling, repeatBody } from "./unroll.ts";
 
 export type Integer = ReturnType<typeof For.view>["step"];
@@ -51,6 +52,7 @@ export function unrollScfLoop(rewriter: Rewriter, loop: Operation, factor: bigin
   const { step } = For.view(loop);
   const stride = constantInt(step);
   if (loop.resultCount === 0 && bodyOf(loop).length === 0) return true;
+  if (computesSymbol(loop)) return false;
   if (factor > 1n && (forTripCount(loop) ?? factor) < factor) {
     const trips = forTripCount(loop);
     return !trips || unrollScfLoop(rewriter, loop, trips);

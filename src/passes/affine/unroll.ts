@@ -28,6 +28,7 @@ import {
   spansAtLeast,
   tripCountOf,
 } from "./loops.ts";
+import { computesSymbol } from "./subscripts.ts";
 
 const MAX_UNROLLED_OPS = 1_000_000;
 
@@ -105,6 +106,7 @@ export function unrollAffineLoop(
   factor: bigint,
   unrollsRemainder = false,
 ): boolean {
+  if (computesSymbol(loop)) return false;
   if (factor === 1n && canPromote(loop))
     rewriter.apply("affine-promote-single-trip", loop, () => promoteIfSingle(loop));
   if (factor === 1n || (loop.resultCount === 0 && bodyOf(loop).length === 0)) return true;

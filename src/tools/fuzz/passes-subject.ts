@@ -25,7 +25,9 @@ const FREES_BUFFERS = /buffer-deallocation-pipeline|ownership-based-buffer-deall
 /** Only these make a view without checking it against the allocation, which may be empty. */
 const UNCHECKED_VIEWS = ["memref.reinterpret_cast", "memref.extract_strided_metadata", "memref.view"];
 
-const isPoison = ({ name }: Operation): boolean => name === "ub.poison";
+/** A vector that is written outside a tensor makes all of that poison. */
+const mayGivePoisonTensor = ({ name, resultCount }: Operation): boolean =>
+  name === "ub.poison" || (["vector.transfer_write", "vector.scatter"].includes(name) && resultCount > 0);
 const combinesRuleSets = ({ name, regions }: Operation): boolean =>
   name === "transform.apply_patterns" && (regions[0].entry?.ops.length ?? 0) > 1;
 const isUncheckedView = ({ name }: Operation): boolean => UNCHECKED_VIEWS.includes(name);
@@ -58,7 +60,7 @@ function excuseFor(found: Counterexample, program: Program, command: string): Ve
   if (command.includes("one-shot-bufferize") && VECTOR_OVERRUN.test(description))
     return refusedBecause("a faulty vector access gives poison on a tensor, and is undefined on a buffer");
   if (description.includes(UNFIT_SIZE)) return refusedBecause("a script gave too small a vector size");
-  if (READS_SIZES.test(command) && SIZE_OF_POISON.test(description) && holds(program, isPoison))
+  if (READS_SIZES.test(command) && SIZE_OF_POISON.test(description) && holds(program, mayGivePoisonTensor))
     return refusedBecause("a poison tensor of a dynamic shape has no sizes");
   if (FREES_BUFFERS.test(command) && COPY_OVERRUN.test(description) && holds(program, isUncheckedView))
     return refusedBecause("a view that reaches outside its allocation cannot be copied");
