@@ -20,13 +20,18 @@ export function uncast(value: Value): Value {
 function wholeOf(value: Value): Value {
   const slice = producer(uncast(value), tensor.ExtractSlice);
   if (!slice || slice.result.type.rank !== slice.source.type.rank) return uncast(value);
-  const { offsets, strides } = sliceOf(slice);
+  const { offsets, sizes, strides } = sliceOf(slice);
+  const source = uncast(slice.source);
   const isLeading = offsets.every((offset) => offset === 0) && strides.every((stride) => stride === 1);
-  return isLeading ? uncast(slice.source) : slice.result;
+  // A result's room has the type of the argument's, so it keeps every static size.
+  const fitsType = sizes.every((size, dim) => isDynamicAlong(source, dim) || size === staticSizeOf(source, dim));
+  return isLeading && fitsType ? source : slice.result;
 }
 
-export const isDynamicAlong = ({ type }: Value, axis: number): boolean =>
-  type instanceof TensorType && type.shape[axis] === DYNAMIC;
+const staticSizeOf = ({ type }: Value, axis: number): number | undefined =>
+  type instanceof TensorType ? type.shape[axis] : undefined;
+
+export const isDynamicAlong = (value: Value, axis: number): boolean => staticSizeOf(value, axis) === DYNAMIC;
 
 export const isArgumentOf = (fn: Operation, value: Value): boolean =>
   !value.definingOp && value.block === fn.regions[0].body;

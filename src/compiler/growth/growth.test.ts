@@ -33,6 +33,29 @@ test("a result that appends to an argument is right for plain arrays", () =>
     [4, 3],
   ]));
 
+test("a result may begin with only some of an argument's heads", async () => {
+  for (const [heads, type] of [
+    ["1", "tensor<1x?x3xf32>"],
+    ["%c1", "tensor<?x?x3xf32>"],
+  ]) {
+    const model = await modelOf(`func.func @main(%past: ${CACHE}) -> ${type} {
+      %c1 = arith.constant 1 : index
+      %length = tensor.dim %past, %c1 : ${CACHE}
+      %head = tensor.extract_slice %past[0, 0, 0] [${heads}, %length, 3] [1, 1, 1] : ${CACHE} to ${type}
+      %present = tensor.concat dim(1) %head, %head : (${type}, ${type}) -> ${type}
+      return %present : ${type}
+    }`);
+    const [present] = await model.run([await model.upload(cacheOf([7]))]);
+    assert.deepEqual(
+      [present.shape, await elementsIn(present)],
+      [
+        [1, 2, 3],
+        [7, 0, 7, 7, 0, 7],
+      ],
+    );
+  }
+});
+
 test("a cache grows in place, and all its versions share that memory", async () => {
   const model = await modelOf(APPEND);
   const before = model.usedBytes;

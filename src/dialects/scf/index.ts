@@ -1,3 +1,4 @@
+import { keepingSymbols } from "../affine/subscripts.ts";
 import { type Dialect, opsIn } from "../kit.ts";
 import { regionFlowRules } from "../shared/region-flow-rules.ts";
 import { forRules } from "./for-rules.ts";
@@ -20,5 +21,5 @@ export const dialect: Dialect = {
     ...parallelRules,
     ...whileRules,
     ...regionFlowRules("scf", [ops.ExecuteRegion, ops.For, ops.If, ops.IndexSwitch, ops.While]),
-  ],
+  ].map(keepingSymbols),
 };

@@ -8,6 +8,7 @@ import {
   defineOp,
   index,
   isIntegerOrIndex,
+  NoSemantics,
   optionalAttr,
   plainError,
   poison,
@@ -218,7 +219,10 @@ export const DebugPrint = defineOp("shape.debug_print", {
   summary: "Marks a shape or size for a debugger, and passes it on",
   operands: { input: shapeOrSize },
   results: { output: shapeOrSize },
-  evaluate: ({ input }) => input,
+  evaluate({ input }, op) {
+    if (op.input.type !== op.output.type) throw new NoSemantics("a shape is no size, and a size no shape");
+    return input;
+  },
 });
 
 export const With = defineOp("shape.with_shape", {

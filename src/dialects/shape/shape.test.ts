@@ -7,6 +7,15 @@ import { poison, ShapedData } from "../kit.ts";
 const S = "!shape.shape";
 const E = "tensor<?xindex>";
 
+test("a shape that is printed as a size has no meaning", () => {
+  const printedAs = (type) => `func.func @main() -> ${type} {
+    %0 = shape.const_shape [2, 5] : ${S}
+    %1 = "shape.debug_print"(%0) : (${S}) -> ${type}
+    return %1 : ${type} }`;
+  assert.deepEqual(interpretMain(printedAs(S))[0].elements, [2n, 5n]);
+  assert.throws(() => interpretMain(printedAs("!shape.size")), /a shape is no size/);
+});
+
 test("every op round-trips", () => {
   assertRoundTrips(`shape.function_library @library {
     func @same(%arg0: !shape.value_shape) -> ${S} {

@@ -82,6 +82,20 @@ test("a loop whose result is a symbol of an affine op is not unrolled", () => {
   }
 });
 
+test("a region whose result is a symbol of an affine op is not inlined", () => {
+  const once = `%c0 = arith.constant 0 : index \n %c1 = arith.constant 1 : index`;
+  const sum = "%w = arith.index_cast %x : i32 to index \n %u = arith.addi %w, %s : index";
+  for (const loop of [
+    `${once} \n %t = scf.for %j = %c0 to %c1 step %c1 iter_args(%s = %m) -> index { ${sum} \n scf.yield %u : index }`,
+    `%t = affine.for %j = 0 to 1 iter_args(%s = %m) -> index { ${sum} \n affine.yield %u : index }`,
+    `%t = affine.for %j = 0 to 2 iter_args(%s = %m) -> index { affine.yield %i : index }`,
+    `%t = affine.if affine_set<() : (0 == 0)>() -> index { affine.yield %i : index } else { affine.yield %m : index }`,
+  ]) {
+    const body = `affine.for %i = 0 to %n { ${loop} \n affine.store %x, %a[symbol(%t)] : ROW }`;
+    assert.match(optimized(program(body), "canonicalize"), /affine\.store/);
+  }
+});
+
 test("the remainder of an unrolled loop does not run when the bounds cross", () => {
   const text = optimized(program(copy("%a", "%b", "%i", "0 to %n")), "affine-loop-unroll{unroll-factor=2}");
   assert.match(text, /\(\(s0 floordiv 2\) \* 2, 0\)/);

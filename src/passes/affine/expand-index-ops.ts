@@ -1,8 +1,8 @@
 import { loweringRules } from "../../dialects/affine/lowering.ts";
 import { DelinearizeIndex, LinearizeIndex } from "../../dialects/affine/ops.ts";
+import { opsBehindSubscripts } from "../../dialects/affine/subscripts.ts";
 import { definePass, type Rule, RuleSet } from "../../dialects/kit.ts";
 import { applyPatterns } from "../patterns.ts";
-import { opsBehindSubscripts } from "./subscripts.ts";
 
 const lowerings = new RuleSet(loweringRules);
 

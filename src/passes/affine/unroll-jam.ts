@@ -1,4 +1,5 @@
 import { For } from "../../dialects/affine/ops.ts";
+import { computesSymbol } from "../../dialects/affine/subscripts.ts";
 import { AddF, Constant } from "../../dialects/arith/ops.ts";
 import {
   Builder,
@@ -19,7 +20,6 @@ import { isDefinedIn, variableOf } from "./dependences/domain.ts";
 import { bodyOf, buildApply, isFor, outermostLoops, promoteIfSingle, shifted } from "./loops.ts";
 import { positiveOption } from "./options.ts";
 import { buildCombination, reductionsOf } from "./reductions.ts";
-import { computesSymbol } from "./subscripts.ts";
 import { canGroupBy, refuseHugeUnrolling, splitOffRemainder, unrollAffineLoop } from "./unroll.ts";
 
 /** The loops in `loop` that its copies will share: those with only affine loops in between. */

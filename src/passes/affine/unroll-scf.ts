@@ -1,10 +1,10 @@
+import { computesSymbol } from "../../dialects/affine/subscripts.ts";
 import * as arith from "../../dialects/arith/ops.ts";
 import { Builder, constantInt, IntegerType, type Operation, type Rewriter, type Value } from "../../dialects/kit.ts";
 import { forTripCount } from "../../dialects/scf/loop-ops.ts";
 import { For } from "../../dialects/scf/ops.ts";
 import { inlineBody } from "../../dialects/shared/region-edits.ts";
 import { bodyOf } from "./loops.ts";
-import { computesSymbol } from "./subscripts.ts";
 import { appendCopy, refuseHugeUnrolling, repeatBody } from "./unroll.ts";
 
 export type Integer = ReturnType<typeof For.view>["step"];

@@ -1,6 +1,7 @@
 import { MapInputs } from "../../dialects/affine/applied-map.ts";
 import { boundOf } from "../../dialects/affine/control-ops.ts";
 import { canonicalizeOperands, For } from "../../dialects/affine/ops.ts";
+import { computesSymbol } from "../../dialects/affine/subscripts.ts";
 import {
   Builder,
   booleanOption,
@@ -28,7 +29,6 @@ import {
   spansAtLeast,
   tripCountOf,
 } from "./loops.ts";
-import { computesSymbol } from "./subscripts.ts";
 
 const MAX_UNROLLED_OPS = 1_000_000;
 

@@ -1,3 +1,4 @@
+import { opsBehindSubscripts } from "../../dialects/affine/subscripts.ts";
 import { UnrealizedConversionCast } from "../../dialects/builtin/ops.ts";
 import {
   type AnyOpDef,
@@ -20,7 +21,6 @@ import {
   type ConversionTarget,
   conversionRule,
 } from "../../rewrite/conversion/index.ts";
-import { opsBehindSubscripts } from "../affine/subscripts.ts";
 import { isInImpliedBody } from "../implied-bodies.ts";
 import { foldingRules } from "../patterns.ts";
 import { type LlvmOptions, LlvmTypes } from "./types.ts";
