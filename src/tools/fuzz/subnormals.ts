@@ -1,8 +1,11 @@
 import {
+  type Data,
   type ElementEvaluator,
+  type Evaluator,
   elementOf,
   FloatType,
   f32,
+  mapElements,
   poison,
   type Scalar,
   type Value,
@@ -21,6 +24,15 @@ function isSubnormal(value: Scalar, { type }: Value): boolean {
 
 /** A GPU may take a subnormal `f32` for zero, so nothing can be said of arithmetic that meets one. */
 export const subnormalsUnknown: Probe = {
+  // A softmax is evaluated whole, and its small weights may be subnormal.
+  op(op, evaluate): Evaluator {
+    if (op.name !== "linalg.softmax" || op.resultCount === 0) return evaluate;
+    const known = (weight: Scalar): Scalar => (isSubnormal(weight, op.result) ? poison : weight);
+    return (operands, machine): ReturnType<Evaluator> => {
+      const [weights] = evaluate(operands, machine) as Data[];
+      return mapElements([weights], 1, ([weight]) => [known(weight)]);
+    };
+  },
   element(op, evaluate): ElementEvaluator {
     if (KEEPS_SUBNORMALS.test(op.name)) return evaluate;
     return (operands): ReturnType<ElementEvaluator> => {
