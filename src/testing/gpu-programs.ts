@@ -103,3 +103,10 @@ export const DECODER_LAYER: ModelSpec = {
   ],
   outputs: ["y", "allKeys", "allValues"],
 };
+
+/** Its sums use one operand again for each of a batch, as a product's do. */
+export const NORM_AFTER_POSITIONS: ModelSpec = {
+  inputs: { x: "float32[b,10,32]" },
+  constants: { table: floats([10, 32], 1), scale: floats([32], 2) },
+  nodes: ["sum = Add(x, table)", "y = LayerNormalization(sum, scale)"],
+};

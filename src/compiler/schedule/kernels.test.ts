@@ -1,7 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { compile } from "../../api/compile.ts";
+import { compile, importOnnx } from "../../api/compile.ts";
+import { print } from "../../syntax/print.ts";
 import { assertCompiles, launchesOf, modelOf, routinesOf, textAfter } from "../../testing/compiled.ts";
+import { NORM_AFTER_POSITIONS } from "../../testing/gpu-programs.ts";
+import { onnxModel } from "../../testing/onnx.ts";
 
 const hex = (bytes) => `dense<"0x${Buffer.from(bytes.buffer).toString("hex")}">`;
 const floats = (count) => hex(Float32Array.from({ length: count }, (_, i) => Math.sin(i * 1.7)));
@@ -262,4 +265,10 @@ test("a convolution whose size is a signed quotient, as PyTorch's are, is checke
     return %r : tensor<?x16xf32> }`;
   assert.ok(launchesOf(text).includes("contraction"));
   await assertCompiles(text, [[2], [3], [12]]);
+});
+
+test("a layer norm of an input plus a table of positions is no product", async () => {
+  const text = print(await importOnnx(onnxModel(NORM_AFTER_POSITIONS)));
+  assert.deepEqual(launchesOf(text), ["reduce", "reduce"]);
+  await assertCompiles(text, [[1], [3]]);
 });

@@ -42,6 +42,10 @@ function isFlatOrOneBlock(algebra: Algebra, element: Term): boolean {
   return others.length === 0 && isFixed && block !== undefined && block.type === i32;
 }
 
+/** Whether some loop of `nest` moves none of `sums`, as in a layer norm. A tile would take them again at each of its steps. */
+export const servesWholeRow = (sums: readonly Term[], { loops }: Nest): boolean =>
+  loops.some((loop) => sums.every(({ variables }) => !variables.has(loop)));
+
 const MIN_COLUMNS = 2;
 
 /** Finds the roles from which loads each loop moves. Where one side is constant, the columns are that side's. */
@@ -50,6 +54,7 @@ export function asContraction(algebra: Algebra, target: Target, given: Nest): Co
   if (!product || others.length > 0 || given.guards.length > 0 || product.reduction.guards.length > 0) return undefined;
   // The sums are kept in scratch, which cannot hold a mask.
   if (product.type === i1) return undefined;
+  if (servesWholeRow([product], given)) return undefined;
   const { reduction } = product;
   const element = combiningOf(algebra, reduction)?.element;
   if (!element || !isFlatOrOneBlock(algebra, element) || reduction.loops.some(({ size }) => size.variables.size > 0))

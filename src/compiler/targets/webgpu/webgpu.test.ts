@@ -6,7 +6,7 @@ import { parse } from "../../../api/ir.ts";
 import { importOnnx } from "../../../frontends/onnx/import.ts";
 import { print } from "../../../syntax/print.ts";
 import { mainOf, textAfter } from "../../../testing/compiled.ts";
-import { DECODER_LAYER, productOf, reductionOf } from "../../../testing/gpu-programs.ts";
+import { DECODER_LAYER, NORM_AFTER_POSITIONS, productOf, reductionOf } from "../../../testing/gpu-programs.ts";
 import { onnxModel } from "../../../testing/onnx.ts";
 import { webgpuTarget as target } from "./webgpu.ts";
 
@@ -32,6 +32,12 @@ test("a layer of a decoder takes five launches for one token, and the host reads
   const text = print(module);
   assert.equal(kindsIn(text), "matvec attention matvec matvec matvec");
   assert.equal(text.match(/tessera\.fetch.*xf32/), null);
+});
+
+test("a layer norm of an input plus a table of positions takes its sums once for each row", async () => {
+  const module = await importOnnx(onnxModel(NORM_AFTER_POSITIONS), {}, "gpu");
+  compileToStage(module, "schedule", { target });
+  assert.equal(kindsIn(print(module)), "rows");
 });
 
 test("running totals take a launch for each factor of 16 in their length, and the host reads nothing", async () => {

@@ -13,6 +13,7 @@ import {
 import type { Nest } from "../../../dispatch/nest.ts";
 import { isConstant } from "../../../schedule/buffers.ts";
 import { keepsOrder } from "../../../schedule/plans/reductions.ts";
+import { servesWholeRow } from "../../../schedule/plans/roles.ts";
 import { countOf } from "./kernel.ts";
 import { asSum, type Sum } from "./sums.ts";
 
@@ -43,6 +44,7 @@ export const operandsOf = (sums: readonly Sum[]): Load[] =>
 export function rolesOf(algebra: Algebra, nest: Nest): Roles | undefined {
   const outermost = reductionsIn([nest.value]);
   const products = sharedSumsOf(algebra, nest).filter(({ term }) => outermost.includes(term));
+  if (servesWholeRow(outermost, nest)) return undefined;
   const loads = operandsOf(products);
   const movedBy = (loop: Variable): Load[] => loads.filter(({ variables }) => variables.has(loop));
   const oneSided = nest.loops.filter((loop) => movedBy(loop).length > 0 && movedBy(loop).length < loads.length);
@@ -51,6 +53,9 @@ export function rolesOf(algebra: Algebra, nest: Nest): Roles | undefined {
   const side = movedBy(pivot);
   const columns = oneSided.filter((loop) => movedBy(loop).every((load) => side.includes(load)));
   const rows = nest.loops.filter((loop) => !movedBy(loop).some((load) => side.includes(load)));
+  // The mean of an input plus a table uses that table again for each of a batch, and is still no product.
+  const reusesOnlyConstants = loads.every((load) => side.includes(load) || isConstant(load.source));
+  if (rows.length === 0 && reusesOnlyConstants) return undefined;
   const batch = nest.loops.filter((loop) => !columns.includes(loop) && !rows.includes(loop));
   return { batch, rows, columns, products };
 }
