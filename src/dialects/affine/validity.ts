@@ -73,7 +73,7 @@ function groundsOfSymbol(value: Value, scope: Region | undefined): Grounds {
 }
 
 /** How many values one question may look at, which keeps a long chain of arithmetic from taking quadratic time. */
-const MAX_GROUNDS = 128;
+export const MAX_GROUNDS = 128;
 
 /** Nothing if it rests on too many values to tell. The verifier then accepts the value, and rules leave it as it is. */
 type Validity = boolean | undefined;

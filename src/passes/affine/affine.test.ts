@@ -96,6 +96,17 @@ test("a region whose result is a symbol of an affine op is not inlined", () => {
   }
 });
 
+test("the IR stays valid also where much arithmetic lies between such a region and the affine op", () => {
+  for (const length of [1, 120, 200]) {
+    const steps = Array.from({ length }, (_, k) => `%t${k + 1} = arith.muli %t${k}, %m : index`);
+    const body = `affine.for %i = 0 to %n {
+      %t0 = affine.for %j = 0 to 1 iter_args(%s = %m) -> index { %u = arith.addi %i, %s : index \n affine.yield %u : index }
+      ${steps.join("\n")}
+      affine.store %x, %a[symbol(%t${length})] : ROW }`;
+    assert.match(optimized(program(body), "canonicalize"), /affine\.store/);
+  }
+});
+
 test("the remainder of an unrolled loop does not run when the bounds cross", () => {
   const text = optimized(program(copy("%a", "%b", "%i", "0 to %n")), "affine-loop-unroll{unroll-factor=2}");
   assert.match(text, /\(\(s0 floordiv 2\) \* 2, 0\)/);
