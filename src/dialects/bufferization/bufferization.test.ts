@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { assertRewrites, assertRoundTrips, errorOf, interpretMain } from "../../testing/ir.ts";
+import { poison } from "../kit.ts";
 
 const [T, M] = ["tensor<?xf32>", "memref<?xf32>"];
 const inFunction = (body) =>
@@ -83,6 +84,17 @@ rewrites(
   `${ZERO} %n = memref.dim %arg1, %c : ${M} %r = memref.alloc(%n) : memref<?xf32, 1>
    memref.copy %arg1, %r : ${M} to memref<?xf32, 1> ${use("memref<?xf32, 1>")}`,
 );
+
+test("whether a buffer that has been freed is owned is not known", () => {
+  const text = `func.func @main() -> (i1, i1) {
+    %true = arith.constant true
+    %gone = memref.alloc() : memref<f32>
+    memref.dealloc %gone : memref<f32>
+    %a = memref.alloc() : memref<f32>
+    %r:2 = bufferization.dealloc (%a : memref<f32>) if (%true) retain (%a, %gone : memref<f32>, memref<f32>)
+    return %r#0, %r#1 : i1, i1 }`;
+  assert.deepEqual(interpretMain(text), [-1n, poison]);
+});
 
 const CLONE = `%r = bufferization.clone %arg1 : ${M} to ${M}`;
 rewrites("erase-redundant-clone", `${CLONE} ${use(M)} memref.dealloc %r : ${M}`, use(M, "%arg1"));

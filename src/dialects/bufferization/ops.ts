@@ -201,6 +201,7 @@ export const Dealloc = defineOp("bufferization.dealloc", {
     const owned = new Map(memrefs.flatMap((buffer, i) => (conditions[i] === 0n ? [] : [[addresses[i], buffer]])));
     const kept = addresses.slice(memrefs.length);
     for (const [start, buffer] of owned) if (!kept.includes(start)) freeBuffer(buffer);
-    return kept.map((start) => BigInt(owned.has(start)));
+    // The address of a buffer that has been freed may or may not be another's by now.
+    return kept.map((start, i) => (retained[i].storage.isFreed ? poison : BigInt(owned.has(start))));
   },
 });
