@@ -14,6 +14,16 @@ export class Symbols {
     let count = this.counts.get(prefix) ?? 0;
     while (this.taken.has(`${prefix}_${count}`)) count++;
     this.counts.set(prefix, count + 1);
-    return `${prefix}_${count}`;
+    return this.take(`${prefix}_${count}`);
+  }
+
+  /** `stem` itself if it is free. */
+  nameLike(stem: string): string {
+    return this.taken.has(stem) ? this.freshName(stem) : this.take(stem);
+  }
+
+  private take(name: string): string {
+    this.taken.add(name);
+    return name;
   }
 }

@@ -6,7 +6,6 @@ import {
   i8,
   type Operation,
   required,
-  symbolName,
   TensorType,
   type Type,
   typesOf,
@@ -15,6 +14,7 @@ import {
 import * as llvm from "../../dialects/llvm/ops.ts";
 import { atStartOfTable, declareFunction, tableAround } from "../../dialects/shared/declarations.ts";
 import { stringToBytes } from "../../ir/spelling.ts";
+import { Symbols } from "../../ir/symbol-names.ts";
 import { gep } from "./building.ts";
 import type { Site } from "./lowering.ts";
 
@@ -34,27 +34,14 @@ export function callLibrary(
 export const allocateWith = (b: Builder, user: Operation, callee: string, args: readonly Value[]): Value =>
   required(callLibrary(b, user, callee, args, llvm.ptr), "pointer");
 
-interface Names {
-  readonly taken: Set<string | undefined>;
-  /** The next number to try after each stem. */
-  readonly counts: Map<string, number>;
-}
-
 /** For each table, during one conversion. */
-const namesAt = new WeakMap<Site, Map<Operation, Names>>();
+const symbolsAt = new WeakMap<Site, Map<Operation, Symbols>>();
 
-/** `stem`, or else `stem_0`, `stem_1` and so on. */
-function freshName(site: Site, table: Operation, stem: string): string {
-  const tables = namesAt.get(site) ?? new Map<Operation, Names>();
-  const names = tables.get(table) ?? { taken: new Set(table.regions[0].body.ops.map(symbolName)), counts: new Map() };
-  namesAt.set(site, tables.set(table, names));
-  let name = stem;
-  for (let count = names.counts.get(stem) ?? 0; names.taken.has(name); count++) {
-    name = `${stem}_${count}`;
-    names.counts.set(stem, count);
-  }
-  names.taken.add(name);
-  return name;
+function symbolsOf(site: Site, table: Operation): Symbols {
+  const tables = symbolsAt.get(site) ?? new Map<Operation, Symbols>();
+  const symbols = tables.get(table) ?? new Symbols(table);
+  symbolsAt.set(site, tables.set(table, symbols));
+  return symbols;
 }
 
 /** Passes `text`, as a C string in a global that is named after `stem`, to the function `printer`. */
@@ -68,7 +55,7 @@ export function printString(
 ): void {
   const bytes = Uint8Array.from([...stringToBytes(text), 0]);
   const global_type = llvm.arrayType(bytes.length, i8);
-  const sym_name = freshName(site, tableAround(user), stem);
+  const sym_name = symbolsOf(site, tableAround(user)).nameLike(stem);
   const value = DenseElementsAttr.fromBytes(TensorType.get([bytes.length], i8), bytes);
   atStartOfTable(user).create(llvm.Global, { sym_name, global_type, value, constant: true, linkage: "private" });
   const address = b.create(llvm.AddressOf, { global_name: sym_name, res: llvm.ptr });

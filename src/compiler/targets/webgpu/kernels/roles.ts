@@ -43,8 +43,8 @@ export const operandsOf = (sums: readonly Sum[]): Load[] =>
 /** Finds the roles from which loads each loop moves. Where one side is constant, the columns are that side's. */
 export function rolesOf(algebra: Algebra, nest: Nest): Roles | undefined {
   const outermost = reductionsIn([nest.value]);
-  const products = sharedSumsOf(algebra, nest).filter(({ term }) => outermost.includes(term));
   if (servesWholeRow(outermost, nest)) return undefined;
+  const products = sharedSumsOf(algebra, nest).filter(({ term }) => outermost.includes(term));
   const loads = operandsOf(products);
   const movedBy = (loop: Variable): Load[] => loads.filter(({ variables }) => variables.has(loop));
   const oneSided = nest.loops.filter((loop) => movedBy(loop).length > 0 && movedBy(loop).length < loads.length);
